@@ -1,0 +1,23 @@
+"""Turns a connection URL into Django's settings."""
+
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+from psycopg import ProgrammingError
+from psycopg.conninfo import conninfo_to_dict
+
+
+def from_url(url: str, engine: str) -> dict[str, Any]:
+    # libpq's own parser, so that Django, the broker and psql read one URL in one way.
+    try:
+        options = conninfo_to_dict(url)
+    except ProgrammingError:
+        # Its message quotes the URL, password included.
+        raise ImproperlyConfigured("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME") from None
+    return {
+        "ENGINE": engine,
+        "NAME": options.pop("dbname", ""),
+        **{name.upper(): options.pop(name, "") for name in ("user", "password", "host", "port")},
+        "OPTIONS": {"connect_timeout": 10, **options},
+        "CONN_MAX_AGE": None,
+    }

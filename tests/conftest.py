@@ -1,0 +1,14 @@
+import pytest
+from django.core.management import call_command
+from django.db import connections
+
+from tests.database import empty_database
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(pytestconfig, django_test_environment, django_db_blocker):
+    with empty_database(pytestconfig):
+        with django_db_blocker.unblock():
+            call_command("migrate", run_syncdb=True, verbosity=0)
+        yield
+        connections.close_all()

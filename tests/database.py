@@ -1,0 +1,51 @@
+"""A pytest plugin that gives each run a database and a data folder of its own.
+
+They are named in the environment before the settings load, so processes that tests start find them too.
+"""
+
+import os
+import re
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from config.embedded.lease import lease
+from config.embedded.server import Server
+
+GIVEN_URL = os.environ.get("DATABASE_URL")
+NAME = f"test_orderkeep_{secrets.token_hex(6)}"
+SERVER = pytest.StashKey[Server]()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    folder = Path(tempfile.mkdtemp(prefix="orderkeep-test-"))
+    folder.chmod(0o711)  # Under root, PostgreSQL runs as another account.
+    early_config.add_cleanup(lambda: shutil.rmtree(folder))
+    server = early_config.stash[SERVER] = Server(folder)
+    os.environ["ORDERKEEP_DATA"] = str(folder)
+    os.environ["DATABASE_URL"] = re.sub(r"(://[^/?]*)[^?]*", rf"\1/{NAME}", GIVEN_URL or server.url, count=1)
+    for name in ("DATABASE_DIRECT_URL", "CELERY_BROKER_URL", "EMAIL_URL"):  # They would lead to real servers.
+        os.environ.pop(name, None)
+
+
+@contextmanager
+def empty_database(config: pytest.Config) -> Iterator[None]:
+    server = config.stash[SERVER]
+
+    def execute(statement: str) -> None:
+        with psycopg.connect(GIVEN_URL or server.url, autocommit=True) as connection:
+            connection.execute(statement)
+
+    with nullcontext() if GIVEN_URL else lease(server):
+        execute(f"CREATE DATABASE {NAME}")
+        try:
+            yield
+        finally:
+            execute(f"DROP DATABASE {NAME} WITH (FORCE)")  # Background threads still hold connections.
