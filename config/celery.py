@@ -3,9 +3,9 @@
 import os
 
 import django
-from celery import Celery, signals
+from celery import Celery, Task, signals
 from django.apps import apps
-from django.db import connection
+from django.db import close_old_connections
 
 if not apps.models_ready:  # Imported by the `celery` command, and not by Django.
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
@@ -22,8 +22,8 @@ def keep_django_logging(**_: object) -> None:
     """Celery leaves logging alone when this signal has a receiver."""
 
 
-@signals.worker_init.connect
-@signals.beat_init.connect
-def start_embedded_database(**_: object) -> None:
-    """The broker connects without Django, so it would not start the server by itself."""
-    connection.get_connection_params()
+@signals.task_postrun.connect
+def drop_broken_connection(task: "Task[..., object]", **_: object) -> None:
+    """Connections outlast tasks, so one that a restart of the database broke would fail every later task."""
+    if not task.request.is_eager:  # An eager task may be inside its caller's transaction.
+        close_old_connections()

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from django.core.exceptions import ImproperlyConfigured
 from environ import Env
 
 from config import data, database
@@ -59,15 +60,13 @@ ACTORS_LISTEN_URL = env("DATABASE_DIRECT_URL") or None
 # Celery
 
 BROKER_IN_DATABASE = not env("CELERY_BROKER_URL")
-CELERY_BROKER_URL = env("CELERY_BROKER_URL") or "pgmq://"
+CELERY_BROKER_URL = env("CELERY_BROKER_URL") or "pgmq://database"
 if BROKER_IN_DATABASE:
+    CELERY_BROKER_TRANSPORT = "config.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
-        "conn_string": DATABASE_URL,
-        "init_extension": False,  # `migrate` installs pgmq as plain SQL.
         "poll_interval_ms": 100,
         "wait_time_seconds": 1,  # A stopping worker waits for the poll under way.
         "polling_interval": 0.01,
-        "pool_size": 4,
     }
     CELERY_WORKER_ENABLE_REMOTE_CONTROL = False  # It would leave a table behind for every worker ever killed.
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
@@ -82,6 +81,8 @@ CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # In memory: the rows know what
 
 PUBLIC_URL = (env("ORDERKEEP_PUBLIC_URL") or "http://127.0.0.1:8000").rstrip("/")
 _public = urlsplit(PUBLIC_URL)
+if _public.scheme not in ("http", "https") or not _public.hostname:
+    raise ImproperlyConfigured("ORDERKEEP_PUBLIC_URL must look like https://orders.example.com")
 ALLOWED_HOSTS = [
     "localhost",
     "127.0.0.1",

@@ -12,6 +12,7 @@ from django.db.backends.postgresql import base, client
 
 from config.embedded.lease import lease
 from config.embedded.server import Server
+from config.embedded.site import PROGRAMS, WHEEL_ROOT
 from config.spawn import spawn
 
 _joining = threading.Lock()
@@ -42,6 +43,8 @@ def _join_once() -> None:
 
 
 class DatabaseClient(client.DatabaseClient):
+    executable_name = str(WHEEL_ROOT / PROGRAMS / "psql")
+
     def runshell(self, parameters: Any) -> None:
         join()
         super().runshell(parameters)

@@ -1,4 +1,9 @@
+import io
+import json
+
 import pytest
+
+from config.wsgi import application
 
 
 @pytest.mark.django_db
@@ -14,3 +19,12 @@ def test_static_files_are_served_without_being_collected(client):
     response = client.get("/static/admin/css/base.css")
     assert response.status_code == 200
     assert b"body" in response.getvalue()
+
+
+def test_a_chunked_body_over_the_limit_is_refused(settings):
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 10
+    statuses = []
+    environ = {"HTTP_TRANSFER_ENCODING": "chunked", "wsgi.input": io.BytesIO(b"x" * 11)}
+    [body] = application(environ, lambda status, headers: statuses.append(status))
+    assert statuses == ["413 Content Too Large"]
+    assert json.loads(body)["code"] == "TOO_LARGE"

@@ -1,0 +1,96 @@
+import os
+import secrets
+import sys
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.db import IntegrityError, OperationalError, connection
+
+from config import data, roles
+from config.address import Address
+from config.locks import open_lock, try_lock
+from config.supervisor import Child, KeepsDying, supervise
+
+
+class Command(BaseCommand):
+    help = "Runs the database, migrations, the web server, a worker and beat, and stops them together."
+    requires_system_checks = []  # They run once the environment is final.
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="The interface to listen on (default: %(default)s).")
+        parser.add_argument("--port", type=int, default=8000, help="The port to listen on (default: %(default)s).")
+        parser.add_argument("--demo", action="store_true", help="Add a demo shop with orders in every state.")
+        parser.add_argument("--only", choices=roles.ROLES, help="Run one role, as production does.")
+
+    def handle(self, *args: Any, host: str, port: int, demo: bool, only: str | None, **options: Any) -> None:
+        address = Address(host, port)
+        restart_with(
+            ORDERKEEP_DEMO="1" if demo else "",
+            ORDERKEEP_PUBLIC_URL=os.environ.get("ORDERKEEP_PUBLIC_URL") or f"http://{address.local}",
+        )
+        serves_web = only in (None, "web")
+        with suppress(KeyboardInterrupt):
+            if not only:
+                claim_data_folder()
+            if serves_web:
+                address.require_free()
+            self.check()
+            migrate()
+            if serves_web:
+                self.create_first_user()
+            if serves_web and demo:
+                call_command("seed_demo")
+            self.stdout.flush()
+            connection.close()
+            if only:
+                roles.run(only, str(address))
+            else:
+                self.run_all(address)
+
+    def create_first_user(self) -> None:
+        if User.objects.filter(is_superuser=True).exists():
+            return
+        password = secrets.token_urlsafe(15)
+        with suppress(IntegrityError):  # Another host was first, or the name is taken.
+            User.objects.create_superuser("admin", password=password)
+            self.stdout.write(f"Back office: {settings.PUBLIC_URL}/admin/\nUsername: admin\nPassword: {password}")
+            self.stdout.write("It is shown only this once. `orderkeep changepassword admin` sets another.")
+
+    def run_all(self, address: Address) -> None:
+        def announce() -> None:
+            self.stdout.write(f"Orderkeep is ready at {settings.PUBLIC_URL}/admin/ (Ctrl-C stops it)")
+            self.stdout.flush()
+
+        children = [Child(role, roles.__name__, role, str(address)) for role in roles.ROLES]
+        try:
+            supervise(children, is_ready=address.is_healthy, on_ready=announce)
+        except KeepsDying as error:
+            raise CommandError(error) from error
+
+
+def restart_with(**variables: str) -> None:
+    """The settings were read before the options. Starting over lets this process and its children agree on them."""
+    if any(os.environ.get(name, "") != value for name, value in variables.items()):
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | variables)
+
+
+def claim_data_folder() -> None:
+    data.create(settings.DATA_DIR)
+    path = settings.DATA_DIR / "up.lock"
+    if not try_lock(open_lock(path)):  # Held until this process ends.
+        raise CommandError(
+            f"Orderkeep is already running on {settings.DATA_DIR} ({path.read_text()}). "
+            "Stop it, or set ORDERKEEP_DATA to another folder."
+        )
+    path.write_text(f"process {os.getpid()}, {settings.PUBLIC_URL}")
+
+
+def migrate() -> None:
+    try:
+        connection.ensure_connection()
+    except OperationalError as error:
+        raise CommandError(f"Cannot connect to the database: {error}") from error
+    call_command("migrate", verbosity=0, interactive=False)

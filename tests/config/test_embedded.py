@@ -1,0 +1,68 @@
+import os
+import sys
+
+import pytest
+
+from config.embedded.site import Account
+from tests.config.installation import CHECKOUT, wait_for
+
+COUNT = "from django.contrib.auth.models import Group; print('groups:', Group.objects.count(), flush=True)"
+SCRIPT = """
+import sys, time, django
+django.setup()
+from django.contrib.auth.models import Group
+Group.objects.create(name=sys.argv[1])
+print("created", flush=True)
+time.sleep(100)
+"""
+
+
+def test_help_starts_no_server(orderkeep):
+    assert "--only" in orderkeep.run("up", "--help").stdout
+    assert not (orderkeep.data / "postgres").exists()
+
+
+def test_scripts_that_start_together_share_a_new_server_and_the_last_one_out_stops_it(orderkeep):
+    manage, orderkeep.program = orderkeep.program, [sys.executable, "-c", SCRIPT]
+    orderkeep.env |= {"DJANGO_SETTINGS_MODULE": "config.settings", "PYTHONPATH": str(CHECKOUT)}
+    first, second = orderkeep.start("first"), orderkeep.start("second")
+    wait_for(lambda: orderkeep.output.count("created") == 2)
+    orderkeep.program = manage
+    [server] = orderkeep.processes("-D")
+
+    first.kill()
+    assert orderkeep.python(COUNT) == "groups: 2"
+    assert orderkeep.processes("-D") == [server]
+
+    second.kill()
+    wait_for(lambda: not orderkeep.processes())
+
+
+def test_a_command_works_in_a_closed_folder_and_leaves_nothing_running(orderkeep):
+    orderkeep.folder.chmod(0o700)
+    query = "SELECT current_setting('fsync'), current_setting('listen_addresses'), lower('Я')"
+
+    result = orderkeep.run("dbshell", "--", "--no-psqlrc", "-At", "-c", query)
+
+    assert result.stdout == "on||я\n", result.stderr
+    assert not orderkeep.processes()
+    assert orderkeep.folder.stat().st_mode & 0o777 == 0o700
+    assert ("The database is kept in /var/lib/orderkeep/" in result.stderr) == (os.geteuid() == 0)
+
+
+def test_a_lost_cluster_is_reported_and_not_replaced_by_an_empty_one(orderkeep):
+    orderkeep.data.mkdir()
+    record = orderkeep.data / "postgres.location"
+    record.write_text(str(orderkeep.folder / "lost"))
+    result = orderkeep.run("migrate")
+    record.unlink()
+
+    assert result.returncode == 1
+    assert "which is gone" in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_a_socket_folder_that_others_can_enter_is_refused(tmp_path):
+    tmp_path.chmod(0o755)
+    with pytest.raises(PermissionError, match="closed to others"):
+        Account(os.geteuid(), os.getegid()).claim(tmp_path)
