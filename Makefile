@@ -1,0 +1,34 @@
+# Paths are relative, because make cannot name a target that has a space in it.
+PYTHON ?= python3
+BIN := .venv/bin
+PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --custom-compile-command "make pins"
+
+.PHONY: run test lint bench pins
+
+run: .venv/base.installed
+	exec $(BIN)/python manage.py up --demo $(ARGS)
+
+test: .venv/dev.installed
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev.installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Keeps the versions already pinned. ARGS=--upgrade moves them on.
+pins: .venv/dev.installed
+	$(PIN) pyproject.toml --extra redis --output-file requirements/base.txt $(ARGS)
+	$(PIN) pyproject.toml --extra redis --group dev --constraint requirements/base.txt --output-file requirements/dev.txt $(ARGS)
+
+.venv/%.installed: requirements/%.txt | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --require-hashes --no-deps --requirement $<
+	@touch $@
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Orderkeep needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.13")'
+	$(PYTHON) -m venv .venv
