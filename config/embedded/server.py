@@ -46,7 +46,7 @@ class Server:
         self.url = f"postgresql://postgres@/postgres?host={self.sockets}&port=5432"
         # Every process of the server inherits this lock. Unlike a pid file, it is right after a crash or a reboot.
         self._alive = data / "postgres.lock"
-        self._account = Account.for_server()
+        self._account = Account.for_server(data)
         self._process: subprocess.Popen[bytes] | None = None
 
     @cached_property
