@@ -32,23 +32,22 @@ class Command(BaseCommand):
             ORDERKEEP_PUBLIC_URL=os.environ.get("ORDERKEEP_PUBLIC_URL") or f"http://{address.local}",
         )
         serves_web = only in (None, "web")
-        with suppress(KeyboardInterrupt):
-            if not only:
-                claim_data_folder()
-            if serves_web:
-                address.require_free()
-            self.check()
-            migrate()
-            if serves_web:
-                self.create_first_user()
-            if serves_web and demo:
-                call_command("seed_demo")
-            self.stdout.flush()
-            connection.close()
-            if only:
-                roles.run(only, str(address))
-            else:
-                self.run_all(address)
+        if not only:
+            claim_data_folder()
+        if serves_web:
+            address.require_free()
+        self.check()
+        migrate()
+        if serves_web:
+            self.create_first_user()
+        if serves_web and demo:
+            call_command("seed_demo")
+        self.stdout.flush()
+        connection.close()
+        if only:
+            roles.run(only, str(address))
+        else:
+            self.run_all(address)
 
     def create_first_user(self) -> None:
         if User.objects.filter(is_superuser=True).exists():
