@@ -1,6 +1,7 @@
 """The Celery app: `celery -A config.celery ...`."""
 
 import os
+import sys
 
 import django
 from celery import Celery, Task, signals
@@ -11,7 +12,9 @@ if not apps.models_ready:  # Imported by the `celery` command, and not by Django
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     django.setup()
 
+_path = sys.path.copy()
 app = Celery("orderkeep")
+sys.path[:] = _path  # Celery puts the working directory first, where a user's `config` would shadow ours.
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()
 app.autodiscover_tasks()

@@ -30,6 +30,7 @@ def next_tick(orderkeep):
     """Installs a user's app, and waits for its task to pass through beat, the broker, the worker and the database."""
     (orderkeep.folder / "clock").mkdir()
     (orderkeep.folder / "clock/tasks.py").write_text(TASKS)
+    (orderkeep.folder / "config.py").write_text("raise ImportError('the working directory shadows the package')")
     orderkeep.env["ORDERKEEP_EXTRA_APPS"] = "clock"
     tick = orderkeep.folder / "tick"
 
