@@ -22,8 +22,8 @@ bench: .venv/dev.installed
 
 # Keeps the versions already pinned. ARGS=--upgrade moves them on.
 pins: .venv/dev.installed
-	$(PIN) pyproject.toml --extra redis --output-file requirements/base.txt $(ARGS)
-	$(PIN) pyproject.toml --extra redis --group dev --constraint requirements/base.txt --output-file requirements/dev.txt $(ARGS)
+	$(PIN) pyproject.toml --output-file requirements/base.txt $(ARGS)
+	$(PIN) pyproject.toml --group dev --constraint requirements/base.txt --output-file requirements/dev.txt $(ARGS)
 
 .venv/%.installed: requirements/%.txt | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --require-hashes --no-deps --requirement $<
