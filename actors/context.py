@@ -1,0 +1,45 @@
+"""What a handler may know about the batch that it runs in."""
+
+from collections.abc import Callable, Hashable
+from contextvars import ContextVar
+from datetime import datetime
+from functools import wraps
+from typing import TYPE_CHECKING, TypeVar
+
+from django.utils import timezone
+
+if TYPE_CHECKING:
+    from actors.write.batch import Batch
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+
+current_batch: ContextVar["Batch | None"] = ContextVar("current_batch", default=None)
+
+
+def now() -> datetime:
+    """In a handler, the database's clock when the lock was taken. Elsewhere, this machine's."""
+    batch = current_batch.get()
+    return batch.slots.now if batch else timezone.now()
+
+
+def sender() -> str:
+    """In a handler, who sent the message, as the history will name them."""
+    batch = current_batch.get()
+    return batch.sender if batch else ""
+
+
+def once_per_batch(read: Callable[[K], T]) -> Callable[[K], T]:
+    """Share a read, such as a tenant's settings, among the handlers of one batch."""
+
+    @wraps(read)
+    def remembered(key: K) -> T:
+        batch = current_batch.get()
+        if batch is None:
+            return read(key)
+        if (read, key) not in batch.memo:
+            batch.memo[read, key] = read(key)
+        value: T = batch.memo[read, key]
+        return value
+
+    return remembered

@@ -1,0 +1,197 @@
+"""State machines: django-fsm-2's transitions, with coded guards, conditional targets and hooks."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import django_fsm
+from django.db import models
+
+from actors.errors import IllegalTransition, Refused
+from actors.messages import Effects
+
+F = TypeVar("F", bound=Callable[..., Any])
+Condition = Callable[[Any], bool]
+
+if TYPE_CHECKING:
+    _TextField = models.TextField[str, str]
+else:
+    _TextField = models.TextField
+
+
+class Group(tuple[str, ...]):
+    """Several states under one name. Use it wherever a source state goes."""
+
+    name: str
+
+    def __new__(cls, name: str, *states: str) -> Self:
+        group = super().__new__(cls, states)
+        group.name = name
+        return group
+
+
+def as_states(states: str | Iterable[str]) -> tuple[str, ...]:
+    return (str(states),) if isinstance(states, str) else tuple(map(str, states))
+
+
+class When(django_fsm.State):
+    """A target that is entered if the condition holds after the handler. Otherwise the state stays."""
+
+    def __init__(self, condition: Condition, state: str) -> None:
+        self.condition, self.state = condition, str(state)
+        self.allowed_states = [self.state]
+
+    def get_state(self, model: Any, result: Any, args: Any = None, kwargs: Any = None) -> Any:
+        return self.state if self.condition(model) else model.status
+
+
+def guard(refusal: type[Refused]) -> Callable[[Condition], Condition]:
+    """Give a transition's condition the refusal that callers get when it does not hold."""
+
+    def mark(condition: Condition) -> Condition:
+        vars(condition)["refusal"] = refusal
+        return condition
+
+    return mark
+
+
+def on_enter(states: str | Iterable[str]) -> Callable[[F], F]:
+    """Add the method's effects to every transition that enters the state or group from outside it."""
+    return _hook("enters", as_states(states))
+
+
+def on_exit(states: str | Iterable[str]) -> Callable[[F], F]:
+    """Add the method's effects to every transition that leaves the state or group."""
+    return _hook("exits", as_states(states))
+
+
+def _hook(side: str, states: tuple[str, ...]) -> Callable[[F], F]:
+    def mark(method: F) -> F:
+        vars(method).setdefault(side, []).append(states)
+        return method
+
+    return mark
+
+
+def refusal_of(condition: object) -> type[Refused]:
+    return getattr(condition, "refusal", IllegalTransition)
+
+
+def illegal(name: str, status: str) -> IllegalTransition:
+    return IllegalTransition(f"{name} is not possible in state {status}.", state=status)
+
+
+class StatusField(django_fsm.FSMFieldMixin, _TextField):
+    """An actor's state, which only a transition can change. The field must be called `status`."""
+
+    def __init__(
+        self,
+        states: type[models.TextChoices] | Iterable[str],
+        *,
+        initial: str,
+        final: Iterable[str] = (),
+        waiting: Iterable[str] = (),
+        groups: Iterable[Group] = (),
+        **options: Any,
+    ) -> None:
+        choices = states.choices if isinstance(states, type) else [(state, state) for state in states]
+        self.states = tuple(str(state) for state, _ in choices)
+        self.initial, self.final, self.waiting = str(initial), as_states(final), as_states(waiting)
+        self.groups = tuple(groups)
+        super().__init__(choices=choices, default=self.initial, protected=True, editable=False, **options)
+
+    def deconstruct(self) -> tuple[str, str, list[Any], dict[str, Any]]:
+        # To a migration this is plain text. The machine is in the model's constraints.
+        return self.name, "django.db.models.TextField", [], {}
+
+    def clone(self) -> Any:
+        return models.TextField()
+
+    def get_state(self, instance: models.Model) -> Any:
+        return instance.__dict__.get("status") or super().get_state(instance)
+
+    def set_state(self, instance: models.Model, state: Any) -> None:
+        instance.__dict__["status"] = str(state)
+
+    def change_state(self, instance: Any, method: Any, *args: Any, **kwargs: Any) -> Effects:
+        source = instance.status
+        try:
+            effects: Effects = super().change_state(instance, method, *args, **kwargs) or []
+        except django_fsm.TransitionConditionsUnmet as unmet:
+            raise refusal_of(unmet.failed_condition)() from None
+        except django_fsm.InvalidTransition:
+            raise illegal(method.__name__, source) from None
+        if instance.status != source:
+            for hook in hooks(instance.__class__, source, instance.status):
+                effects = [*effects, *(hook(instance) or ())]
+        return effects
+
+
+def methods(model: type) -> Iterator[Any]:
+    """The model's plain functions, in the order in which they were declared."""
+    members = {name: member for cls in reversed(model.__mro__) for name, member in vars(cls).items()}
+    return filter(inspect.isfunction, members.values())
+
+
+@cache
+def hooks(model: type, source: str | None, target: str) -> list[Callable[[Any], Effects]]:
+    """The exit and then the entry methods for one move. An actor that starts has no source."""
+
+    def crossing(side: str, inside: str | None, outside: str | None) -> list[Any]:
+        marked = ((method, getattr(method, side, ())) for method in methods(model))
+        return [method for method, groups in marked if any(inside in g and outside not in g for g in groups)]
+
+    return crossing("exits", source, target) + crossing("enters", target, source)
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: str
+    handler: str
+    #: None when the handler leaves the state as it is.
+    target: str | None
+    #: The target is entered only if a condition holds.
+    conditional: bool
+    #: The codes with which its guards refuse.
+    guards: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A model's rules, as data."""
+
+    states: tuple[str, ...]
+    initial: str
+    final: tuple[str, ...]
+    waiting: tuple[str, ...]
+    groups: dict[str, tuple[str, ...]]
+    edges: tuple[Edge, ...]
+
+    @property
+    def moves(self) -> list[tuple[str, str]]:
+        return sorted({(e.source, e.target) for e in self.edges if e.target not in (None, e.source) and e.target})
+
+    @classmethod
+    def of(cls, model: type[models.Model]) -> Self | None:
+        field = next((field for field in model._meta.fields if isinstance(field, StatusField)), None)
+        if field is None:
+            return None
+        edges = tuple(edge for method in methods(model) for edge in _edges(method))
+        groups = {group.name: as_states(group) for group in field.groups}
+        return cls(field.states, field.initial, field.final, field.waiting, groups, edges)
+
+
+def transitions_of(method: object) -> dict[Any, django_fsm.Transition]:
+    meta: django_fsm.FSMMeta | None = getattr(method, "_django_fsm", None)
+    return meta.transitions if meta else {}
+
+
+def _edges(method: Any) -> Iterator[Edge]:
+    for source, transition in transitions_of(method).items():
+        target: Any = transition.target
+        conditional = isinstance(target, django_fsm.State)
+        guards = tuple(refusal_of(condition).code for condition in transition.conditions)
+        for state in target.allowed_states if conditional else [target]:
+            yield Edge(str(source), method.__name__, state and str(state), conditional, guards)

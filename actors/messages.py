@@ -1,0 +1,124 @@
+"""Messages, addresses and reply targets: plain values that a client can import without any model."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar, get_args, get_origin
+
+import msgspec
+
+from actors.errors import Failure, Refused, snake_case
+
+R = TypeVar("R")
+M_co = TypeVar("M_co", covariant=True)
+R_co = TypeVar("R_co", covariant=True)
+
+
+class Address(NamedTuple):
+    actor: str
+    tenant: str
+    key: str
+
+    def __str__(self) -> str:
+        return f"{self.actor}({self.tenant}/{self.key})" if self.tenant else f"{self.actor}({self.key})"
+
+
+class Named:
+    """Stored under a name, by default the class's in snake case, so that code can move freely."""
+
+    stored_name: ClassVar[str]
+
+    def __init_subclass__(cls, *, name: str | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if name or "stored_name" not in vars(cls):
+            cls.stored_name = name or snake_case(cls.__name__)
+
+
+class Effect:
+    """Something that a handler declares and the write path carries out with the commit."""
+
+    __slots__ = ()
+
+
+Effects = list[Effect]
+
+
+class Message(Named):
+    """Base of all messages. Subclass it with a frozen dataclass."""
+
+    #: Timers and providers send internal messages. They get no endpoint, button or permission.
+    internal: ClassVar[bool] = False
+
+
+class Event(Message, Effect):
+    """Something that happened. A handler returns it to publish it, or `Record`s it to react to it too."""
+
+    internal = True
+
+
+@dataclass(frozen=True)
+class ReplyTo(Generic[R]):
+    """Where an answer goes. It can be stored or forwarded, and by default it discards the answer."""
+
+    request: str = ""
+    #: The actor that waits for the answer. Without one, a process does.
+    actor: Address | None = None
+
+    def reply(self, value: R) -> "Reply":
+        return Reply(self, value, None)
+
+    def fail(self, error: Refused) -> "Reply":
+        return Reply(self, None, Failure.of(error))
+
+
+@dataclass(slots=True)
+class Reply(Effect):
+    to: ReplyTo[Any]
+    value: Any
+    failure: Failure | None
+
+
+DISCARD: ReplyTo[Any] = ReplyTo()
+
+
+@dataclass(frozen=True)
+class Askable(Message, Generic[R]):
+    """A message that is answered with an `R`."""
+
+    reply_to: ReplyTo[R] = field(default=DISCARD, kw_only=True, repr=False, compare=False)
+
+    def reply(self, value: R) -> Reply:
+        return Reply(self.reply_to, value, None)
+
+    def _types(self) -> tuple[Self, R]:
+        """Never called: it lets a type checker match the message and infer its reply in one step."""
+        raise NotImplementedError
+
+
+class Asking(Protocol[M_co, R_co]):
+    def _types(self) -> tuple[M_co, R_co]: ...
+
+
+@dataclass(frozen=True)
+class Answer(Message, Generic[R]):
+    """How a `Request` or a `Pipe` ended. A subclass's own fields carry the context of the request."""
+
+    internal = True
+
+    value: R | None = field(default=None, kw_only=True)
+    failure: Failure | None = field(default=None, kw_only=True)
+
+
+def reply_type(message: Message) -> Any:
+    """The `R` of an `Askable[R]`."""
+    for cls in type(message).__mro__:
+        for base in vars(cls).get("__orig_bases__", ()):
+            if get_origin(base) is Askable:
+                return get_args(base)[0]
+    return Any
+
+
+def encode(value: object) -> msgspec.Raw:
+    return msgspec.Raw(msgspec.json.encode(value))
+
+
+def decode(data: msgspec.Raw | bytes, cls: Any) -> Any:
+    return msgspec.json.decode(data, type=cls)

@@ -1,0 +1,25 @@
+from actors.children import Children, parent
+from actors.machine import StatusField
+from actors.models.actor import Actor, Child
+from actors.models.queues import HostedType, Letter, OutboxJob, PendingEvent, Receipt, Reply, Timer
+from actors.models.trail import DeadLetter, FeedEvent, Ignored
+from actors.storage.rows import ValueField
+
+__all__ = [
+    "Actor",
+    "Child",
+    "Children",
+    "DeadLetter",
+    "FeedEvent",
+    "HostedType",
+    "Ignored",
+    "Letter",
+    "OutboxJob",
+    "PendingEvent",
+    "Receipt",
+    "Reply",
+    "StatusField",
+    "Timer",
+    "ValueField",
+    "parent",
+]

@@ -1,0 +1,153 @@
+"""The base models: an actor, and a row that belongs to one."""
+
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NoReturn, Self, TypeVar
+
+from django.db import connection, models
+from django.db.backends.utils import truncate_name
+from django.db.models.signals import class_prepared
+from django.dispatch import receiver
+
+from actors.errors import DirectWrite, Refused
+from actors.messages import Message
+from actors.models import history
+from actors.refs import Ref
+from actors.registry import ActorType, hosted
+from actors.storage.constraints import LegalMoves
+from actors.write.versions import FORCED
+
+M = TypeVar("M", bound=Message)
+T = TypeVar("T", bound=models.Model)
+
+if TYPE_CHECKING:
+
+    class _Takes(Generic[M]): ...
+
+else:
+    # Migrations list a model's bases, and cannot rebuild one that is Generic.
+    _Takes = {M: object}
+
+
+def _refuse(self: object, *args: Any, **kwargs: Any) -> NoReturn:
+    raise DirectWrite("Actors and their children change only through messages. Use `ask`, `tell` or `execute`.")
+
+
+class ReadOnlyQuerySet(models.QuerySet[T]):
+    update = delete = bulk_create = bulk_update = _refuse
+
+
+class _Guarded(models.Model):
+    objects: ClassVar[models.Manager[Self]] = ReadOnlyQuerySet.as_manager()
+
+    class Meta:
+        abstract = True
+
+    save = save_base = delete = _refuse
+
+
+class Child(_Guarded):
+    """A row that changes only under its actor's lock. Give it a `parent`, and list it in the actor's `Children`."""
+
+    id = models.BigIntegerField(primary_key=True, editable=False)
+
+    class Meta:
+        abstract = True
+
+
+class Actor(_Guarded, _Takes[M]):
+    """A row that handles one message at a time. `M` is the union of the messages that it takes."""
+
+    id = models.BigAutoField(primary_key=True)
+    tenant = models.TextField(db_collation="C", editable=False)
+    key = models.TextField(db_collation="C", editable=False)
+    version = models.BigIntegerField(default=0, editable=False)
+    #: The version at which the status was set past the machine, by an import or a state migration.
+    forced_version = models.BigIntegerField(null=True, editable=False)
+    created_at = models.DateTimeField(editable=False)
+    updated_at = models.DateTimeField(editable=False)
+
+    #: The name in queues and refs. By default `app_label.Model`; set it before renaming the model.
+    stored_name: ClassVar[str]
+    #: Seconds that an ask waits, unless the call says otherwise.
+    ask_timeout: ClassVar[float] = 10
+    mailbox_limit: ClassVar[int | None] = None
+    #: What an ask does at a full mailbox. A tell is always refused.
+    when_full: ClassVar[Literal["refuse", "wait"]] = "refuse"
+    #: How often a queued message is tried before it is parked.
+    max_attempts: ClassVar[int] = 5
+    #: What a second creation is refused with, if not `AlreadyStarted`.
+    already_started: ClassVar[type[Refused] | None] = None
+
+    actor_type: ClassVar[ActorType]
+    history: ClassVar[Any]
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.key
+
+    def __class_getitem__(cls, messages: object) -> type[Self]:
+        return cls
+
+    @classmethod
+    def ref(cls, key: str | int, *, tenant: str | int = "", initial: dict[str, Any] | None = None) -> Ref[M]:
+        """The actor with this key. It starts on first use, from its defaults and from `initial`."""
+        ref: Ref[M] = Ref(cls.actor_type.name, str(key), str(tenant))
+        return ref.starting_with(**initial) if initial else ref
+
+    @property
+    def self_ref(self) -> Ref[M]:
+        return self.ref(self.key, tenant=self.tenant)
+
+    @classmethod
+    def backoff(cls, attempts: int) -> timedelta:
+        """The pause after a queued message has failed so many times. Its key waits meanwhile."""
+        return timedelta(seconds=0.1 * 2**attempts)
+
+    def force_status(self, status: str) -> None:
+        """In a handler, set the status past the machine. The version is marked as forced in the history."""
+        vars(self)["status"], self.forced_version = str(status), FORCED
+
+    def as_of(self, *, version: int | None = None, time: datetime | None = None) -> Self:
+        """The actor and its children as they stood then. Raises `DoesNotExist` if it did not yet."""
+        past: Self = history.as_of(self, version, time)
+        return past
+
+    def refresh_from_db(self, using: str | None = None, fields: Any = None, from_queryset: Any = None) -> None:
+        # A protected status can be assigned only while the instance has none.
+        stale = ["status"] if self.actor_type.machine and (fields is None or "status" in fields) else []
+        if fields is None:
+            stale += ["_child_rows", *self.actor_type.children]
+            fields = [field.attname for field in self._meta.concrete_fields]
+        before = {name: vars(self).pop(name) for name in stale if name in vars(self)}
+        try:
+            super().refresh_from_db(using, fields, from_queryset)
+        except BaseException:
+            vars(self).update(before)
+            raise
+
+    def clean_fields(self, exclude: Any = None) -> None:
+        engine_fields = (field.name for field in self._meta.concrete_fields if not field.editable)
+        super().clean_fields({*(exclude or ()), *engine_fields})
+
+
+@receiver(class_prepared)
+def _host(sender: type[models.Model], **kwargs: Any) -> None:
+    """Constraints are added here, because a subclass with its own Meta would lose inherited ones."""
+    if not issubclass(sender, Actor) or sender._meta.proxy:
+        return
+    sender.actor_type = actor_type = ActorType(sender)
+    hosted[actor_type.name] = actor_type
+
+    def named(suffix: str) -> str:
+        return truncate_name(f"{sender._meta.db_table}_{suffix}", connection.ops.max_name_length())
+
+    constraints: list[models.BaseConstraint] = [models.UniqueConstraint(fields=["tenant", "key"], name=named("key"))]
+    if machine := actor_type.machine:
+        constraints += [
+            models.CheckConstraint(condition=models.Q(status__in=list(machine.states)), name=named("states")),
+            LegalMoves(name=named("moves"), initial=machine.initial, moves=machine.moves),
+        ]
+    sender._meta.constraints = sender._meta.original_attrs["constraints"] = [*sender._meta.constraints, *constraints]
+    history.register(sender, named("versions"))

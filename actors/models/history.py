@@ -1,0 +1,80 @@
+"""Each actor type's history: django-simple-history's table, with one row a version. The write path fills it."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+import simple_history
+from django.db import models
+from simple_history.models import HistoricalRecords
+
+from actors.storage import sql
+from actors.storage.records import Change
+
+
+class Version(models.Model):
+    history_command = models.TextField()
+    history_from = models.TextField()
+    #: Text as well as the user's id, because workers have no user and users get deleted.
+    history_by = models.TextField()
+    history_changes = models.JSONField(null=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def child_changes(self) -> list[Change]:
+        return msgspec.convert(self.history_changes or [], list[Change])
+
+
+def register(model: type[models.Model], constraint: str) -> None:
+    class Records(HistoricalRecords):  # type: ignore[misc]
+        _date_indexing = False
+
+        def get_meta_options(self, model: type[models.Model]) -> dict[str, Any]:
+            return super().get_meta_options(model) | {  # type: ignore[no-any-return]
+                "ordering": ["-version"],
+                "get_latest_by": "version",
+                "default_permissions": (),
+                "constraints": [models.UniqueConstraint(fields=["id", "version"], name=constraint)],
+            }
+
+    simple_history.register(
+        model,
+        records_class=Records,
+        bases=[Version],
+        history_id_field=models.BigAutoField(),
+        history_change_reason_field=models.TextField(null=True),
+        history_user_id_field=models.TextField(null=True),
+        no_db_index=[field.name for field in model._meta.fields],
+    )
+
+
+def as_of(actor: Any, version: int | None, time: datetime | None) -> Any:
+    """The history holds the actor's own row whole. Its children are found by undoing the later changes."""
+    if (version is None) == (time is None):
+        raise TypeError("Pass either `version` or `time`.")
+    actor_type, versions = actor.actor_type, type(actor).history.filter(id=actor.id)
+    record = versions.filter(**{"version": version} if time is None else {"history_date__lte": time}).first()
+    if record is None:
+        raise actor.DoesNotExist(f"{actor} has no such version.")
+    (now,) = sql.query(actor_type.sql.read_ids([(actor.tenant, actor.id)]))
+    children = {
+        name: {r.id: msgspec.to_builtins(r) for r in getattr(now.children, name)} for name in actor_type.children
+    }
+    for later in versions.filter(version__gt=record.version, version__lte=now.row.version).only("history_changes"):
+        for change in later.child_changes:
+            rows = children.get(change.child, {})
+            if change.old is None:
+                rows.pop(change.id, None)
+            else:
+                rows[change.id] = rows.get(change.id, {}) | change.old
+    past = record.instance
+    past._child_rows = {
+        name: [
+            msgspec.convert(dict.fromkeys(declared.table.names) | rows[id], declared.table.Row) for id in sorted(rows)
+        ]
+        for name, declared in actor_type.children.items()
+        if (rows := children[name]) is not None
+    }
+    return past

@@ -1,0 +1,79 @@
+"""A `Ref` names an actor, and is how code talks to it."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, overload
+
+from asgiref.sync import sync_to_async
+
+from actors import mailbox
+from actors.asks import Ask
+from actors.messages import Address, Asking, Message
+from actors.registry import hosted
+from actors.write import declare
+
+M = TypeVar("M", bound=Message, contravariant=True)
+R = TypeVar("R")
+
+#: Keys are indexed, and PostgreSQL limits the size of an index entry.
+LONGEST_KEY = 255
+
+
+@dataclass(frozen=True)
+class Ref(Generic[M]):
+    """An actor that takes `M`. It can be stored and sent. A client that hosts no actors makes one by name."""
+
+    actor: str
+    key: str
+    tenant: str = ""
+
+    def __post_init__(self) -> None:
+        for text in self.key, self.tenant:
+            if not isinstance(text, str) or len(text) > LONGEST_KEY or "\0" in text:
+                raise ValueError(f"A key or tenant is text of at most {LONGEST_KEY} characters, without NUL.")
+
+    @property
+    def address(self) -> Address:
+        return Address(self.actor, self.tenant, self.key)
+
+    @property
+    def initial(self) -> dict[str, Any] | None:
+        return vars(self).get("_initial")
+
+    def starting_with(self, **state: Any) -> "Ref[M]":
+        """A ref that starts the actor with these fields if need be. They do not travel with it."""
+        ref: Ref[M] = Ref(self.actor, self.key, self.tenant)
+        vars(ref)["_initial"] = state
+        return ref
+
+    def tell(self, message: M, *, idempotency_key: str | None = None) -> None:
+        """Queue the message, as part of the caller's transaction if there is one. It is applied exactly once."""
+        letter = declare.letter(self, message, "tell")
+        letter.idempotency_key = idempotency_key
+        mailbox.check_startable(letter)
+        mailbox.post(letter)
+
+    async def atell(self, message: M, *, idempotency_key: str | None = None) -> None:
+        await sync_to_async(self.tell)(message, idempotency_key=idempotency_key)
+
+    @overload
+    def ask(self, message: Asking[M, R], timeout: float | None = None, *, idempotency_key: str | None = None) -> R: ...
+    @overload
+    def ask(self, message: M, timeout: float | None = None, *, idempotency_key: str | None = None) -> None: ...
+    def ask(self, message: Any, timeout: float | None = None, *, idempotency_key: str | None = None) -> Any:
+        """Have the message handled, after all that is queued ahead of it, and return its reply.
+
+        A `TimeoutError` does not say whether it was applied. An idempotency key makes the retry safe.
+        """
+        return Ask(self, message, timeout, idempotency_key).run()
+
+    @overload
+    async def aask(
+        self, message: Asking[M, R], timeout: float | None = None, *, idempotency_key: str | None = None
+    ) -> R: ...
+    @overload
+    async def aask(self, message: M, timeout: float | None = None, *, idempotency_key: str | None = None) -> None: ...
+    async def aask(self, message: Any, timeout: float | None = None, *, idempotency_key: str | None = None) -> Any:
+        arguments = self, message, timeout, idempotency_key
+        # For a type that is hosted elsewhere, its limits are read from the database.
+        ask = Ask(*arguments) if self.actor in hosted else await sync_to_async(Ask)(*arguments)
+        return await ask.arun()

@@ -1,0 +1,1 @@
+"""How actors, their children and their queues are kept in PostgreSQL."""

@@ -1,0 +1,162 @@
+"""The statements on one actor type's own tables, built once from its model."""
+
+from typing import Any
+
+import msgspec
+
+from actors.storage import records
+from actors.storage.pipeline import Statement
+from actors.storage.rows import Table
+
+#: A child's id is its actor's times this, plus its own number. So a handler can number a new child
+#: without the database, and an actor's children lie side by side in the primary key.
+CHILD_IDS = 1_000_000
+
+_HISTORY = {
+    "history_type": "text",
+    "history_command": "text",
+    "history_from": "text",
+    "history_by": "text",
+    "history_user_id": "text",
+    "history_change_reason": "text",
+    "history_changes": "jsonb",
+}
+
+
+def _select(table: Table, alias: str) -> str:
+    return ", ".join(f'{alias}.{c.quoted}{c.cast} as "{c.name}"' for c in table.columns)
+
+
+def _records(table: Table, **extra: str) -> str:
+    columns = [f'"{c.name}" {c.db_type}' for c in table.columns] + [f"{name} {kind}" for name, kind in extra.items()]
+    return f"json_to_recordset($1) as s({', '.join(columns)})"
+
+
+def _insert(table: Table, into: str, source: str, **extra: str) -> str:
+    columns = ", ".join([*(column.quoted for column in table.columns), *extra])
+    values = ", ".join([*(f'"{name}"' for name in table.names), *extra.values()])
+    return f"insert into {into} ({columns}) select {values} from {source}"
+
+
+def _update(table: Table, source: str) -> str:
+    changes = ", ".join(f'{c.quoted} = s."{c.name}"' for c in table.columns if c.name not in ("id", "tenant", "key"))
+    # The last condition keeps this on the primary key even if the table was empty when it was planned.
+    return (
+        f"update {table.quoted} t set {changes} from (select * from {source}) s "
+        f"where t.id = s.id and t.id = any(array(select id from {source}))"
+    )
+
+
+class ChildStatements:
+    def __init__(self, table: Table) -> None:
+        name = table.model._meta.label_lower
+        self.insert = Statement(f"insert {name}", _insert(table, table.quoted, _records(table)))
+        self.update = Statement(
+            f"update {name}", f"with new as (select * from {_records(table)}) {_update(table, 'new')}"
+        )
+        self.delete = Statement(
+            f"delete {name}",
+            f"delete from {table.quoted} where id = any(array(select json_array_elements_text($1)::bigint))",
+        )
+
+
+class ActorStatements:
+    """Loads give `Loaded` structs: a row, a list for each kind of child, and the actor's queues."""
+
+    def __init__(self, name: str, table: Table, children: dict[str, Table], history_table: str) -> None:
+        self.name, self.table, self.children = name, table, children
+        self.Loaded: Any = msgspec.defstruct(
+            "Loaded",
+            [
+                ("row", table.Row | None),
+                ("children", msgspec.defstruct("Children", [(n, list[t.Row]) for n, t in children.items()]) | None),  # type: ignore[name-defined]
+                ("tenant", str, ""),
+                ("key", str, ""),
+                ("id", int, 0),
+                ("letters", list[records.Letter], []),
+                ("timers", list[records.Timer], []),
+            ],
+        )
+        self.Version: Any = msgspec.defstruct(
+            "Version", [*((column, Any, None) for column in _HISTORY), ("stored", bool, False)], bases=(table.Row,)
+        )
+        by_key = f"{table.quoted} a where a.tenant = k.tenant and a.key = k.key"
+        by_id = f"{table.quoted} a where a.id = k.id and a.tenant || '' = k.tenant"
+        keys = "(select k->>0 as tenant, k->>1 as key from json_array_elements($1) k) k"
+        ids = "(select k->>0 as tenant, (k->>1)::bigint as id from json_array_elements($1) k) k"
+        new_id = f"nextval((select pg_get_serial_sequence('{table.quoted}', 'id')::regclass))"
+
+        # A key with no row has nothing to lock, so an advisory lock keeps others from creating it.
+        self.lock_missing = self._statement(
+            "lock_missing",
+            f"""select count(pg_advisory_xact_lock(hash)) from (
+                  select hashtextextended(concat_ws(' ', '{name}', tenant, key), 0) as hash from {keys}
+                  where (select id from {by_key}) is null order by 1) missing""",
+        )
+        self.lock_keys = self._statement("lock_keys", f"select count(*) from ({self._lock(keys, by_key)}) locked")
+        self.lock_ids = self._statement("lock_ids", f"select count(*) from ({self._lock(ids, by_id)}) locked")
+        self.find_locked = self._statement(
+            "find_locked",
+            f"""with mine as ({self._lock(keys, by_key)} skip locked)
+                select json_agg(json_build_array(tenant, key)) from {keys}
+                where coalesce((select id from {by_key}) <> all(array(select id from mine)), false)
+                  and (select id from {by_key}) is not null""",
+            set[tuple[str, str]],
+        )
+        self.load_or_number = self._load(
+            "load_or_number", f"{keys} left join lateral (select * from {by_key} limit 1) a on true", "k", new_id
+        )
+        self.load_keys = self._load("load_keys", f"{keys}, lateral (select * from {by_key} limit 1) a", "a")
+        self.load_ids = self._load("load_ids", f"{ids}, lateral (select * from {by_id} limit 1) a", "a")
+        self.read_ids = self.reader("read_ids", f"select a.* from {ids}, lateral (select * from {by_id} limit 1) a")
+
+        versions = f"with versions as (select * from {_records(table, **_HISTORY, stored='bool')})"
+        columns = {column: column for column in _HISTORY}
+        history = _insert(table, history_table, "versions", **columns, history_date="$2::timestamptz")
+        last = "versions where stored"
+        self.insert = self._statement(
+            "insert", f"{versions}, stored as ({_insert(table, table.quoted, last)}) {history}"
+        )
+        # The history's unique (id, version) is the fence: two writers from one version cannot both commit.
+        self.update = self._statement("update", f"{versions}, stored as ({_update(table, last)}) {history}")
+
+    def reader(self, name: str, rows: str) -> Statement:
+        """Loads the actors that a query selects, with their children and without any lock."""
+        return self._statement(
+            name,
+            f"select json_agg(loaded) from (select {self._whole()} from ({rows}) a) loaded",
+            list[self.Loaded],  # type: ignore[name-defined]
+        )
+
+    def _statement(self, name: str, sql: str, result: Any = None) -> Statement:
+        return Statement(f"{name} {self.name}", sql, result)
+
+    def _lock(self, wanted: str, row: str) -> str:
+        # NO KEY, or it would also block other sessions' inserts of rows that refer to the actor.
+        return f"""select id from {self.table.quoted} where id = any(array(select (select id from {row}) from {wanted}))
+                   order by id for no key update"""
+
+    def _whole(self) -> str:
+        children = ", ".join(
+            f"""array(select r from (select {_select(table, "c")} from {table.quoted} c
+                      where c.id between a.id * {CHILD_IDS} and a.id * {CHILD_IDS} + {CHILD_IDS - 1}
+                      order by c.id) r) as "{name}" """
+            for name, table in self.children.items()
+        )
+        return f"""(select r from (select {_select(self.table, "a")} where a.id is not null) r) as row,
+                   {f"(select r from (select {children}) r)" if children else "null"} as children"""
+
+    def _load(self, name: str, source: str, address: str, new_id: str = "null") -> Statement:
+        """A statement of its own after the lock, since one that waited would see stale children and queues."""
+        here = f"actor = '{self.name}' and tenant = {address}.tenant and key = {address}.key"
+        sql = f"""select json_agg(loaded) from (
+            select {self._whole()}, {address}.tenant, {address}.key, coalesce(a.id, {new_id}) as id,
+              array(select r from (
+                select actor, tenant, key, name, body, id, sender, initial, idempotency_key, fingerprint, attempts,
+                       retry_at, date_part('epoch', expires_at - actors_now()) as expires_in,
+                       date_part('epoch', actors_now() - sent_at) as age
+                from actors_letter where {here} order by id limit $2::int) r) as letters,
+              array(select t from actors_timer t
+                    where {here} and (due_at <= actors_now() or states is not null)) as timers
+            from {source}) loaded"""
+        return self._statement(name, sql, list[self.Loaded])  # type: ignore[name-defined]

@@ -1,0 +1,114 @@
+"""Runs named statements on Django's connection: prepared once, and many to a round trip.
+
+Every statement takes and gives JSON, so nothing needs psycopg's adapters. Its cursors cost five times
+as much as its `pq` layer for such a pipeline, which is most of a command's time.
+"""
+
+import hashlib
+from collections.abc import Generator, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import msgspec
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, OperationalError, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+from psycopg import generators
+from psycopg.pq import ExecStatus
+from psycopg.pq.abc import PGconn, PGresult
+
+_encode = msgspec.json.Encoder().encode
+_prepared: WeakKeyDictionary[psycopg.Connection[Any], set[bytes]] = WeakKeyDictionary()
+
+
+class Statement:
+    """SQL that gives at most one value, as JSON that decodes to `result`.
+
+    A str argument is passed as it is, None as NULL, and anything else as JSON.
+    """
+
+    def __init__(self, name: str, sql: str, result: Any = None) -> None:
+        self.name = name
+        self.sql = f"/* {name} */ {sql}".encode()
+        self.id = hashlib.sha256(self.sql).hexdigest()[:32].encode()
+        self.decode = result and msgspec.json.Decoder(result).decode
+
+    def __call__(self, *arguments: object) -> "Call":
+        return self, [a.encode() if isinstance(a, str) else None if a is None else _encode(a) for a in arguments]
+
+
+Call = tuple[Statement, list[bytes | None]]
+
+
+def run(calls: Sequence[Call], db: BaseDatabaseWrapper | None = None, *, retry: bool = False) -> list[Any]:
+    """Give each call's value. Outside a transaction, the calls together make one.
+
+    With `retry`, calls that are safe to repeat get a second try if the connection turns out to be dead.
+    """
+    db = db or connections[DEFAULT_DB_ALIAS]
+    if retry and db.connection is not None:
+        try:
+            return run(calls, db)
+        except OperationalError:
+            if db.connection is not None:
+                raise
+    if db.connection is None:
+        db.ensure_connection()
+    db.validate_no_broken_transaction()
+    connection: psycopg.Connection[Any] = db.connection
+    with db.wrap_database_errors:
+        try:
+            results = _exchange(connection, calls)
+        finally:
+            # An interrupted pipeline leaves answers on the wire, so the connection is of no more use.
+            if connection.closed or connection.pgconn.pipeline_status:
+                db.close()
+        values = []
+        for (statement, _), result in zip(calls, results, strict=True):
+            if result.status == ExecStatus.FATAL_ERROR:
+                raise _error(connection, statement, result)
+            value = result.get_value(0, 0) if statement.decode and result.ntuples else None
+            values.append(value and statement.decode(value))
+        return values
+
+
+def _exchange(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> list[PGresult]:
+    pgconn = connection.pgconn
+    prepared = _prepared.get(connection) or _prepared.setdefault(connection, set())
+    for statement, _ in calls:
+        if statement.id not in prepared:
+            result = pgconn.prepare(statement.id, statement.sql)
+            if result.status == ExecStatus.FATAL_ERROR and not pgconn.status:
+                error = _error(connection, statement, result)
+                if not isinstance(error, psycopg.errors.DuplicatePreparedStatement):
+                    raise error
+            prepared.add(statement.id)
+    pgconn.enter_pipeline_mode()
+    for statement, arguments in calls:
+        pgconn.send_query_prepared(statement.id, arguments)
+    pgconn.pipeline_sync()
+    results = connection.wait(_collect(pgconn, len(calls)))
+    pgconn.exit_pipeline_mode()
+    return results
+
+
+def _collect(pgconn: PGconn, count: int) -> Generator[Any, Any, list[PGresult]]:
+    yield from generators.send(pgconn)
+    results = []
+    for _ in range(count + 1):  # the last one marks the end of the pipeline
+        results += yield from generators.fetch_many(pgconn)
+    if len(results) <= count or results[-1].status != ExecStatus.PIPELINE_SYNC:
+        raise psycopg.OperationalError("The connection to the database was lost.")
+    return results[:count]
+
+
+def _error(connection: psycopg.Connection[Any], statement: Statement, result: PGresult) -> psycopg.Error:
+    error = psycopg.errors.error_from_result(result)
+    if isinstance(error, psycopg.errors.InvalidSqlStatementName):  # someone ran DEALLOCATE ALL
+        _prepared[connection].clear()
+    error.add_note(statement.name)
+    return error
+
+
+def failed_in(error: DatabaseError, statement: Statement) -> bool:
+    return statement.name in getattr(error.__cause__, "__notes__", ())

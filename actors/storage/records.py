@@ -1,0 +1,121 @@
+"""The rows of the engine's own tables, as they travel to and from PostgreSQL."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Raw, Struct
+
+from actors.errors import Failure
+from actors.messages import Address, ReplyTo
+
+
+class Addressed(Struct, omit_defaults=True):
+    actor: str
+    tenant: str
+    key: str
+
+    @property
+    def address(self) -> Address:
+        return Address(self.actor, self.tenant, self.key)
+
+
+class Envelope(Addressed):
+    """A message, event or job under its stored name."""
+
+    name: str
+    body: Raw
+
+
+class Letter(Envelope):
+    #: None until it is stored.
+    id: int | None = None
+    sender: str = ""
+    initial: dict[str, Any] | None = None
+    idempotency_key: str | None = None
+    fingerprint: str | None = None
+    attempts: int = 0
+    retry_at: datetime | None = None
+    #: Seconds until whoever asked stops waiting.
+    expires_in: float | None = None
+    #: Seconds since it was sent.
+    age: float = 0
+
+
+class Timer(Envelope):
+    timer: str
+    due_at: datetime
+    every: float | None = None
+    states: list[str] | None = None
+    attempts: int = 0
+
+
+class PendingEvent(Envelope):
+    actor_id: int
+    version: int
+
+
+class Job(Envelope):
+    version: int
+    destination: str
+    lease: float
+    reply_to: ReplyTo[Any] | None = None
+    idempotency_key: str | None = None
+    id: int | None = None
+    attempts: int = 0
+
+
+class DeadLetter(Envelope):
+    error: str
+    attempts: int
+    #: What else a replay needs. It has a destination if this was a job.
+    resend: dict[str, Any]
+
+
+class Ignored(Envelope):
+    code: str
+    reason: str
+
+
+class Result(Struct, omit_defaults=True):
+    """The end of an ask. It has the keys of `Answer`, so that SQL can merge it into one."""
+
+    value: Raw = Raw(b"null")
+    failure: Failure | None = None
+
+
+class Reply(Struct):
+    request: str
+    actor: Address | None
+    result: Result
+
+
+class StoredOutcome(Struct, omit_defaults=True):
+    id: int | None = None
+    version: int | None = None
+    reply: Result | None = None
+    view: Raw = Raw(b"null")
+    failure: Failure | None = None
+
+
+class Receipt(Addressed):
+    idempotency_key: str
+    fingerprint: str
+    outcome: StoredOutcome
+
+
+class Change(Struct, omit_defaults=True):
+    """What one version did to one child row. An added row has no `old`, and a removed one no `new`."""
+
+    child: str
+    id: int
+    old: dict[str, Any] | None = None
+    new: dict[str, Any] | None = None
+
+
+class TypeInfo(Struct):
+    """What a client that hosts no actors needs to know about a type."""
+
+    messages: list[str]
+    ask_timeout: float
+    mailbox_limit: int | None
+    when_full: str

@@ -1,0 +1,143 @@
+"""Model instances as plain values. A row is never changed, so it can be compared and rolled back to."""
+
+from collections.abc import Callable
+from datetime import date, datetime, time
+from decimal import Decimal
+from functools import cache
+from operator import itemgetter
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from django.db import DEFAULT_DB_ALIAS, connection, models
+from django.db.models.base import ModelState
+from psycopg.adapt import PyFormat, Transformer
+from psycopg.pq import Format
+
+#: A msgspec struct with one attribute for each column of its table.
+Row = Any
+
+_JSON_TYPES: dict[type, type] = {
+    models.BooleanField: bool,
+    models.CharField: str,
+    models.TextField: str,
+    models.IntegerField: int,
+    models.DecimalField: Decimal,
+    models.DateTimeField: datetime,
+    models.DateField: date,
+    models.TimeField: time,
+    models.UUIDField: UUID,
+}
+
+
+class ValueField(models.JSONField):
+    """Holds a typed value, such as a `Ref`, a `ReplyTo`, a dataclass, or a list or dict of them."""
+
+    def __init__(self, holds: Any, **options: Any) -> None:
+        self.holds = holds
+        super().__init__(**options)
+
+    def deconstruct(self) -> tuple[str, str, Any, dict[str, Any]]:
+        name, _, args, options = super().deconstruct()
+        if "default" in options and not callable(options["default"]):
+            options["default"] = msgspec.to_builtins(options["default"])
+        return name, "django.db.models.JSONField", args, options
+
+    def clone(self) -> Any:
+        return models.JSONField(**self.deconstruct()[3])
+
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        return value and msgspec.json.decode(value, type=self.holds)
+
+    def get_prep_value(self, value: Any) -> Any:
+        return msgspec.to_builtins(value)
+
+
+class Column:
+    """How one field travels as JSON. `load` and `dump` are None where the value needs no conversion."""
+
+    load: Callable[[Any], Any] | None = None
+    dump: Callable[[Any], Any] | None = None
+
+    def __init__(self, field: Any) -> None:
+        self.field = field
+        self.name: str = field.attname
+        self.quoted = connection.ops.quote_name(field.column)
+        self.db_type: str = field.db_type(connection)
+        self.cast = ""
+        stored = field.target_field if field.is_relation else field
+        plain = next((kind for cls, kind in _JSON_TYPES.items() if isinstance(stored, cls)), None)
+        self.type: Any
+        if isinstance(stored, models.JSONField):
+            self.type = getattr(stored, "holds", Any)
+            self.load = self._copy
+        elif plain and not hasattr(stored, "from_db_value"):
+            self.type = plain
+        else:
+            self.type, self.cast = str, "::text"
+            self.load, self.dump = self._from_text, self._to_text
+
+    def _copy(self, value: Any) -> Any:
+        """A handler may change a JSON value in place, and then refuse."""
+        return msgspec.json.decode(msgspec.json.encode(value), type=self.type)
+
+    def _from_text(self, text: str) -> Any:
+        name = self.db_type.partition("(")[0].removesuffix("[]")
+        info = connection.connection.adapters.types.get(name)
+        oid = 0 if info is None else info.array_oid if self.db_type.endswith("[]") else info.oid
+        value = Transformer(connection.connection).get_loader(oid, Format.TEXT).load(text.encode())
+        convert = getattr(self.field, "from_db_value", None)
+        return convert(value, None, connection) if convert else value
+
+    def _to_text(self, value: Any) -> str | None:
+        value = self.field.get_db_prep_save(value, connection)
+        if value is None:
+            return None
+        text = Transformer(connection.connection).get_dumper(value, PyFormat.TEXT).dump(value)
+        return bytes(text or b"").decode()
+
+
+class Table:
+    def __init__(self, model: type[models.Model]) -> None:
+        self.model = model
+        self.quoted = connection.ops.quote_name(model._meta.db_table)
+        self.columns = [Column(field) for field in model._meta.concrete_fields]
+        self.names = [column.name for column in self.columns]
+        self.Row: Any = msgspec.defstruct(f"{model.__name__}Row", [(c.name, c.type | None) for c in self.columns])
+        self._values = itemgetter(*self.names)
+        self._loads = [(column.name, column.load) for column in self.columns if column.load]
+        self._dumps = [(column.name, column.dump) for column in self.columns if column.dump]
+        self._stamped = {
+            added: [c.field for c in self.columns if getattr(c.field, "auto_now_add" if added else "auto_now", 0)]
+            for added in (True, False)
+        }
+
+    def instance(self, row: Row) -> Any:
+        """A model instance that shares nothing changeable with the row. It skips `__init__`, for speed."""
+        instance = self.model.__new__(self.model)
+        instance.__dict__ = values = msgspec.structs.asdict(row)
+        instance._state = state = ModelState()
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
+        for name, load in self._loads:
+            if values[name] is not None:
+                values[name] = load(values[name])
+        return instance
+
+    def row(self, instance: models.Model, before: Row | None) -> Row:
+        """The instance's values, or `before` itself if they are the same."""
+        row = self.Row(*self._values(instance.__dict__))
+        for name, dump in self._dumps:
+            value = getattr(row, name)
+            # PostgreSQL and psycopg may spell one value differently.
+            same = before and (old := getattr(before, name)) and value == dict(self._loads)[name](old)
+            setattr(row, name, old if same else None if value is None else dump(value))
+        if row == before:
+            return before
+        for field in self._stamped[False] + self._stamped[True] if before is None else self._stamped[False]:
+            setattr(row, field.attname, field.pre_save(instance, before is None))
+        return row
+
+
+@cache
+def table_of(model: type[models.Model]) -> Table:
+    return Table(model)

@@ -1,0 +1,310 @@
+"""Statements on the engine's own tables. Those on an actor's tables are built in `actor_sql`.
+
+A prepared plan outlives the statistics that it was made from, and a queue may go from empty to huge
+in a second. So statements run after CONFIGURE, which forbids sequential scans, and they reach a row
+by a correlated subquery on its key, which the planner cannot turn into a join.
+"""
+
+from datetime import datetime
+from typing import Any
+
+from actors.messages import Address
+from actors.storage import records
+from actors.storage.pipeline import Call, Statement, run
+
+_SETTINGS = {
+    "lock_timeout": "$1",
+    # A frozen process would otherwise hold its locks for ever.
+    "idle_in_transaction_session_timeout": "'30s'",
+    "plan_cache_mode": "'force_generic_plan'",
+    "enable_seqscan": "'off'",
+    "enable_bitmapscan": "'off'",
+    "jit": "'off'",
+}
+_ADDRESS = "actor text, tenant text, key text"
+_ENVELOPE = f"{_ADDRESS}, name text, body jsonb"
+
+
+def at(row: str, address: str) -> str:
+    return f"{row}.actor = {address}.actor and {row}.tenant = {address}.tenant and {row}.key = {address}.key"
+
+
+def query(call: Call) -> Any:
+    """Run one statement by itself, in the caller's transaction if there is one."""
+    return together([call])[0]
+
+
+def together(calls: list[Call]) -> list[Any]:
+    return run([SAVE_SETTINGS(), CONFIGURE(0), *calls, RESTORE_SETTINGS()])[2:-1]
+
+
+BEGIN = Statement("begin", "begin isolation level read committed")
+COMMIT = Statement("commit", "commit")
+NOW = Statement("now", "select to_json(actors_now())", datetime)
+CONFIGURE = Statement("configure", "select " + ", ".join(f"set_config('{k}', {v}, true)" for k, v in _SETTINGS.items()))
+SAVE_SETTINGS = Statement(
+    "save_settings",
+    "select " + ", ".join(f"set_config('actors.{name}', current_setting('{name}'), true)" for name in _SETTINGS),
+)
+RESTORE_SETTINGS = Statement(
+    "restore_settings",
+    "select " + ", ".join(f"set_config('{name}', current_setting('actors.{name}'), true)" for name in _SETTINGS),
+)
+NOTIFY = Statement("notify", "select pg_notify('actors', $1)")
+TYPE_INFO = Statement("type_info", "select info from actors_hostedtype where name = $1", records.TypeInfo)
+
+# Idempotency keys. An uncommitted receipt is invisible, so a lock stands in for it.
+
+LOCK_RECEIPTS = Statement(
+    "lock_receipts",
+    """select count(pg_advisory_xact_lock(hash)) from (
+         select distinct hashtextextended(k::text, 1) as hash from json_array_elements($1) k order by 1) keys""",
+)
+LOAD_RECEIPTS = Statement(
+    "load_receipts",
+    """select json_agg(r) from json_array_elements($1) k, lateral (
+         select actor, tenant, key, idempotency_key, fingerprint, outcome::json from actors_receipt
+         where tenant = k->>0 and idempotency_key = k->>1 limit 1) r""",
+    list[records.Receipt],
+)
+ADD_RECEIPTS = Statement(
+    "add_receipts",
+    f"""insert into actors_receipt (actor, tenant, key, idempotency_key, fingerprint, outcome, created_at)
+        select actor, tenant, key, idempotency_key, fingerprint, outcome::text, actors_now()
+        from json_to_recordset($1) as r({_ADDRESS}, idempotency_key text, fingerprint text, outcome json)""",
+)
+
+# Mailboxes
+
+ADD_LETTERS = Statement(
+    "add_letters",
+    f"""insert into actors_letter (
+          actor, tenant, key, name, body, sender, initial, idempotency_key, fingerprint, sent_at, expires_at)
+        select actor, tenant, key, name, body, coalesce(sender, ''), initial, idempotency_key, fingerprint,
+               actors_now(), actors_now() + expires_in * interval '1s'
+        from json_to_recordset($1) as l(
+          {_ENVELOPE}, sender text, initial jsonb, idempotency_key text, fingerprint text, expires_in float8)
+        returning id""",
+    int,
+)
+_LETTERS = f"""ctid = any(array(
+    select (select ctid from actors_letter l where {at("l", "k")} and l.id = k.id)
+    from json_to_recordset($1) as k({_ADDRESS}, id bigint)))"""
+# A letter that was withdrawn or has expired meanwhile fails the transaction, so its handling is undone.
+CONSUME_LETTERS = Statement(
+    "consume_letters",
+    f"""with gone as (delete from actors_letter where {_LETTERS} returning expires_at)
+        select actors_expect(count(*) filter (where expires_at is null or expires_at > actors_now()) = $2) from gone""",
+)
+DROP_LETTERS = Statement("drop_letters", f"delete from actors_letter where {_LETTERS}")
+WITHDRAW_LETTER = Statement(
+    "withdraw_letter",
+    "delete from actors_letter where actor = $1 and tenant = $2 and key = $3 and id = $4",
+)
+RETRY_LETTERS = Statement(
+    "retry_letters",
+    f"""update actors_letter l set (attempts, retry_at) = (
+          select coalesce(k.attempts, 0), k.retry_at
+          from json_to_recordset($1) as k(id bigint, attempts int, retry_at timestamptz) where k.id = l.id)
+        where {_LETTERS}""",
+)
+LAST_LETTER = Statement("last_letter", "select last_value from actors_letter_ids", int)
+COUNT_LETTERS = Statement(
+    "count_letters",
+    """select count(*) from (
+         select from actors_letter where actor = $1 and tenant = $2 and key = $3 limit $4::int) queued""",
+    int,
+)
+# One index probe per mailbox, however long each is, starting after the last one served.
+NEXT_MAILBOXES = Statement(
+    "next_mailboxes",
+    """with recursive heads as (
+         select $1::text collate "C" as actor, $2::text collate "C" as tenant, $3::text collate "C" as key,
+                'infinity'::timestamptz as retry_at
+         union all
+         select next.* from heads, lateral (
+           select actor, tenant, key, retry_at from actors_letter
+           where (actor, tenant, key, id) > (heads.actor, heads.tenant, heads.key, 9223372036854775807)
+           order by actor, tenant, key, id limit 1) next)
+       select json_agg(json_build_array(actor, tenant, key)) from (
+         select * from heads where (retry_at is null or retry_at <= actors_now()) and $4::jsonb ? actor
+         limit $5::int) ready""",
+    list[Address],
+)
+
+# Timers
+
+_TIMERS = f"""ctid = any(array(
+    select (select ctid from actors_timer t where {at("t", "k")} and t.timer = k.timer)
+    from json_to_recordset($1) as k({_ADDRESS}, timer text)))"""
+SET_TIMERS = Statement(
+    "set_timers",
+    f"""insert into actors_timer (actor, tenant, key, name, body, timer, due_at, every, states, attempts)
+        select actor, tenant, key, name, body, timer, due_at, every, states, coalesce(attempts, 0)
+        from json_to_recordset($1) as t(
+          {_ENVELOPE}, timer text, due_at timestamptz, every float8, states jsonb, attempts int)
+        on conflict (actor, tenant, key, timer) do update set (name, body, due_at, every, states, attempts) =
+          (excluded.name, excluded.body, excluded.due_at, excluded.every, excluded.states, excluded.attempts)""",
+)
+# An answer takes its request's timer without the actor's lock. If it came first, the timeout is undone.
+CONSUME_TIMERS = Statement(
+    "consume_timers",
+    f"""with gone as (delete from actors_timer where {_TIMERS} returning 1)
+        select actors_expect(count(*) = $2) from gone""",
+)
+CANCEL_TIMERS = Statement("cancel_timers", f"delete from actors_timer where {_TIMERS}")
+DUE_TIMERS = Statement(
+    "due_timers",
+    """select json_agg(json_build_array(actor, tenant, key)) from (
+         select actor, tenant, key from actors_timer where due_at <= actors_now() and $1::jsonb ? actor
+         order by due_at offset $2::int limit $3::int) due""",
+    list[Address],
+)
+
+# Replies. An actor that waits has a timer holding its `then` message; a process has a row to poll.
+
+ANSWER_ACTORS = Statement(
+    "answer_actors",
+    f"""with answers as (
+          select distinct on (request) actor->>0 as actor, actor->>1 as tenant, actor->>2 as key, request, result, n
+          from rows from (json_to_recordset($1) as (request text, actor json, result jsonb))
+            with ordinality as a(request, actor, result, n)
+          order by request, n),
+        waiting as (
+          delete from actors_timer where ctid = any(array(
+            select (select ctid from actors_timer t where {at("t", "a")} and t.timer = a.request) from answers a))
+          returning *)
+        insert into actors_letter (actor, tenant, key, name, body, sender, sent_at)
+        select w.actor, w.tenant, w.key, w.name, (w.body - 'failure') || a.result, 'reply', actors_now()
+        from waiting w join answers a on a.request = w.timer order by a.n""",
+)
+ANSWER_PROCESSES = Statement(
+    "answer_processes",
+    """insert into actors_reply (request, result, created_at)
+       select request, result::text, actors_now() from json_to_recordset($1) as a(request text, result json)
+       on conflict do nothing""",
+)
+FIND_REPLIES = Statement(
+    "find_replies",
+    """select json_object_agg(request, result::json) from actors_reply
+       where request = any(array(select json_array_elements_text($1)))""",
+    dict[str, records.Result],
+)
+DROP_REPLIES = Statement(
+    "drop_replies", "delete from actors_reply where request = any(array(select json_array_elements_text($1)))"
+)
+
+PRUNE = [
+    Statement(
+        f"prune {table}",
+        f"""with gone as (
+              delete from {table} where ctid = any(array(
+                select ctid from {table} where created_at < actors_now() - $1::float8 * interval '1s'
+                limit $2::int for update skip locked)) returning 1)
+            select count(*) from gone""",
+        int,
+    )
+    for table in ("actors_receipt", "actors_reply")
+]
+
+# Records of what went wrong
+
+ADD_DEAD_LETTERS = Statement(
+    "add_dead_letters",
+    f"""insert into actors_deadletter (actor, tenant, key, name, body, error, attempts, resend, created_at)
+        select *, actors_now() from json_to_recordset($1) as d({_ENVELOPE}, error text, attempts int, resend jsonb)""",
+)
+ADD_IGNORED = Statement(
+    "add_ignored",
+    f"""insert into actors_ignored (actor, tenant, key, name, body, code, reason, created_at)
+        select *, actors_now() from json_to_recordset($1) as i({_ENVELOPE}, code text, reason text)""",
+)
+
+# Events
+
+ADD_EVENTS = Statement(
+    "add_events",
+    f"""insert into actors_pendingevent (actor, tenant, key, name, body, actor_id, version, at)
+        select *, $2 from json_to_recordset($1) as e({_ENVELOPE}, actor_id bigint, version bigint)""",
+)
+LOCK_FEED = Statement("lock_feed", "select pg_advisory_xact_lock(hashtextextended('actors.feed', 2))")
+# An actor's events take their ids under its lock, so among committed ones id order is version order.
+SEQUENCE_EVENTS = Statement(
+    "sequence_events",
+    """with taken as (
+         delete from actors_pendingevent
+         where ctid = any(array(select ctid from actors_pendingevent order by id limit $1::int)) returning *),
+       heads as materialized (
+         select tenant, coalesce((
+           select position from actors_feedevent f where f.tenant = t.tenant order by position desc limit 1), 0) as head
+         from (select distinct tenant from taken) t),
+       placed as (
+         insert into actors_feedevent (tenant, position, event_id, actor, key, actor_id, version, name, body, at)
+         select tenant, head + row_number() over (partition by tenant order by id),
+                id, actor, key, actor_id, version, name, body, at
+         from taken join heads using (tenant) returning 1)
+       select count(*) from placed""",
+    int,
+)
+
+# The outbox
+
+ADD_JOBS = Statement(
+    "add_jobs",
+    f"""insert into actors_outboxjob (
+          actor, tenant, key, name, body, version, destination, lease, reply_to, idempotency_key, stream, run_at)
+        select actor, tenant, key, name, body, version, destination, lease, reply_to,
+               coalesce(idempotency_key, gen_random_uuid()),
+               hashtextextended(concat_ws(' ', actor, tenant, key, destination), 0), actors_now()
+        from json_to_recordset($1) as j(
+          {_ENVELOPE}, version bigint, destination text, lease float8, reply_to jsonb, idempotency_key uuid)""",
+)
+DUE_DESTINATIONS = Statement(
+    "due_destinations",
+    """with recursive lanes as (
+         (select destination, run_at from actors_outboxjob order by destination, run_at limit 1)
+         union all
+         select next.* from lanes, lateral (
+           select destination, run_at from actors_outboxjob where destination > lanes.destination
+           order by destination, run_at limit 1) next)
+       select json_agg(destination) from lanes where run_at <= actors_now()""",
+    list[str],
+)
+# A job whose lease ran out may be what killed its worker, so it is claimed alone.
+CLAIM_JOBS = Statement(
+    "claim_jobs",
+    """with due as materialized (
+         select id, leased_until is not null as abandoned from actors_outboxjob j
+         where destination = $1 and run_at <= actors_now() and (leased_until is null or leased_until < actors_now())
+           and $3::jsonb ? name
+           and id = (select id from actors_outboxjob
+                     where stream between j.stream and j.stream order by stream, id limit 1)
+         order by run_at limit $2::int for update skip locked),
+       claimed as (
+         update actors_outboxjob set attempts = attempts + 1, leased_until = actors_now() + lease * interval '1s'
+         where id = any(coalesce((select array[id] from due where abandoned limit 1), array(select id from due)))
+         returning actor, tenant, key, name, body, version, destination, lease, reply_to, idempotency_key, id, attempts)
+       select json_agg(claimed) from claimed""",
+    list[records.Job],
+)
+# The attempt is the fence: a worker that lost its lease finds another number there.
+_OWNED = """id = any(array(select key::bigint from jsonb_each($1))) and leased_until is not null
+    and attempts = ($1::jsonb ->> id::text)::int"""
+FINISH_JOBS = Statement(
+    "finish_jobs",
+    f"with done as (delete from actors_outboxjob where {_OWNED} returning id) select json_agg(id) from done",
+    set[int],
+)
+RELEASE_JOBS = Statement(
+    "release_jobs", f"update actors_outboxjob set attempts = attempts - 1, leased_until = null where {_OWNED}"
+)
+# The rest of the stream moves back too, so that claims do not wade through it meanwhile.
+RETRY_JOB = Statement(
+    "retry_job",
+    f"""with failed as (
+          update actors_outboxjob
+          set run_at = actors_now() + $2::float8 * interval '1s', leased_until = null, error = $3
+          where {_OWNED} returning id, stream, run_at)
+        update actors_outboxjob set run_at = (select run_at from failed)
+        where stream = (select stream from failed) and id + 0 > (select id from failed)""",
+)

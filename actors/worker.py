@@ -1,0 +1,122 @@
+"""What a worker process does: each duty on a thread of its own, woken by NOTIFY and by the clock."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import psycopg
+from django.conf import settings
+from django.db import Error, connection
+
+from actors import feed, mailbox, outbox, upkeep
+from actors.signals import logger
+from actors.threads import Threads
+
+#: Seconds between looks when nothing wakes the worker.
+_POLL = 0.5
+#: Threads for one destination, and for all of them.
+_LANE_THREADS, _JOB_THREADS = 4, 24
+
+#: Each returns how much it did, and is called again until that is nothing.
+duties: dict[str, Callable[[], int]] = {
+    "mailboxes": mailbox.drain_mailboxes,
+    "timers": mailbox.fire_timers,
+    "feed": feed.sequence,
+}
+
+
+class Worker:
+    def __init__(self, only: Iterable[str] | None = None) -> None:
+        self._names = {*duties, "outbox"} if only is None else set(only)
+        self._duty_threads = Threads("actors-duty", most=len(duties) + 1)
+        self._job_threads = Threads("actors-job", most=_JOB_THREADS)
+        self._stopping = threading.Event()
+        self._changed = threading.Condition()
+        self._busy: Counter[str] = Counter()
+        #: Work that was woken while it ran, and so may have missed something.
+        self._again: set[str] = set()
+
+    def start(self) -> None:
+        threading.Thread(target=self._listen, name="actors-listen", daemon=True).start()
+
+    def stop(self, timeout: float = 30) -> None:
+        """Take nothing new, and wait for the work in hand."""
+        self._stopping.set()
+        with self._changed:
+            self._changed.wait_for(lambda: not self._busy.total(), timeout)
+
+    def look(self, *names: str) -> None:
+        """Start the named duties, or all of them. It returns at once."""
+        for name in self._names.intersection(names or self._names):
+            if name == "outbox":
+                self._spawn(name, self._open_lanes, self._duty_threads)
+            else:
+                self._spawn(name, duties[name], self._duty_threads)
+
+    def _open_lanes(self) -> int:
+        for destination in outbox.due_destinations():
+            self._open_lane(destination)
+        return 0
+
+    def _open_lane(self, destination: str) -> None:
+        def go_on(slow: bool) -> bool:
+            if slow:
+                self._open_lane(destination)
+            return not self._stopping.is_set()
+
+        # A further thread joins whenever the lane is woken, since those in it may be stuck in a call.
+        self._spawn(
+            f"lane {destination}", partial(outbox.drain_lane, destination, go_on), self._job_threads, _LANE_THREADS
+        )
+
+    def _spawn(self, name: str, work: Callable[[], int], threads: Threads, most: int = 1) -> None:
+        with self._changed:
+            if self._busy[name] >= most:
+                self._again.add(name)
+            elif not self._stopping.is_set():
+                self._busy[name] += 1
+                threads.submit(partial(self._repeat, name, work))
+
+    def _repeat(self, name: str, work: Callable[[], int]) -> None:
+        more = True
+        while more:
+            try:
+                more = not self._stopping.is_set() and work() > 0
+            except Exception as error:
+                logger.error("%s failed: %s", name, error, exc_info=not isinstance(error, Error))
+                connection.close()
+                more = False
+            with self._changed:
+                more = (more or name in self._again) and not self._stopping.is_set()
+                self._again.discard(name)
+                if not more:
+                    self._busy -= Counter([name])
+                    self._changed.notify_all()
+
+    def _listen(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                upkeep.publish_types()
+                connection.close()
+                with self._listening() as listener:
+                    self._relay(listener)
+            except (psycopg.Error, Error) as error:
+                logger.warning("Not listening for wake-ups: %s", error)
+                connection.close()
+                self.look()
+                self._stopping.wait(_POLL)
+
+    def _listening(self) -> psycopg.Connection[tuple[object, ...]]:
+        direct: str | None = getattr(settings, "ACTORS_LISTEN_URL", None)
+        listener = psycopg.connect(direct) if direct else psycopg.connect(**connection.get_connection_params())
+        listener.autocommit = True
+        listener.execute("listen actors")
+        return listener
+
+    def _relay(self, listener: psycopg.Connection[tuple[object, ...]]) -> None:
+        # Behind a pooler no notification comes, and this is left as a poll.
+        while not self._stopping.is_set():
+            self.look()
+            for notification in listener.notifies(timeout=_POLL):
+                self.look(*notification.payload.split(","))

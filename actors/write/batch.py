@@ -1,0 +1,259 @@
+"""Runs handlers on locked actors. Each message works on a copy, and has an outcome of its own."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from django.db import Error as DatabaseError
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from actors.effects import Ignore, Record, Then
+from actors.errors import Busy, NotFound, ReentrancyError, Refused, StaleVersion
+from actors.handlers import Handler
+from actors.machine import hooks
+from actors.messages import Effect, Effects, Event, Message, Reply
+from actors.signals import crashed, refused
+from actors.storage import sql
+from actors.storage.pipeline import Call
+from actors.write import queues, receipts, versions
+from actors.write.command import Command, Outcome
+from actors.write.declare import declare
+from actors.write.journal import Journal
+from actors.write.slots import Slot, Slots, Target
+
+
+class Redo(BaseException):
+    """The transaction must be rolled back and the batch run again. No handler is meant to catch this."""
+
+
+def _peers(command: Command) -> list[Target]:
+    actor_type, message = command.model.actor_type, command.message
+    with suppress(Exception):
+        needs = actor_type.peers.get(type(message), ()) if message else ()
+        return [(actor_type.name, command.tenant, key) for need in needs for key in need.keys(message)]
+    return []
+
+
+class Batch:
+    def __init__(self, db: BaseDatabaseWrapper, opening: list[Call], failures: dict[object, Exception]) -> None:
+        self.slots = Slots(db, opening)
+        self.journal = Journal()
+        #: Messages that spoilt an earlier run of this batch, and now fail without running.
+        self.failures = failures
+        #: The messages that ran, by the names that `failures` would know them under.
+        self.ran: list[object] = []
+        #: Statements that handlers have run through the ORM, other than reads.
+        self.foreign_writes = 0
+        self.sender = ""
+        self.memo: dict[object, Any] = {}
+        #: The actors whose handlers are running, outermost first.
+        self.chain: list[Slot] = []
+
+    def decide(self, commands: list[Command], take: int) -> dict[Command, Outcome]:
+        """Give an outcome to each command, except those that still have letters ahead of them."""
+        self._lock(commands, take)
+        outcomes: dict[Command, Outcome] = {}
+        waiting: set[Slot] = set()
+        for command in commands:
+            slot = self.slots.by_target[command.target]
+            if slot is None:
+                outcomes[command] = Outcome(NotFound())
+            elif command.message is None:
+                mark = self.journal.mark()
+                queues.work_off(self, slot, one=take == 1)
+                outcomes[command] = Outcome(answered=self.journal.mark()[0] > mark[0])
+            elif slot not in waiting and queues.work_off(self, slot, command.horizon, one=take == 1):
+                outcomes[command] = self.deliver(slot, command, command)
+            else:
+                waiting.add(slot)
+        return outcomes
+
+    def ask(self, command: Command) -> Outcome:
+        """An ask from a handler, which stands or falls with that handler's message."""
+        self.slots.lock([command.target], start=True, take=None)
+        slot = self.slots.by_target[command.target]
+        if slot is None:
+            return Outcome(NotFound())
+        self._refuse_cycle(slot)
+        if not queues.work_off(self, slot, unsent=True):
+            return Outcome(Busy(f"{slot.address} has messages ahead of this one that it cannot handle yet."))
+        return self.deliver(slot, command, None)
+
+    def deliver(self, slot: Slot, command: Command, name: object) -> Outcome:
+        """Handle one message, all or nothing. `name` identifies it from one run of the batch to the next."""
+        assert command.message is not None
+        key = command.idempotency_key and (command.tenant, command.idempotency_key)
+        if key:
+            self.slots.lock([], start=False, take=0, keys=[key])
+            if receipt := self.slots.receipts[key] or self._issued(key):
+                return receipts.replay(receipt, command)
+        mark, writes = self.journal.mark(), self.foreign_writes
+        try:
+            if name in self.failures:
+                raise self.failures[name]
+            if not self.chain:
+                self.ran.append(name)
+            outcome = self._apply(slot, command, command.message)
+        except Exception as error:
+            if name not in self.failures:
+                if isinstance(error, DatabaseError):
+                    raise
+                if self.foreign_writes > writes:
+                    self.failures[self.ran[-1]] = error
+                    raise Redo from None
+            self.journal.undo(mark)
+            outcome = Outcome(error)
+            signal = refused if isinstance(error, Refused) else crashed
+            self.journal.add(signal, (slot.address, command.message.stored_name, command.message, error))
+        if key and receipts.worth_keeping(outcome):
+            self.journal.add(sql.ADD_RECEIPTS, receipts.issue(slot.address, command, outcome))
+            self.memo[key] = len(self.journal.entries) - 1, self.journal.entries[-1][1]
+        return outcome
+
+    def _issued(self, key: receipts.Key) -> Any:
+        """The receipt that this batch gave for the key, unless that has been undone."""
+        at, receipt = self.memo.get(key, (0, None))
+        return receipt if any(record is receipt for _, record in self.journal.entries[at : at + 1]) else None
+
+    def _lock(self, commands: list[Command], take: int) -> None:
+        keys = [(c.tenant, c.idempotency_key) for c in commands if c.idempotency_key]
+        targets = [command.target for command in commands]
+        peers = [target for command in commands if command.model.actor_type.peers for target in _peers(command)]
+        self.slots.lock(targets + peers, start=True, take=take, keys=keys)
+        # All the other actors at once, in one order: taken message by message, they would deadlock.
+        needed: list[Target] = []
+        queued: set[Slot] = set()
+        for command, target in zip(commands, targets, strict=True):
+            if (slot := self.slots.by_target[target]) is None or not slot.type.needy:
+                continue
+            messages = [command.message] if command.message else []
+            if (slot.letters or slot.state.timers) and slot not in queued:
+                queued.add(slot)
+                messages += queues.upcoming(slot, self.slots.now)
+            for message in messages:
+                needed += self._foresee(slot, message)
+        self.slots.lock(needed, start=False, take=take)
+
+    def _foresee(self, slot: Slot, message: Message) -> list[Target]:
+        # A message that cannot say what it needs fails again, properly, when its turn comes.
+        with suppress(Exception):
+            if type(message) in slot.type.needy and slot.state.row:
+                handler = slot.type.handler(type(message), getattr(slot.state.row, "status", None))
+                return [t for group in self._needs(slot, handler, slot.peek(), message) for t in group]
+        return []
+
+    def _needs(self, slot: Slot, handler: Handler, actor: Any, message: Message) -> Iterator[list[Target]]:
+        tenant = slot.address.tenant
+        for need in handler.needs:
+            name = need.model.actor_type.name if need.model else slot.type.name
+            keys = need.keys(actor, message) if need.model else need.keys(message)
+            yield [(name, tenant, key) for key in keys]
+
+    def _apply(self, slot: Slot, command: Command, message: Message) -> Outcome:
+        row = slot.state.row
+        if command.version is not None and command.version != (version := row and row.version):
+            raise StaleVersion(f"Expected version {command.version}, but it is {version}.", version=version)
+        outcome = Outcome(id=slot.id)
+        self.chain.append(slot)
+        depth = len(self.chain)
+        try:
+            if row is None and type(message) not in slot.type.creators:
+                self._start(slot, command, message, outcome)
+            if isinstance(message, Event):
+                actor = self._record(slot, command, message, outcome)
+            else:
+                actor = self._handle(slot, command, message, outcome)
+        finally:
+            del self.chain[depth - 1 :]
+        outcome.version = slot.state.row.version
+        if command.view:
+            outcome.view = msgspec.json.encode(command.view(actor or slot.peek()))
+        return outcome
+
+    def _new(self, slot: Slot, **values: Any) -> Any:
+        _, tenant, key = slot.address
+        return slot.type.model(id=slot.id, tenant=tenant, key=key, created_at=self.slots.now, **values)
+
+    def _start(self, slot: Slot, command: Command, message: Message, outcome: Outcome) -> None:
+        actor = self._new(slot, **slot.type.starting_values(command.initial))
+        effects = self._entry_effects(slot, actor)
+        versions.advance(self.journal, slot, actor, "start", "", command, self.slots.now, always=True)
+        self._carry_out(slot, command, message, effects, outcome)
+
+    def _entry_effects(self, slot: Slot, actor: Any) -> Effects:
+        if slot.type.machine is None or actor.forced_version:
+            return []
+        return [effect for hook in hooks(slot.type.model, None, actor.status) for effect in hook(actor) or ()]
+
+    def _handle(self, slot: Slot, command: Command, message: Message, outcome: Outcome) -> Any:
+        """Gives the handler's copy, if that is still how the actor stands."""
+        row = slot.state.row
+        if row is None:
+            handler, actor = slot.type.handlers[type(message)][None], self._new(slot)
+        else:
+            handler, actor = slot.type.handler(type(message), getattr(row, "status", None)), slot.copy()
+        others: dict[Slot, Any] = {}
+        arguments = [self._borrow(group, slot, actor, others) for group in self._needs(slot, handler, actor, message)]
+        self.chain += others
+        self.sender = command.by
+        effects = handler.call(actor, message, *arguments) or []
+        del self.chain[len(self.chain) - len(others) :]
+        if row is None:
+            effects = [*effects, *self._entry_effects(slot, actor)]
+        name, reason = message.stored_name, getattr(message, "reason", None) or command.reason
+        publishes = isinstance(message, Event) or any([isinstance(effect, Event) for effect in effects])
+        versions.advance(self.journal, slot, actor, name, str(reason), command, self.slots.now, always=publishes)
+        for other, copy in others.items():
+            versions.advance(self.journal, other, copy, name, str(slot.address), command, self.slots.now, always=False)
+        row = slot.state.row
+        if isinstance(message, Event):
+            effects = [message, *effects]
+        self._carry_out(slot, command, message, effects, outcome)
+        return actor if slot.state.row is row else None
+
+    def _borrow(self, targets: list[Target], slot: Slot, actor: Any, others: dict[Slot, Any]) -> dict[str, Any]:
+        held = self.slots.by_target
+        if unforeseen := [target for target in targets if target not in held]:
+            self.slots.lock(unforeseen, start=False, take=0)
+        found = {}
+        for target in targets:
+            if (other := held[target]) is None or other.state.row is None:
+                continue
+            if other is not slot and other not in others:
+                self._refuse_cycle(other)
+                others[other] = other.copy()
+            found[target[2]] = actor if other is slot else others[other]
+        return found
+
+    def _refuse_cycle(self, slot: Slot) -> None:
+        if slot in self.chain:
+            raise ReentrancyError(" -> ".join(str(link.address) for link in [*self.chain, slot]))
+
+    def _record(self, slot: Slot, command: Command, event: Event, outcome: Outcome) -> Any:
+        reactions, status = slot.type.handlers.get(type(event), {}), getattr(slot.state.row, "status", None)
+        if status in reactions or None in reactions:
+            return self._handle(slot, command, event, outcome)
+        reason = f"No reaction in state {status}." if status else "No reaction."
+        declare(self.journal, slot, event, Ignore(reason), self.slots.now)
+        return None
+
+    def _carry_out(self, slot: Slot, command: Command, message: Message, effects: Effects, outcome: Outcome) -> None:
+        asker = getattr(command.message, "reply_to", None)
+        later: list[Effect] = []
+        for effect in effects:
+            if isinstance(effect, Then | Record):
+                later.append(effect)
+            elif isinstance(effect, Reply) and effect.to == asker and not effect.failure:
+                if not outcome.answered:
+                    outcome.answered, outcome.reply = True, effect.value
+            else:
+                declare(self.journal, slot, message, effect, self.slots.now)
+        # After the rest, so that this version's events and jobs come before those of the next.
+        for effect in later:
+            if isinstance(effect, Then) and effect.to:
+                self.ask(command.passed_on(effect.to, effect.message)).check()
+            elif isinstance(effect, Then):
+                self._handle(slot, command, effect.message, outcome)
+            elif isinstance(effect, Record):
+                self._record(slot, command, effect.event, outcome)

@@ -1,0 +1,90 @@
+"""What goes into the write path, and what comes out."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from actors.effects import Target
+from actors.messages import DISCARD, Askable, Message
+from actors.registry import hosted
+
+if TYPE_CHECKING:
+    from actors.models import Actor
+
+
+@dataclass(slots=True, eq=False)
+class Command:
+    """A message for one actor, named by its key or by its id. Without a message, it works off the actor's queue."""
+
+    model: type["Actor[Any]"]
+    message: Message | None
+    _: KW_ONLY
+    tenant: str = ""
+    key: str | None = None
+    id: int | None = None
+    #: Refuse unless the actor is at this version.
+    version: int | None = None
+    #: Who sent it, for the history. The name outlives the user.
+    by: str = ""
+    user_id: object = None
+    #: Why, for a message that has no `reason` of its own.
+    reason: str = ""
+    #: A repeat within the tenant gets the first outcome and changes nothing.
+    idempotency_key: str | None = None
+    #: What a repeat must match. By default, the actor and the message.
+    fingerprint: str | None = None
+    #: The state to start from, if the actor does not exist.
+    initial: dict[str, Any] | None = None
+    #: Renders the actor as this command left it, for `Outcome.view`.
+    view: Callable[[Any], object] | None = None
+    #: The monotonic time after which nobody waits for it any more, and it must not commit.
+    deadline: float = math.inf
+    #: The newest letter that may go ahead of it, so that a steady stream cannot hold it back for ever.
+    horizon: float = field(default=math.inf, init=False)
+
+    def __post_init__(self) -> None:
+        if (self.key is None) == (self.id is None):
+            raise TypeError("A command names its actor by `key` or by `id`.")
+        if self.idempotency_key is not None and self.fingerprint is None:
+            self.fingerprint = fingerprint(self.model.actor_type.name, self.key or self.id, self.message)
+
+    @property
+    def target(self) -> tuple[str, str, str | int | None]:
+        return self.model.actor_type.name, self.tenant, self.key if self.id is None else self.id
+
+    def passed_on(self, to: Target, message: Message) -> "Command":
+        """A command for another actor, on behalf of this one's sender."""
+        actor, tenant, key = to.address
+        sender = {"by": self.by, "user_id": self.user_id, "reason": self.reason}
+        return Command(hosted[actor].model, message, tenant=tenant, key=key, initial=to.initial, **sender)  # type: ignore[arg-type]
+
+
+def fingerprint(actor: str, key: object, message: Message | None) -> str:
+    if isinstance(message, Askable):
+        message = replace(message, reply_to=DISCARD)
+    request = [actor, key, message and message.stored_name, message]
+    return hashlib.sha256(msgspec.json.encode(request, order="deterministic")).hexdigest()
+
+
+@dataclass(slots=True)
+class Outcome:
+    error: Exception | None = None
+    #: The actor's id and version afterwards.
+    id: int | None = None
+    version: int | None = None
+    #: Whether the handler replied at once, and with what. With no message, whether anything was queued.
+    answered: bool = False
+    reply: Any = None
+    #: The JSON of the command's view.
+    view: bytes = b""
+    #: An earlier command with the same idempotency key got this outcome.
+    replayed: bool = False
+
+    def check(self) -> "Outcome":
+        if self.error is not None:
+            raise self.error
+        return self

@@ -1,0 +1,173 @@
+"""The write path: one transaction for a batch of commands, and what to do when it fails.
+
+lock keys and rows -> load -> run handlers -> write -> commit -> wake workers
+"""
+
+import random
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from django import db as django_db
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.dispatch import Signal
+from psycopg import errors
+
+from actors import signals, wake
+from actors.context import current_batch
+from actors.errors import Busy, ConcurrentUpdate, RequestInProgress
+from actors.storage import sql
+from actors.storage.pipeline import failed_in, run
+from actors.write import save
+from actors.write.batch import Batch, Redo
+from actors.write.command import Command, Outcome
+
+#: Seconds that a command waits for its actor unless the caller says otherwise.
+WAIT = 5.0
+#: Seconds that a batch waits for a lock once its time is up, so that one locked actor does not fail the rest.
+BRIEF = 0.01
+#: About how many letters one transaction handles.
+CHUNK = 2000
+_RETRIES = 5
+
+
+def execute(commands: Sequence[Command], *, wait: float = WAIT) -> list[Outcome]:
+    """Handle the commands, in order for each actor, and give one outcome each.
+
+    Outside a transaction they are committed when this returns. Inside one they run under a savepoint.
+    A command whose turn has not come after `wait` seconds gets `Busy`.
+    """
+    if batch := current_batch.get():
+        return [batch.ask(command) for command in commands]
+    execution = _Execution(time.monotonic() + wait)
+    pending = list(commands)
+    while pending:
+        execution.progressed = False
+        execution.run(pending, max(CHUNK // len(pending), 20))
+        pending = [command for command in pending if command not in execution.outcomes]
+        if pending and not execution.wait_for_queues(pending):
+            break
+    return [execution.outcomes.get(command) or Outcome(Busy()) for command in commands]
+
+
+class _Execution:
+    def __init__(self, deadline: float) -> None:
+        self.deadline = deadline
+        self.db = connections[DEFAULT_DB_ALIAS]
+        self.own_transaction = not self.db.in_atomic_block and (self.db.autocommit or self.db.connection is None)
+        self.outcomes: dict[Command, Outcome] = {}
+        self.failures: dict[object, Exception] = {}
+        self.progressed = False
+        self.committing = False
+
+    def run(self, commands: list[Command], take: int) -> None:
+        retries = 0
+        while commands := self._still_wanted(commands):
+            batch = Batch(self.db, self._opening(), self.failures)
+            try:
+                return self._transact(batch, commands, take)
+            except Redo:
+                continue
+            except Exception as error:
+                if self._worth_retrying(error) and (retries := retries + 1) <= _RETRIES:
+                    time.sleep(random.uniform(0, BRIEF * retries))
+                elif not self._blame(error, batch, commands, take):
+                    return None
+        return None
+
+    def wait_for_queues(self, commands: list[Command]) -> bool:
+        """These commands have letters ahead of them. False once there is no time for another round."""
+        if fresh := [command for command in commands if not isinstance(command.horizon, int)]:
+            (newest,) = run([sql.LAST_LETTER()], self.db)
+            for command in fresh:
+                command.horizon = newest
+        if time.monotonic() >= self.deadline:
+            return False
+        if not self.progressed:
+            time.sleep(2 * BRIEF)
+        return True
+
+    def _opening(self) -> list[Any]:
+        milliseconds = int(1000 * min(max(self.deadline - time.monotonic(), BRIEF), 86_400))
+        return [sql.BEGIN() if self.own_transaction else sql.SAVE_SETTINGS(), sql.CONFIGURE(milliseconds)]
+
+    def _transact(self, batch: Batch, commands: list[Command], take: int) -> None:
+        def count_writes(execute: Callable[..., Any], statement: str, *arguments: Any) -> Any:
+            batch.foreign_writes += not str(statement).startswith("SELECT")
+            return execute(statement, *arguments)
+
+        self.committing = False
+        with transaction.atomic():
+            token = current_batch.set(batch)
+            self.db.execute_wrappers.append(count_writes)
+            try:
+                outcomes = batch.decide(commands, take)
+            finally:
+                self.db.execute_wrappers.pop()
+                current_batch.reset(token)
+            calls = save.statements(batch)
+            now = time.monotonic()
+            if any([command.deadline < now for command in outcomes]):
+                raise Redo
+            self.committing = True
+            run([*calls, sql.COMMIT() if self.own_transaction else sql.RESTORE_SETTINGS()], self.db)
+        self.outcomes |= outcomes
+        self.progressed = self.progressed or bool(batch.ran)
+        wake.after_commit(self.db, calls)
+        for purpose, record in batch.journal.entries:
+            if isinstance(purpose, Signal):
+                signals.notify(purpose, *record)
+
+    def _still_wanted(self, commands: list[Command]) -> list[Command]:
+        now = time.monotonic()
+        if late := [command for command in commands if command.deadline < now]:
+            self._fail(late, TimeoutError())
+        return [command for command in commands if command not in self.outcomes]
+
+    def _worth_retrying(self, error: Exception) -> bool:
+        if self._disconnected(error):
+            # The server was restarted, or this connection had gone stale. Nothing was written yet.
+            return self.own_transaction and not self.committing
+        if isinstance(error.__cause__, errors.DeadlockDetected):
+            return self.own_transaction
+        return isinstance(error.__cause__, errors.SerializationFailure | errors.InvalidSqlStatementName)
+
+    def _disconnected(self, error: Exception) -> bool:
+        return isinstance(error, django_db.Error) and (self.db.connection is None or self.db.connection.closed)
+
+    def _blame(self, error: Exception, batch: Batch, commands: list[Command], take: int) -> bool:
+        """Split the batch until the error is one message's. True if what is left should now run again."""
+        if self._disconnected(error):
+            raise error
+        contended = isinstance(
+            error.__cause__, errors.LockNotAvailable | errors.DeadlockDetected | errors.SerializationFailure
+        )
+        by_actor = defaultdict(list)
+        for command in commands:
+            by_actor[command.target].append(command)
+        # One actor's commands stay together while they can, so that none overtakes another.
+        parts = list(by_actor.values()) if len(by_actor) > 1 or contended else [[command] for command in commands]
+        if len(parts) > 1:
+            for half in parts[: len(parts) // 2], parts[len(parts) // 2 :]:
+                self.run([command for part in half for command in part], take)
+        elif contended:
+            self._fail(commands, self._conflict(error))
+        elif len(batch.ran) > 1 and take > 1:
+            self.run(commands, 1)
+        elif batch.ran and batch.ran[-1] not in self.failures:
+            self.failures[batch.ran[-1]] = error
+            return True
+        else:
+            self._fail(commands, error)
+        return False
+
+    def _conflict(self, error: Any) -> ConcurrentUpdate:
+        if failed_in(error, sql.LOCK_RECEIPTS):
+            return RequestInProgress()
+        if isinstance(error.__cause__, errors.LockNotAvailable) or self.own_transaction:
+            return Busy()
+        return ConcurrentUpdate("This transaction is in conflict with another. Roll it back and try again.")
+
+    def _fail(self, commands: list[Command], error: Exception) -> None:
+        self.outcomes |= {command: Outcome(error) for command in commands}

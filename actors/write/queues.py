@@ -1,0 +1,152 @@
+"""Letters and timers: handled ahead of new commands, consumed with their effects, and retried or parked."""
+
+import math
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from actors.errors import Failure, NotStarted, NotYet, Refused, UnknownMessage
+from actors.messages import Message, Reply, ReplyTo, decode
+from actors.signals import dead_lettered
+from actors.storage import records, sql
+from actors.storage.records import Letter, Timer
+from actors.write import declare
+from actors.write.command import Command, Outcome
+from actors.write.journal import Journal
+from actors.write.slots import Slot
+
+if TYPE_CHECKING:
+    from actors.write.batch import Batch
+
+#: How long a message that waits for a rollout rests between two looks.
+_REST = timedelta(seconds=1)
+#: A rollout may bring a process that knows a letter. After this many seconds, none is expected.
+_UNKNOWN_FOR = 3600
+
+
+class _Asked(msgspec.Struct):
+    reply_to: ReplyTo[Any] = ReplyTo()
+
+
+def upcoming(slot: Slot, now: datetime) -> list[Message]:
+    messages = []
+    for envelope in [*slot.letters, *_due(slot, now)]:
+        with suppress(UnknownMessage, msgspec.ValidationError):
+            messages.append(slot.type.decode(envelope))
+    return messages
+
+
+def work_off(batch: "Batch", slot: Slot, horizon: float = math.inf, *, one: bool = False, unsent: bool = False) -> bool:
+    """Handle the slot's letters and then its due timers. True if nothing is left ahead of a new message.
+
+    `one` stops after a single message. `unsent` includes letters that this batch has yet to write.
+    """
+    if not (slot.letters or slot.state.timers or slot.more or unsent):
+        return True
+    journal, now, ran = batch.journal, batch.slots.now, len(batch.ran)
+    while slot.state.consumed < len(slot.letters) and not slot.state.blocked:
+        letter = slot.letters[slot.state.consumed]
+        if letter.expires_in is not None and letter.expires_in <= 0:
+            journal.add(sql.DROP_LETTERS, letter)
+        elif (letter.retry_at and letter.retry_at > now) or not _read(batch, slot, letter):
+            journal.change(slot, blocked=True)
+            break
+        journal.change(slot, consumed=slot.state.consumed + 1)
+    if slot.state.blocked or (slot.more and (slot.more.id or 0) <= horizon):
+        return False
+    if unsent and not all(_read(batch, slot, letter) for letter in _unsent(journal, slot)):
+        return False
+    for timer in _due(slot, now):
+        if one and len(batch.ran) > ran:
+            return False
+        # An earlier message may have replaced or cancelled it.
+        if slot.state.timers[timer.timer] is timer:
+            _fire(batch, slot, timer)
+    return not (one and len(batch.ran) > ran)
+
+
+def _due(slot: Slot, now: datetime) -> list[Timer]:
+    due = [timer for timer in slot.loaded.timers.values() if timer and timer.due_at <= now]
+    return sorted(due, key=lambda timer: timer.due_at)
+
+
+def _unsent(journal: Journal, slot: Slot) -> list[Letter]:
+    read = {id(record) for purpose, record in journal.entries if purpose is sql.CONSUME_LETTERS}
+    sent = [record for purpose, record in journal.entries if purpose is sql.ADD_LETTERS]
+    return [letter for letter in sent if letter.address == slot.address and id(letter) not in read]
+
+
+def _deliver(batch: "Batch", slot: Slot, envelope: records.Envelope, name: object, **options: Any) -> Outcome:
+    try:
+        message = slot.type.decode(envelope)
+    except (UnknownMessage, msgspec.ValidationError) as error:
+        return Outcome(error)
+    command = Command(slot.type.model, message, tenant=envelope.tenant, key=envelope.key, **options)
+    outcome = batch.deliver(slot, command, name)
+    if outcome.answered:
+        declare.reply(batch.journal, Reply(getattr(message, "reply_to"), outcome.reply, None))  # noqa: B009
+    return outcome
+
+
+def _read(batch: "Batch", slot: Slot, letter: Letter) -> bool:
+    """False if the letter stays at the head of the mailbox."""
+    keyed = {"idempotency_key": letter.idempotency_key, "fingerprint": letter.fingerprint}
+    outcome = _deliver(batch, slot, letter, letter.id, by=letter.sender or "mailbox", initial=letter.initial, **keyed)
+    if outcome.error and (retry := _settle(batch, slot, letter, outcome.error)):
+        attempts, retry_at = retry
+        if letter.id is not None:
+            batch.journal.add(sql.RETRY_LETTERS, msgspec.structs.replace(letter, attempts=attempts, retry_at=retry_at))
+        return False
+    batch.journal.add(sql.CONSUME_LETTERS, letter)
+    return True
+
+
+def _fire(batch: "Batch", slot: Slot, timer: Timer) -> None:
+    journal, now = batch.journal, batch.slots.now
+    following = None
+    if timer.every:
+        # Ticks that were missed while no worker ran are skipped, and the rhythm is kept.
+        every = timedelta(seconds=timer.every)
+        due_at = timer.due_at + every * ((now - timer.due_at) // every + 1)
+        following = msgspec.structs.replace(timer, due_at=due_at, attempts=0)
+    journal.add(sql.CONSUME_TIMERS, timer)
+    journal.set_timer(slot, timer.timer, following)
+    error = _deliver(batch, slot, timer, (slot.address, timer.timer), by="timer").error
+    if error and (retry := _settle(batch, slot, timer, error)):
+        journal.set_timer(slot, timer.timer, msgspec.structs.replace(timer, attempts=retry[0], due_at=retry[1]))
+
+
+def _settle(batch: "Batch", slot: Slot, queued: Letter | Timer, error: Exception) -> tuple[int, datetime] | None:
+    """For a message that failed: its attempts and next try, or None once it has been refused or parked."""
+    now, model, attempts = batch.slots.now, slot.type.model, queued.attempts + 1
+    forgotten = isinstance(error, UnknownMessage) and getattr(queued, "age", 0) > _UNKNOWN_FOR
+    if isinstance(error, NotYet) and not forgotten:
+        return queued.attempts, now + _REST
+    final = isinstance(error, Refused) and not error.retryable
+    if not (final or forgotten) and attempts < model.max_attempts:
+        return attempts, now + model.backoff(attempts)
+    if final and not isinstance(error, NotStarted):
+        failure = Failure.of(error)
+        envelope = *queued.address, queued.name, queued.body
+        batch.journal.add(sql.ADD_IGNORED, records.Ignored(*envelope, failure.code, failure.message))
+        _report(batch.journal, queued, failure)
+    else:
+        park(batch.journal, queued, error, attempts)
+    return None
+
+
+def park(journal: Journal, queued: Letter | Timer, error: Exception, attempts: int) -> None:
+    failure = Failure.of(error)
+    resend = {name: getattr(queued, name, None) for name in ("sender", "initial", "idempotency_key", "fingerprint")}
+    envelope = *queued.address, queued.name, queued.body
+    journal.add(sql.ADD_DEAD_LETTERS, records.DeadLetter(*envelope, str(failure), attempts, resend))
+    journal.add(dead_lettered, (queued.address, queued.name, None, error))
+    _report(journal, queued, failure)
+
+
+def _report(journal: Journal, queued: records.Envelope, failure: Failure) -> None:
+    """Tell whoever asked. The reply target is read by itself, since the message may not decode."""
+    with suppress(msgspec.ValidationError):
+        declare.reply(journal, Reply(decode(queued.body, _Asked).reply_to, None, failure))

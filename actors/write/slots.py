@@ -1,0 +1,118 @@
+"""Locking and loading: one slot for each actor that a batch holds."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from actors.messages import Address
+from actors.registry import ActorType, hosted
+from actors.storage import sql
+from actors.storage.pipeline import Call, run
+from actors.storage.records import Letter, Receipt, Timer
+from actors.storage.rows import Row
+from actors.write import receipts
+
+#: A type's name, a tenant, and a key or an id.
+Target = tuple[str, str, Any]
+
+
+class State(msgspec.Struct):
+    """An actor between two messages. It is replaced and never changed, so a message is undone by going back."""
+
+    #: None while the actor does not exist.
+    row: Row
+    children: dict[str, list[Row]]
+    #: The timers that are due, tied to a state or touched in this batch. None marks a cancelled one.
+    timers: dict[str, Timer | None]
+    #: How many of the slot's letters are done with.
+    consumed: int = 0
+    #: The next letter has failed, and holds back all that is behind it.
+    blocked: bool = False
+
+
+class Slot:
+    __slots__ = ("address", "draft", "id", "letters", "loaded", "more", "state", "type")
+
+    def __init__(self, actor_type: ActorType, loaded: Any, take: int | None) -> None:
+        self.type = actor_type
+        self.address = Address(actor_type.name, loaded.tenant, loaded.key)
+        self.id: int = loaded.id
+        self.letters: list[Letter] = loaded.letters[:take]
+        #: The first letter that did not fit into this batch.
+        self.more: Letter | None = loaded.letters[take] if len(loaded.letters) > len(self.letters) else None
+        children = msgspec.structs.asdict(loaded.children) if loaded.children else {}
+        self.state = self.loaded = State(loaded.row, children, {timer.timer: timer for timer in loaded.timers})
+        #: An instance that nothing has changed yet, and the row that it was made from.
+        self.draft: tuple[Row, Any] | None = None
+
+    def peek(self) -> Any:
+        """An instance to read."""
+        if self.draft is None or self.draft[0] is not self.state.row:
+            self.draft = self.state.row, self.type.instance(self.state.row, self.state.children)
+        return self.draft[1]
+
+    def copy(self) -> Any:
+        """An instance to change, or to throw away."""
+        actor, self.draft = self.peek(), None
+        return actor
+
+
+class Slots:
+    def __init__(self, db: BaseDatabaseWrapper, opening: list[Call]) -> None:
+        self.db = db
+        #: Goes to the database with the first locks, to save a round trip.
+        self.opening = opening
+        self.now: datetime
+        self.held: list[Slot] = []
+        #: None stands for an actor that was looked for and does not exist.
+        self.by_target: dict[Target, Slot | None] = {}
+        self.receipts: dict[receipts.Key, Receipt | None] = {}
+
+    def lock(
+        self, targets: Iterable[Target], *, start: bool, take: int | None, keys: Iterable[receipts.Key] = ()
+    ) -> None:
+        """Lock idempotency keys, then actors by type and id, and load them with `take` letters each.
+
+        With `start`, a key that has no row gets a slot too, in which it can be created.
+        """
+        groups: dict[tuple[str, bool], list[tuple[str, Any]]] = defaultdict(list)
+        for target in dict.fromkeys(targets):
+            if target not in self.by_target or (start and self.by_target[target] is None):
+                self.by_target[target] = None
+                groups[target[0], isinstance(target[2], str)].append(target[1:])
+        keys = [key for key in keys if key not in self.receipts]
+        calls = [*self.opening, *(receipts.claim(keys) if keys else ())]
+        receipts_at = len(calls) - 1
+        loads = []
+        for (name, by_key), wanted in sorted(groups.items()):
+            statements, data = hosted[name].sql, msgspec.Raw(msgspec.json.encode(wanted))
+            if by_key and start:
+                calls += statements.lock_missing(data), statements.lock_keys(data)
+                load = statements.load_or_number
+            else:
+                calls.append((statements.lock_keys if by_key else statements.lock_ids)(data))
+                load = statements.load_keys if by_key else statements.load_ids
+            loads.append((hosted[name], len(calls)))
+            calls.append(load(data, take if take is None else take + 1))
+        if not calls:
+            return
+        first, self.opening = bool(self.opening), []
+        values = run([*calls, sql.NOW()] if first else calls, self.db)
+        if first:
+            self.now = values[-1]
+        if keys:
+            self.receipts |= dict.fromkeys(keys) | {(r.tenant, r.idempotency_key): r for r in values[receipts_at] or ()}
+        for actor_type, at in loads:
+            for loaded in values[at] or ():
+                self._hold(Slot(actor_type, loaded, take))
+
+    def _hold(self, slot: Slot) -> None:
+        # One actor may be named both by key and by id.
+        if (known := self.by_target.get(slot.address)) is None:
+            self.by_target[slot.address] = known = slot
+            self.held.append(slot)
+        self.by_target[slot.address.actor, slot.address.tenant, slot.id] = known

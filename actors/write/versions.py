@@ -1,0 +1,71 @@
+"""Turns what a handler did to its copy of an actor into the actor's next version."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from actors.children import ChildList
+from actors.storage.records import Change
+from actors.storage.rows import Row
+from actors.write.command import Command
+from actors.write.journal import Journal
+from actors.write.slots import Slot
+
+#: What `Actor.force_status` leaves in `forced_version`, as it cannot know the next version.
+FORCED = -1
+
+
+def advance(
+    journal: Journal, slot: Slot, actor: Any, name: str, reason: str, command: Command, now: datetime, *, always: bool
+) -> None:
+    """Journal a new version if the actor or a child has changed, or if `always`."""
+    before, table = slot.state.row, slot.type.table
+    row = table.row(actor, before)
+    children, changes = _children(slot, actor)
+    if row is before:
+        if not (changes or always):
+            return
+        row = msgspec.structs.replace(row)
+    row.id, row.tenant, row.key = slot.id, slot.address.tenant, slot.address.key
+    actor.version = row.version = 0 if before is None else before.version + 1
+    actor.updated_at = row.updated_at = now
+    actor.forced_version = row.forced_version = row.version if row.forced_version == FORCED else None
+    journal.change(slot, row=row, children=children)
+    source = before.status if slot.type.machine and before else ""
+    user = None if command.user_id is None else str(command.user_id)
+    history = "+" if before is None else "~", name, source, command.by, user, reason, changes or None
+    journal.add(slot, slot.type.sql.Version(*msgspec.structs.astuple(row), *history))
+    if source and row.status != source:
+        for timer in slot.state.timers.values():
+            if timer and timer.states is not None and row.status not in timer.states:
+                journal.set_timer(slot, timer.timer, None)
+
+
+def _children(slot: Slot, actor: Any) -> tuple[dict[str, list[Row]], list[Change]]:
+    children = slot.state.children
+    changes: list[Change] = []
+    for name, declared in slot.type.children.items():
+        # A list that the handler never looked at is not on the instance.
+        if (instances := actor.__dict__.get(name)) is None:
+            continue
+        if not isinstance(instances, ChildList):
+            raise TypeError(f"Change `{name}` in place, and do not assign to it.")
+        before = {row.id: row for row in children[name]}
+        rows, known = [], len(changes)
+        for child in instances:
+            if child.id is None:
+                instances.number(child)
+            old = before.pop(child.id, None)
+            rows.append(row := declared.table.row(child, old))
+            if row is not old:
+                changes.append(Change(name, row.id, new={}) if old is None else _difference(name, old, row))
+        changes += [Change(name, id, old=msgspec.structs.asdict(row)) for id, row in before.items()]
+        if len(changes) > known:
+            children = {**children, name: rows}
+    return children, changes
+
+
+def _difference(name: str, old: Row, new: Row) -> Change:
+    fields = [field for field in old.__struct_fields__ if getattr(old, field) != getattr(new, field)]
+    return Change(name, old.id, {f: getattr(old, f) for f in fields}, {f: getattr(new, f) for f in fields})
