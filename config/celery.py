@@ -8,6 +8,8 @@ from celery import Celery, Task, signals
 from django.apps import apps
 from django.db import close_old_connections
 
+import actors.celery
+
 if not apps.models_ready:  # Imported by the `celery` command, and not by Django.
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     django.setup()
@@ -18,6 +20,7 @@ sys.path[:] = _path  # Celery puts the working directory first, where a user's `
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()
 app.autodiscover_tasks()
+actors.celery.install(app)
 
 
 @signals.setup_logging.connect

@@ -132,13 +132,34 @@ AUTH_PASSWORD_VALIDATORS = [
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
 
+# API
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["orders.api.access.BearerKey"],
+    "DEFAULT_PERMISSION_CLASSES": ["orders.api.access.KeyAllows"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "UNAUTHENTICATED_USER": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Orderkeep",
+    "VERSION": "1",
+    "DESCRIPTION": "Amounts are integers in the currency's minor unit. A key belongs to one shop.",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "POSTPROCESSING_HOOKS": ["orders.api.openapi.add_components"],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+}
+
 # E-mail
 
 EMAIL_TIMEOUT = 20
 if _email_url := env("EMAIL_URL"):
     vars().update(Env.email_url_config(_email_url))
 else:
-    EMAIL_BACKEND = "django.core.mail.backends.filebased.EmailBackend"
+    EMAIL_BACKEND = "orders.mail.FolderBackend"
     EMAIL_FILE_PATH = data.private_folder(DATA_DIR, "mail")
 
 # Logging

@@ -6,10 +6,22 @@ from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from django.conf import settings
+from django.core.handlers.exception import convert_exception_to_response
+from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
+
+
+class ApiHandler(WSGIHandler):
+    """The API has no sessions, cookies or pages, so it does without the middleware that serves those."""
+
+    def load_middleware(self, is_async: bool = False) -> None:
+        self._view_middleware = self._template_response_middleware = self._exception_middleware = ()
+        self._middleware_chain = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
+
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 django_application = get_wsgi_application()
+api_application = ApiHandler()
 
 TOO_LARGE = b'{"title": "The request is too large.", "status": 413, "code": "TOO_LARGE"}'
 
@@ -22,4 +34,5 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
             start_response("413 Content Too Large", [("Content-Type", "application/problem+json")])
             return [TOO_LARGE]
         environ |= {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
-    return django_application(environ, start_response)
+    handler = api_application if environ["PATH_INFO"].startswith("/api/") else django_application
+    return handler(environ, start_response)

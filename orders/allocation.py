@@ -1,0 +1,28 @@
+"""Offers stock that has come free to the orders that are held for it, oldest first."""
+
+from django.db.models import Exists, OuterRef
+
+from actors import Attempt, Command, execute
+from orders.jobs import AllocateStock
+from orders.messages import Allocate
+from orders.models import Hold, Line, Order
+
+_AT_ONCE = 200
+
+
+def allocate(tenant: str, skus: list[str]) -> None:
+    """An order that needs more than there is keeps waiting, and does not block those behind it."""
+    wants_them = Exists(Line.objects.filter(order=OuterRef("order"), sku__in=skus))
+    held = Hold.objects.filter(wants_them, kind=Hold.Kind.STOCK, released_at=None, order__tenant=tenant)
+    ids = list(held.order_by("order__created_at", "order_id").values_list("order_id", flat=True))
+    for start in range(0, len(ids), _AT_ONCE):
+        commands = [
+            Command(Order, Allocate(), tenant=tenant, id=id, by="stock") for id in ids[start : start + _AT_ONCE]
+        ]
+        for outcome in execute(commands):
+            outcome.check()
+
+
+@AllocateStock.runner
+def run(job: AllocateStock, attempt: Attempt) -> None:
+    allocate(attempt.tenant, job.skus)

@@ -1,0 +1,33 @@
+"""Who is calling: a key names one shop, and may be read-only."""
+
+from typing import Any
+
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.permissions import SAFE_METHODS, BasePermission
+from rest_framework.request import Request
+
+from orders.models import ApiKey
+from orders.queries import KeyHolder, key_holder
+
+
+class BearerKey(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[Any, KeyHolder]:
+        scheme, _, key = request._request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise AuthenticationFailed("Send an API key as `Authorization: Bearer KEY`.")
+        # Looked up on every request, so that revoking a key takes effect at once.
+        if (holder := key_holder(ApiKey.hash(key.strip()))) is None:
+            raise AuthenticationFailed("This API key is unknown or has been revoked.")
+        return None, holder
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class KeyAllows(BasePermission):
+    message = "This API key is read-only."
+
+    def has_permission(self, request: Request, view: object) -> bool:
+        holder = request.auth
+        return isinstance(holder, KeyHolder) and (not holder.read_only or request._request.method in SAFE_METHODS)

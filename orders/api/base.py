@@ -1,0 +1,119 @@
+"""What every endpoint shares: the key, the body, the two conditional headers, and how a command is answered."""
+
+import re
+from typing import Annotated, Any
+
+import msgspec
+from django.http import HttpResponse
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from actors import Command, Message, submit
+from actors.models import Actor
+from orders import validation
+from orders.api import problems
+from orders.api.access import BearerKey, KeyAllows
+from orders.queries import KeyHolder
+
+LARGEST_ID = 2**63 - 1
+Number = Annotated[int, msgspec.Meta(ge=0, le=LARGEST_ID)]
+#: An optional `version` in a command's body.
+EXPECTED = Number | None, None
+
+_ETAG = re.compile(r'(?:W/)?"?(\d{1,18})"?')
+_DIGITS = re.compile(r"-?[0-9]{1,30}")
+_IDEMPOTENCY_KEY = re.compile(r"[ -~]{1,255}")
+
+
+class AlwaysJson(BaseContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return None, "application/json"
+
+
+def json_response(body: object, status: int = 200, version: int | None = None) -> HttpResponse:
+    content = body if isinstance(body, bytes) else msgspec.json.encode(body)
+    response = HttpResponse(content, status=status, content_type="application/json")
+    if version is not None:
+        response["ETag"] = f'"{version}"'
+    return response
+
+
+class Endpoint(APIView):
+    authentication_classes = (BearerKey,)
+    permission_classes = (KeyAllows,)
+    content_negotiation_class = AlwaysJson
+    parser_classes = renderer_classes = throttle_classes = ()
+    metadata_class = None
+
+    def handle_exception(self, exc: Exception) -> Any:
+        response = problems.respond(exc)
+        if response.status_code == 405:
+            response["Allow"] = ", ".join(self.allowed_methods)
+        return response
+
+    @property
+    def default_response_headers(self) -> dict[str, str]:
+        return {}
+
+    @property
+    def holder(self) -> KeyHolder:
+        holder: Any = self.request.auth
+        return holder  # type: ignore[no-any-return]
+
+    @property
+    def sender(self) -> str:
+        return f"API key {self.holder.name or self.holder.prefix}"
+
+    def fields(self) -> validation.Fields:
+        return validation.fields_of(self.request._request.body or b"{}")
+
+    def query(self, parameters: type) -> Any:
+        """The query string as a dataclass. A misspelt filter is refused, since ignoring it would list everything."""
+        numbers = validation.reader(parameters).numbers
+        given = {name: text for name, text in self.request.query_params.dict().items() if text}
+        values = {
+            name: int(text) if name in numbers and _DIGITS.fullmatch(text) else text for name, text in given.items()
+        }
+        return validation.validated(parameters, values)
+
+    def idempotency_key(self) -> str | None:
+        key: str | None = self.request._request.META.get("HTTP_IDEMPOTENCY_KEY")
+        if key is not None and not _IDEMPOTENCY_KEY.fullmatch(key):
+            raise validation.refusal({"Idempotency-Key": ["It must be 1 to 255 printable ASCII characters."]})
+        return key
+
+    def if_match(self) -> int | None:
+        header = self.request._request.META.get("HTTP_IF_MATCH", "*").strip()
+        if header == "*":
+            return None
+        if not (match := _ETAG.fullmatch(header)):
+            raise validation.refusal({"If-Match": ['It must be one ETag, such as "3".']})
+        return int(match[1])
+
+    def send(
+        self, model: type[Actor[Any]], message: Message, view: Any, version: int | None = None, **target: Any
+    ) -> HttpResponse:
+        """Run one command, and answer with its view of the actor."""
+        expected = self.if_match()
+        if None not in (expected, version) and expected != version:
+            raise validation.refusal({"version": ["It differs from If-Match."]})
+        command = Command(
+            model,
+            message,
+            tenant=self.holder.shop,
+            version=version if expected is None else expected,
+            by=self.sender,
+            idempotency_key=self.idempotency_key(),
+            view=view,
+            **target,
+        )
+        outcome = submit(command)
+        if outcome.error is None:
+            response = json_response(outcome.view, version=outcome.version)
+            self.outcome = outcome
+        else:
+            response = problems.respond(outcome.error if expected is None else problems.as_precondition(outcome.error))
+        if outcome.replayed:
+            response["Idempotent-Replayed"] = "true"
+        return response

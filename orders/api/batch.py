@@ -1,0 +1,84 @@
+"""Many commands in one request, each with its own outcome."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from django.http import HttpResponse
+from rest_framework.request import Request
+
+from actors import Command, Invalid, Outcome, execute, once
+from orders import validation
+from orders.api import bodies, problems
+from orders.api.base import EXPECTED, Endpoint, Number, json_response
+from orders.api.openapi import operation, request_schema
+from orders.messages import Create, Key
+from orders.models import Order
+from orders.validation import Reader
+
+MOST = 1000
+
+_READERS = {
+    name: Reader(message, command=str, order=Number, version=EXPECTED)
+    for name, message in Order.actor_type.commands.items()
+}
+_READERS["create"] = Reader(Create, command=str, reference=Key)
+_BY_JSON_NAME = {msgspec.json.encode(name): reader for name, reader in _READERS.items()}
+
+
+@dataclass(frozen=True)
+class Batch:
+    commands: list[msgspec.Raw]
+
+
+def _schema() -> dict[str, Any]:
+    items = [request_schema(reader, command={"const": name}) for name, reader in _READERS.items()]
+    return request_schema(
+        validation.reader(Batch), commands={"type": "array", "maxItems": MOST, "items": {"oneOf": items}}
+    )
+
+
+class Commands(Endpoint):
+    @operation("batch", bodies.Results[bodies.BatchResult], body=_schema())
+    def post(self, request: Request) -> HttpResponse:
+        """Run up to 1,000 commands. Those for one order run in the order given, and a refusal stops no other."""
+        items = validation.reader(Batch).read(self.fields())[0].commands
+        if len(items) > MOST:
+            raise problems.TooLarge(f"A batch holds at most {MOST:,} commands, and this one has {len(items):,}.")
+        if (key := self.idempotency_key()) is None:
+            return json_response(self._run(items))
+        request_digest = hashlib.sha256(msgspec.json.format(msgspec.json.encode(items), indent=-1)).hexdigest()
+        return json_response(once(self.holder.shop, key, request_digest, lambda: self._run(items)))
+
+    def _run(self, items: list[msgspec.Raw]) -> bodies.Results[Any]:
+        read = [self._read(item) for item in items]
+        outcomes = iter(execute([command for command in read if isinstance(command, Command)]))
+        return bodies.Results(
+            [problems.describe(c) if isinstance(c, Invalid) else _result(c, next(outcomes)) for c in read]
+        )
+
+    def _read(self, item: msgspec.Raw) -> Command | Invalid:
+        try:
+            fields = validation.fields_of(item)
+            if (reader := _BY_JSON_NAME.get(bytes(fields.get("command", b"")))) is None:
+                raise validation.refusal({"command": [f"It must be one of {', '.join(_READERS)}."]})
+            message, extras = reader.read(fields)
+        except Invalid as error:
+            return error
+        target: dict[str, Any] = {
+            "id": extras.get("order"),
+            "key": extras.get("reference"),
+            "version": extras.get("version"),
+        }
+        return Command(Order, message, tenant=self.holder.shop, by=self.sender, **target)
+
+
+def _result(command: Command, outcome: Outcome) -> object:
+    if outcome.error:
+        return problems.describe(outcome.error)
+    return (
+        bodies.BatchResult(201, outcome.version, outcome.id)
+        if command.key
+        else bodies.BatchResult(200, outcome.version)
+    )

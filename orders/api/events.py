@@ -1,0 +1,35 @@
+"""The shop's event feed."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from django.http import HttpResponse
+from msgspec import Meta
+from rest_framework.request import Request
+
+from actors import feed
+from actors.models import FeedEvent
+from orders.api import bodies
+from orders.api.base import Endpoint, Number, json_response
+from orders.api.openapi import operation
+
+
+@dataclass(frozen=True)
+class Cursor:
+    after: Number = 0
+    limit: Annotated[int, Meta(ge=1)] = 100
+
+
+MOST = 1000
+
+
+class Events(Endpoint):
+    @operation("list_events", bodies.Results[bodies.Event], query=Cursor)
+    def get(self, request: Request) -> HttpResponse:
+        """List up to 1,000 events after a position. There are no gaps, and each order's are in version order."""
+        cursor: Cursor = self.query(Cursor)
+        # So that a client reads its own writes, whether or not a worker has got to them.
+        feed.sequence()
+        events = FeedEvent.objects.filter(tenant=self.holder.shop, position__gt=cursor.after).order_by("position")
+        rows = events.values_list("position", "event_id", "name", "actor_id", "version", "at", "body")
+        return json_response(bodies.Results([bodies.Event(*row) for row in rows[: min(cursor.limit, MOST)]]))

@@ -1,0 +1,98 @@
+"""Describes the endpoints to drf-spectacular, from the classes that read their requests and write their answers."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import msgspec
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+
+from orders.api.problems import Problem
+from orders.validation import Reader, reader
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_REF = "#/components/schemas/{name}"
+_PROBLEMS = {
+    400: "INVALID, naming each field.",
+    401: "UNAUTHENTICATED",
+    404: "NOT_FOUND, also for what belongs to another shop.",
+    429: "RATE_LIMITED",
+    503: "UNAVAILABLE",
+}
+_WRITE_PROBLEMS = {
+    403: "FORBIDDEN, for a read-only key.",
+    409: "ILLEGAL_TRANSITION, CONCURRENT_UPDATE, REQUEST_IN_PROGRESS, or a guard's own code.",
+    412: "STALE_VERSION",
+    413: "TOO_LARGE",
+    422: "IDEMPOTENCY_KEY_REUSED",
+}
+_HEADERS = [
+    OpenApiParameter(
+        "Idempotency-Key",
+        {"type": "string", "pattern": "^[ -~]{1,255}$"},
+        OpenApiParameter.HEADER,
+        description="A repeat gets the first answer.",
+    ),
+    OpenApiParameter(
+        "If-Match",
+        {"type": "string", "pattern": '^"[0-9]{1,18}"$'},
+        OpenApiParameter.HEADER,
+        description="The ETag that the sender last saw.",
+    ),
+]
+
+_components: dict[str, Any] = {}
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = "orders.api.access.BearerKey"
+    name = "apiKey"
+
+    def get_security_definition(self, auto_schema: object) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+def schema_of(hint: Any) -> dict[str, Any]:
+    (schema,), components = msgspec.json.schema_components([hint], ref_template=_REF)
+    _components.update(components)
+    return schema
+
+
+def request_schema(body: Reader, **fixed: Any) -> dict[str, Any]:
+    properties = {name: schema_of(hint) for name, (hint, _) in body.declared.items()} | fixed
+    required = [name for name, (_, default) in body.declared.items() if default is dataclasses.MISSING]
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+
+
+def operation(
+    name: str, answer: Any, *, body: Reader | dict[str, Any] | None = None, query: type | None = None, status: int = 200
+) -> Callable[[F], F]:
+    """The summary is the docstring of the body's message, or else of the method."""
+
+    def describe(method: F) -> F:
+        problems = _PROBLEMS if body is None else _PROBLEMS | _WRITE_PROBLEMS
+        responses: dict[Any, Any] = {
+            (code, "application/problem+json"): OpenApiResponse(schema_of(Problem), text)
+            for code, text in problems.items()
+        }
+        responses[status, "application/json"] = OpenApiResponse(schema_of(answer), "Done.")
+        declared = reader(query).declared if query else {}
+        parameters = [OpenApiParameter(field, schema_of(hint)) for field, (hint, _) in declared.items()]
+        text = method.__doc__ or (inspect.getdoc(body.cls) if isinstance(body, Reader) else "")
+        return extend_schema(
+            operation_id=name,
+            description=text,
+            request=body and {"application/json": request_schema(body) if isinstance(body, Reader) else body},
+            responses=responses,
+            parameters=parameters if body is None else _HEADERS,
+        )(method)
+
+    return describe
+
+
+def add_components(result: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
+    result["components"].setdefault("schemas", {}).update(_components)
+    return result

@@ -1,0 +1,95 @@
+"""Orders: create, list, read, history, and one endpoint for each command."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from django.http import HttpResponse
+from msgspec import Meta
+from rest_framework.request import Request
+from rest_framework.utils.urls import replace_query_param
+
+from actors import Message, NotFound
+from orders import queries, search
+from orders.api import bodies
+from orders.api.base import EXPECTED, LARGEST_ID, Endpoint, Number, json_response
+from orders.api.openapi import operation
+from orders.messages import Create, Key, Short
+from orders.models import Order, Status
+from orders.validation import Reader
+
+NEW_ORDER = Reader(Create, reference=Key)
+
+
+@dataclass(frozen=True)
+class Filters:
+    status: Status | None = None
+    reference: Short | None = None
+    q: Short | None = None
+    before: Number = LARGEST_ID
+    limit: Annotated[int, Meta(ge=1, le=200)] = 50
+
+
+def no_such_order() -> NotFound:
+    return NotFound("The shop has no such order.")
+
+
+class Orders(Endpoint):
+    @operation("list_orders", bodies.Page[bodies.Order], query=Filters)
+    def get(self, request: Request) -> HttpResponse:
+        """List the shop's orders, newest first. `q` searches as the back office does."""
+        filters: Filters = self.query(Filters)
+        orders = self._find(filters, filters.limit + 1)
+        page, more = orders[: filters.limit], orders[filters.limit :]
+        following = replace_query_param(request.build_absolute_uri(), "before", page[-1].id) if more else None
+        return json_response(bodies.Page([bodies.Order.of(order) for order in page], following))
+
+    def _find(self, filters: Filters, limit: int) -> list[Order]:
+        shop, status = self.holder.shop, filters.status and filters.status.value
+        if not (filters.reference or filters.q):
+            return queries.newest_orders(shop, status, filters.before, limit)
+        exact = {name: value for name, value in (("status", status), ("key", filters.reference)) if value}
+        orders = search.matching(
+            Order.objects.filter(tenant=shop, id__lt=filters.before, **exact), [shop], filters.q or ""
+        )
+        return queries.orders_by_id(shop, list(orders.order_by("-id").values_list("id", flat=True)[:limit]))
+
+    @operation("create_order", bodies.Order, body=NEW_ORDER, status=201)
+    def post(self, request: Request) -> HttpResponse:
+        message, extras = NEW_ORDER.read(self.fields())
+        response = self.send(Order, message, bodies.Order.of, key=extras["reference"])
+        if response.status_code == 200:
+            response.status_code, response["Location"] = 201, f"{request._request.path}{self.outcome.id}/"
+        return response
+
+
+class OneOrder(Endpoint):
+    @operation("get_order", bodies.Order)
+    def get(self, request: Request, id: int) -> HttpResponse:
+        """Read one order. Its ETag is its version."""
+        for order in queries.orders_by_id(self.holder.shop, [id]):
+            return json_response(bodies.Order.of(order), version=order.version)
+        raise no_such_order()
+
+
+class History(Endpoint):
+    @operation("get_history", bodies.Results[bodies.Version])
+    def get(self, request: Request, id: int) -> HttpResponse:
+        """List an order's versions, oldest first."""
+        columns = "history_command", "history_from", "status", "history_by", "history_change_reason", "history_date"
+        rows = Order.history.filter(id=id, tenant=self.holder.shop).order_by("version").values_list("version", *columns)
+        if not rows:
+            raise no_such_order()
+        versions = [bodies.Version(version, command, source or None, *rest) for version, command, source, *rest in rows]
+        return json_response(bodies.Results(versions))
+
+
+def command_endpoint(message: type[Message]) -> Any:
+    body = Reader(message, version=EXPECTED)
+
+    class OrderCommand(Endpoint):
+        @operation(message.stored_name, bodies.Order, body=body)
+        def post(self, request: Request, id: int) -> HttpResponse:
+            command, extras = body.read(self.fields())
+            return self.send(Order, command, bodies.Order.of, extras["version"], id=id)
+
+    return OrderCommand.as_view()

@@ -1,0 +1,72 @@
+"""Every error as a problem document (RFC 9457) with a stable code."""
+
+import logging
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent
+from django.db import InterfaceError, OperationalError
+from django.http import HttpResponse, UnreadablePostError
+from rest_framework.exceptions import APIException
+
+from actors import IdempotencyKeyReused, Invalid, NotFound, Refused, StaleVersion
+
+logger = logging.getLogger("orders")
+
+
+class TooLarge(Refused):
+    """The request is too large."""
+
+
+class PreconditionFailed(Refused):
+    code = "STALE_VERSION"
+
+
+class Problem(msgspec.Struct):
+    """Some codes add fields: `errors` by field for INVALID, `version` for a conflict, `due` for a wrong amount."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+_STATUSES = {Invalid: 400, NotFound: 404, PreconditionFailed: 412, TooLarge: 413, IdempotencyKeyReused: 422}
+_CODES = {400: "INVALID", 401: "UNAUTHENTICATED", 403: "FORBIDDEN", 429: "RATE_LIMITED"}
+
+
+def describe(error: Exception) -> dict[str, Any]:
+    """The status, code and detail of an error, and what else it has to say."""
+    if isinstance(error, RequestDataTooBig | TooManyFieldsSent):
+        error = TooLarge()
+    elif isinstance(error, UnreadablePostError | DisallowedHost):
+        error = Invalid("The request could not be read, or names a host that is not served here.")
+    if isinstance(error, Refused):
+        return {"status": _STATUSES.get(type(error), 409), "code": error.code, "detail": str(error), **error.details}
+    if isinstance(error, APIException):
+        status = error.status_code
+        return {"status": status, "code": _CODES.get(status, HTTPStatus(status).name), "detail": str(error.detail)}
+    if isinstance(error, OperationalError | InterfaceError):
+        logger.warning("The database is unavailable: %s", error)
+        detail = "The database is unavailable. Send the request again with the same Idempotency-Key."
+        return {"status": 503, "code": "UNAVAILABLE", "detail": detail}
+    logger.error("A request failed", exc_info=error)
+    return {"status": 500, "code": "INTERNAL", "detail": "Something went wrong on our side."}
+
+
+def as_precondition(error: Exception) -> Exception:
+    return PreconditionFailed(str(error), **error.details) if isinstance(error, StaleVersion) else error
+
+
+def respond(error: Exception, context: object = None) -> HttpResponse:
+    problem = describe(error)
+    status = problem["status"]
+    body = msgspec.json.encode({"type": "about:blank", "title": HTTPStatus(status).phrase, **problem})
+    response = HttpResponse(body, status=status, content_type="application/problem+json")
+    if status == 401:
+        response["WWW-Authenticate"] = "Bearer"
+    if status in (429, 503) or getattr(error, "retryable", False):
+        response["Retry-After"] = str(getattr(error, "wait", None) or 1)
+    return response

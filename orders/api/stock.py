@@ -1,0 +1,47 @@
+"""The stock of one SKU."""
+
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from rest_framework.request import Request
+
+from actors import NotFound
+from orders import validation
+from orders.api import bodies
+from orders.api.base import EXPECTED, Endpoint, json_response
+from orders.api.openapi import operation
+from orders.messages import AdjustStock, Key, SetStock
+from orders.models import Stock
+from orders.validation import Reader
+
+_SET, _ADJUST = Reader(SetStock, version=EXPECTED), Reader(AdjustStock, version=EXPECTED)
+
+
+@dataclass(frozen=True)
+class _Path:
+    sku: Key
+
+
+class OneStock(Endpoint):
+    @operation("get_stock", bodies.Stock)
+    def get(self, request: Request, sku: str) -> HttpResponse:
+        """Read a SKU's stock. One that has never been set is untracked, and not found."""
+        for stock in Stock.objects.filter(tenant=self.holder.shop, key=_checked(sku)):
+            return json_response(bodies.Stock.of(stock), version=stock.version)
+        raise NotFound("This SKU is untracked.")
+
+    @operation("set_stock", bodies.Stock, body=_SET)
+    def put(self, request: Request, sku: str) -> HttpResponse:
+        return self._change(sku, _SET)
+
+    @operation("adjust_stock", bodies.Stock, body=_ADJUST)
+    def patch(self, request: Request, sku: str) -> HttpResponse:
+        return self._change(sku, _SET if "on_hand" in self.fields() else _ADJUST)
+
+    def _change(self, sku: str, body: Reader) -> HttpResponse:
+        message, extras = body.read(self.fields())
+        return self.send(Stock, message, bodies.Stock.of, extras["version"], key=_checked(sku))
+
+
+def _checked(sku: str) -> str:
+    return str(validation.validated(_Path, {"sku": sku.strip()}).sku)

@@ -1,0 +1,41 @@
+from django.http import HttpRequest, HttpResponse
+from django.urls import include, path, re_path, register_converter
+from django.urls.converters import IntConverter
+from django.views.decorators.csrf import csrf_exempt
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
+
+from actors import NotFound
+from orders.api import batch, events, orders, problems, stock
+from orders.models import Order
+
+
+class Id(IntConverter):
+    regex = "[0-9]{1,18}"
+
+
+register_converter(Id, "id")
+
+
+@csrf_exempt
+def unknown(request: HttpRequest) -> HttpResponse:
+    hint = "" if request.path.endswith("/") else " Every address ends with a slash."
+    return problems.respond(NotFound(f"There is nothing at this address.{hint}"))
+
+
+one_order = [
+    path("", orders.OneOrder.as_view()),
+    *(path(f"{name}/", orders.command_endpoint(message)) for name, message in Order.actor_type.commands.items()),
+    path("history/", orders.History.as_view()),
+]
+public: dict[str, list[type]] = {"authentication_classes": [], "permission_classes": []}
+
+urlpatterns = [
+    path("v1/orders/<id:id>/", include(one_order)),
+    path("v1/orders/", orders.Orders.as_view()),
+    path("v1/orders/batch/", batch.Commands.as_view()),
+    path("v1/events/", events.Events.as_view()),
+    path("v1/stock/<path:sku>/", stock.OneStock.as_view()),
+    path("v1/schema/", SpectacularAPIView.as_view(**public), name="api-schema"),
+    path("v1/docs/", SpectacularSwaggerView.as_view(url_name="api-schema", **public), name="api-docs"),
+    re_path("", unknown),
+]

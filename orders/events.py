@@ -1,0 +1,171 @@
+"""What an order publishes. Events carry no personal details, apart from a `reason` that staff typed."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from actors import Event
+
+
+@dataclass(frozen=True)
+class Created(Event, name="order.created"):
+    reference: str
+    currency: str
+    total: int
+
+
+@dataclass(frozen=True)
+class Imported(Event, name="order.imported"):
+    reference: str
+    currency: str
+    total: int
+    status: str
+
+
+@dataclass(frozen=True)
+class PaymentRequested(Event, name="order.payment_requested"):
+    amount: int
+    deadline_at: datetime
+
+
+@dataclass(frozen=True)
+class DeadlineExtended(Event, name="order.deadline_extended"):
+    deadline_at: datetime
+
+
+@dataclass(frozen=True)
+class Accepted(Event, name="order.accepted"):
+    due: int
+
+
+@dataclass(frozen=True)
+class Paid(Event, name="order.paid"):
+    amount: int
+
+
+@dataclass(frozen=True)
+class PaymentRecorded(Event, name="order.payment_recorded"):
+    """Money that did not make the order PAID."""
+
+    payment: int
+    amount: int
+
+
+@dataclass(frozen=True)
+class PaymentVoided(Event, name="order.payment_voided"):
+    payment: int
+    amount: int
+
+
+@dataclass(frozen=True)
+class WrittenOff(Event, name="order.written_off"):
+    amount: int
+
+
+@dataclass(frozen=True)
+class Cancelled(Event, name="order.cancelled"):
+    reason: str
+
+
+@dataclass(frozen=True)
+class Reordered(Event, name="order.reordered"):
+    reference: str
+    carried: int
+
+
+@dataclass(frozen=True)
+class RefundRequested(Event, name="order.refund_requested"):
+    refund: int
+    amount: int
+
+
+@dataclass(frozen=True)
+class RefundSucceeded(Event, name="order.refund_succeeded"):
+    refund: int
+    amount: int
+
+
+@dataclass(frozen=True)
+class RefundFailed(Event, name="order.refund_failed"):
+    refund: int
+    amount: int
+
+
+@dataclass(frozen=True)
+class ParcelSent(Event, name="order.parcel_sent"):
+    """A parcel that did not make the order SHIPPED."""
+
+    shipment: int
+    carrier: str
+    tracking_number: str
+
+
+@dataclass(frozen=True)
+class Shipped(Event, name="order.shipped"):
+    """Nothing is left to send. It names the last parcel, if there was one."""
+
+    shipment: int | None = None
+    carrier: str = ""
+    tracking_number: str = ""
+
+
+@dataclass(frozen=True)
+class ParcelDelivered(Event, name="order.parcel_delivered"):
+    """An arrival that did not make the order DELIVERED."""
+
+    shipment: int
+
+
+@dataclass(frozen=True)
+class ParcelLost(Event, name="order.parcel_lost"):
+    shipment: int
+
+
+@dataclass(frozen=True)
+class TrackingCorrected(Event, name="order.tracking_corrected"):
+    shipment: int
+    carrier: str
+    tracking_number: str
+
+
+@dataclass(frozen=True)
+class Delivered(Event, name="order.delivered"):
+    pass
+
+
+@dataclass(frozen=True)
+class ReturnReceived(Event, name="order.return_received"):
+    #: Units by line id.
+    lines: dict[int, int]
+    restocked: bool
+
+
+@dataclass(frozen=True)
+class Returned(Event, name="order.returned"):
+    pass
+
+
+@dataclass(frozen=True)
+class Held(Event, name="order.held"):
+    hold: int
+    kind: str
+
+
+@dataclass(frozen=True)
+class Released(Event, name="order.released"):
+    hold: int
+    kind: str
+
+
+@dataclass(frozen=True)
+class Edited(Event, name="order.edited"):
+    total: int
+
+
+@dataclass(frozen=True)
+class NoteAdded(Event, name="order.note_added"):
+    pass
+
+
+@dataclass(frozen=True)
+class CustomerErased(Event, name="order.customer_erased"):
+    pass

@@ -1,0 +1,96 @@
+"""Mail to customers. It is written when it is sent, so it never goes to a corrected or erased address."""
+
+import smtplib
+from email.utils import formataddr
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.mail import EmailMessage
+from django.core.mail.backends.base import BaseEmailBackend
+from django.template import Context, Engine
+from django.template.loader import get_template
+from django.utils.dateformat import format as format_date
+
+from actors import Attempt, Refused
+from orders import money
+from orders.jobs import SendMail
+from orders.models import MailSetting, Order, SentMail, Status
+
+# Shops write templates, so these get plain values and can load no files.
+_engine = Engine(autoescape=False, loaders=[])
+
+
+class Undeliverable(Refused):
+    """The mail server refuses this recipient for good."""
+
+
+@SendMail.runner
+def send(job: SendMail, attempt: Attempt) -> None:
+    if SentMail.objects.filter(id=attempt.idempotency_key).exists():
+        return
+    order = Order.objects.get(tenant=attempt.tenant, key=attempt.key)
+    setting = order.shop.mail_settings.filter(kind=job.kind).first() or MailSetting(kind=job.kind)
+    overtaken = job.kind in ("payment_request", "reminder") and order.status != Status.AWAITING_PAYMENT
+    if overtaken or not setting.enabled or not order.customer.email:
+        return
+    mail = _compose(order, job, setting, attempt.idempotency_key)
+    try:
+        mail.send()
+    except smtplib.SMTPRecipientsRefused as refusal:
+        # The server's words quote the address, which must not end up in the outbox.
+        code = min(code for code, _ in refusal.recipients.values())
+        error = Undeliverable if code >= 500 else ConnectionError
+        raise error(f"The mail server refused the recipient with code {code}.") from None
+    sent = SentMail(id=attempt.idempotency_key, order=order, kind=job.kind, message_id=mail.extra_headers["Message-ID"])
+    SentMail.objects.bulk_create([sent], ignore_conflicts=True)
+
+
+def _compose(order: Order, job: SendMail, setting: MailSetting, key: str) -> EmailMessage:
+    shop = order.shop
+    sender = shop.sender or f"orders@{urlsplit(settings.PUBLIC_URL).hostname}"
+    standard: Any = get_template(f"orders/mail/{job.kind}.txt")
+    subject, _, body = standard.template.source.partition("\n\n")
+    context = Context(_values(order, job), autoescape=False)
+    return EmailMessage(
+        subject=" ".join(_engine.from_string(setting.subject or subject).render(context).split()),
+        body=_engine.from_string(setting.body or body).render(context).strip() + "\n",
+        from_email=formataddr((" ".join(shop.name.split()), sender)),
+        to=[order.customer.email],
+        headers={"Message-ID": f"<{key}@{sender.rpartition('@')[2].encode('idna').decode()}>"},
+    )
+
+
+def _values(order: Order, job: SendMail) -> dict[str, object]:
+    shop, shipment = order.shop, job.shipment and order.shipments.get(job.shipment)
+    units = shipment.units if shipment else {line.id: line.quantity for line in order.lines}
+    return {
+        "shop": shop.name,
+        "reference": order.reference,
+        "name": order.customer.name,
+        "lines": [{"name": str(line), "quantity": units[line.id]} for line in order.lines if units.get(line.id)],
+        **{name: money.show(getattr(order, name), order.currency) for name in ("total", "paid", "due")},
+        "amount": job.amount and money.show(job.amount, order.currency),
+        "deadline": order.deadline_at and format_date(order.deadline_at.astimezone(shop.zone), "j F Y, H:i T"),
+        "instructions": shop.methods[order.payment_method].instructions if order.due else "",
+        "payment_url": order.payment_url,
+        "carrier": shipment and shipment.carrier,
+        "tracking_number": shipment and shipment.tracking_number,
+    }
+
+
+def file_for(message_id: str) -> Path:
+    return Path(settings.EMAIL_FILE_PATH) / f"{message_id.strip('<>').partition('@')[0]}.eml"
+
+
+class FolderBackend(BaseEmailBackend):
+    """Writes each mail to a file named after its Message-ID, so a repeat replaces it and erasure can find it."""
+
+    def send_messages(self, email_messages: Any) -> int:
+        for mail in email_messages:
+            message = mail.message()
+            path = file_for(message["Message-ID"])
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.write_bytes(message.as_bytes())
+        return len(email_messages)

@@ -1,0 +1,19 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from orders.management.base import ShopCommand
+from orders.models import ApiKey
+
+
+class Command(ShopCommand):
+    help = "Print a new API key for a shop. Only its hash is kept, so it cannot be shown again."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--read-only", action="store_true")
+        parser.add_argument("--name", default="", help="what the history calls this key's sender")
+
+    def handle(self, **options: Any) -> None:
+        _, key = ApiKey.issue(self.shop(options), name=options["name"][:100], read_only=options["read_only"])
+        self.stdout.write(key)

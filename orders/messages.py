@@ -1,0 +1,386 @@
+"""What can be sent to an order or a stock.
+
+Each command's endpoint, schema, form and permission come from its class here. The first line of its
+docstring is what staff and API clients read.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta
+
+from actors import Message
+from orders.money import MOST
+
+MOST_LINES = 10_000
+
+
+def _text(least: int, most: int, pattern: str, must: str, **extra: object) -> Meta:
+    # In Python, `$` would let a final newline through.
+    return Meta(
+        min_length=least or None, max_length=most, pattern=rf"^{pattern}(?![\s\S])", extra={"must": must, **extra}
+    )
+
+
+_VISIBLE, _PRINTABLE = r"[^\x00-\x20\x7f]", r"[^\x00-\x1f\x7f]"
+_MAILBOX = r'[^\x00-\x20\x7f@<>()\[\],;:"\\]+'
+
+Key = Annotated[
+    str, _text(1, 200, f"{_VISIBLE}({_PRINTABLE}*{_VISIBLE})?", "It must be one line, with no space at either end.")
+]
+Short = Annotated[str, _text(0, 255, f"{_PRINTABLE}*", "It must be one line, without control characters.")]
+Name = Annotated[str, _text(0, 1000, r"[^\x00]*", "It must not contain NUL.")]
+Reason = Annotated[str, _text(1, 10_000, r"\s*[^\s\x00][^\x00]*", "It must not be blank or contain NUL.", long=True)]
+Email = Annotated[str, _text(0, 254, f"({_MAILBOX}@{_MAILBOX})?", "It must be one e-mail address.")]
+Currency = Annotated[str, _text(3, 3, "[A-Za-z]{3}", "It must be an ISO 4217 code, such as EUR.")]
+Amount = Annotated[int, Meta(ge=0, le=MOST, description="In minor units.", extra={"money": True})]
+PositiveAmount = Annotated[int, Meta(ge=1, le=MOST, description="In minor units.", extra={"money": True})]
+Count = Annotated[int, Meta(ge=0, le=10**9)]
+Quantity = Annotated[int, Meta(ge=1, le=10**9)]
+Time = Annotated[datetime, Meta(tz=True)]
+Method = Literal["card", "transfer", "cash_on_delivery", "invoice"]
+
+
+def _id_in(children: str) -> Meta:
+    return Meta(ge=1, le=2**63 - 1, description=f"The id of one of the order's {children}.", extra={"child": children})
+
+
+LineId = Annotated[int, _id_in("lines")]
+PaymentId = Annotated[int, _id_in("payments")]
+RefundId = Annotated[int, _id_in("refunds")]
+ShipmentId = Annotated[int, _id_in("shipments")]
+HoldId = Annotated[int, _id_in("holds")]
+
+
+@dataclass(frozen=True)
+class Address:
+    name: Name = ""
+    company: Name = ""
+    line1: Name = ""
+    line2: Name = ""
+    city: Name = ""
+    region: Name = ""
+    postal_code: Name = ""
+    country: Name = ""
+    phone: Name = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewLine:
+    sku: Short = ""
+    name: Name = ""
+    quantity: Quantity
+    unit_price: Amount
+    requires_shipping: bool = True
+
+
+@dataclass(frozen=True)
+class Units:
+    id: LineId
+    quantity: Quantity
+
+
+@dataclass(frozen=True)
+class NewQuantity:
+    id: LineId
+    quantity: Count
+
+
+SomeUnits = Annotated[list[Units], Meta(min_length=1, max_length=MOST_LINES)]
+
+
+class OrderMessage(Message):
+    #: It changes nothing that staff base a decision on, so it does not make an open page stale.
+    quiet: ClassVar[bool] = False
+
+
+class Internal(OrderMessage):
+    internal = True
+
+
+# Intake
+
+
+@dataclass(frozen=True, kw_only=True)
+class Create(OrderMessage):
+    """Take an order in. Its total is the lines plus shipping and tax, less the discount."""
+
+    currency: Currency
+    lines: Annotated[list[NewLine], Meta(min_length=1, max_length=MOST_LINES)]
+    email: Email = ""
+    name: Name = ""
+    shipping_address: Address | None = None
+    shipping: Amount = 0
+    tax: Amount = 0
+    discount: Amount = 0
+    payment_method: Method = "card"
+
+
+@dataclass(frozen=True)
+class RequestPayment(OrderMessage):
+    """Reserve the stock and ask the customer to pay. Unpaid at the deadline, the order is cancelled."""
+
+    deadline_at: Time | None = None
+
+
+@dataclass(frozen=True)
+class ExtendDeadline(OrderMessage):
+    """Give the customer longer to pay."""
+
+    deadline_at: Time
+
+
+@dataclass(frozen=True)
+class Remind(Internal):
+    """The deadline is near."""
+
+
+@dataclass(frozen=True)
+class PaymentTimeout(Internal):
+    """The deadline has passed."""
+
+    reason: ClassVar[str] = "Not paid by the deadline."
+
+
+@dataclass(frozen=True)
+class Accept(OrderMessage):
+    """Reserve the stock and let the order ship before it is paid, as for cash on delivery or an invoice."""
+
+
+@dataclass(frozen=True)
+class Cancel(OrderMessage):
+    """Cancel the order, release its stock and refund what was paid."""
+
+    reason: Reason
+
+
+# Money
+
+
+@dataclass(frozen=True)
+class Pay(OrderMessage):
+    """Record that exactly what is due has been paid."""
+
+    amount: Amount
+    provider: Short = ""
+    payment_id: Short = ""
+
+
+@dataclass(frozen=True)
+class RecordPayment(OrderMessage):
+    """Record any amount that has arrived, once per reference. What is not due is refunded."""
+
+    amount: PositiveAmount
+    method: Key
+    reference: Key
+    received_at: Time | None = None
+
+
+@dataclass(frozen=True)
+class CarryIn(Internal):
+    """Money that a cancelled order hands to its reorder."""
+
+    amount: int
+    reference: str
+    provider: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class VoidPayment(OrderMessage):
+    """Strike out a payment that was booked by mistake. No money moves."""
+
+    payment: PaymentId
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class WriteOff(OrderMessage):
+    """Forgive the small amount that is still due."""
+
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Refund(OrderMessage):
+    """Refund an amount, or else lines and shipping. Refunded units that have not left no longer ship."""
+
+    reason: Reason
+    amount: PositiveAmount | None = None
+    lines: SomeUnits | None = None
+    shipping: bool = False
+
+
+@dataclass(frozen=True)
+class ConfirmRefund(OrderMessage):
+    """Confirm that a refund has been paid out by hand."""
+
+    refund: RefundId
+    reference: Short = ""
+
+
+@dataclass(frozen=True)
+class FailRefund(OrderMessage):
+    """Record that a refund could not be paid out. The money stays owed to the customer."""
+
+    refund: RefundId
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Reorder(OrderMessage):
+    """Place this cancelled order again under a new reference, with the money that has not been paid back."""
+
+    reference: Key
+
+
+# Parcels
+
+
+@dataclass(frozen=True)
+class Ship(OrderMessage):
+    """Send a parcel. Without lines, it holds all that is left."""
+
+    carrier: Short = ""
+    tracking_number: Short = ""
+    lines: SomeUnits | None = None
+
+
+@dataclass(frozen=True)
+class CancelRemainder(OrderMessage):
+    """Drop and refund the units that have not left."""
+
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Deliver(OrderMessage):
+    """Record that every parcel has arrived."""
+
+
+@dataclass(frozen=True)
+class DeliverParcel(OrderMessage):
+    """Record that one parcel has arrived."""
+
+    shipment: ShipmentId
+
+
+@dataclass(frozen=True)
+class CorrectTracking(OrderMessage):
+    """Correct a parcel's tracking number, and its carrier if one is given."""
+
+    shipment: ShipmentId
+    tracking_number: Short
+    carrier: Short = ""
+
+
+@dataclass(frozen=True)
+class ResendParcel(OrderMessage):
+    """Give a parcel up for lost, and send its units again."""
+
+    shipment: ShipmentId
+    carrier: Short = ""
+    tracking_number: Short = ""
+
+
+@dataclass(frozen=True)
+class RefundParcel(OrderMessage):
+    """Give a parcel up for lost, and refund its units."""
+
+    shipment: ShipmentId
+
+
+@dataclass(frozen=True)
+class ReceiveReturn(OrderMessage):
+    """Take back some lines, a parcel that was refused, or else all that is out."""
+
+    lines: SomeUnits | None = None
+    shipment: ShipmentId | None = None
+    restock: bool = False
+    refund: bool = False
+
+
+@dataclass(frozen=True)
+class Complete(Internal):
+    """Nothing is left to send, or to arrive."""
+
+
+@dataclass(frozen=True)
+class Close(Internal):
+    """No unit is with the customer or on its way."""
+
+
+# Holds and edits
+
+
+@dataclass(frozen=True)
+class Hold(OrderMessage):
+    """Stop the order from shipping until this hold is released. Its owner is the sender unless named."""
+
+    reason: Reason
+    owner: Short = ""
+
+
+@dataclass(frozen=True)
+class Release(OrderMessage):
+    """Release one hold."""
+
+    hold: HoldId
+
+
+@dataclass(frozen=True)
+class Allocate(Internal):
+    """Stock that the order may be waiting for has come free."""
+
+
+@dataclass(frozen=True)
+class EditAddress(OrderMessage):
+    """Change where the order goes, and whom it is for."""
+
+    shipping_address: Address | None = None
+    name: Name | None = None
+    email: Email | None = None
+
+
+@dataclass(frozen=True)
+class EditLines(OrderMessage):
+    """Set the ordered quantities. The difference is refunded, or holds a paid order until it is paid."""
+
+    lines: Annotated[list[NewQuantity], Meta(min_length=1, max_length=MOST_LINES)]
+    reason: Reason | None = None
+
+
+@dataclass(frozen=True)
+class AddNote(OrderMessage):
+    """Add a note to the timeline."""
+
+    quiet = True
+
+    text: Reason
+
+    @property
+    def reason(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Erase(Internal):
+    """The customer's details are to go."""
+
+
+# Stock
+
+
+@dataclass(frozen=True)
+class SetStock(Message):
+    """Set the units on hand, after a count. From then on the SKU is tracked."""
+
+    on_hand: Count
+
+
+@dataclass(frozen=True)
+class AdjustStock(Message):
+    """Add units, or take them away."""
+
+    delta: Annotated[int, Meta(ge=-(10**9), le=10**9)]

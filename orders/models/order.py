@@ -1,0 +1,343 @@
+"""The order's lifecycle: every message that it takes, in which states, and where each leads."""
+
+from django.db import models
+from django.db.models import F, Q
+
+from actors import Effects, Ignore, Then, When, creates, needs, now, on_enter, on_exit, receives, sender, transition
+from actors.models import StatusField
+from orders import events, messages, refusals
+from orders.models.parts import Hold, Refund, Shipment
+from orders.models.record import OrderRecord
+from orders.models.stock import Stock
+from orders.rules import guards, holds, inventory, ledger, parcels, payments, pricing
+from orders.rules.inventory import Shelf
+from orders.rules.lookup import find, pick
+from orders.status import (
+    ACCEPTED,
+    AWAITING_PAYMENT,
+    CANCELLED,
+    DELIVERED,
+    EVERY_STATE,
+    NEW,
+    OPEN,
+    PAID,
+    RETURNED,
+    SENT,
+    SHIPPED,
+    TO_SHIP,
+    UNPAID,
+    Status,
+    all_but,
+)
+
+with_stock = needs(Stock, inventory.skus)
+
+
+class Order(OrderRecord):
+    status = StatusField(
+        Status,
+        initial=NEW,
+        final=[CANCELLED, RETURNED],
+        waiting=[AWAITING_PAYMENT],
+        groups=[UNPAID, TO_SHIP, OPEN, SENT],
+    )
+    already_started = refusals.DuplicateReference
+
+    class Meta:
+        default_permissions = ("add", "view")
+        indexes = [
+            models.Index(fields=["tenant", "id"], name="orders_order_newest"),
+            models.Index(fields=["tenant", "status", "id"], name="orders_order_by_status"),
+        ]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(refunded__range=(0, F("paid")), credited__range=(0, F("total"))),
+                name="orders_money_adds_up",
+            )
+        ]
+
+    # Intake
+
+    @creates
+    def create(self, msg: messages.Create) -> Effects:
+        pricing.fill(self, msg)
+        return [events.Created(self.key, self.currency, self.total)]
+
+    @with_stock
+    @transition(status, NEW, AWAITING_PAYMENT)
+    def request_payment(self, msg: messages.RequestPayment, shelf: Shelf) -> Effects:
+        deadline = msg.deadline_at or now() + self.shop.payment_window(self.payment_method)
+        timers = payments.set_deadline(self, deadline)
+        inventory.reserve(self, shelf)
+        return [events.PaymentRequested(self.due, deadline), *timers, *ledger.mail(self, "payment_request")]
+
+    @transition(status, AWAITING_PAYMENT)
+    def extend_deadline(self, msg: messages.ExtendDeadline) -> Effects:
+        if self.deadline_at and msg.deadline_at <= self.deadline_at:
+            raise refusals.invalid("deadline_at", "It must be later than the present deadline.")
+        return [events.DeadlineExtended(msg.deadline_at), *payments.set_deadline(self, msg.deadline_at)]
+
+    @transition(status, AWAITING_PAYMENT)
+    def remind(self, msg: messages.Remind) -> Effects:
+        return [] if guards.overdue(self) else ledger.mail(self, "reminder")
+
+    @on_exit(AWAITING_PAYMENT)
+    def stop_waiting(self) -> Effects:
+        self.deadline_at = self.payment_url = None
+        return []
+
+    @with_stock
+    @transition(status, NEW, ACCEPTED)
+    def accept(self, msg: messages.Accept, shelf: Shelf) -> Effects:
+        inventory.reserve(self, shelf)
+        return [events.Accepted(self.due)]
+
+    # Money in
+
+    @with_stock
+    @transition(status, UNPAID, PAID)
+    def pay(self, msg: messages.Pay, shelf: Shelf) -> Effects:
+        return payments.pay_exactly(self, msg, shelf)
+
+    @with_stock
+    @transition(status, UNPAID, When(guards.covered, PAID))
+    @transition(status, all_but(*UNPAID))
+    def record_payment(self, msg: messages.RecordPayment, shelf: Shelf) -> Effects:
+        return payments.take(self, shelf, msg.amount, msg.method, msg.reference, at=msg.received_at) + self.onward()
+
+    @with_stock
+    @transition(status, UNPAID, When(guards.covered, PAID))
+    @transition(status, all_but(*UNPAID))
+    def carry_in(self, msg: messages.CarryIn, shelf: Shelf) -> Effects:
+        return payments.take(self, shelf, msg.amount, "carried", msg.reference, msg.provider)
+
+    @with_stock
+    @transition(status, UNPAID, When(guards.covered, PAID), conditions=[guards.money_due, guards.payment_booked])
+    @transition(status, [PAID, *SENT, RETURNED], conditions=[guards.money_due])
+    def write_off(self, msg: messages.WriteOff, shelf: Shelf) -> Effects:
+        return payments.write_off(self, msg.reason, shelf) + self.onward()
+
+    @transition(status, EVERY_STATE, conditions=[guards.payment_booked])
+    def void_payment(self, msg: messages.VoidPayment) -> Effects:
+        return ledger.void(self, find(self.payments, msg.payment, "payment"), msg.reason)
+
+    @on_enter(PAID)
+    def announce_paid(self) -> Effects:
+        return [events.Paid(self.paid), *ledger.mail(self, "paid")]
+
+    # Money out
+
+    @with_stock
+    @transition(status, UNPAID, When(guards.covered, PAID), conditions=[guards.money_kept])
+    @transition(status, all_but(*UNPAID), conditions=[guards.money_kept])
+    def refund(self, msg: messages.Refund, shelf: Shelf) -> Effects:
+        return payments.refund(self, msg, shelf) + self.onward()
+
+    @transition(status, EVERY_STATE, conditions=[guards.refund_awaits_staff])
+    def confirm_refund(self, msg: messages.ConfirmRefund) -> Effects:
+        refund = ledger.staff_refund(self, msg.refund)
+        refund.reference = msg.reference
+        return ledger.conclude(self, refund, Refund.Status.SUCCEEDED)
+
+    @transition(status, EVERY_STATE, conditions=[guards.refund_awaits_staff])
+    def fail_refund(self, msg: messages.FailRefund) -> Effects:
+        return ledger.conclude(self, ledger.staff_refund(self, msg.refund), Refund.Status.FAILED)
+
+    # Cancelling
+
+    @with_stock
+    @transition(status, OPEN, CANCELLED, conditions=[guards.nothing_shipped])
+    def cancel(self, msg: messages.Cancel, shelf: Shelf) -> Effects:
+        return self._wind_up(msg.reason, shelf)
+
+    @with_stock
+    @transition(status, AWAITING_PAYMENT, When(guards.overdue, CANCELLED))
+    def payment_timeout(self, msg: messages.PaymentTimeout, shelf: Shelf) -> Effects:
+        return self._wind_up(msg.reason, shelf) if guards.overdue(self) else [Ignore("The deadline has not passed.")]
+
+    def _wind_up(self, reason: str, shelf: Shelf) -> Effects:
+        effects = [events.Cancelled(reason), *ledger.mail(self, "cancelled"), *holds.release_all(self)]
+        owed, dropped = self.owed, pick(self, None, "to_ship", "dropped")
+        ledger.credit_units(self, pick(self, None, "refundable", "refunded"))
+        self.credited, self.shipping_credited = self.total, True
+        return effects + parcels.drop(self, dropped, shelf) + ledger.settle(self, owed, reason)
+
+    @transition(status, CANCELLED, conditions=[guards.customer_known])
+    def reorder(self, msg: messages.Reorder) -> Effects:
+        return payments.reorder(self, msg.reference)
+
+    # Parcels
+
+    @with_stock
+    @transition(status, TO_SHIP, When(guards.all_sent, SHIPPED), conditions=[guards.not_held, guards.something_to_ship])
+    def ship(self, msg: messages.Ship, shelf: Shelf) -> Effects:
+        picked = pick(self, msg.lines, "to_ship", "shipped")
+        inventory.consume(picked, shelf)
+        for line, units in picked:
+            line.shipped += units
+        shipment = parcels.send(self, picked, msg.carrier, msg.tracking_number)
+        told = ledger.mail(self, "shipped", shipment=shipment.id)
+        return told if guards.all_sent(self) else [parcels.sent(shipment), *told]
+
+    @with_stock
+    @transition(status, TO_SHIP, SHIPPED, conditions=[guards.held_only_for_the_remainder, guards.partly_shipped])
+    def cancel_remainder(self, msg: messages.CancelRemainder, shelf: Shelf) -> Effects:
+        owed, dropped = self.owed, pick(self, None, "to_ship", "dropped")
+        ledger.credit_units(self, dropped)
+        return parcels.drop(self, dropped, shelf) + ledger.settle(self, owed, msg.reason) + holds.release_all(self)
+
+    @on_enter(SHIPPED)
+    def announce_shipped(self) -> Effects:
+        last = self.shipments[-1] if self.shipments else None
+        return [events.Shipped(last.id, last.carrier, last.tracking_number) if last else events.Shipped()]
+
+    @transition(status, SHIPPED, DELIVERED)
+    def deliver(self, msg: messages.Deliver) -> Effects:
+        for shipment in self.open_parcels:
+            parcels.arrive(shipment)
+        return []
+
+    @transition(status, SHIPPED, When(guards.all_arrived, DELIVERED))
+    @transition(status, TO_SHIP, conditions=[guards.parcel_on_its_way])
+    def deliver_parcel(self, msg: messages.DeliverParcel) -> Effects:
+        parcels.arrive(parcels.open_parcel(self, msg.shipment))
+        return [] if self.status == SHIPPED and guards.all_arrived(self) else [events.ParcelDelivered(msg.shipment)]
+
+    @on_enter(DELIVERED)
+    def announce_delivered(self) -> Effects:
+        return [events.Delivered()]
+
+    @transition(status, [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way])
+    def correct_tracking(self, msg: messages.CorrectTracking) -> Effects:
+        shipment = parcels.open_parcel(self, msg.shipment)
+        shipment.carrier, shipment.tracking_number = msg.carrier or shipment.carrier, msg.tracking_number
+        corrected = events.TrackingCorrected(shipment.id, shipment.carrier, shipment.tracking_number)
+        return [corrected, *ledger.mail(self, "shipped", shipment=shipment.id)]
+
+    @with_stock
+    @transition(status, [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way, guards.not_held])
+    def resend_parcel(self, msg: messages.ResendParcel, shelf: Shelf) -> Effects:
+        if not (picked := parcels.give_up(self, msg.shipment, Shipment.Status.LOST)):
+            raise refusals.NothingToShip("All of this parcel's units have come back.")
+        inventory.consume(picked, shelf, reserved=False)
+        shipment = parcels.send(self, picked, msg.carrier, msg.tracking_number)
+        told = ledger.mail(self, "shipped", shipment=shipment.id)
+        return [events.ParcelLost(msg.shipment), parcels.sent(shipment), *told]
+
+    @transition(status, [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way])
+    def refund_parcel(self, msg: messages.RefundParcel) -> Effects:
+        owed, picked = self.owed, parcels.give_up(self, msg.shipment, Shipment.Status.LOST)
+        ledger.credit_units(self, parcels.uncredited(picked))
+        for line, units in picked:
+            line.lost += units
+        if guards.all_back(self) and not self.units_to_ship and not any(line.returned for line in self.lines):
+            ledger.credit_shipping(self)
+        return [events.ParcelLost(msg.shipment), *ledger.settle(self, owed, "The parcel was lost."), *self.onward()]
+
+    # Returns
+
+    @with_stock
+    @transition(status, SENT, When(guards.all_back, RETURNED), conditions=[guards.something_out])
+    @transition(status, TO_SHIP, conditions=[guards.something_out])
+    def receive_return(self, msg: messages.ReceiveReturn, shelf: Shelf) -> Effects:
+        if msg.shipment is None:
+            picked = pick(self, msg.lines, "out", "returned")
+        elif msg.lines is None:
+            picked = parcels.give_up(self, msg.shipment, Shipment.Status.RETURNED)
+        else:
+            raise refusals.invalid("lines", "Name either lines or a parcel.")
+        effects = parcels.take_back(self, picked, refund=msg.refund)
+        effects += inventory.restock(picked, shelf) if msg.restock else []
+        received = events.ReturnReceived({line.id: units for line, units in picked}, msg.restock)
+        return [received, *effects, *self.onward()]
+
+    @on_enter(RETURNED)
+    def announce_returned(self) -> Effects:
+        # Nobody is chased for goods that are all back, or for their shipping.
+        kept = sum(line.value_of(line.refundable) for line in self.lines if not line.requires_shipping)
+        ledger.credit(self, max(self.due - kept, 0))
+        for shipment in self.open_parcels:
+            shipment.status = Shipment.Status.LOST.value
+        return [events.Returned(), *holds.release_all(self)]
+
+    # Moving on by itself, when nothing is left to do in a state
+
+    @on_enter(ACCEPTED)
+    @on_enter(PAID)
+    @on_enter(SHIPPED)
+    def onward(self) -> Effects:
+        if self.status == SHIPPED and guards.all_back(self):
+            return [Then(messages.Close())]
+        done = guards.all_sent(self) if self.status in TO_SHIP else self.status == SHIPPED and guards.all_arrived(self)
+        return [Then(messages.Complete())] if done else []
+
+    @transition(status, TO_SHIP, When(guards.all_sent, SHIPPED))
+    @transition(status, SHIPPED, When(guards.all_arrived, DELIVERED))
+    @transition(status, [DELIVERED, RETURNED])
+    def complete(self, msg: messages.Complete) -> Effects:
+        return []
+
+    @transition(status, SHIPPED, When(guards.all_back, RETURNED))
+    @transition(status, RETURNED)
+    def close(self, msg: messages.Close) -> Effects:
+        return []
+
+    # Holds
+
+    @transition(status, OPEN)
+    def hold(self, msg: messages.Hold) -> Effects:
+        return holds.place(self, Hold.Kind.MANUAL, msg.reason, msg.owner or sender())
+
+    @with_stock
+    @transition(status, EVERY_STATE, conditions=[guards.held])
+    def release(self, msg: messages.Release, shelf: Shelf) -> Effects:
+        hold = find(self.holds, msg.hold, "hold")
+        if hold.released_at:
+            raise refusals.NotOnHold("That hold has been released already.")
+        if hold.kind == Hold.Kind.STOCK:
+            inventory.reserve(self, shelf)
+        return holds.release(hold) + self.onward()
+
+    @with_stock
+    @receives
+    def allocate(self, msg: messages.Allocate, shelf: Shelf) -> Effects:
+        return parcels.follow_quantities(self, shelf)
+
+    # Edits
+
+    @transition(status, [*OPEN, SHIPPED], conditions=[guards.customer_known])
+    def edit_address(self, msg: messages.EditAddress) -> Effects:
+        old = self.customer
+        email, name = old.email if msg.email is None else msg.email, old.name if msg.name is None else msg.name
+        pricing.describe_customer(self, email, name, msg.shipping_address or old.shipping_address)
+        return [events.Edited(self.total)]
+
+    @with_stock
+    @transition(status, UNPAID, When(guards.covered, PAID))
+    @transition(status, PAID)
+    def edit_lines(self, msg: messages.EditLines, shelf: Shelf) -> Effects:
+        owed = self.owed
+        pricing.requantify(self, msg.lines)
+        effects = [events.Edited(self.total), *inventory.release_surplus(self, shelf)]
+        if self.status == PAID or guards.covered(self):
+            effects += inventory.reserve_or_hold(self, shelf)
+        elif self.status != NEW:
+            inventory.reserve(self, shelf)
+        effects += ledger.settle(self, owed, msg.reason or "The order was changed.") + ledger.hold_for_balance(self)
+        return effects + self.onward()
+
+    @receives
+    def add_note(self, msg: messages.AddNote) -> Effects:
+        return [events.NoteAdded()]
+
+    @receives
+    def erase(self, msg: messages.Erase) -> Effects:
+        pricing.describe_customer(self, "", "", None)
+        self.customer.erased = True
+        for hold in self.holds:
+            hold.reason = ""
+        for refund in self.refunds:
+            refund.reason = ""
+        stuck = self.status in OPEN and self.units_to_ship
+        held = holds.place(self, Hold.Kind.ERASED, "The customer's address has been erased.") if stuck else []
+        return [events.CustomerErased(), *held]

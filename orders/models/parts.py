@@ -1,0 +1,213 @@
+"""An order's child rows. They change only under the order's lock."""
+
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.db.models import F, Q
+from django.db.models.functions import Least, Upper
+from django.db.models.lookups import GreaterThanOrEqual
+
+from actors.models import Child, ValueField, parent
+from orders.messages import Address, Units
+
+
+class Customer(Child):
+    """Personal details, apart from the row that every command rewrites and every version copies."""
+
+    order = parent("orders.Order")
+    email = models.TextField(blank=True)
+    name = models.TextField(blank=True)
+    shipping_address = ValueField(Address, null=True)
+    #: The reference, e-mail and name, folded for searching.
+    search = models.TextField()
+    erased = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [GinIndex(fields=["search"], opclasses=["gin_trgm_ops"], name="orders_customer_search")]
+
+
+class Line(Child):
+    order = parent("orders.Order")
+    sku = models.TextField(blank=True)
+    name = models.TextField(blank=True)
+    quantity = models.IntegerField()
+    unit_price = models.BigIntegerField()
+    #: This line's shares of the order's tax and discount.
+    tax = models.BigIntegerField(default=0)
+    discount = models.BigIntegerField(default=0)
+    requires_shipping = models.BooleanField(default=True)
+
+    reserved = models.IntegerField(default=0)
+    shipped = models.IntegerField(default=0)
+    #: Units that were dropped before they left.
+    cancelled = models.IntegerField(default=0)
+    returned = models.IntegerField(default=0)
+    #: Units that were shipped, never arrived, and were not sent again.
+    lost = models.IntegerField(default=0)
+    #: Units that the customer no longer pays for, and what they were worth.
+    refunded = models.IntegerField(default=0)
+    credited = models.BigIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.CheckConstraint(
+                name="orders_line_adds_up",
+                condition=Q(
+                    GreaterThanOrEqual(
+                        Least(
+                            "unit_price",
+                            "reserved",
+                            "cancelled",
+                            "returned",
+                            "lost",
+                            F("quantity") - F("shipped") - F("cancelled") - F("reserved"),
+                            F("shipped") - F("returned") - F("lost"),
+                            F("refunded") - F("cancelled"),
+                            F("quantity") - F("refunded"),
+                            output_field=models.BigIntegerField(),
+                        ),
+                        0,
+                    )
+                ),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name or self.sku or "a line"
+
+    @property
+    def amount(self) -> int:
+        """What the customer is charged for the whole line."""
+        return self.quantity * self.unit_price + self.tax - self.discount
+
+    @property
+    def to_ship(self) -> int:
+        return self.quantity - self.shipped - self.cancelled if self.requires_shipping else 0
+
+    @property
+    def out(self) -> int:
+        """Units that are with the customer or on their way."""
+        return self.shipped - self.returned - self.lost
+
+    @property
+    def refundable(self) -> int:
+        return self.quantity - self.refunded
+
+    def value_of(self, units: int) -> int:
+        """What that many more units refund. The last unit gets what rounding has left over."""
+        return max(self.amount - self.credited, 0) * units // self.refundable if units else 0
+
+
+class Payment(Child):
+    order = parent("orders.Order")
+    amount = models.BigIntegerField()
+    method = models.TextField()
+    provider = models.TextField(blank=True)
+    #: The provider's id for the payment, or the bank's.
+    reference = models.TextField(blank=True)
+    received_at = models.DateTimeField()
+    voided = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(fields=["reference"], condition=Q(reference__gt=""), name="orders_payment_reference")]
+        constraints = [models.CheckConstraint(condition=Q(amount__gt=0), name="orders_payment_positive")]
+
+
+class Refund(Child):
+    """Money on its way back through the payment that it reverses."""
+
+    class Status(models.TextChoices):
+        REQUESTED = "requested"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        #: Staff had not paid it out yet, and it is no longer owed.
+        WITHDRAWN = "withdrawn"
+        #: The money went to a reorder.
+        CARRIED = "carried"
+
+    order = parent("orders.Order")
+    payment = models.BigIntegerField()
+    amount = models.BigIntegerField()
+    status = models.TextField(choices=Status)
+    reason = models.TextField()
+    #: It gives back money that was never due.
+    excess = models.BooleanField(default=False)
+    #: Who pays it out. Without one, it is a task for staff.
+    provider = models.TextField(blank=True)
+    reference = models.TextField(blank=True)
+    requested_at = models.DateTimeField()
+    settled_at = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(fields=["requested_at"], condition=Q(status="requested"), name="orders_refund_open")]
+        constraints = [models.CheckConstraint(condition=Q(amount__gt=0), name="orders_refund_positive")]
+
+    @property
+    def counts(self) -> bool:
+        return self.status not in (self.Status.FAILED, self.Status.WITHDRAWN)
+
+    @property
+    def awaits_staff(self) -> bool:
+        return self.status == self.Status.REQUESTED and not self.provider
+
+
+class Shipment(Child):
+    class Status(models.TextChoices):
+        SHIPPED = "shipped"
+        #: The carrier reports trouble, and staff must look into it.
+        TROUBLE = "trouble"
+        DELIVERED = "delivered"
+        LOST = "lost"
+        RETURNED = "returned"
+
+    order = parent("orders.Order")
+    carrier = models.TextField(blank=True)
+    tracking_number = models.TextField(blank=True)
+    #: Units by line id.
+    units = ValueField(dict[int, int])
+    status = models.TextField(choices=Status)
+    shipped_at = models.DateTimeField()
+    delivered_at = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(
+                Upper("tracking_number"),
+                condition=Q(tracking_number__gt=""),
+                name="orders_shipment_tracking",
+            ),
+            models.Index(fields=["shipped_at"], condition=Q(status="trouble"), name="orders_shipment_trouble"),
+        ]
+
+    @property
+    def lines(self) -> list[Units]:
+        return [Units(id, quantity) for id, quantity in sorted(self.units.items())]
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("shipped", "trouble")
+
+
+class Hold(Child):
+    class Kind(models.TextChoices):
+        MANUAL = "manual"
+        #: These two are released by themselves, once the stock or the money is there.
+        STOCK = "stock"
+        BALANCE = "balance"
+        REFUNDED = "refunded"
+        ERASED = "erased"
+
+    order = parent("orders.Order")
+    kind = models.TextField(choices=Kind)
+    reason = models.TextField()
+    owner = models.TextField()
+    placed_at = models.DateTimeField()
+    released_at = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(fields=["kind", "id"], condition=Q(released_at=None), name="orders_hold_open")]

@@ -1,0 +1,153 @@
+"""A shop is the tenant: its slug is the `tenant` of each of its orders and stocks."""
+
+import hashlib
+import secrets
+import zoneinfo
+from datetime import timedelta
+from functools import cached_property
+from typing import Self, get_args
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator, validate_slug
+from django.db import models
+from django.template import Engine, TemplateSyntaxError
+
+from actors import once_per_batch
+from orders.jobs import MailKind
+from orders.messages import Method
+
+_WINDOW = [MinValueValidator(1), MaxValueValidator(366 * 24 * 60)]
+
+
+def _choices(literal: object) -> list[tuple[str, str]]:
+    return [(value, value.replace("_", " ").capitalize()) for value in get_args(literal)]
+
+
+METHODS, MAIL_KINDS = _choices(Method), _choices(MailKind)
+
+
+def validate_time_zone(name: str) -> None:
+    if name not in zoneinfo.available_timezones():
+        raise ValidationError(f"{name!r} is not a time zone. Use a name such as Europe/Berlin.")
+
+
+def validate_template(text: str) -> None:
+    try:
+        Engine().from_string(text)
+    except TemplateSyntaxError as error:
+        raise ValidationError(str(error)) from None
+
+
+class Shop(models.Model):
+    slug = models.CharField(primary_key=True, max_length=50, db_collation="C", validators=[validate_slug])
+    name = models.CharField(max_length=200)
+    time_zone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
+    sender = models.EmailField(blank=True, help_text="The address that mail to customers comes from.")
+    payment_window_minutes = models.PositiveIntegerField(default=7 * 24 * 60, validators=_WINDOW)
+    write_off_percent = models.PositiveSmallIntegerField(
+        default=10,
+        validators=[MaxValueValidator(100)],
+        help_text="The largest shortfall that staff may write off, as a share of the order's total.",
+    )
+    staff = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True, related_name="shops")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def zone(self) -> zoneinfo.ZoneInfo:
+        return zoneinfo.ZoneInfo(self.time_zone)
+
+    @cached_property
+    def methods(self) -> dict[str, "PaymentMethod"]:
+        """Every method. One that the shop has not set up has the defaults."""
+        stored = [] if self._state.adding else self.payment_methods.all()
+        return {method: PaymentMethod(method=method) for method, _ in METHODS} | {m.method: m for m in stored}
+
+    def payment_window(self, method: str) -> timedelta:
+        return timedelta(minutes=self.methods[method].window_minutes or self.payment_window_minutes)
+
+
+@once_per_batch
+def shop_of(tenant: str) -> Shop:
+    return Shop.objects.get(slug=tenant)
+
+
+class PaymentMethod(models.Model):
+    shop = models.ForeignKey(Shop, models.CASCADE, related_name="payment_methods")
+    method = models.CharField(max_length=20, choices=METHODS)
+    window_minutes = models.PositiveIntegerField(
+        null=True, blank=True, validators=_WINDOW, help_text="Leave empty to use the shop's."
+    )
+    instructions = models.TextField(blank=True, help_text="Shown to the customer with the payment request.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["shop", "method"], name="orders_method_once")]
+
+    def __str__(self) -> str:
+        return self.get_method_display()
+
+
+class MailSetting(models.Model):
+    shop = models.ForeignKey(Shop, models.CASCADE, related_name="mail_settings")
+    kind = models.CharField(max_length=20, choices=MAIL_KINDS)
+    enabled = models.BooleanField(default=True)
+    subject = models.CharField(max_length=500, blank=True, validators=[validate_template])
+    body = models.TextField(
+        blank=True, validators=[validate_template], help_text="A Django template. Leave empty for the standard text."
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["shop", "kind"], name="orders_mail_once")]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
+class SentMail(models.Model):
+    """Written once the mail server has taken a mail. A job that finds its own record sends nothing."""
+
+    id = models.UUIDField(primary_key=True)
+    order = models.ForeignKey("orders.Order", models.DO_NOTHING, db_constraint=False, related_name="sent_mails")
+    kind = models.CharField(max_length=20, choices=MAIL_KINDS)
+    message_id = models.TextField()
+    sent_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        default_permissions = ()
+
+
+class ApiKey(models.Model):
+    """Only a key's hash is kept. The key is random and long, so a fast hash is enough."""
+
+    shop = models.ForeignKey(Shop, models.CASCADE, related_name="api_keys")
+    name = models.CharField(max_length=100, blank=True)
+    read_only = models.BooleanField(default=False)
+    prefix = models.CharField(max_length=12, editable=False)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        verbose_name = "API key"
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.prefix}…)" if self.name else f"{self.prefix}…"
+
+    @staticmethod
+    def hash(key: str) -> str:
+        return hashlib.sha256(key.encode(errors="replace")).hexdigest()
+
+    def generate(self) -> str:
+        """Give this record a new key, and return it for the only time."""
+        key = f"ok_{secrets.token_hex(24)}"
+        self.prefix, self.digest = key[:11], self.hash(key)
+        return key
+
+    @classmethod
+    def issue(cls, shop: Shop, *, name: str = "", read_only: bool = False) -> tuple[Self, str]:
+        record = cls(shop=shop, name=name, read_only=read_only)
+        key = record.generate()
+        record.save()
+        return record, key

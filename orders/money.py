@@ -1,0 +1,52 @@
+"""Money is an integer count of a currency's minor units. This converts, shows and divides it."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from functools import cache
+
+from babel import numbers
+
+#: The most that one order may come to. JavaScript counts exactly up to nine times as much.
+MOST = 10**15
+
+# Babel follows CLDR, which gives the decimals that people write. For these, ISO 4217's minor unit is finer.
+_ISO_EXPONENTS = {"IQD": 3} | dict.fromkeys(
+    ["AFN", "ALL", "COP", "HUF", "IDR", "IRR", "KPW", "LAK", "LBP", "MGA", "MMK", "PKR", "RSD", "SOS", "SYP", "YER"], 2
+)
+
+
+@cache
+def currencies() -> frozenset[str]:
+    return frozenset(numbers.list_currencies())
+
+
+def exponent(currency: str) -> int:
+    return _ISO_EXPONENTS.get(currency) or numbers.get_currency_precision(currency)
+
+
+def to_major(amount: int, currency: str) -> Decimal:
+    return Decimal(amount).scaleb(-exponent(currency))
+
+
+def to_minor(amount: Decimal, currency: str) -> int:
+    """Raises ValueError sooner than round."""
+    minor = amount.scaleb(exponent(currency))
+    if not minor.is_finite() or minor != minor.to_integral_value():
+        raise ValueError(f"{amount} has more decimals than {currency}, which has {exponent(currency)}.")
+    return int(minor)
+
+
+def show(amount: int, currency: str) -> str:
+    return f"{currency} {to_major(amount, currency):,f}"
+
+
+def spread(amount: int, weights: Sequence[int]) -> list[int]:
+    """Divide in proportion to the weights, so that the parts add up exactly. The largest remainders round up."""
+    if not amount:
+        return [0] * len(weights)
+    whole = sum(weights)
+    shares = [amount * weight // whole for weight in weights]
+    by_remainder = sorted(range(len(weights)), key=lambda at: -(amount * weights[at] % whole))
+    for at in by_remainder[: amount - sum(shares)]:
+        shares[at] += 1
+    return shares

@@ -1,0 +1,83 @@
+"""Why an order or a stock turns a command down. Each code is the class's name in capitals."""
+
+from actors import Invalid, Refused
+
+
+def invalid(field: str, message: str) -> Invalid:
+    return Invalid(f"{field}: {message}", errors={field: [message]})
+
+
+class DuplicateReference(Refused):
+    """The shop already has an order with this reference."""
+
+
+class PartialPayment(Refused):
+    """The amount is less than what is due."""
+
+
+class Overpayment(Refused):
+    """The amount is more than what is due."""
+
+
+class OnHold(Refused):
+    """The order is on hold."""
+
+
+class NotOnHold(Refused):
+    """The order has no open hold."""
+
+
+class OutOfStock(Refused):
+    """There is not enough stock."""
+
+
+class StockReserved(Refused):
+    """Orders have reserved more units than that would leave."""
+
+
+class AlreadyShipped(Refused):
+    """Part of the order has left. Cancel the remainder instead."""
+
+
+class NothingShipped(Refused):
+    """Nothing has left yet. Cancel the order instead."""
+
+
+class NothingToShip(Refused):
+    """No unit is left to send."""
+
+
+class TooManyUnits(Refused):
+    """The line does not have that many units left for this."""
+
+
+class NoOpenParcel(Refused):
+    """No parcel is on its way."""
+
+
+class RefundTooLarge(Refused):
+    """There is no money left to refund."""
+
+
+class NoOpenRefund(Refused):
+    """No refund is waiting for staff."""
+
+
+class NoPayment(Refused):
+    """No payment is on the books."""
+
+
+class AlreadyRefunded(Refused):
+    """That has been refunded already."""
+
+
+class NothingDue(Refused):
+    """The customer owes nothing."""
+
+
+class ShortfallTooLarge(Refused):
+    """The shortfall is more than the shop writes off."""
+
+
+class Erased(Refused):
+    """The customer's details have been erased."""

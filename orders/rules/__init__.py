@@ -1,0 +1,1 @@
+"""The arithmetic behind the order's handlers. Nothing here touches the database or the network."""

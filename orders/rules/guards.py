@@ -1,0 +1,97 @@
+"""Conditions on an order. One with a refusal guards a transition; the others decide whether it moves."""
+
+from actors import IllegalTransition, guard, now
+from orders import refusals
+from orders.models.parts import Hold
+from orders.models.record import OrderRecord as Order
+
+
+@guard(refusals.OnHold)
+def not_held(order: Order) -> bool:
+    return not order.open_holds
+
+
+@guard(refusals.OnHold)
+def held_only_for_the_remainder(order: Order) -> bool:
+    """Dropping what has not left is the way out of a hold for its stock or its price."""
+    return all(hold.kind in (Hold.Kind.STOCK, Hold.Kind.BALANCE) for hold in order.open_holds)
+
+
+@guard(refusals.NotOnHold)
+def held(order: Order) -> bool:
+    return bool(order.open_holds)
+
+
+@guard(refusals.AlreadyShipped)
+def nothing_shipped(order: Order) -> bool:
+    return not order.shipments
+
+
+@guard(refusals.NothingShipped)
+def partly_shipped(order: Order) -> bool:
+    return bool(order.shipments)
+
+
+@guard(refusals.NothingToShip)
+def something_to_ship(order: Order) -> bool:
+    return order.units_to_ship > 0
+
+
+@guard(IllegalTransition)
+def something_out(order: Order) -> bool:
+    return bool(order.shipments) and any(line.out for line in order.lines)
+
+
+@guard(refusals.NoOpenParcel)
+def parcel_on_its_way(order: Order) -> bool:
+    return bool(order.open_parcels)
+
+
+@guard(refusals.RefundTooLarge)
+def money_kept(order: Order) -> bool:
+    return order.kept > 0
+
+
+@guard(refusals.NoPayment)
+def payment_booked(order: Order) -> bool:
+    return order.paid > 0
+
+
+@guard(refusals.NoOpenRefund)
+def refund_awaits_staff(order: Order) -> bool:
+    return order.refunded > 0 and any(refund.awaits_staff for refund in order.refunds)
+
+
+@guard(refusals.NothingDue)
+def money_due(order: Order) -> bool:
+    return order.due > 0
+
+
+@guard(refusals.Erased)
+def customer_known(order: Order) -> bool:
+    return not order.customer.erased
+
+
+def covered(order: Order) -> bool:
+    """Money has come in, and no more is due."""
+    return order.paid > 0 and order.due == 0
+
+
+def overdue(order: Order) -> bool:
+    return order.deadline_at is not None and order.deadline_at <= now()
+
+
+def all_sent(order: Order) -> bool:
+    """An order whose every unit was dropped has not been sent. It is there to be cancelled."""
+    if any([line.to_ship for line in order.lines]) or order.open_holds:
+        return False
+    return bool(order.shipments) or any(not line.requires_shipping and line.quantity for line in order.lines)
+
+
+def all_arrived(order: Order) -> bool:
+    return not order.open_parcels and not all_back(order)
+
+
+def all_back(order: Order) -> bool:
+    """Units were sent, and none is with the customer or on its way."""
+    return bool(order.shipments) and not something_out(order)

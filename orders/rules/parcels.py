@@ -1,0 +1,81 @@
+"""Units that leave, arrive, get lost, come back or are dropped."""
+
+from actors import Effects, now
+from orders import events
+from orders.models.parts import Hold, Shipment
+from orders.models.record import OrderRecord as Order
+from orders.refusals import NoOpenParcel
+from orders.rules import inventory, ledger
+from orders.rules.inventory import Shelf
+from orders.rules.lookup import Picked, find
+
+
+def send(order: Order, picked: Picked, carrier: str, tracking_number: str) -> Shipment:
+    units = {line.id: count for line, count in picked}
+    return order.shipments.add(
+        Shipment(carrier=carrier, tracking_number=tracking_number, units=units, status="shipped", shipped_at=now())
+    )
+
+
+def sent(shipment: Shipment) -> events.ParcelSent:
+    return events.ParcelSent(shipment.id, shipment.carrier, shipment.tracking_number)
+
+
+def open_parcel(order: Order, id: int) -> Shipment:
+    shipment = find(order.shipments, id, "shipment")
+    if not shipment.is_open:
+        raise NoOpenParcel(f"That parcel is {shipment.status} already.")
+    return shipment
+
+
+def arrive(shipment: Shipment) -> None:
+    shipment.status, shipment.delivered_at = Shipment.Status.DELIVERED.value, now()
+
+
+def give_up(order: Order, id: int, status: Shipment.Status) -> Picked:
+    """Close a parcel that will not arrive, and give those of its units that are still out."""
+    shipment = open_parcel(order, id)
+    shipment.status = status.value
+    lines = [(find(order.lines, line, "lines"), units) for line, units in shipment.units.items()]
+    return [(line, min(units, line.out)) for line, units in lines if line.out]
+
+
+def take_back(order: Order, picked: Picked, *, refund: bool) -> Effects:
+    owed = order.owed
+    # What was never paid for is no longer due, whether or not staff chose to refund.
+    if refund or order.due >= ledger.value_of(picked) > 0:
+        ledger.credit_units(order, uncredited(picked))
+    for line, units in picked:
+        line.returned += units
+    if not any(line.out for line in order.lines):
+        for shipment in order.open_parcels:
+            shipment.status = Shipment.Status.RETURNED.value
+    return ledger.settle(order, owed, "Returned.")
+
+
+def uncredited(picked: Picked) -> Picked:
+    """Of these shipped units, those that were not refunded while they were out."""
+    return [(line, min(units, line.shipped - (line.refunded - line.cancelled))) for line, units in picked]
+
+
+def drop(order: Order, picked: Picked, shelf: Shelf) -> Effects:
+    """These units will not ship. The caller credits them."""
+    for line, units in picked:
+        line.cancelled += units
+    return follow_quantities(order, shelf)
+
+
+def follow_quantities(order: Order, shelf: Shelf) -> Effects:
+    """Fewer units are to ship, which may free stock and may end the wait for more."""
+    effects = inventory.release_surplus(order, shelf)
+    if any(hold.kind == Hold.Kind.STOCK for hold in order.open_holds):
+        effects += inventory.reserve_or_hold(order, shelf)
+    return effects
+
+
+def unshipped_share(picked: Picked) -> Picked:
+    """Of units to refund, those that have not left. Units that came back unrefunded are counted first."""
+    back = [
+        (line, units, max(line.returned + line.lost - (line.refunded - line.cancelled), 0)) for line, units in picked
+    ]
+    return [(line, min(max(units - unrefunded, 0), line.to_ship)) for line, units, unrefunded in back]

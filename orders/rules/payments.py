@@ -1,0 +1,130 @@
+"""Asking for money, taking it in, giving it back on request, and carrying it to a reorder."""
+
+from datetime import UTC, datetime, timedelta
+
+from actors import Effects, Ignore, SetTimer, Then, now
+from orders import events, messages, money
+from orders.models.parts import Hold, Payment, Refund
+from orders.models.record import OrderRecord as Order
+from orders.refusals import AlreadyRefunded, DuplicateReference, Overpayment, PartialPayment, ShortfallTooLarge, invalid
+from orders.rules import guards, holds, inventory, ledger, parcels, pricing
+from orders.rules.inventory import Shelf
+from orders.rules.lookup import find, pick
+from orders.status import AWAITING_PAYMENT, OPEN, UNPAID
+
+_LONGEST_WAIT = timedelta(days=3660)
+
+
+def set_deadline(order: Order, deadline: datetime) -> Effects:
+    """The reminder goes out a day before, or with a quarter of the time left if that is less."""
+    if not timedelta() < (left := deadline - now()) < _LONGEST_WAIT:
+        raise invalid("deadline_at", "It must be in the future, and within ten years.")
+    order.deadline_at = deadline = deadline.astimezone(UTC)
+    remind_at = deadline - min(left / 4, timedelta(days=1))
+    return [
+        SetTimer("deadline", messages.PaymentTimeout(), at=deadline, while_in=AWAITING_PAYMENT),
+        SetTimer("reminder", messages.Remind(), at=remind_at, while_in=AWAITING_PAYMENT),
+    ]
+
+
+def pay_exactly(order: Order, msg: messages.Pay, shelf: Shelf) -> Effects:
+    if msg.amount != order.due:
+        refusal = PartialPayment if msg.amount < order.due else Overpayment
+        given, due = money.show(msg.amount, order.currency), money.show(order.due, order.currency)
+        raise refusal(f"{given} is not the {due} that is due.", due=order.due)
+    if msg.provider and not msg.payment_id:
+        raise invalid("payment_id", "A provider's payment needs its id.")
+    if msg.payment_id and booked_as(order, msg.payment_id):
+        raise DuplicateReference(f"Payment {msg.payment_id} is on this order's books already.")
+    if msg.amount:
+        ledger.book(order, msg.amount, order.payment_method, msg.payment_id, msg.provider)
+    return inventory.reserve_or_hold(order, shelf)
+
+
+def booked_as(order: Order, reference: str) -> Payment | None:
+    """A voided payment counts too, or loading a statement again would undo the correction."""
+    return next((payment for payment in order.payments if payment.reference == reference), None)
+
+
+def take(
+    order: Order, shelf: Shelf, amount: int, method: str, reference: str, provider: str = "", at: datetime | None = None
+) -> Effects:
+    """Any amount in any state, once per reference."""
+    if known := booked_as(order, reference):
+        if known.amount != amount:
+            raise DuplicateReference(
+                f"Payment {reference} is on the books as {money.show(known.amount, order.currency)}."
+            )
+        return [Ignore(f"Payment {reference} is on the books already.")]
+    owed = order.owed
+    payment = ledger.book(order, amount, method, reference, provider, at)
+    effects = ledger.settle(order, owed, "More was paid than was due.", excess=True)
+    if becomes_paid(order):
+        return effects + inventory.reserve_or_hold(order, shelf)
+    return [events.PaymentRecorded(payment.id, amount), *effects]
+
+
+def becomes_paid(order: Order) -> bool:
+    return order.status in UNPAID and guards.covered(order)
+
+
+def write_off(order: Order, reason: str, shelf: Shelf) -> Effects:
+    shortfall, most = order.due, order.total * order.shop.write_off_percent // 100
+    if shortfall > most:
+        shown = money.show(shortfall, order.currency), money.show(most, order.currency)
+        raise ShortfallTooLarge("{} is due, and the shop writes off at most {} of this order.".format(*shown))
+    ledger.credit(order, shortfall)
+    effects = [events.WrittenOff(shortfall), *ledger.settle(order, order.owed, reason)]
+    return effects + inventory.reserve_or_hold(order, shelf) if becomes_paid(order) else effects
+
+
+def refund(order: Order, msg: messages.Refund, shelf: Shelf) -> Effects:
+    if (msg.amount is None) == (msg.lines is None and not msg.shipping):
+        raise invalid("amount", "Give either an amount, or else lines and shipping.")
+    return _refund_goods(order, msg, shelf) if msg.amount is None else _refund_amount(order, msg.amount, msg.reason)
+
+
+def _refund_amount(order: Order, amount: int, reason: str) -> Effects:
+    if amount < 1:
+        raise invalid("amount", "It must be positive.")
+    ledger.check_refundable(order, amount)
+    # Money that a failed refund left owed goes first. On an order that is not paid up, this returns a deposit.
+    if not order.due:
+        ledger.credit(order, max(amount - order.owed, 0))
+    paid_up = not order.due
+    effects = ledger.pay_back(order, amount, reason)
+    if paid_up and not order.kept and order.status in OPEN:
+        effects += holds.place(order, Hold.Kind.REFUNDED, "All of the money has been refunded.")
+    return effects + ledger.hold_for_balance(order)
+
+
+def _refund_goods(order: Order, msg: messages.Refund, shelf: Shelf) -> Effects:
+    if msg.shipping and order.shipping_credited:
+        raise AlreadyRefunded("The shipping has been refunded already.")
+    picked = pick(order, msg.lines or [], "refundable", "refunded")
+    ledger.check_refundable(order, ledger.value_of(picked) + (order.shipping_value if msg.shipping else 0))
+    owed, dropped = order.owed, parcels.unshipped_share(picked)
+    ledger.credit_units(order, picked)
+    if msg.shipping:
+        ledger.credit_shipping(order)
+    effects = parcels.drop(order, dropped, shelf) + ledger.settle(order, owed, msg.reason)
+    return effects + inventory.reserve_or_hold(order, shelf) if becomes_paid(order) else effects
+
+
+def reorder(order: Order, reference: str) -> Effects:
+    """Money that staff have not paid back yet moves over, and keeps its way back to the customer."""
+    if reference == order.key:
+        raise DuplicateReference
+    for pending in order.refunds:
+        if pending.awaits_staff:
+            ledger.conclude(order, pending, Refund.Status.WITHDRAWN)
+    carried = ledger.draw(order, order.owed, f"Carried over to order {reference}.", Refund.Status.CARRIED)
+    successor = order.ref(reference, tenant=order.tenant)
+    effects: Effects = [events.Reordered(reference, sum(part.amount for part in carried))]
+    effects.append(Then(pricing.repeat(order), to=successor))
+    for part in carried:
+        source = find(order.payments, part.payment, "payment")
+        name = source.reference or f"{order.key}/{source.id}"
+        carry = messages.CarryIn(part.amount, name, source.provider, f"Carried over from order {order.key}.")
+        effects.append(Then(carry, to=successor))
+    return effects

@@ -1,0 +1,125 @@
+"""Reads a message from JSON, for every entrance. It names each field that is wrong, missing or unknown."""
+
+import dataclasses
+from collections import defaultdict
+from functools import cache
+from typing import Any, get_type_hints
+
+import msgspec
+from msgspec import inspect
+
+from actors import Invalid
+
+Fields = dict[str, msgspec.Raw]
+Errors = dict[str, list[str]]
+
+#: One mistake in each of thousands of lines needs no longer an answer than this.
+_MOST_ERRORS = 100
+_object = msgspec.json.Decoder(Fields).decode
+_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
+
+
+def refusal(errors: Errors) -> Invalid:
+    shown = dict(list(errors.items())[:_MOST_ERRORS])
+    return Invalid(" ".join(f"{field}: {' '.join(said)}" for field, said in shown.items()), errors=shown)
+
+
+def fields_of(body: bytes | msgspec.Raw) -> Fields:
+    try:
+        return _object(body)
+    except (ValueError, RecursionError) as error:
+        cause = "It is nested too deeply" if isinstance(error, RecursionError) else error
+        raise refusal({"body": [f"It must be a JSON object. {cause}."]}) from None
+
+
+class Reader:
+    """Reads one dataclass. `extras` are further fields of the same object, as (type, default) or a bare type."""
+
+    def __init__(self, cls: Any, **extras: Any) -> None:
+        self.cls, self.extras = cls, extras
+        hints = get_type_hints(cls, include_extras=True)
+        declared = {field.name: (hints[field.name], field.default) for field in dataclasses.fields(cls)}
+        declared |= {
+            name: spec if isinstance(spec, tuple) else (spec, dataclasses.MISSING) for name, spec in extras.items()
+        }
+        self.declared = declared
+        self._fields = {name: _Field(hint) for name, (hint, _) in declared.items()}
+        self.numbers = {name for name, field in self._fields.items() if isinstance(field.type, inspect.IntType)}
+        self._required = {name for name, (_, default) in declared.items() if default is dataclasses.MISSING}
+
+    def read(self, fields: Fields) -> tuple[Any, dict[str, Any]]:
+        """The instance and the extras, or `Invalid`."""
+        errors: Errors = defaultdict(list)
+        values = self.values(fields, "", errors)
+        if errors:
+            raise refusal(errors)
+        extras = {name: values.pop(name, self.declared[name][1]) for name in self.extras}
+        return self.cls(**values), extras
+
+    def values(self, fields: Fields, path: str, errors: Errors) -> dict[str, Any]:
+        values = {}
+        for name, raw in fields.items():
+            if (field := self._fields.get(name)) is None:
+                errors[path + name[:100].replace("\0", "")].append("There is no such field.")
+                continue
+            try:
+                values[name] = field.decode(raw) if field.nested is None else field.read(raw, path + name, errors)
+            except (ValueError, RecursionError) as error:
+                errors[path + name].append(field.explain(error))
+        if not self._required <= fields.keys():
+            for name in sorted(self._required - fields.keys()):
+                errors[path + name].append("This field is required.")
+        return values
+
+
+@cache
+def reader(cls: type) -> Reader:
+    return Reader(cls)
+
+
+def validated(cls: type, values: dict[str, Any]) -> Any:
+    """For entrances whose values are not JSON to begin with, such as forms and files."""
+    return reader(cls).read(fields_of(msgspec.json.encode(values)))[0]
+
+
+def unwrap(info: inspect.Type) -> tuple[inspect.Type, dict[str, Any]]:
+    """A field's own type without its `| None`, and the `extra` of its annotation."""
+    if isinstance(info, inspect.UnionType):
+        return unwrap(next(member for member in info.types if not isinstance(member, inspect.NoneType)))
+    return (unwrap(info.type)[0], info.extra or {}) if isinstance(info, inspect.Metadata) else (info, {})
+
+
+class _Field:
+    def __init__(self, hint: Any) -> None:
+        self.decode = msgspec.json.Decoder(hint).decode
+        info = inspect.type_info(hint)
+        self.nullable = isinstance(info, inspect.UnionType)
+        self.type, self.extra = unwrap(info)
+        item = self.type.item_type if isinstance(self.type, inspect.ListType) else self.type
+        self.nested = reader(item.cls) if isinstance(item, inspect.DataclassType) else None
+
+    def read(self, raw: msgspec.Raw, path: str, errors: Errors) -> Any:
+        if self.nullable and bytes(raw) == b"null":
+            return None
+        if not isinstance(self.type, inspect.ListType):
+            return self._instance(raw, path, errors)
+        items = _array(raw)
+        least, most = self.type.min_length or 0, self.type.max_length or len(items)
+        if not least <= len(items) <= most:
+            raise ValueError(f"It must have from {least} to {most:,} items")
+        return [self._instance(item, f"{path}[{at}]", errors) for at, item in enumerate(items)]
+
+    def _instance(self, raw: msgspec.Raw, path: str, errors: Errors) -> Any:
+        assert self.nested is not None
+        try:
+            values = self.nested.values(_object(raw), path + ".", errors)
+        except ValueError as error:
+            errors[path].append(self.explain(error))
+        return None if errors else self.nested.cls(**values)
+
+    def explain(self, error: Exception) -> str:
+        if "matching regex" in str(error):
+            return str(self.extra["must"])
+        if isinstance(self.type, inspect.LiteralType):
+            return f"It must be one of {', '.join(map(str, self.type.values))}."
+        return str(error).replace("`", "") + "."
