@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from asgiref.sync import AsyncToSync, sync_to_async
-from django.db import DEFAULT_DB_ALIAS, Error, connections, transaction
+from django.db import Error, transaction
 from django.db.transaction import TransactionManagementError
 
 from actors import mailbox
@@ -20,17 +20,13 @@ from actors.registry import hosted
 from actors.replies import replies
 from actors.sharing import shared
 from actors.storage import sql
+from actors.storage.pipeline import in_transaction
 from actors.storage.records import Result
 from actors.write import declare
 from actors.write.command import Command, Outcome, fingerprint
 from actors.write.path import WAIT, execute
 
 _FULL_PAUSE = 0.02
-
-
-def in_transaction() -> bool:
-    db = connections[DEFAULT_DB_ALIAS]
-    return db.in_atomic_block or not (db.autocommit or db.connection is None)
 
 
 def submit(command: Command, *, wait: float = WAIT) -> Outcome:

@@ -122,7 +122,14 @@ class ActorType:
     def actions(self, actor: "Actor[Any]") -> list[str]:
         """The names of the commands that the state and the guards allow now."""
         guarded = self._guards.get(vars(actor).get("status") if self.machine else None, ())
-        return [name for name, conditions in guarded if not conditions or all([holds(actor) for holds in conditions])]
+        allowed = []
+        for name, conditions in guarded:
+            for holds in conditions:
+                if not holds(actor):
+                    break
+            else:
+                allowed.append(name)
+        return allowed
 
     @cached_property
     def _guards(self) -> dict[str | None, list[tuple[str, list[Any]]]]:

@@ -1,5 +1,6 @@
 """The web server: gunicorn, with the application loaded once and then forked."""
 
+import gc
 import os
 import signal
 from wsgiref.types import WSGIApplication
@@ -38,6 +39,7 @@ class Application(BaseApplication):  # type: ignore[misc]
         from config.wsgi import application
 
         get_resolver().reverse_dict  # noqa: B018  Imports every view now, and not in each worker's first request.
+        gc.freeze()  # Collections in the workers then pass over all that was loaded.
         return application
 
 

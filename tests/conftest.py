@@ -12,3 +12,11 @@ def django_db_setup(pytestconfig, django_test_environment, django_db_blocker):
             call_command("migrate", run_syncdb=True, verbosity=0)
         yield
         connections.close_all()
+
+
+@pytest.fixture
+def clock(db):
+    from actors import testing
+
+    with testing.clock() as moved:
+        yield moved

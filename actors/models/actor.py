@@ -14,6 +14,7 @@ from actors.models import history
 from actors.refs import Ref
 from actors.registry import ActorType, hosted
 from actors.storage.constraints import LegalMoves
+from actors.storage.rows import table_of
 from actors.write.versions import FORCED
 
 M = TypeVar("M", bound=Message)
@@ -43,6 +44,10 @@ class _Guarded(models.Model):
         abstract = True
 
     save = save_base = delete = _refuse
+
+    def __init__(self, *args: Any, **values: Any) -> None:
+        if args or not table_of(self.__class__).initialise(self, values):
+            super().__init__(*args, **values)
 
 
 class Child(_Guarded):

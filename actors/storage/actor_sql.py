@@ -78,7 +78,10 @@ class ActorStatements:
             ],
         )
         self.Version: Any = msgspec.defstruct(
-            "Version", [*((column, Any, None) for column in _HISTORY), ("stored", bool, False)], bases=(table.Row,)
+            "Version",
+            [*((column, Any, None) for column in _HISTORY), ("stored", bool, False)],
+            bases=(table.Row,),
+            omit_defaults=True,
         )
         by_key = f"{table.quoted} a where a.tenant = k.tenant and a.key = k.key"
         by_id = f"{table.quoted} a where a.id = k.id and a.tenant || '' = k.tenant"

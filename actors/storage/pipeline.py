@@ -14,8 +14,9 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from psycopg import generators
-from psycopg.pq import ExecStatus
+from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGconn, PGresult
+from psycopg.waiting import Wait
 
 _encode = msgspec.json.Encoder().encode
 _prepared: WeakKeyDictionary[psycopg.Connection[Any], set[bytes]] = WeakKeyDictionary()
@@ -38,6 +39,7 @@ class Statement:
 
 
 Call = tuple[Statement, list[bytes | None]]
+BEGIN = Statement("begin", "begin isolation level read committed")
 
 
 def run(calls: Sequence[Call], db: BaseDatabaseWrapper | None = None, *, retry: bool = False) -> list[Any]:
@@ -58,6 +60,9 @@ def run(calls: Sequence[Call], db: BaseDatabaseWrapper | None = None, *, retry: 
     connection: psycopg.Connection[Any] = db.connection
     with db.wrap_database_errors:
         try:
+            idle = connection.pgconn.transaction_status == TransactionStatus.IDLE
+            if idle and not db.autocommit and calls and calls[0][0] is not BEGIN:
+                connection.execute("select")  # psycopg begins the caller's transaction with its own first statement.
             results = _exchange(connection, calls)
         finally:
             # An interrupted pipeline leaves answers on the wire, so the connection is of no more use.
@@ -95,8 +100,13 @@ def _exchange(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> lis
 def _collect(pgconn: PGconn, count: int) -> Generator[Any, Any, list[PGresult]]:
     yield from generators.send(pgconn)
     results = []
-    for _ in range(count + 1):  # the last one marks the end of the pipeline
-        results += yield from generators.fetch_many(pgconn)
+    # Each statement gives a result and then None, and one more result ends the pipeline.
+    for _ in range(2 * count + 1):
+        while pgconn.is_busy():
+            if (yield Wait.R):
+                pgconn.consume_input()
+        if (result := pgconn.get_result()) is not None:
+            results.append(result)
     if len(results) <= count or results[-1].status != ExecStatus.PIPELINE_SYNC:
         raise psycopg.OperationalError("The connection to the database was lost.")
     return results[:count]
@@ -108,6 +118,11 @@ def _error(connection: psycopg.Connection[Any], statement: Statement, result: PG
         _prepared[connection].clear()
     error.add_note(statement.name)
     return error
+
+
+def in_transaction(db: BaseDatabaseWrapper | None = None) -> bool:
+    db = db or connections[DEFAULT_DB_ALIAS]
+    return db.in_atomic_block or not (db.autocommit or db.connection is None)
 
 
 def failed_in(error: DatabaseError, statement: Statement) -> bool:

@@ -9,7 +9,7 @@ from actors.errors import Failure
 from actors.messages import Address, ReplyTo
 
 
-class Addressed(Struct, omit_defaults=True):
+class Addressed(Struct, omit_defaults=True, gc=False):
     actor: str
     tenant: str
     key: str
@@ -103,7 +103,7 @@ class Receipt(Addressed):
     outcome: StoredOutcome
 
 
-class Change(Struct, omit_defaults=True):
+class Change(Struct, omit_defaults=True, gc=False):
     """What one version did to one child row. An added row has no `old`, and a removed one no `new`."""
 
     child: str

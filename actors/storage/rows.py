@@ -11,6 +11,7 @@ from uuid import UUID
 import msgspec
 from django.db import DEFAULT_DB_ALIAS, connection, models
 from django.db.models.base import ModelState
+from msgspec import inspect
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import Format
 
@@ -53,6 +54,15 @@ class ValueField(models.JSONField):
         return msgspec.to_builtins(value)
 
 
+def _is_immutable(info: inspect.Type) -> bool:
+    if isinstance(info, inspect.Metadata):
+        return _is_immutable(info.type)
+    if isinstance(info, inspect.DataclassType):
+        frozen = getattr(info.cls, "__dataclass_params__", None)
+        return bool(frozen and frozen.frozen) and all(_is_immutable(field.type) for field in info.fields)
+    return isinstance(info, inspect.StrType | inspect.IntType | inspect.BoolType)
+
+
 class Column:
     """How one field travels as JSON. `load` and `dump` are None where the value needs no conversion."""
 
@@ -70,7 +80,7 @@ class Column:
         self.type: Any
         if isinstance(stored, models.JSONField):
             self.type = getattr(stored, "holds", Any)
-            self.load = self._copy
+            self.load = None if _is_immutable(inspect.type_info(self.type)) else self._copy
         elif plain and not hasattr(stored, "from_db_value"):
             self.type = plain
         else:
@@ -103,7 +113,10 @@ class Table:
         self.quoted = connection.ops.quote_name(model._meta.db_table)
         self.columns = [Column(field) for field in model._meta.concrete_fields]
         self.names = [column.name for column in self.columns]
-        self.Row: Any = msgspec.defstruct(f"{model.__name__}Row", [(c.name, c.type | None) for c in self.columns])
+        fields = [(column.name, column.type | None) for column in self.columns]
+        self.Row: Any = msgspec.defstruct(f"{model.__name__}Row", fields, gc=False)
+        self._made = [column.field for column in self.columns if callable(column.field.default)]
+        self._blank = {c.name: None if c.field in self._made else c.field.get_default() for c in self.columns}
         self._values = itemgetter(*self.names)
         self._loads = [(column.name, column.load) for column in self.columns if column.load]
         self._dumps = [(column.name, column.dump) for column in self.columns if column.dump]
@@ -111,6 +124,16 @@ class Table:
             added: [c.field for c in self.columns if getattr(c.field, "auto_now_add" if added else "auto_now", 0)]
             for added in (True, False)
         }
+
+    def initialise(self, instance: models.Model, values: dict[str, Any]) -> bool:
+        """Do what `Model.__init__` does, five times as fast, if the values are all for plain columns."""
+        if not values.keys() <= self._blank.keys():
+            return False
+        instance.__dict__ = {**self._blank, **values, "_state": ModelState()}
+        for field in self._made:
+            if field.attname not in values:
+                instance.__dict__[field.attname] = field.get_default()
+        return True
 
     def instance(self, row: Row) -> Any:
         """A model instance that shares nothing changeable with the row. It skips `__init__`, for speed."""
@@ -122,6 +145,10 @@ class Table:
             if values[name] is not None:
                 values[name] = load(values[name])
         return instance
+
+    def unchanged(self, instances: list[Any], rows: list[Row]) -> bool:
+        """A quick test that needs no new rows. It can miss that converted values are the same."""
+        return list(map(self._values, map(vars, instances))) == list(map(msgspec.structs.astuple, rows))
 
     def row(self, instance: models.Model, before: Row | None) -> Row:
         """The instance's values, or `before` itself if they are the same."""

@@ -8,9 +8,11 @@ by a correlated subquery on its key, which the planner cannot turn into a join.
 from datetime import datetime
 from typing import Any
 
+from django.db import DEFAULT_DB_ALIAS, connections
+
 from actors.messages import Address
 from actors.storage import records
-from actors.storage.pipeline import Call, Statement, run
+from actors.storage.pipeline import Call, Statement, in_transaction, run
 
 _SETTINGS = {
     "lock_timeout": "$1",
@@ -25,7 +27,7 @@ _ADDRESS = "actor text, tenant text, key text"
 _ENVELOPE = f"{_ADDRESS}, name text, body jsonb"
 
 
-def at(row: str, address: str) -> str:
+def _at(row: str, address: str) -> str:
     return f"{row}.actor = {address}.actor and {row}.tenant = {address}.tenant and {row}.key = {address}.key"
 
 
@@ -34,11 +36,14 @@ def query(call: Call) -> Any:
     return together([call])[0]
 
 
-def together(calls: list[Call]) -> list[Any]:
-    return run([SAVE_SETTINGS(), CONFIGURE(0), *calls, RESTORE_SETTINGS()])[2:-1]
+def together(calls: list[Call], wait: int = 0) -> list[Any]:
+    """`wait` is the milliseconds to wait for a lock, with 0 for no limit."""
+    db = connections[DEFAULT_DB_ALIAS]
+    if in_transaction(db):
+        return run([SAVE_SETTINGS(), CONFIGURE(wait), *calls, RESTORE_SETTINGS()], db)[2:-1]
+    return run([CONFIGURE(wait), *calls], db)[1:]
 
 
-BEGIN = Statement("begin", "begin isolation level read committed")
 COMMIT = Statement("commit", "commit")
 NOW = Statement("now", "select to_json(actors_now())", datetime)
 CONFIGURE = Statement("configure", "select " + ", ".join(f"set_config('{k}', {v}, true)" for k, v in _SETTINGS.items()))
@@ -88,7 +93,7 @@ ADD_LETTERS = Statement(
     int,
 )
 _LETTERS = f"""ctid = any(array(
-    select (select ctid from actors_letter l where {at("l", "k")} and l.id = k.id)
+    select (select ctid from actors_letter l where {_at("l", "k")} and l.id = k.id)
     from json_to_recordset($1) as k({_ADDRESS}, id bigint)))"""
 # A letter that was withdrawn or has expired meanwhile fails the transaction, so its handling is undone.
 CONSUME_LETTERS = Statement(
@@ -135,7 +140,7 @@ NEXT_MAILBOXES = Statement(
 # Timers
 
 _TIMERS = f"""ctid = any(array(
-    select (select ctid from actors_timer t where {at("t", "k")} and t.timer = k.timer)
+    select (select ctid from actors_timer t where {_at("t", "k")} and t.timer = k.timer)
     from json_to_recordset($1) as k({_ADDRESS}, timer text)))"""
 SET_TIMERS = Statement(
     "set_timers",
@@ -172,7 +177,7 @@ ANSWER_ACTORS = Statement(
           order by request, n),
         waiting as (
           delete from actors_timer where ctid = any(array(
-            select (select ctid from actors_timer t where {at("t", "a")} and t.timer = a.request) from answers a))
+            select (select ctid from actors_timer t where {_at("t", "a")} and t.timer = a.request) from answers a))
           returning *)
         insert into actors_letter (actor, tenant, key, name, body, sender, sent_at)
         select w.actor, w.tenant, w.key, w.name, (w.body - 'failure') || a.result, 'reply', actors_now()
@@ -249,12 +254,13 @@ SEQUENCE_EVENTS = Statement(
 
 # The outbox
 
+# Randomness is slow to come by, so one draw serves all of a statement's keys.
 ADD_JOBS = Statement(
     "add_jobs",
     f"""insert into actors_outboxjob (
           actor, tenant, key, name, body, version, destination, lease, reply_to, idempotency_key, stream, run_at)
         select actor, tenant, key, name, body, version, destination, lease, reply_to,
-               coalesce(idempotency_key, gen_random_uuid()),
+               coalesce(idempotency_key, md5(concat((select gen_random_uuid()), row_number() over ()))::uuid),
                hashtextextended(concat_ws(' ', actor, tenant, key, destination), 0), actors_now()
         from json_to_recordset($1) as j(
           {_ENVELOPE}, version bigint, destination text, lease float8, reply_to jsonb, idempotency_key uuid)""",

@@ -202,7 +202,7 @@ class Batch:
         if row is None:
             effects = [*effects, *self._entry_effects(slot, actor)]
         name, reason = message.stored_name, getattr(message, "reason", None) or command.reason
-        publishes = isinstance(message, Event) or any([isinstance(effect, Event) for effect in effects])
+        publishes = isinstance(message, Event) or any(isinstance(effect, Event) for effect in effects)
         versions.advance(self.journal, slot, actor, name, str(reason), command, self.slots.now, always=publishes)
         for other, copy in others.items():
             versions.advance(self.journal, other, copy, name, str(slot.address), command, self.slots.now, always=False)

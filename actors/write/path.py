@@ -18,7 +18,7 @@ from actors import signals, wake
 from actors.context import current_batch
 from actors.errors import Busy, ConcurrentUpdate, RequestInProgress
 from actors.storage import sql
-from actors.storage.pipeline import failed_in, run
+from actors.storage.pipeline import BEGIN, failed_in, in_transaction, run
 from actors.write import save
 from actors.write.batch import Batch, Redo
 from actors.write.command import Command, Outcome
@@ -55,7 +55,7 @@ class _Execution:
     def __init__(self, deadline: float) -> None:
         self.deadline = deadline
         self.db = connections[DEFAULT_DB_ALIAS]
-        self.own_transaction = not self.db.in_atomic_block and (self.db.autocommit or self.db.connection is None)
+        self.own_transaction = not in_transaction(self.db)
         self.outcomes: dict[Command, Outcome] = {}
         self.failures: dict[object, Exception] = {}
         self.progressed = False
@@ -90,7 +90,7 @@ class _Execution:
 
     def _opening(self) -> list[Any]:
         milliseconds = int(1000 * min(max(self.deadline - time.monotonic(), BRIEF), 86_400))
-        return [sql.BEGIN() if self.own_transaction else sql.SAVE_SETTINGS(), sql.CONFIGURE(milliseconds)]
+        return [BEGIN() if self.own_transaction else sql.SAVE_SETTINGS(), sql.CONFIGURE(milliseconds)]
 
     def _transact(self, batch: Batch, commands: list[Command], take: int) -> None:
         def count_writes(execute: Callable[..., Any], statement: str, *arguments: Any) -> Any:
@@ -108,7 +108,7 @@ class _Execution:
                 current_batch.reset(token)
             calls = save.statements(batch)
             now = time.monotonic()
-            if any([command.deadline < now for command in outcomes]):
+            if any(command.deadline < now for command in outcomes):
                 raise Redo
             self.committing = True
             run([*calls, sql.COMMIT() if self.own_transaction else sql.RESTORE_SETTINGS()], self.db)

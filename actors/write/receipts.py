@@ -52,8 +52,7 @@ def once(tenant: str, key: str, fingerprint: str, work: Callable[[], Any], *, wa
     """Run `work` in a transaction, once for the key, and give its result as JSON. For requests of many commands."""
     with transaction.atomic():
         try:
-            calls = [sql.SAVE_SETTINGS(), sql.CONFIGURE(int(wait * 1000)), *claim([(tenant, key)])]
-            receipts = run([*calls, sql.RESTORE_SETTINGS()])[-2]
+            receipts = sql.together(claim([(tenant, key)]), int(wait * 1000))[-1]
         except OperationalError as error:
             raise RequestInProgress if failed_in(error, sql.LOCK_RECEIPTS) else error from None
         if not receipts:

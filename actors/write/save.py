@@ -26,11 +26,12 @@ def statements(batch: Batch) -> list[Call]:
         groups[sql.ADD_LETTERS] = letters
         groups[sql.CONSUME_LETTERS] = [letter for letter in groups[sql.CONSUME_LETTERS] if letter.id]
     rounds: Groups = defaultdict(list)
+    fired = {id(timer) for timer in groups.get(sql.CONSUME_TIMERS, ())}
     for slot in batch.slots.held:
         if slot.state is not slot.loaded:
             _plan_versions(slot, groups.pop(slot, []), rounds)
             _plan_children(slot, groups)
-            _plan_timers(slot, groups)
+            _plan_timers(slot, groups, fired)
     calls = [statement(versions, now) for (_, statement), versions in sorted(rounds.items(), key=lambda r: r[0][0])]
     return [*calls, *_queue_calls(groups, now)]
 
@@ -97,14 +98,15 @@ def _plan_children(slot: Slot, groups: Groups) -> None:
             groups[statements.delete] += before
 
 
-def _plan_timers(slot: Slot, groups: Groups) -> None:
+def _plan_timers(slot: Slot, groups: Groups, fired: set[int]) -> None:
     if slot.state.timers is slot.loaded.timers:
         return
     actor, tenant, key = slot.address
     for name, timer in slot.state.timers.items():
-        if timer is None:
+        loaded = slot.loaded.timers.get(name)
+        if timer is None and id(loaded) not in fired:
             groups[sql.CANCEL_TIMERS].append({"actor": actor, "tenant": tenant, "key": key, "timer": name})
-        elif timer is not slot.loaded.timers.get(name):
+        elif timer and timer is not loaded:
             groups[sql.SET_TIMERS].append(timer)
 
 

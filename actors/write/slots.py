@@ -20,7 +20,7 @@ from actors.write import receipts
 Target = tuple[str, str, Any]
 
 
-class State(msgspec.Struct):
+class State(msgspec.Struct, gc=False):
     """An actor between two messages. It is replaced and never changed, so a message is undone by going back."""
 
     #: None while the actor does not exist.

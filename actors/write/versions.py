@@ -49,8 +49,10 @@ def _children(slot: Slot, actor: Any) -> tuple[dict[str, list[Row]], list[Change
         # A list that the handler never looked at is not on the instance.
         if (instances := actor.__dict__.get(name)) is None:
             continue
-        if not isinstance(instances, ChildList):
+        if type(instances) is not ChildList:
             raise TypeError(f"Change `{name}` in place, and do not assign to it.")
+        if declared.table.unchanged(instances, children[name]):
+            continue
         before = {row.id: row for row in children[name]}
         rows, known = [], len(changes)
         for child in instances:

@@ -1,6 +1,9 @@
 """What the API answers with. The OpenAPI schema is made from these same classes."""
 
+from collections.abc import Callable
 from datetime import datetime
+from functools import cache
+from itertools import starmap
 from operator import attrgetter
 from typing import Any, Generic, Self, TypeVar
 
@@ -13,13 +16,17 @@ from orders.status import Status
 T = TypeVar("T")
 
 
-class _Copy(Struct):
+@cache
+def _getter(names: tuple[str, ...]) -> Callable[[Any], tuple[Any, ...]]:
+    return attrgetter(*names)
+
+
+class _Copy(Struct, gc=False):
     """Its fields are attributes of a model, under the same names."""
 
     @classmethod
     def all(cls, instances: Any) -> list[Self]:
-        values = attrgetter(*cls.__struct_fields__)
-        return [cls(*values(instance)) for instance in instances]
+        return list(starmap(cls, map(_getter(cls.__struct_fields__), instances))) if instances else []
 
 
 class Line(_Copy):
@@ -105,7 +112,7 @@ class Order(Struct):
 
     @classmethod
     def of(cls, order: models.Order) -> Self:
-        values = (
+        values: tuple[Any, ...] = (
             *_own_fields(order),
             *_customer_fields(order.customer),
             Line.all(order.lines),

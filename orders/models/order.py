@@ -157,10 +157,8 @@ class Order(OrderRecord):
 
     def _wind_up(self, reason: str, shelf: Shelf) -> Effects:
         effects = [events.Cancelled(reason), *ledger.mail(self, "cancelled"), *holds.release_all(self)]
-        owed, dropped = self.owed, pick(self, None, "to_ship", "dropped")
-        ledger.credit_units(self, pick(self, None, "refundable", "refunded"))
-        self.credited, self.shipping_credited = self.total, True
-        return effects + parcels.drop(self, dropped, shelf) + ledger.settle(self, owed, reason)
+        owed, self.credited = self.owed, self.total
+        return effects + inventory.release_surplus(self, shelf, everything=True) + ledger.settle(self, owed, reason)
 
     @transition(status, CANCELLED, conditions=[guards.customer_known])
     def reorder(self, msg: messages.Reorder) -> Effects:

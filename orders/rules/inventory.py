@@ -38,11 +38,11 @@ def reserve_or_hold(order: Order, shelf: Shelf) -> Effects:
     return holds.release_all(order, Hold.Kind.STOCK)
 
 
-def release_surplus(order: Order, shelf: Shelf) -> Effects:
+def release_surplus(order: Order, shelf: Shelf, *, everything: bool = False) -> Effects:
     """Give back what is reserved for units that no longer ship."""
     freed = set()
     for line in order.lines:
-        if (surplus := line.reserved - line.to_ship) > 0:
+        if line.reserved and (surplus := line.reserved - (0 if everything else line.to_ship)) > 0:
             line.reserved -= surplus
             shelf[line.sku].reserved -= surplus
             freed.add(line.sku)

@@ -10,7 +10,7 @@ from orders.refusals import AlreadyRefunded, DuplicateReference, Overpayment, Pa
 from orders.rules import guards, holds, inventory, ledger, parcels, pricing
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find, pick
-from orders.status import AWAITING_PAYMENT, OPEN, UNPAID
+from orders.status import AWAITING_PAYMENT, CANCELLED, OPEN, UNPAID
 
 _LONGEST_WAIT = timedelta(days=3660)
 
@@ -99,6 +99,8 @@ def _refund_amount(order: Order, amount: int, reason: str) -> Effects:
 
 
 def _refund_goods(order: Order, msg: messages.Refund, shelf: Shelf) -> Effects:
+    if order.status == CANCELLED:
+        raise AlreadyRefunded("Cancelling refunded the lines and shipping. Refund what is still owed by amount.")
     if msg.shipping and order.shipping_credited:
         raise AlreadyRefunded("The shipping has been refunded already.")
     picked = pick(order, msg.lines or [], "refundable", "refunded")

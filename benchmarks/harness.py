@@ -1,0 +1,82 @@
+"""What every benchmark shares: cases, clocks, databases and side processes."""
+
+import re
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psycopg
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    #: Does the work once, checks that it was done, and gives the rate per second.
+    measure: Callable[[], float]
+    peer: str | None = None
+    #: The peer's name for the same work.
+    peer_case: str | None = None
+    target: float | None = None
+
+
+cases: dict[str, Case] = {}
+
+
+def case(
+    peer: str | None = None, target: float | None = None, like: str | None = None
+) -> Callable[..., Callable[[], float]]:
+    def register(measure: Callable[[], float]) -> Callable[[], float]:
+        cases[measure.__name__] = Case(measure.__name__, measure, peer, like or measure.__name__, target)
+        return measure
+
+    return register
+
+
+def rate(count: int, work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return count / (time.perf_counter() - started)
+
+
+def require(done: object, expected: object, what: str) -> None:
+    if done != expected:
+        raise SystemExit(f"The work was not done: {what} is {done}, and should be {expected}.")
+
+
+def database_url(server: str, name: str) -> str:
+    return re.sub(r"(://[^/?]*)[^?]*", rf"\1/{name}", server, count=1)
+
+
+@contextmanager
+def database(server: str, name: str, keep: bool = False) -> Iterator[str]:
+    with psycopg.connect(server, autocommit=True) as admin:
+        if not keep:
+            admin.execute(f"drop database if exists {name} with (force)")
+        if not admin.execute("select from pg_database where datname = %s", [name]).rowcount:
+            admin.execute(f"create database {name}")
+        try:
+            yield database_url(server, name)
+        finally:
+            if not keep:
+                admin.execute(f"drop database {name} with (force)")
+
+
+@contextmanager
+def running(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen([sys.executable, *arguments], cwd=ROOT, stdout=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])

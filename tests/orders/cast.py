@@ -1,0 +1,99 @@
+"""The orders and callers that the tests share."""
+
+from uuid import uuid4
+
+from django.test import Client
+
+from actors.models import FeedEvent
+from actors.testing import drain
+from orders import messages
+from orders.models import ApiKey, Order, Stock
+
+SHOP = "acme"
+ADDRESS = messages.Address(line1="1 Main St", city="Berlin", postal_code="10115", country="DE")
+ORDER_BODY = {
+    "reference": "1001",
+    "currency": "EUR",
+    "lines": [{"sku": "MUG", "name": "Mug", "quantity": 3, "unit_price": 500}],
+}
+
+
+def line(sku="MUG", quantity=3, unit_price=500, **more):
+    return messages.NewLine(sku=sku, name=sku.title(), quantity=quantity, unit_price=unit_price, **more)
+
+
+def place(*lines, reference=None, shop=SHOP, **fields):
+    """By default, three mugs for EUR 15.00."""
+    reference = reference or uuid4().hex[:12]
+    defaults = {"currency": "EUR", "email": "ada@example.com", "name": "Ada Example", "shipping_address": ADDRESS}
+    Order.ref(reference, tenant=shop).ask(messages.Create(lines=list(lines) or [line()], **defaults | fields))
+    return Order.objects.get(tenant=shop, key=reference)
+
+
+def send(order, *commands):
+    """Refreshes the order, and gives it back."""
+    for command in commands:
+        order.self_ref.ask(command)
+    order.refresh_from_db()
+    return order
+
+
+def paid(*lines, **fields):
+    order = place(*lines, **fields)
+    return send(order, messages.Pay(order.total))
+
+
+def units(order, quantity, at=0):
+    return [messages.Units(order.lines[at].id, quantity)]
+
+
+def in_state(state, **fields):
+    pay, ship, deliver = messages.Pay(1500), messages.Ship("DHL", uuid4().hex), messages.Deliver()
+    way = {
+        "NEW": [],
+        "AWAITING_PAYMENT": [messages.RequestPayment()],
+        "ACCEPTED": [messages.Accept()],
+        "PAID": [pay],
+        "SHIPPED": [pay, ship],
+        "DELIVERED": [pay, ship, deliver],
+        "CANCELLED": [messages.Cancel("Changed their mind")],
+        "RETURNED": [pay, ship, deliver, messages.ReceiveReturn()],
+    }
+    return send(place(**fields), *way[state])
+
+
+def set_stock(sku, on_hand, shop=SHOP):
+    Stock.ref(sku, tenant=shop).ask(messages.SetStock(on_hand))
+
+
+def stock(sku="MUG", shop=SHOP):
+    """Units on hand, and reserved."""
+    return Stock.objects.values_list("on_hand", "reserved").get(tenant=shop, key=sku)
+
+
+def events_of(order):
+    drain(jobs=False)
+    feed = FeedEvent.objects.filter(actor="orders.Order", actor_id=order.id).order_by("position")
+    return [name.removeprefix("order.") for name in feed.values_list("name", flat=True)]
+
+
+class Api:
+    """Calls /api/v1/ with one key. Keyword arguments are headers."""
+
+    def __init__(self, shop, **key_options):
+        self.record, self.key = ApiKey.issue(shop, **key_options)
+
+    def call(self, method, path, body=None, **headers):
+        client = Client(headers={"authorization": f"Bearer {self.key}"})
+        url = path if path.startswith("http") else f"/api/v1/{path}"
+        data = body if isinstance(body, bytes) else client._encode_json(body, "application/json") or ""
+        return client.generic(method, url, data, "application/json", headers=headers)
+
+    def get(self, path, **headers):
+        return self.call("GET", path, **headers)
+
+    def post(self, path, body=None, **headers):
+        return self.call("POST", path, body, **headers)
+
+    def command(self, order, name, body=None, **headers):
+        return self.post(f"orders/{order.id}/{name}/", body, **headers)

@@ -1,0 +1,20 @@
+import pytest
+
+from orders.models import Shop
+from tests.orders.cast import SHOP, Api
+
+
+@pytest.fixture
+def shop(db):
+    """A test that commits for real, or uses threads, also needs `django_db(transaction=True)`."""
+    return Shop.objects.create(slug=SHOP, name="Acme", sender="orders@acme.example")
+
+
+@pytest.fixture
+def other_shop(db):
+    return Shop.objects.create(slug="rival", name="Rival")
+
+
+@pytest.fixture
+def api(shop):
+    return Api(shop)
