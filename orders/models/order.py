@@ -9,7 +9,7 @@ from orders import events, messages, refusals
 from orders.models.parts import Hold, Refund, Shipment
 from orders.models.record import OrderRecord
 from orders.models.stock import Stock
-from orders.rules import guards, holds, inventory, ledger, parcels, payments, pricing
+from orders.rules import guards, holds, importing, inventory, ledger, parcels, payments, pricing
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find, pick
 from orders.status import (
@@ -62,6 +62,10 @@ class Order(OrderRecord):
     def create(self, msg: messages.Create) -> Effects:
         pricing.fill(self, msg)
         return [events.Created(self.key, self.currency, self.total)]
+
+    @creates
+    def import_past(self, msg: importing.Import) -> Effects:
+        return importing.restore(self, msg)
 
     @with_stock
     @transition(status, NEW, AWAITING_PAYMENT)
