@@ -26,7 +26,9 @@ from actors.errors import (
 from actors.handlers import creates, needs, receives
 from actors.machine import Group, When, guard, on_enter, on_exit
 from actors.messages import Answer, Askable, Effect, Effects, Event, Message, ReplyTo
+from actors.projections import Projection, folds
 from actors.refs import Ref
+from actors.storage.feed_sql import Published
 from actors.write.command import Command, Outcome
 from actors.write.path import execute
 from actors.write.receipts import once
@@ -58,6 +60,8 @@ __all__ = [
     "NotStarted",
     "Outcome",
     "Pipe",
+    "Projection",
+    "Published",
     "Record",
     "ReentrancyError",
     "Ref",
@@ -73,6 +77,7 @@ __all__ = [
     "When",
     "creates",
     "execute",
+    "folds",
     "guard",
     "needs",
     "now",

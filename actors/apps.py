@@ -1,12 +1,16 @@
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate
+from django.utils.module_loading import autodiscover_modules
 
 
 class ActorsConfig(AppConfig):
     name = "actors"
 
     def ready(self) -> None:
+        from actors.projector import skip_the_past
         from actors.upkeep import create_permissions, publish_types
 
         post_migrate.connect(publish_types, sender=self)
         post_migrate.connect(create_permissions)
+        post_migrate.connect(skip_the_past, sender=self)
+        autodiscover_modules("projections")

@@ -4,6 +4,9 @@ Ids are taken before the commit, so a reader that followed them would skip a lat
 given out afterwards, by one sequencer at a time.
 """
 
+from django.db import connection
+
+from actors import wake
 from actors.storage import sql
 
 _MOST = 5000
@@ -13,7 +16,10 @@ def sequence() -> int:
     """Place all events that are committed. Returns how many."""
     total = 0
     while True:
-        placed: int = sql.together([sql.LOCK_FEED(), sql.SEQUENCE_EVENTS(_MOST)])[1]
+        calls = [sql.LOCK_FEED(), sql.SEQUENCE_EVENTS(_MOST)]
+        placed: int = sql.together(calls)[1]
+        if placed:
+            wake.after_commit(connection, calls)
         total += placed
         if placed < _MOST:
             return total

@@ -17,7 +17,13 @@ from actors.storage import sql
 from actors.storage.pipeline import Call, run
 from actors.threads import Threads
 
-_DUTIES = {sql.ADD_LETTERS: "mailboxes", sql.ANSWER_ACTORS: "mailboxes", sql.ADD_JOBS: "outbox", sql.ADD_EVENTS: "feed"}
+_DUTIES = {
+    sql.ADD_LETTERS: "mailboxes",
+    sql.ANSWER_ACTORS: "mailboxes",
+    sql.ADD_JOBS: "outbox",
+    sql.ADD_EVENTS: "feed",
+    sql.SEQUENCE_EVENTS: "projections",
+}
 _PAUSE = 0.01
 
 _wanted: set[str] = set()

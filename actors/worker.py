@@ -9,7 +9,7 @@ import psycopg
 from django.conf import settings
 from django.db import Error, connection
 
-from actors import feed, mailbox, outbox, upkeep
+from actors import feed, mailbox, outbox, projector, upkeep
 from actors.signals import logger
 from actors.threads import Threads
 
@@ -23,6 +23,7 @@ duties: dict[str, Callable[[], int]] = {
     "mailboxes": mailbox.drain_mailboxes,
     "timers": mailbox.fire_timers,
     "feed": feed.sequence,
+    "projections": projector.project,
 }
 
 

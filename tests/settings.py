@@ -1,4 +1,4 @@
 from config.settings import *  # noqa: F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-INSTALLED_APPS = [*INSTALLED_APPS, "examples", "tests.actors.zoo"]  # noqa: F405
+INSTALLED_APPS = [*INSTALLED_APPS, "examples", "tests.actors.zoo", "tests.actors.flows"]  # noqa: F405

@@ -1,6 +1,7 @@
 from actors.children import Children, parent
 from actors.machine import StatusField
 from actors.models.actor import Actor, Child
+from actors.models.cursors import FeedCursor
 from actors.models.queues import HostedType, Letter, OutboxJob, PendingEvent, Receipt, Reply, Timer
 from actors.models.trail import DeadLetter, FeedEvent, Ignored
 from actors.storage.rows import ValueField
@@ -10,6 +11,7 @@ __all__ = [
     "Child",
     "Children",
     "DeadLetter",
+    "FeedCursor",
     "FeedEvent",
     "HostedType",
     "Ignored",

@@ -1,0 +1,93 @@
+"""Statements for those who follow the event feed, and the rows that they give."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from actors.storage.pipeline import Statement
+from actors.storage.records import Envelope
+
+
+class Published(Envelope):
+    """What the feed knows about an event: whose it is, when it happened, and its place."""
+
+    position: int
+    actor_id: int
+    version: int
+    at: datetime
+
+
+class Progress(Struct):
+    """How far one projection has followed one tenant's feed."""
+
+    projection: str
+    tenant: str
+    position: int
+    #: The position of the tenant's newest event.
+    head: int
+    #: Why the event after `position` could not be folded.
+    error: str | None
+    attempts: int
+    #: It has failed, and its next try is not due yet.
+    resting: bool
+
+
+# One index probe per tenant, however long the feeds are.
+_HEADS = """with recursive heads as (
+    (select tenant, position from actors_feedevent order by tenant desc, position desc limit 1)
+    union all
+    select next.* from heads, lateral (
+      select tenant, position from actors_feedevent where tenant < heads.tenant
+      order by tenant desc, position desc limit 1) next)"""
+_CURSOR = "projection = $1 and tenant = $2"
+
+PROGRESS = Statement(
+    "progress",
+    f"""{_HEADS}
+        select json_agg(p order by projection, tenant) from (
+          select name as projection, heads.tenant, coalesce(c.position, 0) as position, heads.position as head,
+                 c.error, coalesce(c.attempts, 0) as attempts, coalesce(c.retry_at > actors_now(), false) as resting
+          from heads cross join json_array_elements_text($1) name left join lateral (
+            select * from actors_feedcursor where projection = name and tenant = heads.tenant limit 1) c on true) p
+        where position < head or not $2::boolean""",
+    list[Progress],
+)
+# The row for the empty tenant marks the projection as known, even while no feed exists.
+SKIP_THE_PAST = Statement(
+    "skip_the_past",
+    f"""{_HEADS}
+        insert into actors_feedcursor (projection, tenant, position)
+        select $1::text, tenant, max(position) from (select * from heads union all select '', 0) h
+        where not exists (select from actors_feedcursor where projection = $1::text) group by tenant
+        on conflict do nothing""",
+)
+# A lock on the name covers a cursor that has no row yet. A frozen process loses it with its connection.
+_NAME = "hashtextextended(json_build_array($1::text, $2::text)::text, 3)"
+TRY_CURSOR = Statement("try_cursor", f"select to_json(pg_try_advisory_xact_lock({_NAME}))", bool)
+LOCK_CURSOR = Statement("lock_cursor", f"select to_json(pg_advisory_xact_lock({_NAME}) is not null)", bool)
+LIMIT_IDLING = Statement("limit_idling", "select set_config('idle_in_transaction_session_timeout', '60s', true)")
+READ_CURSOR = Statement(
+    "read_cursor", f"select coalesce((select position from actors_feedcursor where {_CURSOR}), 0)", int
+)
+MOVE_CURSOR = Statement(
+    "move_cursor",
+    """insert into actors_feedcursor (projection, tenant, position) values ($1, $2, $3)
+       on conflict (projection, tenant) do update
+       set (position, error, attempts, retry_at) = (excluded.position, null, 0, null)""",
+)
+STALL_CURSOR = Statement(
+    "stall_cursor",
+    """insert into actors_feedcursor as c (projection, tenant, position, error, attempts, retry_at)
+       values ($1, $2, $3, $4, 1, actors_now() + $5::float8 * interval '1s')
+       on conflict (projection, tenant) do update
+       set (error, attempts, retry_at) = (excluded.error, c.attempts + 1, excluded.retry_at)
+       where c.position = excluded.position""",
+)
+READ_FEED = Statement(
+    "read_feed",
+    """select json_agg(e order by position) from (
+         select actor, tenant, key, name, body, position, actor_id, version, at from actors_feedevent
+         where tenant = $1 and position > $2 and position <= $3
+           and ($4::jsonb is null or $4::jsonb ? name) and ($5::jsonb is null or $5::jsonb ? actor)) e""",
+    list[Published],
+)
