@@ -160,7 +160,6 @@ if _email_url := env("EMAIL_URL"):
     vars().update(Env.email_url_config(_email_url))
 else:
     EMAIL_BACKEND = "orders.mail.FolderBackend"
-    EMAIL_FILE_PATH = data.private_folder(DATA_DIR, "mail")
 
 # Logging
 

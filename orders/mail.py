@@ -80,8 +80,12 @@ def _values(order: Order, job: SendMail) -> dict[str, object]:
     }
 
 
-def file_for(message_id: str) -> Path:
-    return Path(settings.EMAIL_FILE_PATH) / f"{message_id.strip('<>').partition('@')[0]}.eml"
+def _file_for(message_id: str) -> Path:
+    return Path(settings.DATA_DIR) / "mail" / f"{message_id.strip('<>').partition('@')[0]}.eml"
+
+
+def forget(message_id: str) -> None:
+    _file_for(message_id).unlink(missing_ok=True)
 
 
 class FolderBackend(BaseEmailBackend):
@@ -90,7 +94,7 @@ class FolderBackend(BaseEmailBackend):
     def send_messages(self, email_messages: Any) -> int:
         for mail in email_messages:
             message = mail.message()
-            path = file_for(message["Message-ID"])
+            path = _file_for(message["Message-ID"])
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.write_bytes(message.as_bytes())
         return len(email_messages)

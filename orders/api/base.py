@@ -1,6 +1,8 @@
 """What every endpoint shares: the key, the body, the two conditional headers, and how a command is answered."""
 
+import hashlib
 import re
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import msgspec
@@ -9,7 +11,7 @@ from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from actors import Command, Message, submit
+from actors import Command, Message, once, submit
 from actors.models import Actor
 from orders import validation
 from orders.api import problems
@@ -90,6 +92,13 @@ class Endpoint(APIView):
         if not (match := _ETAG.fullmatch(header)):
             raise validation.refusal({"If-Match": ['It must be one ETag, such as "3".']})
         return int(match[1])
+
+    def once(self, asked: object, work: Callable[[], object]) -> HttpResponse:
+        """For a request that is not one command. With an idempotency key, a repeat gets the first result."""
+        if (key := self.idempotency_key()) is None:
+            return json_response(work())
+        request = msgspec.json.format(msgspec.json.encode([self.request._request.path, asked]), indent=-1)
+        return json_response(once(self.holder.shop, key, hashlib.sha256(request).hexdigest(), work))
 
     def send(
         self, model: type[Actor[Any]], message: Message, view: Any, version: int | None = None, **target: Any

@@ -1,6 +1,5 @@
 """Many commands in one request, each with its own outcome."""
 
-import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +7,10 @@ import msgspec
 from django.http import HttpResponse
 from rest_framework.request import Request
 
-from actors import Command, Invalid, Outcome, execute, once
+from actors import Command, Invalid, Outcome, execute
 from orders import validation
 from orders.api import bodies, problems
-from orders.api.base import EXPECTED, Endpoint, Number, json_response
+from orders.api.base import EXPECTED, Endpoint, Number
 from orders.api.openapi import operation, request_schema
 from orders.messages import Create, Key
 from orders.models import Order
@@ -46,10 +45,7 @@ class Commands(Endpoint):
         items = validation.reader(Batch).read(self.fields())[0].commands
         if len(items) > MOST:
             raise problems.TooLarge(f"A batch holds at most {MOST:,} commands, and this one has {len(items):,}.")
-        if (key := self.idempotency_key()) is None:
-            return json_response(self._run(items))
-        request_digest = hashlib.sha256(msgspec.json.format(msgspec.json.encode(items), indent=-1)).hexdigest()
-        return json_response(once(self.holder.shop, key, request_digest, lambda: self._run(items)))
+        return self.once(items, lambda: self._run(items))
 
     def _run(self, items: list[msgspec.Raw]) -> bodies.Results[Any]:
         read = [self._read(item) for item in items]

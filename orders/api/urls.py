@@ -5,7 +5,7 @@ from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
 from actors import NotFound
-from orders.api import batch, events, orders, problems, stock
+from orders.api import batch, customers, events, orders, problems, stock
 from orders.models import Order
 
 
@@ -33,6 +33,7 @@ urlpatterns = [
     path("v1/orders/<id:id>/", include(one_order)),
     path("v1/orders/", orders.Orders.as_view()),
     path("v1/orders/batch/", batch.Commands.as_view()),
+    path("v1/customers/erase/", customers.Erase.as_view()),
     path("v1/events/", events.Events.as_view()),
     path("v1/stock/<path:sku>/", stock.OneStock.as_view()),
     path("v1/schema/", SpectacularAPIView.as_view(**public), name="api-schema"),

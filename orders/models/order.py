@@ -223,6 +223,7 @@ class Order(OrderRecord):
             raise refusals.NothingToShip("All of this parcel's units have come back.")
         inventory.consume(picked, shelf, reserved=False)
         shipment = parcels.send(self, picked, msg.carrier, msg.tracking_number)
+        shipment.replaces = msg.shipment
         told = ledger.mail(self, "shipped", shipment=shipment.id)
         return [events.ParcelLost(msg.shipment), parcels.sent(shipment), *told]
 

@@ -168,6 +168,8 @@ class Shipment(Child):
     tracking_number = models.TextField(blank=True)
     #: Units by line id.
     units = ValueField(dict[int, int])
+    #: The lost parcel whose units this one sends again.
+    replaces = models.BigIntegerField(null=True)
     status = models.TextField(choices=Status)
     shipped_at = models.DateTimeField()
     delivered_at = models.DateTimeField(null=True)

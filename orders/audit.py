@@ -1,0 +1,103 @@
+"""Checks that each order's money, quantities and stock add up. It reads the rows afresh, and trusts no rule."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from actors.audit import Check, engine_checks, findings
+
+_COUNTS = "status not in ('failed', 'withdrawn')"
+
+
+def _orders(fault: str, condition: str, children: str = "", **sums: str) -> Check:
+    """`sums` are aggregates over one kind of child, which are 0 for an order that has none."""
+    if not children:
+        return Check("orders.Order", fault, f"select tenant, key from orders_order o where {condition}")
+    totals = ", ".join(f"{aggregate} as {name}" for name, aggregate in sums.items())
+    zeros = ", ".join(f"coalesce(c.{name}, 0) as {name}" for name in sums)
+    joined = f"""select o.*, {zeros} from orders_order o
+                 left join (select order_id, {totals} from {children} group by order_id) c on c.order_id = o.id"""
+    return Check("orders.Order", fault, f"select tenant, key from ({joined}) o where {condition}")
+
+
+def _with_any(fault: str, rows: str) -> Check:
+    return _orders(fault, f"id in (select order_id from ({rows}) broken)")
+
+
+CHECKS = [
+    _orders(
+        "its total is not its lines plus shipping and tax, less the discount",
+        "total <> goods + shipping + tax - discount or tax <> taxes or discount < discounts",
+        "orders_line",
+        goods="sum(quantity * unit_price)",
+        taxes="sum(tax)",
+        discounts="sum(discount)",
+    ),
+    _orders(
+        "`paid` is not the sum of its payments",
+        "paid <> booked",
+        "orders_payment",
+        booked="sum(amount) filter (where not voided)",
+    ),
+    _orders(
+        "`refunded` is not the sum of its refunds",
+        "refunded <> given_back",
+        "orders_refund",
+        given_back=f"sum(amount) filter (where {_COUNTS})",
+    ),
+    _orders(
+        "it keeps money that is not due, and no refund has failed",
+        "paid - refunded - (total - credited) > failed",
+        "orders_refund",
+        failed="sum(amount) filter (where status = 'failed')",
+    ),
+    _with_any(
+        "a payment has been refunded by more than its amount",
+        f"""select r.order_id from orders_refund r left join orders_payment p on p.id = r.payment and not p.voided
+            where {_COUNTS} group by r.order_id, r.payment having sum(r.amount) > coalesce(max(p.amount), 0)""",
+    ),
+    _with_any(
+        "a line's shipped units are not those in its parcels",
+        """select coalesce(l.order_id, sent.order_id) as order_id from orders_line l full join (
+             select order_id, line::bigint as id, sum(quantity::int) as quantity
+             from orders_shipment, jsonb_each_text(units) as u(line, quantity) where replaces is null group by 1, 2
+           ) sent using (id)
+           where coalesce(l.shipped, 0) <> coalesce(sent.quantity, 0)""",
+    ),
+    _orders(
+        "its state does not fit its lines",
+        """status in ('SHIPPED', 'DELIVERED', 'RETURNED') and to_ship > 0
+           or status in ('NEW', 'CANCELLED') and reserved > 0
+           or status = 'RETURNED' and out > 0""",
+        "orders_line",
+        to_ship="sum(quantity - shipped - cancelled) filter (where requires_shipping)",
+        reserved="sum(reserved)",
+        out="sum(shipped - returned - lost)",
+    ),
+    _orders("it is cancelled, and still has a price", "status = 'CANCELLED' and credited <> total"),
+    _orders(
+        "it has finished with a parcel still on its way",
+        """status in ('DELIVERED', 'RETURNED')
+           and id in (select order_id from orders_shipment where status in ('shipped', 'trouble'))""",
+    ),
+    _orders(
+        "it has a deadline that nothing will enforce",
+        """deadline_at is not null and (status <> 'AWAITING_PAYMENT' or not exists (
+             select from actors_timer t
+             where t.actor = 'orders.Order' and t.tenant = o.tenant and t.key = o.key and t.timer = 'deadline'))""",
+    ),
+    _orders("it does not have exactly one customer", "customers <> 1", "orders_customer", customers="count(*)"),
+    Check(
+        "orders.Stock",
+        "`reserved` is not what the orders' lines have reserved",
+        """select tenant, key from orders_stock s full join (
+             select o.tenant, l.sku collate "C" as key, sum(l.reserved) as by_lines
+             from orders_line l join orders_order o on o.id = l.order_id where l.reserved > 0 group by 1, 2
+           ) lines using (tenant, key)
+           where coalesce(reserved, 0) <> coalesce(by_lines, 0)""",
+    ),
+]
+
+
+def audit() -> Iterator[str]:
+    """One line for each row and rule that it breaks. It is safe beside live traffic."""
+    return findings(chain(engine_checks(), CHECKS))

@@ -1,0 +1,200 @@
+"""Random commands, facts and timeouts on a few orders that share some stock."""
+
+from datetime import timedelta
+from itertools import count
+
+import pytest
+from django.db import transaction
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+
+from actors import Refused, testing
+from orders import messages as m
+from orders.audit import audit
+from orders.models import Order, Stock
+from tests.orders.cast import SHOP, line, place, send, set_stock
+
+SKUS = ["MUG", "POT", "UNTRACKED"]
+lines = st.builds(
+    line,
+    sku=st.sampled_from(SKUS),
+    quantity=st.integers(1, 4),
+    unit_price=st.sampled_from([0, 1, 333, 1000]),
+    requires_shipping=st.sampled_from([True, True, True, False]),
+)
+extras = st.sampled_from([0, 0, 1, 100, 499])
+numbers = count()
+
+
+def one_of(dice, rows):
+    return dice.choice(rows).id if rows else 1
+
+
+def some_units(dice, order):
+    chosen = dice.sample(order.lines, dice.randint(1, len(order.lines)))
+    return [m.Units(line.id, dice.choice([1, 1, 2, line.quantity or 1])) for line in chosen]
+
+
+def some_amount(dice, order):
+    return max(dice.choice([1, order.due - 1, order.due, order.due + 7, order.kept, order.kept // 2]), 1)
+
+
+def maybe(dice, value):
+    return dice.choice([value, None])
+
+
+#: How to make each command. A new command fails the test until it is here.
+MAKERS = {
+    "request_payment": lambda d, o: m.RequestPayment(),
+    "extend_deadline": lambda d, o: m.ExtendDeadline((o.deadline_at or o.created_at) + timedelta(days=1)),
+    "accept": lambda d, o: m.Accept(),
+    "pay": lambda d, o: m.Pay(o.due),
+    "record_payment": lambda d, o: m.RecordPayment(some_amount(d, o), "transfer", f"bank-{d.randint(1, 6)}"),
+    "write_off": lambda d, o: m.WriteOff("Small"),
+    "void_payment": lambda d, o: m.VoidPayment(one_of(d, o.payments), "Wrong order"),
+    "refund": lambda d, o: d.choice(
+        [
+            m.Refund("Goodwill", some_amount(d, o)),
+            m.Refund("Broken", None, maybe(d, some_units(d, o)), d.random() < 0.4),
+        ]
+    ),
+    "confirm_refund": lambda d, o: m.ConfirmRefund(one_of(d, o.refunds)),
+    "fail_refund": lambda d, o: m.FailRefund(one_of(d, o.refunds), "Account closed"),
+    "cancel": lambda d, o: m.Cancel("Unwanted"),
+    "reorder": lambda d, o: m.Reorder(f"again-{next(numbers)}"),
+    "ship": lambda d, o: m.Ship(lines=maybe(d, some_units(d, o))),
+    "cancel_remainder": lambda d, o: m.CancelRemainder("Discontinued"),
+    "deliver": lambda d, o: m.Deliver(),
+    "deliver_parcel": lambda d, o: m.DeliverParcel(one_of(d, o.shipments)),
+    "correct_tracking": lambda d, o: m.CorrectTracking(one_of(d, o.shipments), "T2"),
+    "resend_parcel": lambda d, o: m.ResendParcel(one_of(d, o.shipments)),
+    "refund_parcel": lambda d, o: m.RefundParcel(one_of(d, o.shipments)),
+    "receive_return": lambda d, o: m.ReceiveReturn(
+        *d.choice([(None, None), (some_units(d, o), None), (None, one_of(d, o.shipments))]),
+        restock=d.random() < 0.5,
+        refund=d.random() < 0.5,
+    ),
+    "hold": lambda d, o: m.Hold("Check"),
+    "release": lambda d, o: m.Release(one_of(d, o.open_holds)),
+    "edit_address": lambda d, o: m.EditAddress(name="Somebody Else"),
+    "edit_lines": lambda d, o: m.EditLines([m.NewQuantity(one_of(d, o.lines), d.randint(0, 5))]),
+    "add_note": lambda d, o: m.AddNote("Called"),
+}
+#: These move an order on, so they come up more often than those that end it or change nothing.
+LIKELY = {"pay": 3, "ship": 5, "accept": 2, "refund": 3, "release": 3, "receive_return": 2, "edit_lines": 2}
+
+
+def finish(order):
+    """What staff would do to be done with the order, using only the commands that it offers."""
+    for _ in range(40):
+        offered = order.actor_type.actions(order)
+        if "confirm_refund" in offered:
+            command = m.ConfirmRefund(next(refund.id for refund in order.refunds if refund.awaits_staff))
+        elif order.owed:
+            command = m.Refund("Owed", order.owed)
+        elif "cancel" in offered:
+            command = m.Cancel("Done")
+        elif "cancel_remainder" in offered:
+            command = m.CancelRemainder("Done")
+        elif order.open_holds:
+            command = m.Release(next(hold.id for hold in order.open_holds if hold.kind != "stock"))
+        elif "deliver" in offered:
+            command = m.Deliver()
+        elif order.due:
+            command = m.RecordPayment(order.due, "cash", f"last-{order.version}")
+        else:
+            return
+        send(order, command)
+    raise AssertionError(f"{order} cannot be finished")
+
+
+class Lives(RuleBasedStateMachine):
+    clock = None
+    applied = set()
+
+    def __init__(self):
+        super().__init__()
+        self.transaction = transaction.atomic()
+        self.transaction.__enter__()
+        self.supplied = {}
+
+    @initialize(
+        first=st.lists(lines, min_size=1, max_size=3),
+        second=st.lists(lines, min_size=1, max_size=2),
+        more=st.tuples(extras, extras, extras),
+        mugs=st.integers(0, 12),
+    )
+    def open_shop(self, first, second, more, mugs):
+        set_stock("MUG", mugs)
+        set_stock("POT", 20)
+        shipping, tax, discount = more
+        goods = sum(line.quantity * line.unit_price for line in first)
+        place(*first, shipping=shipping, tax=tax, discount=min(discount, goods + shipping + tax))
+        place(*second, email="")
+
+    @rule(dice=st.randoms(use_true_random=False), times=st.integers(2, 6))
+    def commands(self, dice, times):
+        order = dice.choice(list(Order.objects.order_by("id")))
+        for _ in range(times):
+            offered = order.actor_type.actions(order)
+            name = dice.choice([name for name in offered for _ in range(LIKELY.get(name, 1))])
+            before = order.version
+            try:
+                send(order, MAKERS[name](dice, order))
+                self.applied.add(name)
+            except Refused:
+                assert send(order).version == before
+
+    @rule(days=st.sampled_from([1, 8]))
+    def time_passes(self, days):
+        self.clock.advance(days=days)
+        testing.drain()
+
+    @rule(units=st.integers(1, 5))
+    def delivery_of_mugs(self, units):
+        Stock.ref("MUG", tenant=SHOP).ask(m.AdjustStock(units))
+        testing.drain()
+
+    @invariant()
+    def everything_adds_up(self):
+        assert list(audit()) == []
+
+    @invariant()
+    def no_order_waits_for_nothing(self):
+        for order in Order.objects.all():
+            if order.status in ("NEW", "AWAITING_PAYMENT", "ACCEPTED"):
+                assert order.due or not order.paid, "It is paid for, and not PAID."
+            if order.status == "SHIPPED":
+                assert order.open_parcels
+            if order.status in ("CANCELLED", "RETURNED"):
+                assert not order.open_holds
+
+    def teardown(self):
+        try:
+            if not transaction.get_rollback():
+                for order in Order.objects.all():
+                    finish(order)
+                    assert order.status in ("DELIVERED", "CANCELLED", "RETURNED")
+                    assert order.kept == order.total - order.credited
+                assert list(audit()) == []
+                assert not Stock.objects.filter(reserved__gt=0).exists()
+        finally:
+            transaction.set_rollback(True)
+            self.transaction.__exit__(None, None, None)
+
+
+@pytest.mark.timeout(600)
+def test_audit_stays_clean_and_staff_can_finish_every_order(shop, clock):
+    assert set(MAKERS) == set(Order.actor_type.commands)
+    Lives.clock = clock
+    options = settings(
+        max_examples=30,
+        stateful_step_count=12,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+        phases=[Phase.generate],
+    )
+    run_state_machine_as_test(seed(4)(Lives), settings=options)
+    assert len(Lives.applied) >= len(MAKERS) - 4
