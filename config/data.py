@@ -19,12 +19,6 @@ def create(folder: Path) -> None:
     folder.mkdir(mode=0o711 if os.geteuid() == 0 else 0o700, parents=True, exist_ok=True)
 
 
-def private_folder(folder: Path, name: str) -> Path:
-    create(folder)
-    (folder / name).mkdir(mode=0o700, exist_ok=True)
-    return folder / name
-
-
 def secret_key(folder: Path) -> str:
     create(folder)
     path = folder / "secret_key"

@@ -2,7 +2,7 @@
 
 from actors import Effects, now
 from orders import events
-from orders.models.parts import Hold, Shipment
+from orders.models.parts import Hold, Line, Shipment
 from orders.models.record import OrderRecord as Order
 from orders.refusals import NoOpenParcel
 from orders.rules import inventory, ledger
@@ -54,8 +54,13 @@ def take_back(order: Order, picked: Picked, *, refund: bool) -> Effects:
 
 
 def uncredited(picked: Picked) -> Picked:
-    """Of these shipped units, those that were not refunded while they were out."""
-    return [(line, min(units, line.shipped - (line.refunded - line.cancelled))) for line, units in picked]
+    """Of these units that are out, those still to refund. Units are alike, so refunded ones are taken to come first."""
+    return [(line, max(units - max(-_back_unrefunded(line), 0), 0)) for line, units in picked]
+
+
+def _back_unrefunded(line: Line) -> int:
+    """Units that came back or got lost and were not refunded. It is negative if refunded units are still out."""
+    return line.returned + line.lost - (line.refunded - line.cancelled)
 
 
 def drop(order: Order, picked: Picked, shelf: Shelf) -> Effects:
@@ -75,7 +80,4 @@ def follow_quantities(order: Order, shelf: Shelf) -> Effects:
 
 def unshipped_share(picked: Picked) -> Picked:
     """Of units to refund, those that have not left. Units that came back unrefunded are counted first."""
-    back = [
-        (line, units, max(line.returned + line.lost - (line.refunded - line.cancelled), 0)) for line, units in picked
-    ]
-    return [(line, min(max(units - unrefunded, 0), line.to_ship)) for line, units, unrefunded in back]
+    return [(line, min(max(units - max(_back_unrefunded(line), 0), 0), line.to_ship)) for line, units in picked]

@@ -1,8 +1,10 @@
 """The orders and callers that the tests share."""
 
+from datetime import timedelta
 from uuid import uuid4
 
 from django.test import Client
+from django.utils import timezone
 
 from actors.models import FeedEvent
 from actors.testing import drain
@@ -60,6 +62,26 @@ def in_state(state, **fields):
         "RETURNED": [pay, ship, deliver, messages.ReceiveReturn()],
     }
     return send(place(**fields), *way[state])
+
+
+def sample(name, order):
+    """A well-formed message of this name."""
+    first = order.lines[0].id  # Each kind of child counts from the same number.
+    arguments = {
+        "extend_deadline": [timezone.now() + timedelta(days=30)],
+        "pay": [1500],
+        "record_payment": [1500, "transfer", "bank-1"],
+        "carry_in": [1500, "bank-1", "", "Carried"],
+        "void_payment": [first, "Why"],
+        "refund": ["Why", 100],
+        "fail_refund": [first, "Why"],
+        "reorder": [f"{order.key}-2"],
+        "correct_tracking": [first, "T2"],
+        "edit_lines": [[messages.NewQuantity(first, 2)]],
+        **{key: ["Why"] for key in ["write_off", "cancel", "cancel_remainder", "hold", "add_note"]},
+        **{key: [first] for key in ["confirm_refund", "deliver_parcel", "resend_parcel", "refund_parcel", "release"]},
+    }
+    return Order.actor_type.messages[name](*arguments.get(name, []))
 
 
 def set_stock(sku, on_hand, shop=SHOP):

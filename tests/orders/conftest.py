@@ -18,3 +18,9 @@ def other_shop(db):
 @pytest.fixture
 def api(shop):
     return Api(shop)
+
+
+@pytest.fixture
+def mail_folder(settings, tmp_path):
+    settings.EMAIL_BACKEND, settings.DATA_DIR = "orders.mail.FolderBackend", tmp_path
+    return tmp_path / "mail"

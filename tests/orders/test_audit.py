@@ -1,0 +1,68 @@
+import pytest
+from django.core.management import CommandError, call_command
+from django.db import connection
+
+from actors.audit import engine_checks
+from actors.testing import drain
+from orders import messages as m
+from orders.audit import CHECKS, audit
+from tests.orders.cast import in_state, paid, send, set_stock, units
+
+
+def of(key):
+    return f"order_id = (select id from orders_order where key = '{key}')"
+
+
+def forced(key, changes):
+    return f"update orders_order set {changes}, version = version + 1, forced_version = version + 1 where key = '{key}'"
+
+
+CORRUPTIONS = [
+    ("delete from orders_historicalorder where key = 'part' and version = 1", "part: its history does not have every"),
+    ("update orders_order set currency = 'USD' where key = 'part'", "part: it differs from its history"),
+    ("update orders_historicalorder set status = 'ACCEPTED' where key = 'part' and version = 0", "part: a version in"),
+    ("delete from orders_order where key = 'cancelled'", "cancelled: it has a history, and no row"),
+    ("delete from actors_feedevent where position = 2", "3: a position is missing"),
+    (f"update orders_line set unit_price = 1 where {of('part')}", "part: its total is not"),
+    (f"update orders_payment set amount = 1501 where {of('part')}", "part: `paid` is not"),
+    (f"update orders_refund set amount = 99 where {of('part')}", "part: `refunded` is not"),
+    (f"update orders_refund set payment = 1 where {of('part')}", "part: a payment has been refunded by more"),
+    ("update orders_order set credited = 200 where key = 'part'", "part: it keeps money that is not due"),
+    (f"delete from orders_shipment where {of('part')}", "part: a line's shipped units"),
+    (forced("part", "status = 'SHIPPED'"), "part: its state does not fit its lines"),
+    (forced("part", "status = 'DELIVERED'"), "part: it has finished with a parcel still"),
+    ("update orders_order set credited = 0 where key = 'cancelled'", "cancelled: it is cancelled, and still"),
+    ("delete from actors_timer", "waiting: it has a deadline that nothing"),
+    (f"delete from orders_customer where {of('part')}", "part: it does not have exactly one customer"),
+    ("update orders_stock set reserved = 1", "MUG: `reserved` is not"),
+]
+
+
+@pytest.fixture
+def orders(shop):
+    set_stock("MUG", 10)
+    order = paid(reference="part")
+    send(order, m.Ship(lines=units(order, 1)), m.Refund("Late", 100))
+    in_state("CANCELLED", reference="cancelled")
+    in_state("AWAITING_PAYMENT", reference="waiting")
+    drain()
+
+
+@pytest.mark.parametrize(("corruption", "finding"), CORRUPTIONS)
+def test_audit_names_the_row_that_was_corrupted(orders, corruption, finding):
+    assert list(audit()) == []
+    connection.cursor().execute(corruption)
+    assert [line for line in audit() if f"acme/{finding}" in line]
+
+
+def test_every_check_is_seen_to_fail():
+    starts = tuple(finding.partition(": ")[2] for _, finding in CORRUPTIONS)
+    assert [check.fault for check in (*engine_checks(), *CHECKS) if not check.fault.startswith(starts)] == []
+
+
+def test_the_command_fails_only_when_something_is_broken(orders, capsys):
+    call_command("audit")
+    connection.cursor().execute("update orders_stock set reserved = 1")
+    with pytest.raises(CommandError, match="2 faults found"):
+        call_command("audit")
+    assert "orders.Stock acme/MUG" in capsys.readouterr().out

@@ -1,0 +1,121 @@
+import email
+import email.policy
+import socket
+from dataclasses import replace
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from actors import Attempt
+from actors.models import DeadLetter, OutboxJob
+from actors.testing import drain
+from orders import messages as m
+from orders.configuration import configure
+from orders.jobs import SendMail
+from orders.models import SentMail
+from tests.orders.cast import SHOP, in_state, paid, place, send, units
+
+
+def subjects(mailoutbox):
+    drain()
+    return [mail.subject for mail in mailoutbox]
+
+
+def test_a_customer_hears_of_each_step_from_the_shops_sender(shop, mailoutbox):
+    configure(SHOP, 'time_zone = "Asia/Tokyo"\n[methods.transfer]\ninstructions = "Pay to account 12."')
+    order = send(place(reference="1001", payment_method="transfer", name="O'Neil <&> {{ 7 }}"), m.RequestPayment())
+    drain()
+    send(order, m.Pay(1500), m.Ship("DHL", "T1", units(order, 1)))
+    send(place(reference="1002"), m.Cancel("Suspected fraud"))
+    assert sorted(subjects(mailoutbox)) == [
+        "Order 1001 is on its way",
+        "Order 1002 has been cancelled",
+        "Please pay for order 1001",
+        "We have your payment for order 1001",
+    ]
+    bodies = "".join(mail.body for mail in mailoutbox)
+    for text in "Hello O'Neil <&> {{ 7 }},", "EUR 15.00", "JST", "Pay to account 12.", "1 x Mug", "T1 (DHL)":
+        assert text in bodies
+    assert "fraud" not in bodies
+    assert {(mail.from_email, *mail.to) for mail in mailoutbox} == {("Acme <orders@acme.example>", "ada@example.com")}
+
+
+def test_a_shop_can_reword_one_mail_and_turn_another_off(shop, mailoutbox):
+    configure(SHOP, '[mail.paid]\nsubject = "Danke, {{ name }}"\nbody = "{{ paid }}"\n[mail.shipped]\nenabled = false')
+    send(paid(name="Ada\nBcc: x@example.com"), m.Ship())
+    assert (subjects(mailoutbox), mailoutbox[0].body) == (["Danke, Ada Bcc: x@example.com"], "EUR 15.00\n")
+
+
+def test_nobody_is_asked_to_pay_an_order_that_is_paid_by_the_time_the_mail_leaves(shop, mailoutbox):
+    order = send(in_state("AWAITING_PAYMENT"), m.Pay(1500))
+    assert subjects(mailoutbox) == [f"We have your payment for order {order.key}"]
+
+
+def test_an_order_without_an_address_queues_no_mail(shop):
+    paid(email="")
+    assert not OutboxJob.objects.exists()
+
+
+def test_a_job_that_runs_again_sends_nothing_new_unless_its_record_was_lost(shop, mailoutbox):
+    order = paid()
+    attempt = Attempt(str(OutboxJob.objects.get().idempotency_key), 1, "orders.Order", SHOP, order.key, 1)
+    for number in 1, 2:
+        SendMail("paid").run(replace(attempt, number=number))
+    assert len(mailoutbox) == 1
+    SentMail.objects.all().delete()
+    drain()
+    assert {mail.message()["Message-ID"] for mail in mailoutbox} == {SentMail.objects.get().message_id}
+
+
+def test_without_a_mail_server_each_mail_is_a_private_file(shop, mail_folder):
+    paid(name="Zoë")
+    drain()
+    (path,) = mail_folder.iterdir()
+    assert "Hello Zoë" in email.message_from_bytes(path.read_bytes(), policy=email.policy.default).get_content()
+    assert mail_folder.stat().st_mode & 0o777 == 0o700
+
+
+class MailServer:
+    def __init__(self):
+        self.replies, self.received = [], []
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        envelope.rcpt_tos.append(address)
+        return f"{self.replies.pop(0) if self.replies else 250} {address}"
+
+    async def handle_DATA(self, server, session, envelope):
+        self.received.append(envelope.content)
+        return "250 OK"
+
+
+@pytest.fixture
+def smtp(settings):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", port
+    controller = Controller(MailServer(), hostname="127.0.0.1", port=port)
+    controller.start()
+    yield controller.handler
+    controller.stop()
+
+
+def test_a_mail_server_that_is_busy_gets_the_mail_later(shop, smtp, clock):
+    smtp.replies = [451]
+    paid()
+    drain()
+    assert (smtp.received, SentMail.objects.count()) == ([], 0)
+    clock.advance(seconds=5)
+    drain()
+    assert SentMail.objects.get().message_id.encode() in smtp.received[0]
+
+
+def test_a_refused_recipient_is_a_dead_letter_that_goes_to_the_corrected_address(shop, smtp):
+    smtp.replies = [550]
+    order = paid(email="typo@example.com")
+    drain()
+    assert "typo" not in DeadLetter.objects.get().error
+    send(order, m.EditAddress(email="ada@example.com"))
+    DeadLetter.objects.get().replay()
+    drain()
+    assert b"To: ada@example.com" in smtp.received[0]
