@@ -25,6 +25,7 @@ from actors.errors import (
 )
 from actors.handlers import creates, needs, receives
 from actors.machine import Group, When, guard, on_enter, on_exit
+from actors.merging import amerge, checkpoint, merge
 from actors.messages import Answer, Askable, Effect, Effects, Event, Message, ReplyTo
 from actors.projections import Projection, folds
 from actors.refs import Ref
@@ -75,10 +76,13 @@ __all__ = [
     "Tell",
     "Then",
     "When",
+    "amerge",
+    "checkpoint",
     "creates",
     "execute",
     "folds",
     "guard",
+    "merge",
     "needs",
     "now",
     "on_enter",

@@ -37,6 +37,8 @@ class Request(Effect):
     _: KW_ONLY
     then: Answer[Any]
     timeout: timedelta | None = timedelta(seconds=10)
+    #: A repeat within the tenant gets the first outcome and changes nothing.
+    idempotency_key: str | None = None
 
 
 @dataclass(frozen=True)
@@ -159,3 +161,5 @@ class Pipe(Effect):
     _: KW_ONLY
     then: Answer[Any]
     timeout: timedelta | None = None
+    #: A UUID for the job's attempts to carry, if it repeats an earlier job. By default it gets a new one.
+    idempotency_key: str | None = None

@@ -1,13 +1,14 @@
 from actors.children import Children, parent
 from actors.machine import StatusField
 from actors.models.actor import Actor, Child
-from actors.models.cursors import FeedCursor
+from actors.models.cursors import Checkpoint, FeedCursor
 from actors.models.queues import HostedType, Letter, OutboxJob, PendingEvent, Receipt, Reply, Timer
 from actors.models.trail import DeadLetter, FeedEvent, Ignored
 from actors.storage.rows import ValueField
 
 __all__ = [
     "Actor",
+    "Checkpoint",
     "Child",
     "Children",
     "DeadLetter",

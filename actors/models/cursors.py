@@ -1,4 +1,8 @@
+"""How far readers have come: projections in the feed, and merges in their sources."""
+
 from django.db import models
+
+from actors.models.queues import Addressed
 
 
 class FeedCursor(models.Model):
@@ -18,3 +22,14 @@ class FeedCursor(models.Model):
 
     def __str__(self) -> str:
         return f"{self.projection} at {self.position}"
+
+
+class Checkpoint(Addressed):
+    """The position of the next item that a merge wants. Delete it to take the source from its start again."""
+
+    pk = models.CompositePrimaryKey("actor", "tenant", "key", "name")
+    name = models.TextField(db_collation="C")
+    position = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.name} into {self.address} at {self.position}"

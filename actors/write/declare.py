@@ -36,9 +36,12 @@ def declare(journal: Journal, slot: Slot, message: Message, effect: Effect, now:
             asked = replace(asked, reply_to=_expect(journal, slot, effect.then, effect.timeout, now))
             request = letter(to, asked, str(slot.address))
             request.expires_in = None if effect.timeout is None else effect.timeout.total_seconds()
+            request.idempotency_key = effect.idempotency_key
             journal.add(sql.ADD_LETTERS, request)
         case effects.Pipe(job):
-            _add_job(journal, slot, job, _expect(journal, slot, effect.then, effect.timeout, now))
+            _add_job(
+                journal, slot, job, _expect(journal, slot, effect.then, effect.timeout, now), effect.idempotency_key
+            )
         case effects.Ignore(reason):
             journal.add(sql.ADD_IGNORED, records.Ignored(*_envelope(slot.address, message), "IGNORED", reason))
         case _:
@@ -67,9 +70,13 @@ def _envelope(address: Address, value: Message | effects.Job) -> tuple[str, str,
     return *address, value.stored_name, encode(value)
 
 
-def _add_job(journal: Journal, slot: Slot, job: effects.Job, reply_to: ReplyTo[Any] | None) -> None:
+def _add_job(
+    journal: Journal, slot: Slot, job: effects.Job, reply_to: ReplyTo[Any] | None, key: str | None = None
+) -> None:
     version, lease = slot.state.row.version, job.lease.total_seconds()
-    journal.add(sql.ADD_JOBS, records.Job(*_envelope(slot.address, job), version, job.destination, lease, reply_to))
+    journal.add(
+        sql.ADD_JOBS, records.Job(*_envelope(slot.address, job), version, job.destination, lease, reply_to, key)
+    )
 
 
 def _set_timer(journal: Journal, slot: Slot, effect: effects.SetTimer, now: datetime) -> None:

@@ -1,0 +1,66 @@
+"""Brings events from the feed to workflows, as letters that commit with a projection's cursor."""
+
+from typing import TYPE_CHECKING, Any, ClassVar, Union
+
+import msgspec
+from django.db import connection
+
+from actors import wake
+from actors.messages import Address, Event
+from actors.models import Letter
+from actors.projections import Projection, folds
+from actors.storage import sql
+from actors.storage.feed_sql import Published
+from actors.workflows.messages import Heard, Triggered
+from actors.write import declare
+
+if TYPE_CHECKING:
+    from actors.workflows.model import Workflow
+
+
+class Listener(Projection, abstract=True):
+    model: ClassVar[type["Workflow[Any]"]]
+    # Or else a new kind of workflow would start for every event that there ever was.
+    skips_the_past = True
+
+    def __init__(self, tenant: str) -> None:
+        super().__init__(tenant)
+        self.events: list[tuple[str, Event, Published]] = []
+
+    def save(self) -> None:
+        plan, letters = self.model.plan, []
+        started = self._started({key for key, _, _ in self.events})
+        for key, event, published in self.events:
+            name = event.stored_name
+            followed = name in plan.reactions or any(name in step.awaits for step in plan.steps.values())
+            if key in started and followed:
+                wrap: type[Heard | Triggered] = Heard
+            elif name in plan.starters:
+                wrap = Triggered
+                started.add(key)
+            else:
+                continue
+            to, sender = self.model.ref(key, tenant=self.tenant), Address(published.actor, self.tenant, published.key)
+            letters.append(declare.letter(to, wrap(name, msgspec.to_builtins(event)), str(sender)))
+        if letters:
+            sql.together(calls := [sql.ADD_LETTERS(letters)])
+            wake.after_commit(connection, calls)
+
+    def _started(self, keys: set[str]) -> set[str]:
+        """A first message that is still queued counts. It is looked for first, as handling it makes the row."""
+        queued = Letter.objects.filter(actor=self.model.actor_type.name)
+        return {
+            key
+            for rows in (queued, self.model._default_manager.all())
+            for key in rows.filter(tenant=self.tenant, key__in=keys).values_list("key", flat=True)
+        }
+
+
+def listen(workflow: type["Workflow[Any]"]) -> None:
+    def route(self: Listener, event: Event, published: Published) -> None:
+        if (key := workflow.key_for(event, published)) is not None:
+            self.events.append((str(key), event, published))
+
+    route.__annotations__["event"] = Union[workflow.plan.events]  # noqa: UP007
+    members = {"model": workflow, "sources": workflow.sources, "route": folds(route)}
+    type(workflow.__name__, (Listener,), members, name=workflow.actor_type.name)
