@@ -18,6 +18,7 @@ DATA_DIR = Path(env("ORDERKEEP_DATA") or data.default_folder()).expanduser().res
 DEMO = env("ORDERKEEP_DEMO") == "1"
 DEBUG = False
 SECRET_KEY = env("SECRET_KEY") or data.secret_key(DATA_DIR)
+SECRET_KEY_FALLBACKS = (env("SECRET_KEY_FALLBACKS") or "").split()
 
 # Applications
 
