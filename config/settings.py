@@ -27,7 +27,7 @@ if EXTRA_APPS:
     sys.path.append(str(Path.cwd()))  # A console script leaves it out. Last, so that it shadows nothing.
 
 INSTALLED_APPS = [
-    "django.contrib.admin",
+    "orders.admin.apps.BackOfficeConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -124,6 +124,8 @@ TEMPLATES = [
         },
     }
 ]
+
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 11_000  # A form has a field for each line of an order.
 
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # Serves from the installed packages, so there is nothing to collect.

@@ -1,6 +1,7 @@
 from importlib import import_module
 
 from django.apps import AppConfig
+from django.db.models.signals import post_migrate
 
 
 class OrdersConfig(AppConfig):
@@ -9,3 +10,4 @@ class OrdersConfig(AppConfig):
     def ready(self) -> None:
         for runs_jobs in ("orders.allocation", "orders.mail"):
             import_module(runs_jobs)
+        post_migrate.connect(import_module("orders.admin.roles").install, sender=self)

@@ -6,6 +6,7 @@ from django.db.models import F, Q
 from actors import Effects, Ignore, Then, When, creates, needs, now, on_enter, on_exit, receives, sender, transition
 from actors.models import StatusField
 from orders import events, messages, refusals
+from orders.models.indexes import CLOSED, UNSETTLED
 from orders.models.parts import Hold, Refund, Shipment
 from orders.models.record import OrderRecord
 from orders.models.stock import Stock
@@ -45,9 +46,12 @@ class Order(OrderRecord):
 
     class Meta:
         default_permissions = ("add", "view")
+        permissions = [("export_order", "Can export orders"), ("erase_order", "Can erase a customer")]
         indexes = [
             models.Index(fields=["tenant", "id"], name="orders_order_newest"),
             models.Index(fields=["tenant", "status", "id"], name="orders_order_by_status"),
+            models.Index(fields=["tenant", "id"], condition=UNSETTLED, name="orders_order_unsettled"),
+            models.Index(fields=["tenant", "created_at"], condition=CLOSED, name="orders_order_closed_by_date"),
         ]
         constraints = [
             models.CheckConstraint(

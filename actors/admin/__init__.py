@@ -1,0 +1,13 @@
+"""Admin pages for every actor type, and for dead letters. Django's admin finds them by itself.
+
+To limit staff to their tenants, give the admin site a method `actor_tenants(request)` that lists them.
+"""
+
+from django.contrib import admin
+
+from actors.admin.dead_letters import DeadLetterAdmin
+from actors.admin.types import ActorTypeAdmin
+from actors.models import DeadLetter, HostedType
+
+admin.site.register(HostedType, ActorTypeAdmin)
+admin.site.register(DeadLetter, DeadLetterAdmin)

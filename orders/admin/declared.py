@@ -1,0 +1,68 @@
+"""Reads from a message class all that the back office shows of it."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import inspect
+
+from orders.validation import reader, unwrap
+
+
+@dataclass(frozen=True)
+class Input:
+    """One field of a message."""
+
+    name: str
+    type: inspect.Type
+    marks: dict[str, Any]
+    default: Any
+
+    @property
+    def required(self) -> bool:
+        return self.default is dataclasses.MISSING
+
+    @property
+    def is_money(self) -> bool:
+        return bool(self.marks.get("money"))
+
+    @property
+    def children(self) -> str | None:
+        """The kind of child row whose id it takes."""
+        return self.marks.get("child")
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.type, inspect.ListType)
+
+    @property
+    def members(self) -> list["Input"]:
+        """The fields of the dataclass that it holds, alone or in a list."""
+        held = self.type.item_type if isinstance(self.type, inspect.ListType) else self.type
+        return inputs_of(held.cls) if isinstance(held, inspect.DataclassType) else []
+
+
+def inputs_of(cls: type) -> list[Input]:
+    declared = reader(cls).declared.items()
+    return [Input(name, *unwrap(inspect.type_info(hint)), default) for name, (hint, default) in declared]
+
+
+_LABELS = {
+    "add_note": "Add a note",
+    "deadline_at": "Deadline",
+    "email": "E-mail",
+    "line1": "Street",
+    "line2": "Street, second line",
+    "pay": "Mark as paid",
+    "deliver": "Mark as delivered",
+    "shipment": "Parcel",
+    "sku": "SKU",
+}
+
+
+def label(name: str) -> str:
+    return _LABELS.get(name) or name.replace("_", " ").capitalize()
+
+
+def purpose(message: type) -> str:
+    return (message.__doc__ or "").partition("\n")[0]

@@ -1,0 +1,153 @@
+"""An order's page, and the form of a command on top of it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from actors import IllegalTransition, Message, Refused, StaleVersion
+from actors.admin.diagram import draw
+from orders.admin import badges, prefill, sending, story, timeline
+from orders.admin.access import LARGEST_ID, open_order, require, user_of
+from orders.admin.declared import label, purpose
+from orders.admin.forms import MessageForm
+from orders.admin.pages import page
+from orders.models import Order
+
+_TIMELINE = 100
+#: The next thing that usually happens to an order gets the strong button.
+_USUAL = ("confirm_refund", "release", "ship", "deliver", "pay")
+
+
+class CommandForm(MessageForm):
+    #: The version that the page showed.
+    version = forms.IntegerField(min_value=0, max_value=LARGEST_ID, widget=forms.HiddenInput)
+    token = forms.SlugField(max_length=64, widget=forms.HiddenInput)
+
+
+@dataclass(frozen=True)
+class Button:
+    name: str
+    label: str
+    purpose: str
+    url: str
+    blocked: str
+
+
+def why_not(order: Order, message: type[Message]) -> str:
+    blocker = Order.actor_type.blocker(order, message)
+    if isinstance(blocker, IllegalTransition):
+        return f"Not possible while the order is {order.get_status_display().lower()}."
+    return str(blocker or "")
+
+
+def _buttons(request: HttpRequest, order: Order) -> dict[str, Button]:
+    return {
+        name: Button(
+            name,
+            label(name),
+            purpose(message),
+            reverse("admin:orders_order_command", args=[order.id, name]),
+            why_not(order, message),
+        )
+        for name, message in Order.actor_type.commands.items()
+        if user_of(request).has_perm(Order.actor_type.permission(name))
+    }
+
+
+def _show(request: HttpRequest, order: Order, *, status: int = 200, **context: Any) -> HttpResponse:
+    buttons = _buttons(request, order)
+    allowed = {name: button for name, button in buttons.items() if not button.blocked}
+    usual = next((name for name in _USUAL if name in allowed), None)
+    most = LARGEST_ID // 2 if "all" in request.GET else _TIMELINE
+    entries = timeline.entries(order, most + 1)
+    moves = Order.history.filter(id=order.id).order_by().values_list("history_from", "status").distinct()
+    names = {line.id: str(line) for line in order.lines}
+    return page(
+        request,
+        "order",
+        f"Order {order.key}",
+        status=status,
+        order=order,
+        badges=badges.progress(order),
+        parcels=[(parcel, [(names[id], units) for id, units in parcel.units.items()]) for parcel in order.shipments],
+        subtotal=sum(line.quantity * line.unit_price for line in order.lines),
+        can=allowed,
+        allowed=sorted(allowed.values(), key=lambda button: button.name != usual),
+        usual=usual,
+        blocked=[button for button in buttons.values() if button.blocked],
+        entries=entries[:most],
+        older=len(entries) > most,
+        diagram=draw(Order.actor_type, current=order.status, taken=set(moves)),
+        token=prefill.token(),
+        **context,
+    )
+
+
+def order_page(request: HttpRequest, id: int) -> HttpResponse:
+    return _show(request, open_order(request, id))
+
+
+def command_page(request: HttpRequest, id: int, name: str) -> HttpResponse:
+    if (cls := Order.actor_type.commands.get(name)) is None:
+        raise Http404
+    require(request, Order.actor_type.permission(name))
+    order = open_order(request, id)
+    seen = (request.POST or request.GET).get("version", "")
+    version = min(int(seen), order.version) if seen.isdecimal() and len(seen) < 20 else order.version
+    fresh = {"version": order.version, "token": prefill.token()}
+    if request.method != "POST":
+        form = CommandForm(cls, order=order, initial=request.GET.dict() | fresh)
+        return _show_form(request, order, form, version)
+    if "_preview" in request.POST:
+        form = CommandForm(cls, request.POST, order=order)
+        return render(request, "orders/admin/preview.html", _preview(request, order, form))
+    # Read against the order that the page showed, or a second click would find its own choice gone.
+    form = CommandForm(cls, request.POST, order=order if version == order.version else order.as_of(version=version))
+    refusal: Refused | None = None
+    if form.is_valid():
+        try:
+            sending.send(request, order, form.message, version, form.cleaned_data["token"]).check()
+        except Refused as error:
+            refusal = error
+        else:
+            messages.success(request, "Done." if sending.is_quiet(name) else _done(open_order(request, id), version))
+            return redirect("admin:orders_order_change", id)
+    order, typed = open_order(request, id), request.POST.copy()
+    typed["version"], typed["token"] = str(order.version), prefill.token()
+    form = CommandForm(cls, typed, order=order)
+    if form.is_valid() and refusal and not isinstance(refusal, StaleVersion):
+        form.refuse(refusal)
+    return _show_form(request, order, form, version, status=409 if refusal else 200)
+
+
+def _show_form(request: HttpRequest, order: Order, form: CommandForm, seen: int, status: int = 200) -> HttpResponse:
+    cls, name = form.cls, form.cls.stored_name
+    missed = story.steps(order, after=seen) if seen < order.version and not sending.is_quiet(name) else []
+    command = Button(name, label(name), purpose(cls), request.path, why_not(order, cls))
+    stale = [timeline.entry_for(step) for step in missed if not sending.is_quiet(step.command)]
+    return _show(request, order, status=status, form=form, command=command, stale=stale)
+
+
+def _preview(request: HttpRequest, order: Order, form: CommandForm) -> dict[str, Any]:
+    """A reason changes no outcome, so the preview need not wait for one to be typed."""
+    typed = request.POST.copy()
+    for name, field in form.fields.items():
+        if field.required and isinstance(field.widget, forms.Textarea) and not typed.get(name, "").strip():
+            typed[name] = "…"
+    form.data = typed
+    if form.is_valid():
+        try:
+            return {"outcome": sending.rehearse(request, order, form.message)}
+        except Refused as refusal:
+            form.refuse(refusal)
+    return {"form": form}
+
+
+def _done(order: Order, before: int) -> str:
+    deeds = [deed.past for step in reversed(story.steps(order, after=before)) for deed in step.deeds]
+    return f"Done: {story.listed(deeds)}." if deeds else "Done."

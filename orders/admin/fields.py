@@ -1,0 +1,72 @@
+"""A form field for each kind of value that a message can declare. `orders.validation` checks the limits."""
+
+from datetime import datetime
+from typing import Any
+
+from django import forms
+from msgspec import inspect
+
+from orders import money
+from orders.admin.declared import Input, label
+
+
+class MoneyField(forms.CharField):
+    """Takes an amount as people write it, and gives minor units."""
+
+    def __init__(self, currency: str, **options: Any) -> None:
+        widget = forms.TextInput({"inputmode": "decimal", "class": "money", "autocomplete": "off"})
+        super().__init__(widget=widget, max_length=50, **options)
+        self.currency = currency
+
+    def prepare_value(self, value: Any) -> Any:
+        return f"{money.to_major(value, self.currency):f}" if isinstance(value, int) else value
+
+    def clean(self, value: Any) -> int | None:
+        try:
+            return (
+                money.to_minor(forms.DecimalField().clean(text), self.currency)
+                if (text := super().clean(value))
+                else None
+            )
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+class JsonField(forms.JSONField):
+    """For a shape that has no field of its own, so that any message at all can be sent."""
+
+    widget = forms.Textarea({"rows": 3})
+
+
+def field_for(input: Input, currency: str, choices: list[tuple[Any, str]]) -> forms.Field:
+    options: dict[str, Any] = {"label": label(input.name), "required": input.required}
+    if not input.required and input.default:
+        options["initial"] = input.default
+    match input.type:
+        case _ if input.children:
+            return forms.TypedChoiceField(choices=[("", "—"), *choices], coerce=int, empty_value=None, **options)
+        case _ if input.is_money:
+            return MoneyField(currency, **options)
+        case inspect.BoolType():
+            options["required"] = False
+            return forms.BooleanField(**options)
+        case inspect.IntType(ge=least):
+            return forms.IntegerField(min_value=least, **options)
+        case inspect.LiteralType(values=values):
+            return forms.ChoiceField(choices=[(value, label(str(value))) for value in values], **options)
+        case inspect.DateTimeType():
+            widget = forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
+            return forms.DateTimeField(widget=widget, help_text="In the shop's time zone.", **options)
+        case inspect.DateType():
+            return forms.DateField(widget=forms.DateInput({"type": "date"}), **options)
+        case inspect.StrType(min_length=least):
+            options["required"] = input.required and bool(least)
+            return forms.CharField(widget=forms.Textarea({"rows": 3}) if input.marks.get("long") else None, **options)
+    return JsonField(**options)
+
+
+def plain(value: Any) -> Any:
+    """Browsers send a line break as two characters, and a zone's name does not survive JSON."""
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return value.replace("\r\n", "\n") if isinstance(value, str) else value

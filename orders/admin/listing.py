@@ -1,0 +1,61 @@
+"""The order list. It pages by id and counts only so far, so that its cost does not grow with the shop."""
+
+from collections.abc import Iterable
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import timezone
+
+from actors.storage import sql
+from orders import money
+from orders.admin import badges
+from orders.admin.access import require, shops_of
+from orders.admin.pages import page
+from orders.admin.queues import QUEUES
+from orders.admin.selection import Selection
+from orders.models import Order
+
+PAGE = 50
+_COUNTED = 1000
+
+
+def load(found: Iterable[tuple[str, int]]) -> list[Order]:
+    """Orders of any shops with their children, in one statement."""
+    loaded = sql.query(Order.actor_type.sql.read_ids(list(found))) or ()
+    return [Order.actor_type.loaded(one) for one in loaded]
+
+
+def order_list(request: HttpRequest) -> HttpResponse:
+    require(request, "orders.view_order")
+    selection, shops = Selection(request), shops_of(request)
+    found = selection.page(PAGE + 1)
+    if len(found) == 1 and list(request.GET) == ["q"] and request.GET["q"].strip():
+        return redirect("admin:orders_order_change", found[0][1])
+    paged = len(found) > PAGE or "after" in request.GET
+    count = selection.orders()[: _COUNTED + 1].count() if paged else len(found)
+    here = reverse("admin:orders_order_changelist")
+    rows = [
+        {
+            "id": order.id,
+            "url": f"{here}{order.id}/change/",
+            "order": order,
+            "shop": shops[order.tenant].name,
+            "placed": f"{timezone.localtime(order.created_at, shops[order.tenant].zone):%-d %b %Y, %H:%M}",
+            "state": order.get_status_display(),
+            "badges": badges.progress(order),
+            "total": money.show(order.total, order.currency),
+        }
+        for order in load(found[:PAGE])
+    ]
+    queue = QUEUES.get(request.GET.get("queue", ""))
+    return page(
+        request,
+        "list",
+        queue.label if queue else "Orders",
+        selection=selection,
+        rows=rows,
+        count=f"over {_COUNTED:,}" if count > _COUNTED else f"{count:,}",
+        more=found[PAGE - 1][1] if len(found) > PAGE else None,
+        paged=paged,
+    )

@@ -1,0 +1,65 @@
+"""The frame around every page: navigation, the time zone, and the engine's limit to the user's shops."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponseBadRequest
+from django.template.response import SimpleTemplateResponse
+from django.urls import reverse
+from django.utils import timezone
+
+from orders.admin.access import shops_of, user_of
+
+#: Each link's label, URL name and permissions, of which one is enough.
+_MENU: dict[str, list[tuple[str, str, list[str]]]] = {
+    "Work": [
+        ("Home", "index", []),
+        ("Orders", "orders_order_changelist", ["orders.view_order"]),
+        ("Phone order", "orders_order_add", ["orders.add_order"]),
+    ],
+}
+
+
+class BackOffice(admin.AdminSite):
+    site_header = site_title = "Orderkeep"
+    site_url = None
+    enable_nav_sidebar = False
+
+    def actor_tenants(self, request: HttpRequest) -> list[str] | None:
+        return None if user_of(request).is_superuser else list(shops_of(request))
+
+    def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
+        @wraps(view)
+        def in_shop_time(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+            if "%00" in request.get_full_path():
+                return HttpResponseBadRequest("An address cannot contain NUL.")
+            with timezone.override(next((shop.zone for shop in shops_of(request).values()), None)):
+                response = view(request, *args, **kwargs)
+                return response.render() if isinstance(response, SimpleTemplateResponse) else response
+
+        return super().admin_view(in_shop_time, cacheable)
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        context = super().each_context(request)
+        if context["has_permission"]:
+            context |= {"menu": self._menu(request, context["available_apps"]), "shops": shops_of(request)}
+        return context
+
+    def _menu(self, request: HttpRequest, apps: list[dict[str, Any]]) -> dict[str, Any]:
+        sections = {
+            section: {
+                reverse(f"admin:{name}"): label
+                for label, name, permissions in links
+                if not permissions or any(map(user_of(request).has_perm, permissions))
+            }
+            for section, links in _MENU.items()
+        }
+        listed = {url for links in sections.values() for url in links}
+        registered = (model for app in apps for model in app["models"] if model["admin_url"])
+        sections["More"] = {
+            model["admin_url"]: model["name"] for model in registered if model["admin_url"] not in listed
+        }
+        above = (url for links in sections.values() for url in links if request.path.startswith(url))
+        return {"sections": sections, "current": max(above, key=len, default=None)}

@@ -1,0 +1,96 @@
+"""One timeline for an order: its versions, and all that happened around them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.urls import reverse
+
+from actors.models import DeadLetter, Ignored
+from orders.admin import story
+from orders.admin.declared import label
+from orders.models import Order, SentMail, Status
+
+_TITLES = {
+    "accept": "Accepted before payment",
+    "add_note": "Note",
+    "allocate": "Stock came in",
+    "cancel": "Cancelled",
+    "cancel_remainder": "Remainder cancelled",
+    "carry_in": "Money carried over",
+    "close": "Nothing left with the customer",
+    "complete": "Nothing left to wait for",
+    "confirm_refund": "Refund paid out",
+    "correct_tracking": "Tracking corrected",
+    "create": "Order placed",
+    "deliver": "Delivered",
+    "deliver_parcel": "Parcel delivered",
+    "edit_address": "Customer details changed",
+    "edit_lines": "Quantities changed",
+    "erase": "Customer erased",
+    "extend_deadline": "Deadline extended",
+    "fail_refund": "Refund failed",
+    "hold": "Put on hold",
+    "pay": "Paid",
+    "payment_timeout": "Payment deadline passed",
+    "receive_return": "Return received",
+    "record_payment": "Payment recorded",
+    "refund": "Refund made",
+    "refund_parcel": "Lost parcel refunded",
+    "release": "Hold released",
+    "reorder": "Ordered again",
+    "request_payment": "Payment requested",
+    "resend_parcel": "Lost parcel sent again",
+    "ship": "Parcel sent",
+    "void_payment": "Payment voided",
+    "write_off": "Shortfall written off",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: datetime
+    #: Decides its colour: step, note, mail, webhook, ignored or failure.
+    kind: str
+    title: str
+    by: str = ""
+    quote: str = ""
+    details: list[str] = field(default_factory=list)
+    #: The state that the order entered, and its name.
+    state: tuple[str, str] | None = None
+    link: str = ""
+
+
+def entry_for(step: story.Step) -> Entry:
+    state = step.move and (step.move[1], dict(Status.choices).get(step.move[1], step.move[1]))
+    details = [deed.past for deed in step.deeds]
+    kind, title = "note" if step.command == "add_note" else "step", _TITLES.get(step.command) or label(step.command)
+    return Entry(step.at, kind, title, step.by, step.reason, details, state)
+
+
+def _versions(order: Order, most: int) -> Iterator[Entry]:
+    return map(entry_for, story.steps(order, most=most))
+
+
+def _mails(order: Order, most: int) -> Iterator[Entry]:
+    for mail in SentMail.objects.filter(order=order).order_by("-sent_at")[:most]:
+        yield Entry(mail.sent_at, "mail", f"E-mail sent: {mail.get_kind_display().lower()}")
+
+
+def _leftovers(order: Order, most: int) -> Iterator[Entry]:
+    address = {"actor": Order.actor_type.name, "tenant": order.tenant, "key": order.key}
+    for ignored in Ignored.objects.filter(**address).order_by("-id")[:most]:
+        yield Entry(ignored.created_at, "ignored", f"Ignored: {label(ignored.name).lower()}", details=[ignored.reason])
+    for dead in DeadLetter.objects.filter(**address).order_by("-id")[:most]:
+        title = f"Failed after {story.counted(dead.attempts, 'attempt')}: {label(dead.name).lower()}"
+        link = reverse("admin:actors_deadletter_change", args=[dead.id])
+        yield Entry(dead.created_at, "failure", title, details=[dead.error], link=link)
+
+
+_SOURCES: list[Callable[[Order, int], Iterator[Entry]]] = [_leftovers, _mails, _versions]
+
+
+def entries(order: Order, most: int) -> list[Entry]:
+    """Newest first."""
+    found = [entry for source in _SOURCES for entry in source(order, most)]
+    return sorted(found, key=lambda entry: entry.at, reverse=True)[:most]

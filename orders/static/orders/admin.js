@@ -1,0 +1,86 @@
+// Conveniences. Every page works without them.
+"use strict";
+
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+document.addEventListener("keydown", (event) => {
+  const typing = event.target.matches("input, textarea, select");
+  if (event.key === "/" && !typing && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    document.querySelector("#find input")?.select();
+  } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("textarea")) {
+    event.target.form.requestSubmit();
+  } else if (event.key === "Escape" && !event.target.matches("textarea") && !document.querySelector("[data-typed]")) {
+    document.querySelector("[data-escape]")?.click();
+  }
+});
+
+// A command's form says what it would do, whenever typing pauses.
+for (const form of all("#command")) {
+  const preview = form.querySelector("#preview");
+  let timer, latest;
+  const refresh = async () => {
+    latest?.abort();
+    latest = new AbortController();
+    const body = new URLSearchParams(new FormData(form));
+    body.set("_preview", "1");
+    try {
+      const response = await fetch(form.action, { method: "POST", body, redirect: "error", signal: latest.signal });
+      preview.innerHTML = response.ok ? await response.text() : "";
+    } catch (error) {
+      if (error.name !== "AbortError") preview.replaceChildren();
+    }
+  };
+  form.addEventListener("input", () => {
+    form.dataset.typed = "";
+    clearTimeout(timer);
+    if (preview) timer = setTimeout(refresh, 250);
+  });
+  form.addEventListener("submit", () => clearTimeout(timer));
+  form.querySelector("fieldset :is(input, select, textarea), button")?.focus({ preventScroll: true });
+  if (preview && !form.querySelector(".errorlist, .notice.bad")) refresh();
+}
+
+for (const button of all("[data-add-row]")) {
+  button.addEventListener("click", () => {
+    const rows = button.closest("fieldset").querySelector("tbody");
+    const row = rows.lastElementChild.cloneNode(true);
+    for (const error of all(".errorlist", row)) error.remove();
+    for (const input of all("input, select, textarea", row)) {
+      input.name = input.name.replace(/\.(\d+)\./, (_, number) => `.${Number(number) + 1}.`);
+      input.id = `id_${input.name}`;
+      input.removeAttribute("aria-invalid");
+      if (input.type !== "checkbox") input.value = "";
+    }
+    rows.append(row);
+    row.querySelector("input")?.focus();
+  });
+}
+
+for (const toggle of all("#changelist-form.card #action-toggle")) {
+  const boxes = all("[name=_selected_action]");
+  let last;
+  toggle.addEventListener("change", () => boxes.forEach((box) => (box.checked = toggle.checked)));
+  boxes.forEach((box, at) =>
+    box.addEventListener("click", (event) => {
+      const range = event.shiftKey && last !== undefined ? boxes.slice(Math.min(at, last), Math.max(at, last)) : [];
+      range.forEach((other) => (other.checked = box.checked));
+      last = at;
+    }),
+  );
+}
+
+// A page that waits for a worker follows its progress, and loads again at the end.
+for (const live of all("[data-live]")) {
+  const follow = async () => {
+    const text = await fetch(location.href).then((response) => response.text(), () => null);
+    const now = text && new DOMParser().parseFromString(text, "text/html").querySelector("[data-live]");
+    if (text && !now) return location.reload();
+    if (now) live.replaceChildren(...now.childNodes);
+    setTimeout(follow, 1000);
+  };
+  setTimeout(follow, 500);
+}
+
+for (const button of all("[data-print]")) button.addEventListener("click", () => print());
+document.querySelector("#menu [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
