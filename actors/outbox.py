@@ -3,7 +3,7 @@
 import inspect
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -13,14 +13,21 @@ from django.db import connection, transaction
 from actors import signals, wake
 from actors.effects import Attempt, Job, RetryAfter
 from actors.errors import Failure, Refused
-from actors.messages import Reply, decode
+from actors.messages import Address, Reply, decode
 from actors.storage import records, sql
-from actors.storage.pipeline import Call, Statement
+from actors.storage.pipeline import Call, Statement, run
 from actors.write import declare
 
 MOST = 1000
 #: Seconds that a claim should take to work off. It bounds how much a crash repeats, and how much of a lease is spent.
 _SLICE = 0.25
+
+
+def enqueue(jobs: Iterable[tuple[Address, int, Job]]) -> None:
+    """Queue jobs from outside a handler, in the caller's transaction. Each is for an actor at a version."""
+    if rows := [declare.job_record(address, version, job) for address, version, job in jobs]:
+        run(calls := [sql.ADD_JOBS(rows)])
+        wake.after_commit(connection, calls)
 
 
 def due_destinations() -> list[str]:

@@ -1,5 +1,6 @@
 """Housekeeping that workers and migrations do."""
 
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
@@ -13,6 +14,9 @@ from actors.registry import hosted
 from actors.storage import sql
 
 _PRUNE_AT_ONCE = 5000
+
+#: Apps add their own. Each removes one bounded batch of old rows, and returns how many.
+pruners: list[Callable[[], int]] = []
 
 
 def publish_types(**kwargs: Any) -> None:
@@ -45,4 +49,5 @@ def create_permissions(app_config: AppConfig, **kwargs: Any) -> None:
 def prune() -> int:
     """Forget one batch of old idempotency keys and uncollected replies. Returns how many."""
     keep: timedelta = getattr(settings, "ACTORS_KEEP_KEYS", timedelta(days=30))
-    return sum(sql.together([statement(keep.total_seconds(), _PRUNE_AT_ONCE) for statement in sql.PRUNE]))
+    own = sql.together([statement(keep.total_seconds(), _PRUNE_AT_ONCE) for statement in sql.PRUNE])
+    return int(sum(own) + sum(pruner() for pruner in pruners))

@@ -15,8 +15,8 @@ from actors.threads import Threads
 
 #: Seconds between looks when nothing wakes the worker.
 _POLL = 0.5
-#: Threads for one destination, and for all of them.
-_LANE_THREADS, _JOB_THREADS = 4, 24
+#: Each destination's first thread is its own, and its extra ones are shared. So slow lanes cannot starve another.
+_LANES, _EXTRAS, _EXTRAS_PER_LANE = 32, 9, 3
 
 #: Each returns how much it did, and is called again until that is nothing.
 duties: dict[str, Callable[[], int]] = {
@@ -31,7 +31,8 @@ class Worker:
     def __init__(self, only: Iterable[str] | None = None) -> None:
         self._names = {*duties, "outbox"} if only is None else set(only)
         self._duty_threads = Threads("actors-duty", most=len(duties) + 1)
-        self._job_threads = Threads("actors-job", most=_JOB_THREADS)
+        self._lane_threads = Threads("actors-lane", most=_LANES)
+        self._extra_threads = Threads("actors-lane-extra", most=_EXTRAS)
         self._stopping = threading.Event()
         self._changed = threading.Condition()
         self._busy: Counter[str] = Counter()
@@ -67,9 +68,10 @@ class Worker:
             return not self._stopping.is_set()
 
         # A further thread joins whenever the lane is woken, since those in it may be stuck in a call.
-        self._spawn(
-            f"lane {destination}", partial(outbox.drain_lane, destination, go_on), self._job_threads, _LANE_THREADS
-        )
+        drain, lane = partial(outbox.drain_lane, destination, go_on), f"lane {destination}"
+        if self._busy[lane]:
+            self._spawn(f"{lane}, more", drain, self._extra_threads, _EXTRAS_PER_LANE)
+        self._spawn(lane, drain, self._lane_threads)
 
     def _spawn(self, name: str, work: Callable[[], int], threads: Threads, most: int = 1) -> None:
         with self._changed:

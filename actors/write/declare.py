@@ -73,10 +73,13 @@ def _envelope(address: Address, value: Message | effects.Job) -> tuple[str, str,
 def _add_job(
     journal: Journal, slot: Slot, job: effects.Job, reply_to: ReplyTo[Any] | None, key: str | None = None
 ) -> None:
-    version, lease = slot.state.row.version, job.lease.total_seconds()
-    journal.add(
-        sql.ADD_JOBS, records.Job(*_envelope(slot.address, job), version, job.destination, lease, reply_to, key)
-    )
+    record = job_record(slot.address, slot.state.row.version, job)
+    record.reply_to, record.idempotency_key = reply_to, key
+    journal.add(sql.ADD_JOBS, record)
+
+
+def job_record(address: Address, version: int, job: effects.Job) -> records.Job:
+    return records.Job(*_envelope(address, job), version, job.destination, job.lease.total_seconds())
 
 
 def _set_timer(journal: Journal, slot: Slot, effect: effects.SetTimer, now: datetime) -> None:

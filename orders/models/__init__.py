@@ -2,6 +2,7 @@ from orders.models.order import Order
 from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment
 from orders.models.shop import ApiKey, MailSetting, PaymentMethod, SentMail, Shop
 from orders.models.stock import Stock
+from orders.models.webhooks import WebhookAttempt, WebhookEndpoint
 from orders.status import Status
 
 __all__ = [
@@ -19,4 +20,6 @@ __all__ = [
     "Shop",
     "Status",
     "Stock",
+    "WebhookAttempt",
+    "WebhookEndpoint",
 ]
