@@ -9,7 +9,7 @@ import orders.secrets
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("orders", "0003_resent_parcels"),
+        ("orders", "0004_back_office"),
     ]
 
     operations = [
