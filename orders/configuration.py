@@ -9,7 +9,7 @@ from msgspec import UNSET, UnsetType
 
 from orders.jobs import MailKind
 from orders.messages import Method
-from orders.models import MailSetting, PaymentMethod, Shop
+from orders.models import MailSetting, PaymentMethod, ProviderAccount, Shop
 
 
 class _Section(msgspec.Struct, forbid_unknown_fields=True):
@@ -37,6 +37,13 @@ class MailSection(_Section):
     body: str | UnsetType = UNSET
 
 
+class ProviderSection(_Section):
+    api_key: str | UnsetType = UNSET
+    webhook_secret: str | UnsetType = UNSET
+    previous_webhook_secret: str | UnsetType = UNSET
+    api_base: str | UnsetType = UNSET
+
+
 class ShopFile(_Section):
     name: str | UnsetType = UNSET
     time_zone: str | UnsetType = UNSET
@@ -45,6 +52,10 @@ class ShopFile(_Section):
     write_off_percent: int | UnsetType = UNSET
     methods: dict[Method, MethodSection] = {}
     mail: dict[MailKind, MailSection] = {}
+    stripe: ProviderSection | None = None
+    easypost: ProviderSection | None = None
+    #: Those that an app of the user's has added.
+    providers: dict[str, ProviderSection] = {}
 
 
 @transaction.atomic
@@ -58,6 +69,9 @@ def configure(slug: str, toml: str) -> tuple[Shop, bool]:
         section.apply(_row(PaymentMethod, shop=shop, method=method), f"methods.{method}.")
     for kind, mail in settings.mail.items():
         mail.apply(_row(MailSetting, shop=shop, kind=kind), f"mail.{kind}.")
+    for name, account in ({"stripe": settings.stripe, "easypost": settings.easypost} | settings.providers).items():
+        if account is not None:
+            account.apply(_row(ProviderAccount, shop=shop, provider=name), f"{name}.")
     return shop, created
 
 

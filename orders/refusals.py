@@ -81,3 +81,15 @@ class ShortfallTooLarge(Refused):
 
 class Erased(Refused):
     """The customer's details have been erased."""
+
+
+class PaymentTaken(Refused):
+    """That payment is on the books of another order."""
+
+
+class NoProvider(Refused):
+    """The shop has no account with a payment provider."""
+
+
+class PaymentDeclined(Refused):
+    """The provider declined the charge."""

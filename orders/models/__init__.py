@@ -1,5 +1,7 @@
+from orders.models.claim import PaymentClaim
 from orders.models.order import Order
 from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment
+from orders.models.providers import IncomingMessage, PaymentAttempt, ProviderAccount, Tracker
 from orders.models.shop import ApiKey, MailSetting, PaymentMethod, SentMail, Shop
 from orders.models.stock import Stock
 from orders.models.webhooks import WebhookAttempt, WebhookEndpoint
@@ -9,17 +11,22 @@ __all__ = [
     "ApiKey",
     "Customer",
     "Hold",
+    "IncomingMessage",
     "Line",
     "MailSetting",
     "Order",
     "Payment",
+    "PaymentAttempt",
+    "PaymentClaim",
     "PaymentMethod",
+    "ProviderAccount",
     "Refund",
     "SentMail",
     "Shipment",
     "Shop",
     "Status",
     "Stock",
+    "Tracker",
     "WebhookAttempt",
     "WebhookEndpoint",
 ]

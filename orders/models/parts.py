@@ -173,6 +173,9 @@ class Shipment(Child):
     status = models.TextField(choices=Status)
     shipped_at = models.DateTimeField()
     delivered_at = models.DateTimeField(null=True)
+    #: The carrier's latest word, and its time by the carrier's clock.
+    tracking_status = models.TextField(blank=True)
+    tracked_at = models.DateTimeField(null=True)
 
     class Meta:
         default_permissions = ()
@@ -202,11 +205,14 @@ class Hold(Child):
         BALANCE = "balance"
         REFUNDED = "refunded"
         ERASED = "erased"
+        DISPUTE = "dispute"
 
     order = parent("orders.Order")
     kind = models.TextField(choices=Kind)
     reason = models.TextField()
     owner = models.TextField()
+    #: The provider's id for a dispute.
+    reference = models.TextField(blank=True)
     placed_at = models.DateTimeField()
     released_at = models.DateTimeField(null=True)
 

@@ -16,6 +16,7 @@ from django.template import Engine, TemplateSyntaxError
 from actors import once_per_batch
 from orders.jobs import MailKind
 from orders.messages import Method
+from orders.providers.registry import PAYMENT_PROVIDERS
 
 _WINDOW = [MinValueValidator(1), MaxValueValidator(366 * 24 * 60)]
 
@@ -64,6 +65,14 @@ class Shop(models.Model):
         """Every method. One that the shop has not set up has the defaults."""
         stored = [] if self._state.adding else self.payment_methods.all()
         return {method: PaymentMethod(method=method) for method, _ in METHODS} | {m.method: m for m in stored}
+
+    @cached_property
+    def payment_providers(self) -> list[str]:
+        """Those that can be called, the one for new payments first."""
+        if self._state.adding:
+            return []
+        accounts = self.provider_accounts.filter(provider__in=PAYMENT_PROVIDERS).exclude(api_key="")
+        return list(accounts.order_by("-id").values_list("provider", flat=True))
 
     def payment_window(self, method: str) -> timedelta:
         return timedelta(minutes=self.methods[method].window_minutes or self.payment_window_minutes)

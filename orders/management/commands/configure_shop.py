@@ -5,6 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from orders.configuration import configure
+from orders.secrets import Undecryptable
 
 
 class Command(BaseCommand):
@@ -18,6 +19,6 @@ class Command(BaseCommand):
         try:
             toml = "" if file is None else sys.stdin.read() if file == "-" else Path(file).read_text("utf-8-sig")
             shop, created = configure(slug, toml)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, Undecryptable) as error:
             raise CommandError(error) from None
         self.stdout.write(f"{'Created' if created else 'Updated'} shop {shop.slug}.")

@@ -1,0 +1,49 @@
+"""Which order has a provider's payment on its books. As an actor, it is locked and committed with that order."""
+
+from dataclasses import dataclass
+
+from django.db import models
+
+from actors import Effects, Message, Then, receives
+from actors.models import Actor
+from actors.refs import LONGEST_KEY
+from orders.refusals import PaymentTaken
+
+
+@dataclass(frozen=True)
+class Claim(Message):
+    internal = True
+
+    order: str
+
+
+@dataclass(frozen=True)
+class Disclaim(Message):
+    internal = True
+
+    order: str
+
+
+class PaymentClaim(Actor[Claim | Disclaim]):
+    #: The order's reference.
+    holder = models.TextField(blank=True)
+
+    class Meta:
+        default_permissions = ()
+
+    @classmethod
+    def then(cls, message: Claim | Disclaim, tenant: str, provider: str, payment: str) -> Then:
+        return Then(message, to=cls.ref(f"{provider}/{payment}"[:LONGEST_KEY], tenant=tenant))
+
+    @receives
+    def claim(self, msg: Claim) -> Effects:
+        if self.holder not in ("", msg.order):
+            raise PaymentTaken(f"Payment {self.key} is on the books of order {self.holder}.")
+        self.holder = msg.order
+        return []
+
+    @receives
+    def disclaim(self, msg: Disclaim) -> Effects:
+        if self.holder == msg.order:
+            self.holder = ""
+        return []
