@@ -1,4 +1,5 @@
 from orders.models.claim import PaymentClaim
+from orders.models.files import LoadedRow, UnmatchedPayment
 from orders.models.order import Order
 from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment
 from orders.models.providers import IncomingMessage, PaymentAttempt, ProviderAccount, Tracker
@@ -13,6 +14,7 @@ __all__ = [
     "Hold",
     "IncomingMessage",
     "Line",
+    "LoadedRow",
     "MailSetting",
     "Order",
     "Payment",
@@ -27,6 +29,7 @@ __all__ = [
     "Status",
     "Stock",
     "Tracker",
+    "UnmatchedPayment",
     "WebhookAttempt",
     "WebhookEndpoint",
 ]

@@ -122,11 +122,14 @@ def _utc(time: datetime | None) -> datetime | None:
 
 def _price(order: Order, msg: Import) -> None:
     """An edited order states each line's own tax and discount, and may have a line with no units left."""
-    if not any(was.tax is not None or was.discount is not None for was in msg.past):
+    taxed, discounted = (any(getattr(was, part) is not None for was in msg.past) for part in ("tax", "discount"))
+    if not (taxed or discounted):
         return pricing.fill(order, msg)
     pricing.fill(order, replace(msg, lines=[replace(line, quantity=line.quantity or 1) for line in msg.lines]))
     for line, new, was in zip(order.lines, msg.lines, msg.past, strict=True):
-        line.quantity, line.tax, line.discount = new.quantity, was.tax or 0, was.discount or 0
+        line.quantity = new.quantity
+        line.tax = was.tax or 0 if taxed else line.tax
+        line.discount = was.discount or 0 if discounted else line.discount
     order.total = sum(line.quantity * line.unit_price for line in order.lines) + msg.shipping + msg.tax - msg.discount
     if not any(line.quantity for line in order.lines):
         raise Invalid("No line has a quantity.")

@@ -1,0 +1,123 @@
+"""Files in and out: orders, tracking numbers, stock and payments. docs/files.md describes them.
+
+summary = Summary()
+for result in load("tracking", upload, shop, name=upload.name, by="ada"):
+    summary.add(result)
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from orders.files.exporting import export
+from orders.files.loader import Loader
+from orders.files.numbers import parse_money
+from orders.files.orders import OrderLoader
+from orders.files.payments import PaymentLoader
+from orders.files.results import FileError, Options, Result, Summary, Verdict
+from orders.files.sources import MOST_BYTES, Source
+from orders.files.stock import StockLoader
+from orders.files.tracking import TrackingLoader
+from orders.files.unmatched import AlreadyResolved, assign, dismiss
+from orders.models import Order, Shop, Stock
+
+__all__ = [
+    "KINDS",
+    "MOST_BYTES",
+    "AlreadyResolved",
+    "FileError",
+    "Kind",
+    "Options",
+    "Result",
+    "Summary",
+    "Verdict",
+    "assign",
+    "dismiss",
+    "export",
+    "load",
+    "parse_money",
+]
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    label: str
+    help: str
+    #: What `Summary.line` calls the results that are done.
+    done: str
+    #: What a member of staff needs to load one.
+    permissions: tuple[str, ...]
+    #: The `Options` that it takes, besides those for reading any file.
+    options: tuple[str, ...]
+    loader: type[Loader]
+
+    @property
+    def fields(self) -> list[str]:
+        """The keys that `Options.columns` can have."""
+        return list(self.loader.layouts[-1].fields)
+
+
+KINDS = {
+    kind.name: kind
+    for kind in [
+        Kind(
+            "orders",
+            "Orders",
+            "Import orders from an Orderkeep or Shopify export, or any file with one row for each line.",
+            "orders imported",
+            ("orders.add_order",),
+            ("currency",),
+            OrderLoader,
+        ),
+        Kind(
+            "tracking",
+            "Tracking numbers",
+            "Ship orders from a file with the columns reference and tracking_number, and carrier, sku and quantity.",
+            "rows shipped",
+            (Order.actor_type.permission("ship"),),
+            ("carrier",),
+            TrackingLoader,
+        ),
+        Kind(
+            "stock",
+            "Stock",
+            "Set or adjust stock from a file with the columns sku, and on_hand or delta.",
+            "rows applied",
+            (Stock.actor_type.permission("set_stock"), Stock.actor_type.permission("adjust_stock")),
+            ("again",),
+            StockLoader,
+        ),
+        Kind(
+            "payments",
+            "Payments",
+            "Book a bank statement or a courier's remittance. What names no single order is kept for staff.",
+            "payments booked",
+            (Order.actor_type.permission("record_payment"),),
+            ("currency", "method"),
+            PaymentLoader,
+        ),
+    ]
+}
+
+
+def load(
+    kind: str,
+    source: Source,
+    shop: Shop,
+    *,
+    name: str = "",
+    options: Options | None = None,
+    dry_run: bool = False,
+    by: str = "",
+    user_id: object = None,
+    on_reading: Callable[[int], object] = lambda rows: None,
+) -> Iterator[Result]:
+    """Load a CSV or XLSX file from a path or a binary stream, as far as the results are consumed.
+
+    The whole file is read first, while `on_reading` hears the number of rows so far. So a `FileError`
+    comes before the first result, and nothing has been written. Each result is committed when it is given.
+    """
+    name = Path(name or (source if isinstance(source, str | Path) else "")).name
+    printable = "".join(filter(str.isprintable, name))
+    return KINDS[kind].loader(shop, options or Options(), printable, dry_run, by, user_id).run(source, on_reading)

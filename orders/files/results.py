@@ -1,0 +1,97 @@
+"""What a caller passes in with a file, and what it gets back."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+from orders import money
+
+
+class FileError(ValueError):
+    """The file as a whole cannot be read. It is raised before anything is written."""
+
+
+class RowError(ValueError):
+    """One row is wrong, and the others can go on."""
+
+    def __init__(self, row: int, message: str) -> None:
+        super().__init__(message)
+        self.row = row
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    #: For rows that name none.
+    currency: str = ""
+    #: The file's column for each field that it calls something else. An empty name leaves the field out.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    #: These two are needed only if the file itself does not settle 1.234 or 01/02/2024.
+    decimal: Literal["", ".", ","] = ""
+    dates: Literal["", "dmy", "mdy", "ymd"] = ""
+    encoding: str = ""
+    sheet: str = ""
+    #: For the rows of a tracking file that name none.
+    carrier: str = ""
+    #: What the payments of a payment file are booked as.
+    method: str = "transfer"
+    #: Apply a stock file although it has been loaded before.
+    again: bool = False
+
+
+class Verdict(StrEnum):
+    DONE = "done"
+    #: It was loaded before.
+    UNCHANGED = "unchanged"
+    #: There is nothing in it to load, as with a debit.
+    SKIPPED = "skipped"
+    #: A payment that is kept for staff.
+    UNMATCHED = "unmatched"
+    REFUSED = "refused"
+
+
+@dataclass(slots=True)
+class Result:
+    """What became of a row, or in an order file of all the rows of one order."""
+
+    #: As a spreadsheet numbers it.
+    row: int
+    #: The order's reference, or the SKU.
+    key: str
+    verdict: Verdict
+    message: str = ""
+    order_id: int | None = None
+    amount: int = 0
+    currency: str = ""
+    #: How many of the file's rows have been dealt with, and how many it has.
+    rows_done: int = 0
+    rows_total: int = 0
+
+    def __str__(self) -> str:
+        return f"Row {self.row}{f' ({self.key})' if self.key else ''}: {self.verdict}. {self.message}".rstrip()
+
+
+class Summary:
+    """Counts results, and adds up their money by currency."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[Verdict] = Counter()
+        self.totals: dict[Verdict, Counter[str]] = defaultdict(Counter)
+
+    def add(self, result: Result) -> None:
+        self.counts[result.verdict] += 1
+        if result.currency:
+            self.totals[result.verdict][result.currency] += result.amount
+
+    def line(self, done: str = "done") -> str:
+        """Such as "136 done (GBP 58,960.79), 7 refused."."""
+        parts = []
+        for verdict in Verdict:
+            if self.counts[verdict] or verdict in (Verdict.DONE, Verdict.REFUSED):
+                sums = ", ".join(money.show(sum, currency) for currency, sum in sorted(self.totals[verdict].items()))
+                label = done if verdict == Verdict.DONE else verdict
+                parts.append(f"{self.counts[verdict]:,} {label}" + (f" ({sums})" if sums else ""))
+        return ", ".join(parts) + "."
+
+    __str__ = line

@@ -1,0 +1,120 @@
+"""Tracking files. The rows with one order and one tracking number are one parcel."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from actors import IllegalTransition, execute
+from orders.files.layout import Holds, Layout
+from orders.files.loader import Loader, digest
+from orders.files.matching import ORDER_HEADINGS, TRACKING_HEADINGS
+from orders.files.results import Result, RowError, Verdict
+from orders.files.rows import KEY, SHORT, Row
+from orders.files.sources import Cell
+from orders.messages import Ship, Units
+from orders.models import LoadedRow, Order
+from orders.queries import orders_by_id
+from orders.search import spellings
+
+LAYOUT = Layout(
+    {
+        "reference": Holds.IDENTIFIER,
+        "tracking_number": Holds.IDENTIFIER,
+        "carrier": Holds.TEXT,
+        "sku": Holds.IDENTIFIER,
+        "quantity": Holds.COUNT,
+    },
+    [("reference",), ("tracking_number",)],
+    {
+        "reference": [*ORDER_HEADINGS, "reference", "ref"],
+        "tracking_number": TRACKING_HEADINGS,
+        "carrier": ["carrier", "courier", "tracking company", "shipping carrier"],
+        "quantity": ["quantity", "qty", "units"],
+    },
+)
+
+
+def _folded(tracking_number: object) -> str:
+    return "".join(str(tracking_number).upper().split())
+
+
+class TrackingLoader(Loader):
+    layouts = (LAYOUT,)
+
+    def group(self, cells: dict[str, Cell]) -> str:
+        return str(cells.get("reference", "")).removeprefix("#")
+
+    def apply(self, groups: list[list[Row]]) -> Iterator[Result]:
+        parcels: dict[tuple[str, str], list[Row]] = defaultdict(list)
+        orders = self._orders([row for rows in groups for row in rows])
+        for row in (row for rows in groups for row in rows):
+            if "tracking_number" not in row.cells and not row.fault:
+                yield self.result(row, Verdict.SKIPPED, "It has no tracking number.")
+                continue
+            reference = str(row.cells.get("reference", ""))
+            key = next((key for key in [reference, *spellings(reference)] if key in orders), reference)
+            parcels[key, _folded(row.cells.get("tracking_number", ""))].append(row)
+        before = self.loaded_before(digest("parcel", *parcel) for parcel in parcels)
+        planned = []
+        for (key, number), rows in parcels.items():
+            order, mark = orders.get(key), digest("parcel", key, number)
+            try:
+                for row in rows:
+                    row.check("reference")
+                if order is None:
+                    raise RowError(rows[0].number, "The shop has no such order.")
+                if mark in before or any(_folded(sent.tracking_number) == number for sent in order.shipments):
+                    said = self.already(before[mark].loaded_at) if mark in before else "The order has this parcel."
+                    yield from (self.result(row, Verdict.UNCHANGED, said, order_id=order.id) for row in rows)
+                else:
+                    planned.append((rows, order, mark, self._ship(order, rows)))
+            except RowError as error:
+                for row in rows:
+                    why = str(error) if row.number == error.row else f"Row {error.row} of the same parcel is wrong."
+                    yield self.result(row, Verdict.REFUSED, why, order_id=order and order.id)
+        outcomes = execute([self.command(ship, order.key) for _, order, _, ship in planned])
+        shipped = []
+        for (rows, order, mark, ship), outcome in zip(planned, outcomes, strict=True):
+            if outcome.error is None:
+                shipped.append(LoadedRow(shop=self.shop, digest=mark))
+            elif isinstance(outcome.error, IllegalTransition) and order.status in ("ACCEPTED", "PAID"):
+                outcome.error = IllegalTransition("An earlier parcel took all that was left. Give each its SKUs.")
+            said = f"Shipped as {ship.tracking_number}."
+            yield from (self.outcome(row, outcome, said, order_id=order.id) for row in rows)
+        self.remember(shipped)
+
+    def _orders(self, rows: list[Row]) -> dict[str, Order]:
+        references = {str(row.cells.get("reference", "")) for row in rows}
+        keys = [key for reference in references if "\0" not in reference for key in spellings(reference)]
+        ids = Order.objects.filter(tenant=self.shop.slug, key__in=keys).values_list("id", flat=True)
+        return {order.key: order for order in orders_by_id(self.shop.slug, list(ids))}
+
+    def _ship(self, order: Order, rows: list[Row]) -> Ship:
+        carrier = next(filter(None, (row.text("carrier", SHORT) for row in rows)), self.options.carrier)
+        number = rows[0].text("tracking_number", KEY)
+        if not any("sku" in row.cells or "quantity" in row.cells for row in rows) or not order.units_to_ship:
+            return Ship(carrier, number)
+        taken: dict[int, int] = defaultdict(int)
+        for row in rows:
+            _pick(order, row, taken)
+        # On this copy only, so that the order's next parcel starts from what is left.
+        for line in order.lines:
+            line.shipped += taken.get(line.id, 0)
+        return Ship(carrier, number, [Units(id, units) for id, units in taken.items() if units])
+
+
+def _pick(order: Order, row: Row, taken: dict[int, int]) -> None:
+    """A SKU may be on several lines. Without a quantity, all that is left of it goes."""
+    sku, wanted = row.text("sku", SHORT), row.count("quantity", 1)
+    lines = [line for line in order.lines if line.sku == sku or (not sku and line.to_ship)]
+    if not lines:
+        raise row.wrong("sku", "The order has no such line.")
+    left = sum(line.to_ship - taken[line.id] for line in lines)
+    if not left or (wanted or 0) > left:
+        raise row.wrong("quantity" if wanted else "sku", f"Only {left} can still be shipped.")
+    if not sku and len(lines) > 1 and wanted not in (None, left):
+        raise row.wrong("quantity", "The order has several lines, so name the SKU.")
+    wanted = wanted or left
+    for line in lines:
+        units = min(wanted, line.to_ship - taken[line.id])
+        taken[line.id] += units
+        wanted -= units

@@ -1,0 +1,6 @@
+from orders.files import KINDS
+from orders.management.importing import ImportCommand
+
+
+class Command(ImportCommand):
+    kind = KINDS["payments"]

@@ -1,0 +1,82 @@
+"""What the commands that load a file share."""
+
+import sys
+from dataclasses import fields
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from tqdm import tqdm
+
+from orders import files
+from orders.files import Verdict
+from orders.management.base import ShopCommand
+
+_OWN_OPTIONS: dict[str, dict[str, Any]] = {
+    "currency": {"metavar": "C", "help": "the currency of rows that name none"},
+    "carrier": {"help": "the carrier of rows that name none"},
+    "method": {"help": "what the payments are booked as (default: transfer)"},
+    "again": {"action": "store_true", "help": "apply rows although they have been loaded before"},
+}
+
+
+class ImportCommand(ShopCommand):
+    kind: files.Kind
+    #: The results that get a line each. With -v 2, all do.
+    listed = tuple(Verdict)
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.description = self.kind.help
+        parser.add_argument("file", help="a CSV or XLSX file, or - for standard input")
+        for name in self.kind.options:
+            parser.add_argument(f"--{name}", **_OWN_OPTIONS[name])
+        parser.add_argument(
+            "--map",
+            action="append",
+            default=[],
+            metavar="FIELD=COLUMN",
+            help=f"the column that holds a field; FIELD= leaves it out. Fields: {', '.join(self.kind.fields)}",
+        )
+        parser.add_argument("--dry-run", action="store_true", help="report what would happen, and change nothing")
+        parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+        parser.add_argument("--dates", choices=["dmy", "mdy", "ymd"], help="the order of a date such as 01/02/24")
+        parser.add_argument("--encoding", help="of a CSV file that is neither UTF-8 nor UTF-16, such as cp1252")
+        parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+
+    def handle(self, file: str, dry_run: bool, verbosity: int, **options: Any) -> None:
+        summary = files.Summary()
+        with tqdm(desc="Reading", unit=" rows", leave=False, disable=None if verbosity else True) as bar:
+            results = files.load(
+                self.kind.name,
+                sys.stdin.buffer if file == "-" else file,
+                self.shop(options),
+                options=_options(options),
+                dry_run=dry_run,
+                by=f"import_{self.kind.name}",
+                on_reading=lambda rows: bar.update(rows - bar.n),
+            )
+            try:
+                for result in results:
+                    if not summary.counts:
+                        bar.set_description("Checking" if dry_run else "Loading", refresh=False)
+                        bar.reset(result.rows_total)
+                    summary.add(result)
+                    if result.verdict == Verdict.REFUSED or verbosity > (0 if result.verdict in self.listed else 1):
+                        bar.clear()
+                        self.stdout.write(str(result))
+                    bar.update(result.rows_done - bar.n)
+            except files.FileError as error:
+                raise CommandError(error) from None
+        self.stdout.write("Dry run, nothing was changed: " * dry_run + summary.line(self.kind.done))
+        if summary.counts[Verdict.REFUSED]:
+            sys.exit(1)
+
+
+def _options(given: dict[str, Any]) -> files.Options:
+    columns = {}
+    for pair in given["map"]:
+        field, equals, column = pair.partition("=")
+        if not equals:
+            raise CommandError(f"--map takes FIELD=COLUMN, such as reference=InvoiceNo, and not {pair!r}.")
+        columns[field.strip()] = column
+    return files.Options(columns=columns, **{f.name: given[f.name] for f in fields(files.Options) if given.get(f.name)})
