@@ -14,14 +14,14 @@ from pathlib import Path
 import django
 from django.core.management import call_command
 
-from benchmarks import baseline
+from benchmarks import baseline, peers
 from benchmarks.harness import Case, cases, database
 from config.embedded.lease import lease
 from config.embedded.server import Server
 
-MODULES = ["commands", "web"]
+MODULES = ["actors", "commands", "web"]
 #: Each takes a database of its own, a case's name, the number of stored orders and of runs.
-PEERS: dict[str, Callable[[str, str, int, int], float | None]] = {"baseline": baseline.measure}
+PEERS: dict[str, Callable[[str, str, int, int], float | None]] = {"baseline": baseline.measure, **peers.MEASURES}
 
 
 def say(text: str) -> None:
@@ -42,6 +42,8 @@ def postgres() -> Iterator[str]:
 
 
 def row(case: Case, ours: float, theirs: float | None) -> str:
+    if case.most_ms:
+        return f"| {case.name} | {ours:,.1f} ms | | | | at most {case.most_ms:,g} ms |"
     peer = [str(case.peer), f"{theirs:,.1f}", f"{ours / theirs:.1f}x"] if theirs else ["", "", ""]
     return "| " + " | ".join([case.name, f"{ours:,.1f}", *peer, f"{case.target:g}x" if case.target else ""]) + " |"
 
@@ -50,8 +52,9 @@ def main(options: argparse.Namespace, stack: ExitStack) -> None:
     server = stack.enter_context(postgres())
     own_database = cache(lambda name: stack.enter_context(database(server, f"bench_{name}", options.keep)))
     os.environ |= {"DATABASE_URL": own_database("orderkeep"), "DJANGO_SETTINGS_MODULE": "config.settings"}
+    os.environ["ORDERKEEP_EXTRA_APPS"] = "benchmarks.workload"
     django.setup()
-    call_command("migrate", verbosity=0)
+    call_command("migrate", run_syncdb=True, verbosity=0)
     shop, *_ = [import_module(f"benchmarks.{name}") for name in ("shop", *MODULES)]
     if unknown := set(options.cases) - set(cases):
         raise SystemExit(f"There is no case {', '.join(unknown)}. Choose from {', '.join(cases)}.")

@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,16 +24,18 @@ class Case:
     #: The peer's name for the same work.
     peer_case: str | None = None
     target: float | None = None
+    #: For a case that gives milliseconds instead of a rate, the most that it should give.
+    most_ms: float | None = None
 
 
 cases: dict[str, Case] = {}
 
 
 def case(
-    peer: str | None = None, target: float | None = None, like: str | None = None
+    peer: str | None = None, target: float | None = None, like: str | None = None, most_ms: float | None = None
 ) -> Callable[..., Callable[[], float]]:
     def register(measure: Callable[[], float]) -> Callable[[], float]:
-        cases[measure.__name__] = Case(measure.__name__, measure, peer, like or measure.__name__, target)
+        cases[measure.__name__] = Case(measure.__name__, measure, peer, like or measure.__name__, target, most_ms)
         return measure
 
     return register
@@ -42,6 +44,12 @@ def case(
 def rate(count: int, work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
+    return count / (time.perf_counter() - started)
+
+
+async def arate(count: int, work: Awaitable[object]) -> float:
+    started = time.perf_counter()
+    await work
     return count / (time.perf_counter() - started)
 
 

@@ -51,7 +51,8 @@ def stock_up(orders: int, progress: Callable[[str], None]) -> None:
 
 @contextmanager
 def sequencing() -> Iterator[None]:
-    with running("-m", "benchmarks.sequencer"):
+    """The only duty that runs beside the order benchmarks, as the baseline has no worker at all."""
+    with running("-m", "benchmarks.worker", "feed"):
         yield
 
 

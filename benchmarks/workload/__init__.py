@@ -1,0 +1,1 @@
+"""The app that the actor benchmarks work on."""
