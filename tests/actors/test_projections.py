@@ -1,5 +1,7 @@
+import os
 from dataclasses import dataclass
 
+import psycopg
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import transaction
@@ -198,3 +200,11 @@ def test_a_method_must_say_which_event_it_folds():
 
     with pytest.raises(TypeError, match=r"Vague\.something must annotate"):
         Vague.wanted()
+
+
+def test_workers_are_woken_when_the_feed_moves():
+    with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as listener:
+        listener.execute("listen actors")
+        sell(1)
+        feed.sequence()
+        assert any("projections" in heard.payload.split(",") for heard in listener.notifies(timeout=30))
