@@ -17,13 +17,18 @@ def blocks(page):
     return list(BLOCK.finditer(page.read_text()))
 
 
+def compact(code):
+    """The formatter spaces methods differently once they are quoted outside their class."""
+    return re.sub(r"\n+", "\n", "\n" + code)
+
+
 def test_quoted_code_is_the_same_as_its_source(page):
     quotes = [block for block in blocks(page) if block["language"] not in ("pycon", "sh")]
     assert quotes
     for quote in quotes:
         assert quote["source"], f"Name the source of this block in a comment above it:\n{quote['code']}"
-        source = "\n" + (ROOT / quote["source"]).read_text()
-        forms = ["\n" + textwrap.indent(quote["code"], indent) for indent in ("", "    ")]
+        source = compact((ROOT / quote["source"]).read_text())
+        forms = [compact(textwrap.indent(quote["code"], indent)) for indent in ("", "    ")]
         assert any(form in source for form in forms), f"{quote['source']} no longer has:\n{quote['code']}"
 
 
