@@ -22,11 +22,13 @@ from actors.errors import (
     Refused,
     RequestInProgress,
     StaleVersion,
+    StateNotEnabled,
 )
 from actors.handlers import creates, needs, receives
 from actors.machine import Group, When, guard, on_enter, on_exit
 from actors.merging import amerge, checkpoint, merge
 from actors.messages import Answer, Askable, Effect, Effects, Event, Message, ReplyTo
+from actors.moves import Move
 from actors.projections import Projection, folds
 from actors.refs import Ref
 from actors.storage.feed_sql import Published
@@ -57,6 +59,7 @@ __all__ = [
     "Job",
     "MailboxFull",
     "Message",
+    "Move",
     "NotFound",
     "NotStarted",
     "Outcome",
@@ -73,6 +76,7 @@ __all__ = [
     "RetryAfter",
     "SetTimer",
     "StaleVersion",
+    "StateNotEnabled",
     "Tell",
     "Then",
     "When",

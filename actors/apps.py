@@ -8,9 +8,13 @@ class ActorsConfig(AppConfig):
 
     def ready(self) -> None:
         from actors.projector import skip_the_past
+        from actors.rollout.presence import presence
+        from actors.rollout.standing import after_migrate
         from actors.upkeep import create_permissions, publish_types
 
         post_migrate.connect(publish_types, sender=self)
         post_migrate.connect(create_permissions)
         post_migrate.connect(skip_the_past, sender=self)
+        post_migrate.connect(after_migrate, sender=self)
         autodiscover_modules("projections")
+        presence.start()

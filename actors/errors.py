@@ -98,6 +98,10 @@ class UnknownMessage(NotYet):
     """This process does not know the message."""
 
 
+class StateNotEnabled(NotYet):
+    """The message leads to a state that nothing may enter now."""
+
+
 class ReentrancyError(RuntimeError):
     """A handler asked an actor that is itself waiting for that handler."""
 

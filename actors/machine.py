@@ -1,7 +1,7 @@
 """State machines: django-fsm-2's transitions, with coded guards, conditional targets and hooks."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -10,7 +10,7 @@ import django_fsm
 from django.db import models
 
 from actors.errors import IllegalTransition, Refused
-from actors.messages import Effects
+from actors.messages import Effects, Message
 
 F = TypeVar("F", bound=Callable[..., Any])
 Condition = Callable[[Any], bool]
@@ -92,13 +92,14 @@ class StatusField(django_fsm.FSMFieldMixin, _TextField):
         *,
         initial: str,
         final: Iterable[str] = (),
-        waiting: Iterable[str] = (),
+        waiting: Mapping[str, type[Message]] | Iterable[str] = (),
         groups: Iterable[Group] = (),
         **options: Any,
     ) -> None:
         choices = states.choices if isinstance(states, type) else [(state, state) for state in states]
         self.states = tuple(str(state) for state, _ in choices)
         self.initial, self.final, self.waiting = str(initial), as_states(final), as_states(waiting)
+        self.deadlines = {str(state): msg for state, msg in waiting.items()} if isinstance(waiting, Mapping) else {}
         self.groups = tuple(groups)
         super().__init__(choices=choices, default=self.initial, protected=True, editable=False, **options)
 
@@ -168,6 +169,8 @@ class Machine:
     waiting: tuple[str, ...]
     groups: dict[str, tuple[str, ...]]
     edges: tuple[Edge, ...]
+    #: For each waiting state, the message with which its timer ends the wait.
+    deadlines: dict[str, type[Message]]
 
     @property
     def moves(self) -> list[tuple[str, str]]:
@@ -180,7 +183,7 @@ class Machine:
             return None
         edges = tuple(edge for method in methods(model) for edge in _edges(method))
         groups = {group.name: as_states(group) for group in field.groups}
-        return cls(field.states, field.initial, field.final, field.waiting, groups, edges)
+        return cls(field.states, field.initial, field.final, field.waiting, groups, edges, field.deadlines)
 
 
 def transitions_of(method: object) -> dict[Any, django_fsm.Transition]:

@@ -11,6 +11,7 @@ from actors.errors import AlreadyStarted, NotStarted, Refused, UnknownMessage, U
 from actors.handlers import Handler, Need, handlers_of
 from actors.machine import Machine, illegal, refusal_of, transitions_of
 from actors.messages import Message, decode
+from actors.moves import PLAIN_MOVE, Move
 from actors.storage import records, sql
 from actors.storage.actor_sql import ActorStatements
 from actors.storage.pipeline import run
@@ -97,7 +98,7 @@ class ActorType:
 
     def handler(self, message: type[Message], status: str | None) -> Handler:
         """The handler for a message to an actor that exists."""
-        by_state = self.handlers.get(message)
+        by_state = self.handlers.get(message) or ({None: PLAIN_MOVE} if message is Move and self.machine else None)
         if by_state is None:
             raise TypeError(f"{self.name} does not take {message.__name__}.")
         if self.machine and status not in self.machine.states:

@@ -12,7 +12,8 @@ from django.db import connection
 from actors import Command, execute, outbox
 from actors.errors import IllegalTransition, Refused
 from actors.messages import Message
-from actors.models import Actor
+from actors.models import Actor, Timer
+from actors.moves import Move
 from actors.worker import duties
 
 T = TypeVar("T")
@@ -52,7 +53,10 @@ def clock() -> Iterator[Clock]:
 
 
 def race(*callers: Callable[[], T]) -> list[T | Exception]:
-    """Start them all at once, each on its own thread and connection. Gives what each returned or raised."""
+    """Start them all at once, each on its own thread and connection. Gives what each returned or raised.
+
+    They see only what has been committed, so the test must not run inside a transaction of its own.
+    """
     start = threading.Barrier(len(callers))
 
     def run(caller: Callable[[], T]) -> T | Exception:
@@ -66,6 +70,12 @@ def race(*callers: Callable[[], T]) -> list[T | Exception]:
 
     with ThreadPoolExecutor(len(callers)) as pool:
         return list(pool.map(run, callers))
+
+
+def timers(actor: Actor[Any]) -> list[str]:
+    """The names of the messages that the actor's timers will send, soonest first."""
+    pending = Timer.objects.filter(actor=actor.actor_type.name, tenant=actor.tenant, key=actor.key)
+    return list(pending.order_by("due_at").values_list("name", flat=True))
 
 
 #: A state that the actor must end in, or the refusal that it must raise.
@@ -82,15 +92,20 @@ def check_table(
 
     Every pair must be decided, so a new state or message fails until someone has thought about it.
     `arrange(state)` gives a new actor in that state, and `message(name, actor)` the message to send it.
+    An actor in a waiting state must also have the timer that ends the wait.
     """
     actor_type = model.actor_type
     assert actor_type.machine is not None, f"{model.__name__} has no states."
-    names = [name for name, cls in actor_type.messages.items() if cls not in actor_type.creators]
+    names = [name for name, cls in actor_type.messages.items() if cls not in (Move, *actor_type.creators)]
     pairs = {(name, state) for name in names for state in actor_type.machine.states}
     decided = {(name, state) for name, row in table.items() for state in row}
     assert pairs <= decided, f"These pairs are undecided: {sorted(pairs - decided)}"
     assert decided <= pairs, f"These pairs do not exist: {sorted(decided - pairs)}"
-    wrong = []
+    wrong = [
+        f"No timer will send {timeout.stored_name} in {state}"
+        for state, timeout in actor_type.machine.deadlines.items()
+        if timeout.stored_name not in timers(arrange(state))
+    ]
     for name, state in sorted(pairs):
         actor = arrange(state)
         assert vars(actor)["status"] == state, f"arrange({state!r}) gave an actor in {vars(actor)['status']}."
@@ -108,6 +123,16 @@ def _verdict(actor: Actor[Any], message: Message) -> Verdict:
     return str(vars(actor)["status"])
 
 
+# Parts of a row for `check_table`, to be joined with `|`.
+
+
+def to(verdict: Verdict, *states: str) -> dict[str, Verdict]:
+    return dict.fromkeys(states, verdict)
+
+
+def stays(*states: str) -> dict[str, Verdict]:
+    return {state: state for state in states}
+
+
 def illegal_in(*states: str) -> dict[str, Verdict]:
-    """Part of a row for `check_table`."""
-    return dict.fromkeys(states, IllegalTransition)
+    return to(IllegalTransition, *states)

@@ -1,11 +1,11 @@
 """Draws a machine as inline SVG. States stand in one column, so no arrow of any machine runs through a box."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from django.template.loader import render_to_string
 
-from actors.machine import Machine, StatusField
+from actors.diagrams import moves
+from actors.machine import StatusField
 from actors.registry import ActorType
 
 _WIDTH, _HEIGHT, _STEP = 168, 30, 50
@@ -16,15 +16,6 @@ _SWING = 15
 def labels(actor_type: ActorType) -> dict[str, str]:
     fields = (field for field in actor_type.model._meta.fields if isinstance(field, StatusField))
     return {state: str(label) for field in fields for state, label in field.flatchoices}
-
-
-def moves(machine: Machine) -> dict[tuple[str, str], list[str]]:
-    """The handlers that make each move."""
-    found = defaultdict(list)
-    for edge in machine.edges:
-        if edge.target and edge.target != edge.source:
-            found[edge.source, edge.target].append(edge.handler.replace("_", " "))
-    return dict(sorted(found.items(), key=lambda move: [machine.states.index(state) for state in move[0]]))
 
 
 def draw(

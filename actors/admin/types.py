@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
+from actors import diagrams
 from actors.admin import diagram
 from actors.admin.access import ReadOnly, own, visible_types
 from actors.models import Actor, DeadLetter, Ignored, Letter, Timer
@@ -65,7 +66,7 @@ class ActorTypeAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
         if (status := request.GET.get("status")) in labels:
             actors = actors.filter(status=status)
         found = _before(request, actors, "id")
-        moves = diagram.moves(machine) if machine else {}
+        moves = diagrams.moves(machine) if machine else {}
         return self._page(
             request,
             "type",

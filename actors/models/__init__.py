@@ -3,6 +3,7 @@ from actors.machine import StatusField
 from actors.models.actor import Actor, Child
 from actors.models.cursors import Checkpoint, FeedCursor
 from actors.models.queues import HostedType, Letter, OutboxJob, PendingEvent, Receipt, Reply, Timer
+from actors.models.rollout import DisabledState, ProcessReport
 from actors.models.trail import DeadLetter, FeedEvent, Ignored
 from actors.storage.rows import ValueField
 
@@ -12,6 +13,7 @@ __all__ = [
     "Child",
     "Children",
     "DeadLetter",
+    "DisabledState",
     "FeedCursor",
     "FeedEvent",
     "HostedType",
@@ -19,6 +21,7 @@ __all__ = [
     "Letter",
     "OutboxJob",
     "PendingEvent",
+    "ProcessReport",
     "Receipt",
     "Reply",
     "StatusField",

@@ -13,7 +13,7 @@ from actors.messages import Message
 from actors.models import history
 from actors.refs import Ref
 from actors.registry import ActorType, hosted
-from actors.storage.constraints import LegalMoves
+from actors.storage.constraints import LegalMoves, known_states
 from actors.storage.rows import table_of
 from actors.write.versions import FORCED
 
@@ -151,7 +151,7 @@ def _host(sender: type[models.Model], **kwargs: Any) -> None:
     constraints: list[models.BaseConstraint] = [models.UniqueConstraint(fields=["tenant", "key"], name=named("key"))]
     if machine := actor_type.machine:
         constraints += [
-            models.CheckConstraint(condition=models.Q(status__in=list(machine.states)), name=named("states")),
+            known_states(named("states"), machine.states),
             LegalMoves(name=named("moves"), initial=machine.initial, moves=machine.moves),
         ]
     sender._meta.constraints = sender._meta.original_attrs["constraints"] = [*sender._meta.constraints, *constraints]

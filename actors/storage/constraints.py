@@ -1,9 +1,21 @@
 """The machine as database constraints, so that raw SQL cannot make an illegal move either."""
 
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
 
-from django.db.backends.base.schema import BaseDatabaseSchemaEditor
-from django.db.models import BaseConstraint, Model
+import msgspec
+from django.db.models import BaseConstraint, CheckConstraint, Q
+
+from actors.storage.rollout_sql import LIVE, TriggerNote
+
+
+def known_states(name: str, states: Iterable[str]) -> CheckConstraint:
+    return CheckConstraint(condition=Q(status__in=list(states)), name=name)
+
+
+def move_names(initial: str, moves: Iterable[tuple[str, str]]) -> list[str]:
+    """Moves as the trigger and the process reports spell them. A start is a move from nothing."""
+    return [f">{initial}", *(f"{source}>{target}" for source, target in moves)]
 
 
 class LegalMoves(BaseConstraint):
@@ -16,24 +28,49 @@ class LegalMoves(BaseConstraint):
         super().__init__(name=name)
         self.initial, self.moves = initial, moves
 
-    def create_sql(self, model: Any, schema_editor: Any) -> Any:
-        name, table = self._names(model, schema_editor)
-        moves = schema_editor.quote_value([f"{source}>{target}" for source, target in self.moves])
+    @property
+    def move_names(self) -> list[str]:
+        return move_names(self.initial, self.moves)
+
+    def function_sql(self, editor: Any, note: TriggerNote) -> str:
+        """Replacing the function takes no lock on the table."""
+        name, text = editor.quote_name(self.name), editor.quote_value
+        # Only a move that the machine lacks gets this far, so the others pay nothing for the query.
+        still_in_use = f"""
+              if move = any({text(note.retired)}::text[]) and (tg_op = 'INSERT' or new.version > old.version) then
+                if exists (select from actors_processreport
+                           where {LIVE} and machines -> tg_table_name::text -> 'moves' ? move) then
+                  return new;
+                end if;
+              end if;"""
         return f"""
-            create or replace function {name}() returns trigger language plpgsql as $$
+            create or replace function {name}() returns trigger language plpgsql as $body$
+            declare
+              move text;
             begin
               if tg_op = 'INSERT' then
-                if new.status = {schema_editor.quote_value(self.initial)} or new.forced_version = new.version then
+                if new.status = {text(self.initial)} or new.forced_version = new.version then
                   return new;
                 end if;
               elsif new.status = old.status or new.version > old.version and (
-                  old.status || '>' || new.status = any({moves}::text[]) or new.forced_version = new.version) then
+                  old.status || '>' || new.status = any({text(note.moves)}::text[])
+                  or new.forced_version = new.version) then
                 return new;
               end if;
+              move := concat(old.status, '>', new.status);{still_in_use if note.retired else ""}
               raise check_violation using constraint = tg_name, message = concat(
                 'illegal move of ', tg_table_name, ' ', new.id, ' from ', coalesce(old.status, 'nothing'),
                 ' (version ', old.version, ') to ', new.status, ' (version ', new.version, ')');
-            end $$;
+            end $body$;
+            {self.note_sql(editor, note)}"""
+
+    def note_sql(self, editor: Any, note: TriggerNote) -> str:
+        text = editor.quote_value(msgspec.json.encode(note).decode())
+        return f"comment on function {editor.quote_name(self.name)} is {text}"
+
+    def create_sql(self, model: Any, schema_editor: Any) -> Any:
+        name, table = schema_editor.quote_name(self.name), schema_editor.quote_name(model._meta.db_table)
+        return f"""{self.function_sql(schema_editor, TriggerNote(self.move_names, fresh=True))};
             create or replace trigger {name} before insert or update on {table}
               for each row execute function {name}()"""
 
@@ -41,10 +78,7 @@ class LegalMoves(BaseConstraint):
         schema_editor.deferred_sql.append(self.create_sql(model, schema_editor))
 
     def remove_sql(self, model: Any, schema_editor: Any) -> Any:
-        return f"drop function if exists {self._names(model, schema_editor)[0]} cascade"
-
-    def _names(self, model: type[Model], schema_editor: BaseDatabaseSchemaEditor) -> tuple[str, str]:
-        return schema_editor.quote_name(self.name), schema_editor.quote_name(model._meta.db_table)
+        return f"drop function if exists {schema_editor.quote_name(self.name)} cascade"
 
     def validate(self, *args: Any, **kwargs: Any) -> None:
         """A form cannot change the status, so it has nothing to check."""
@@ -55,3 +89,28 @@ class LegalMoves(BaseConstraint):
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, LegalMoves) and self.deconstruct() == other.deconstruct()
+
+
+class Rules(NamedTuple):
+    """The two constraints of one machine."""
+
+    check: CheckConstraint
+    trigger: LegalMoves
+
+    @classmethod
+    def among(cls, constraints: Sequence[BaseConstraint]) -> Self | None:
+        """From a model's constraints, as the code or a migration has them."""
+        checks = [c for c in constraints if isinstance(c, CheckConstraint) and _listed(c)]
+        trigger = next((c for c in constraints if isinstance(c, LegalMoves)), None)
+        return cls(checks[-1], trigger) if checks and trigger else None
+
+    @property
+    def states(self) -> list[str]:
+        return _listed(self.check)
+
+
+def _listed(check: CheckConstraint) -> list[str]:
+    match getattr(check.condition, "children", None):
+        case [("status__in", states)]:
+            return list(states)
+    return []

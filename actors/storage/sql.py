@@ -45,7 +45,13 @@ def together(calls: list[Call], wait: int = 0) -> list[Any]:
 
 
 COMMIT = Statement("commit", "commit")
-NOW = Statement("now", "select to_json(actors_now())", datetime)
+# What a batch needs to know besides its actors: the time, and the states that nothing may enter.
+CONDITIONS = Statement(
+    "conditions",
+    """select json_build_array(actors_now(), array(
+         select json_build_array(actor_table, state) from actors_disabledstate order by actor_table, state))""",
+    tuple[datetime, list[tuple[str, str]]],
+)
 CONFIGURE = Statement("configure", "select " + ", ".join(f"set_config('{k}', {v}, true)" for k, v in _SETTINGS.items()))
 SAVE_SETTINGS = Statement(
     "save_settings",

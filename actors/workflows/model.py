@@ -45,7 +45,7 @@ class Phase(models.TextChoices):
 class Workflow(Actor[M | m.Cancel | m.Retry]):
     """Runs its `step`s in order, once a `creates` handler or a `starts_on` method has started it."""
 
-    status = StatusField(Phase, initial=Phase.RUNNING, final=[Phase.DONE, Phase.UNDONE], waiting=[Phase.STUCK])
+    status = StatusField(Phase, initial=Phase.RUNNING, final=[Phase.DONE, Phase.UNDONE])
     #: The step that is being done or undone.
     current_step = models.TextField(default="", editable=False)
     #: "answer", "time" or "message".

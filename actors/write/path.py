@@ -19,7 +19,7 @@ from actors.context import current_batch
 from actors.errors import Busy, ConcurrentUpdate, RequestInProgress
 from actors.storage import sql
 from actors.storage.pipeline import BEGIN, failed_in, in_transaction, run
-from actors.write import save
+from actors.write import gates, save
 from actors.write.batch import Batch, Redo
 from actors.write.command import Command, Outcome
 
@@ -156,7 +156,7 @@ class _Execution:
         elif len(batch.ran) > 1 and take > 1:
             self.run(commands, 1)
         elif batch.ran and batch.ran[-1] not in self.failures:
-            self.failures[batch.ran[-1]] = error
+            self.failures[batch.ran[-1]] = gates.explain(error)
             return True
         else:
             self._fail(commands, error)

@@ -35,10 +35,10 @@ class State(msgspec.Struct, gc=False):
 
 
 class Slot:
-    __slots__ = ("address", "draft", "id", "letters", "loaded", "more", "state", "type")
+    __slots__ = ("address", "disabled", "draft", "id", "letters", "loaded", "more", "state", "type")
 
-    def __init__(self, actor_type: ActorType, loaded: Any, take: int | None) -> None:
-        self.type = actor_type
+    def __init__(self, actor_type: ActorType, loaded: Any, take: int | None, disabled: list[tuple[str, str]]) -> None:
+        self.type, self.disabled = actor_type, disabled
         self.address = Address(actor_type.name, loaded.tenant, loaded.key)
         self.id: int = loaded.id
         self.letters: list[Letter] = loaded.letters[:take]
@@ -67,6 +67,8 @@ class Slots:
         #: Goes to the database with the first locks, to save a round trip.
         self.opening = opening
         self.now: datetime
+        #: Tables, each with a state that nothing may enter.
+        self.disabled: list[tuple[str, str]] = []
         self.held: list[Slot] = []
         #: None stands for an actor that was looked for and does not exist.
         self.by_target: dict[Target, Slot | None] = {}
@@ -101,14 +103,14 @@ class Slots:
         if not calls:
             return
         first, self.opening = bool(self.opening), []
-        values = run([*calls, sql.NOW()] if first else calls, self.db)
+        values = run([*calls, sql.CONDITIONS()] if first else calls, self.db)
         if first:
-            self.now = values[-1]
+            self.now, self.disabled = values[-1]
         if keys:
             self.receipts |= dict.fromkeys(keys) | {(r.tenant, r.idempotency_key): r for r in values[receipts_at] or ()}
         for actor_type, at in loads:
             for loaded in values[at] or ():
-                self._hold(Slot(actor_type, loaded, take))
+                self._hold(Slot(actor_type, loaded, take, self.disabled))
 
     def _hold(self, slot: Slot) -> None:
         # One actor may be named both by key and by id.

@@ -8,6 +8,7 @@ import msgspec
 from actors.children import ChildList
 from actors.storage.records import Change
 from actors.storage.rows import Row
+from actors.write import gates
 from actors.write.command import Command
 from actors.write.journal import Journal
 from actors.write.slots import Slot
@@ -27,6 +28,8 @@ def advance(
         if not (changes or always):
             return
         row = msgspec.structs.replace(row)
+    if slot.disabled:
+        gates.check(slot, row)
     row.id, row.tenant, row.key = slot.id, slot.address.tenant, slot.address.key
     actor.version = row.version = 0 if before is None else before.version + 1
     actor.updated_at = row.updated_at = now

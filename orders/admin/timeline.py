@@ -44,6 +44,7 @@ _TITLES = {
     "ship": "Parcel sent",
     "void_payment": "Payment voided",
     "write_off": "Shortfall written off",
+    "states.move": "Moved by an operator",
 }
 
 

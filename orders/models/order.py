@@ -5,12 +5,13 @@ from django.db.models import F, Q
 
 from actors import Effects, Ignore, Then, When, creates, needs, now, on_enter, on_exit, receives, sender, transition
 from actors.models import StatusField
+from actors.moves import Move
 from orders import events, messages, refusals
 from orders.models.indexes import CLOSED, UNSETTLED
 from orders.models.parts import Hold, Refund, Shipment
 from orders.models.record import OrderRecord
 from orders.models.stock import Stock
-from orders.rules import guards, holds, importing, inventory, ledger, parcels, payments, pricing
+from orders.rules import guards, holds, importing, inventory, ledger, moving, parcels, payments, pricing
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find, pick
 from orders.status import (
@@ -39,7 +40,7 @@ class Order(OrderRecord):
         Status,
         initial=NEW,
         final=[CANCELLED, RETURNED],
-        waiting=[AWAITING_PAYMENT],
+        waiting={AWAITING_PAYMENT: messages.PaymentTimeout},
         groups=[UNPAID, TO_SHIP, OPEN, SENT],
     )
     already_started = refusals.DuplicateReference
@@ -288,6 +289,11 @@ class Order(OrderRecord):
     @transition(status, RETURNED)
     def close(self, msg: messages.Close) -> Effects:
         return []
+
+    @with_stock
+    @receives
+    def move(self, msg: Move, shelf: Shelf) -> Effects:
+        return moving.move(self, msg, shelf, self._wind_up)
 
     # Holds
 

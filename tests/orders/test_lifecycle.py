@@ -7,7 +7,7 @@ from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from actors import DirectWrite, IllegalTransition, SetTimer, Then
-from actors.testing import check_table, illegal_in
+from actors.testing import check_table, illegal_in, stays, to
 from orders import events
 from orders import messages as m
 from orders import refusals as r
@@ -30,14 +30,6 @@ UNPAID = NEW, WAITING, ACCEPTED
 WITH_MONEY = PAID, SHIPPED, DELIVERED, RETURNED
 WITHOUT_MONEY = *UNPAID, CANCELLED
 EARLY, LATE = (*UNPAID, PAID), (SHIPPED, DELIVERED, CANCELLED, RETURNED)
-
-
-def to(verdict, *states):
-    return dict.fromkeys(states, verdict)
-
-
-def stays(*states):
-    return {state: state for state in states}
 
 
 NOT_UNDER_WAY = illegal_in(NEW, WAITING, DELIVERED, CANCELLED, RETURNED)

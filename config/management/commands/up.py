@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
 from django.db import IntegrityError, OperationalError, connection
 
+from actors.rollout.standing import left_to_enable
 from config import data, roles
 from config.address import Address
 from config.locks import open_lock, try_lock
@@ -38,6 +39,8 @@ class Command(BaseCommand):
             address.require_free()
         self.check()
         migrate()
+        for notice in left_to_enable():
+            self.stdout.write(notice)
         if serves_web:
             self.create_first_user()
         if serves_web and demo:
