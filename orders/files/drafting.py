@@ -10,7 +10,7 @@ from orders.files.layout import Holds, simplified
 from orders.files.results import RowError
 from orders.files.rows import EMAIL, SHORT, Row, currency_code, quoted
 from orders.messages import Address, Method, NewLine
-from orders.rules.importing import Import, PastLine, PastParcel
+from orders.rules.past import Import, PastLine, PastParcel
 from orders.status import Status
 
 _STATES = {simplified(state): state for state in Status} | {"canceled": Status.CANCELLED}
@@ -82,9 +82,11 @@ class Head:
             "payment_reference": self.text("payment_reference", SHORT),
         }
 
-    def parcel(self) -> PastParcel:
+    def parcel(self) -> list[PastParcel]:
+        """The one that the plain columns describe, if they do."""
         carrier, number = self.text("carrier", SHORT), self.text("tracking_number", SHORT)
-        return PastParcel(carrier=carrier, tracking_number=number, shipped_at=self["shipped_at"].time("shipped_at"))
+        at = self["shipped_at"].time("shipped_at")
+        return [PastParcel(carrier=carrier, tracking_number=number, shipped_at=at)] if carrier or number or at else []
 
 
 def new_line(row: Row, currency: str, least: int = 1) -> NewLine:
@@ -121,7 +123,7 @@ def draft(rows: list[Row], head: Head) -> Import:
         erased=head["erased"].flag("erased"),
         payments=head.entries("payments"),
         refunds=head.entries("refunds"),
-        parcels=head.entries("parcels") or [head.parcel()],
+        parcels=head.entries("parcels") or head.parcel(),
         holds=head.entries("holds") or [],
     )
     return _checked_against_total(order, head)

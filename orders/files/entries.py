@@ -10,7 +10,7 @@ import msgspec
 from orders import money
 from orders.files.numbers import parse_money
 from orders.models import Order
-from orders.rules.importing import PastHold, PastParcel, PastPayment, PastRefund
+from orders.rules.past import PastHold, PastParcel, PastPayment, PastRefund
 
 _TYPES: dict[str, Any] = {"payments": PastPayment, "refunds": PastRefund, "parcels": PastParcel, "holds": PastHold}
 _DEFAULTS = {column: {field.name: field.default for field in fields(cls)} for column, cls in _TYPES.items()}
@@ -29,6 +29,8 @@ def write(order: Order, column: str, zone: tzinfo) -> str:
                 value = f"{money.to_major(value, order.currency):f}"
             elif name == "payment":
                 value = [payment.id for payment in order.payments].index(value) + 1
+            elif name == "replaces" and value:
+                value = [parcel.id for parcel in order.shipments].index(value) + 1
             elif isinstance(value, datetime):
                 value = value.astimezone(zone)
             if default is MISSING or value != default:

@@ -13,7 +13,7 @@ from orders.files.sources import Cell
 from orders.messages import MOST_LINES
 from orders.models import Order
 from orders.refusals import DuplicateReference
-from orders.rules.importing import Import
+from orders.rules.past import Import
 
 _THERE = "The shop has it already."
 

@@ -10,7 +10,7 @@ from orders.files.layout import Holds, Layout
 from orders.files.rows import Row
 from orders.messages import Method, NewLine
 from orders.models import Hold
-from orders.rules.importing import Import, PastHold, PastLine
+from orders.rules.past import Import, PastHold, PastLine
 from orders.status import Status
 
 _HEADINGS = {
@@ -89,7 +89,7 @@ def draft(rows: list[Row], head: Head) -> Import:
         tax=head.money("tax") or 0,
         discount=head.money("discount") or 0,
         paid=max(paid, common["refunded"] or 0),
-        parcels=[head.parcel()],
+        parcels=head.parcel(),
     )
     if "partial" in progress and status in (Status.ACCEPTED, Status.PAID):
         hold = PastHold(kind=Hold.Kind.MANUAL, reason=_UNKNOWN_SHARE, owner="system", placed_at=timezone.now())

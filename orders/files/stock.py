@@ -94,13 +94,16 @@ class StockLoader(Loader):
                 applied.append(change)
             said = f"{self.already(earlier.loaded_at)} If it is meant anew, load it with --again."
             yield self.result(change.row, Verdict.UNCHANGED, said)
+        stocks = Stock.objects.filter(tenant=self.shop.slug, key__in=[change.sku for change in fresh])
+        tracked = set(stocks.values_list("key", flat=True))
         outcomes = execute([self.command(change.message, change.sku, Stock) for change in fresh])
         for change, outcome in zip(fresh, outcomes, strict=True):
             if outcome.error is None:
                 applied.append(change)
             msg = change.message
             said = f"Set to {msg.on_hand:,}." if isinstance(msg, SetStock) else f"Changed by {msg.delta:+,}."
-            yield self.outcome(change.row, outcome, said)
+            # A misspelt SKU shows only by this.
+            yield self.outcome(change.row, outcome, said if change.sku in tracked else f"{said} The SKU is new.")
         self.remember(mark for change in applied for mark in self._marks(change))
 
     def _marks(self, change: _Change) -> Iterator[LoadedRow]:

@@ -47,7 +47,8 @@ class TrackingLoader(Loader):
         parcels: dict[tuple[str, str], list[Row]] = defaultdict(list)
         orders = self._orders([row for rows in groups for row in rows])
         for row in (row for rows in groups for row in rows):
-            if "tracking_number" not in row.cells and not row.fault:
+            # What has not left yet may say "n/a" or "pending".
+            if not row.fault and not any(map(str.isdigit, str(row.cells.get("tracking_number", "")))):
                 yield self.result(row, Verdict.SKIPPED, "It has no tracking number.")
                 continue
             reference = str(row.cells.get("reference", ""))

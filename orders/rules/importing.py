@@ -4,101 +4,19 @@ No guard is replayed, no mail is sent, no stock moves and no deadline is set. Wh
 (None) follows from the status, and figures that contradict each other are refused.
 """
 
-from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from actors import Effects, Invalid
 from orders import events, money
-from orders.messages import Amount, Count, Create, Name, PositiveAmount, Short, Time
 from orders.models.parts import Hold, Line, Refund, Shipment
 from orders.models.record import OrderRecord as Order
 from orders.rules import guards, holds, ledger, pricing
-from orders.status import AWAITING_PAYMENT, CANCELLED, DELIVERED, NEW, OPEN, PAID, RETURNED, SENT, TO_SHIP, Status
+from orders.rules.past import Import as Import
+from orders.rules.past import PastHold, PastLine, PastParcel, PastPayment, PastRefund
+from orders.status import AWAITING_PAYMENT, CANCELLED, DELIVERED, NEW, OPEN, PAID, RETURNED, SENT, TO_SHIP
 
 _GONE = (*SENT, RETURNED)
-
-
-@dataclass(frozen=True, kw_only=True)
-class PastLine:
-    """What has become of a line. The names are those of `Line`."""
-
-    tax: Amount | None = None
-    discount: Amount | None = None
-    shipped: Count | None = None
-    cancelled: Count = 0
-    returned: Count | None = None
-    lost: Count = 0
-    refunded: Count | None = None
-    credited: Amount | None = None
-    #: Units by the number of their parcel, from 1. Without it, all that was shipped is in the first.
-    parcels: dict[int, Count] | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class PastPayment:
-    amount: PositiveAmount
-    method: Short = ""
-    provider: Short = ""
-    reference: Short = ""
-    received_at: Time | None = None
-    voided: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class PastRefund:
-    #: The number of the payment that it reverses, from 1.
-    payment: Count
-    amount: PositiveAmount
-    status: Refund.Status
-    reason: str = ""
-    excess: bool = False
-    provider: Short = ""
-    reference: Short = ""
-    requested_at: Time
-    settled_at: Time | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class PastParcel:
-    carrier: Short = ""
-    tracking_number: Short = ""
-    status: Shipment.Status | None = None
-    shipped_at: Time | None = None
-    delivered_at: Time | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class PastHold:
-    kind: Hold.Kind
-    reason: str = ""
-    owner: Name = ""
-    placed_at: Time
-    released_at: Time | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Import(Create):
-    """Take in an order that has a past."""
-
-    internal = True
-
-    status: Status = Status.NEW
-    created_at: Time | None = None
-    #: One for each line, or none at all.
-    past: list[PastLine] = field(default_factory=list)
-    paid: Amount | None = None
-    refunded: Amount | None = None
-    credited: Amount | None = None
-    shipping_credited: bool = False
-    erased: bool = False
-    #: Without these, `paid` and `refunded` each become one entry in the ledger.
-    payments: list[PastPayment] | None = None
-    refunds: list[PastRefund] | None = None
-    paid_at: Time | None = None
-    payment_reference: Short = ""
-    parcels: list[PastParcel] = field(default_factory=list)
-    holds: list[PastHold] = field(default_factory=list)
 
 
 def restore(order: Order, msg: Import) -> Effects:
@@ -106,13 +24,14 @@ def restore(order: Order, msg: Import) -> Effects:
     order.force_status(msg.status)
     order.created_at = _utc(msg.created_at) or order.created_at
     order.customer.erased = msg.erased
-    if msg.past or order.status in _GONE:
+    if msg.past or msg.parcels or order.status in _GONE:
         past = msg.past or [PastLine()] * len(msg.lines)
         for line, was in zip(order.lines, past, strict=True):
             _count(order, line, was)
         _pack(order, msg.parcels, past)
     _book(order, msg)
     _credit(order, msg)
+    _flag_debt(order)
     return [events.Imported(order.key, order.currency, order.total, order.status), *_hold(order, msg.holds)]
 
 
@@ -163,18 +82,20 @@ def _pack(order: Order, parcels: list[PastParcel], past: list[PastLine]) -> None
     parcels = parcels or [PastParcel()]
     contents: list[dict[int, int]] = [{} for _ in parcels]
     for line, was in zip(order.lines, past, strict=True):
-        counted: Counter[bool] = Counter()
+        packed = 0
         for number, units in (was.parcels or {1: line.shipped}).items():
             if not 1 <= number <= len(parcels):
                 raise Invalid(f"{line} is in parcel {number}, which the order does not have.")
             if units:
                 contents[number - 1][line.id] = units
-                counted[parcels[number - 1].status == Shipment.Status.LOST] += units
-        # A lost parcel's units may have been sent again.
-        if not counted[False] <= line.shipped <= counted.total():
+                packed += 0 if parcels[number - 1].replaces else units
+        if packed != line.shipped:
             raise Invalid(f"The parcels do not hold the {line.shipped} of {line} that were shipped.")
     closed = {DELIVERED: "delivered", CANCELLED: "delivered", RETURNED: "returned"}
-    for parcel, units_by_line in zip(parcels, contents, strict=True):
+    ids: dict[int | None, int | None] = {None: None}
+    for number, (parcel, units_by_line) in enumerate(zip(parcels, contents, strict=True), 1):
+        if parcel.replaces not in ids:
+            raise Invalid(f"Parcel {number} replaces parcel {parcel.replaces}, which is not an earlier one.")
         if units_by_line:
             shipment = Shipment(
                 carrier=parcel.carrier,
@@ -183,8 +104,13 @@ def _pack(order: Order, parcels: list[PastParcel], past: list[PastLine]) -> None
                 status=str(parcel.status or closed.get(order.status, "shipped")),
                 shipped_at=_utc(parcel.shipped_at) or order.created_at,
                 delivered_at=_utc(parcel.delivered_at),
+                replaces=ids[parcel.replaces],
             )
-            order.shipments.add(shipment)
+            ids[number] = order.shipments.add(shipment).id
+        elif parcel.tracking_number:
+            raise Invalid(f"It has the tracking number {parcel.tracking_number}, but no unit that was shipped so.")
+    if order.status in closed and order.open_parcels:
+        raise Invalid(f"The order is {order.status}, but a parcel is still on its way.")
 
 
 def _book(order: Order, msg: Import) -> None:
@@ -240,6 +166,16 @@ def _credit(order: Order, msg: Import) -> None:
         ledger.credit(order, max(given_back, sum(line.credited for line in order.lines)))
         if order.status == RETURNED:
             ledger.credit(order, order.due)
+
+
+def _flag_debt(order: Order) -> None:
+    """Money that is kept and not due shows as a failed refund. So staff see it, and the import pays nothing out."""
+    if order.owed:
+        known = sum(refund.amount for refund in order.refunds if refund.status == Refund.Status.FAILED)
+        for refund in ledger.draw(
+            order, order.owed - known, "Not paid back before the import.", Refund.Status.REQUESTED
+        ):
+            ledger.conclude(order, refund, Refund.Status.FAILED)
 
 
 def _hold(order: Order, past: list[PastHold]) -> Effects:

@@ -1,0 +1,136 @@
+import csv
+import io
+import random
+from contextlib import suppress
+
+import pytest
+
+from actors import Refused
+from orders import files, messages
+from orders.erasure import erase_orders
+from orders.files import exporting
+from orders.models import Order, Shop, Status
+from tests.orders.cast import SHOP, in_state, line, paid, place, send
+from tests.orders.files.desk import exported, load, order, verdicts
+
+pytestmark = pytest.mark.usefixtures("shop")
+
+_OWN_TO_A_COPY = {"id", "order_id", "tenant", "version", "forced_version", "updated_at"}
+#: An import reserves nothing and sets no deadline.
+_NOT_IMPORTED = {"reserved", "deadline_at"}
+
+
+def facts(made):
+    """Every stored column of the order and its children, with positions in place of ids."""
+    children = [made.customers, made.lines, made.payments, made.refunds, made.shipments, made.holds]
+    position = {child.id: at for rows in children for at, child in enumerate(rows)}
+
+    def values(row):
+        found = {field.attname: getattr(row, field.attname) for field in row._meta.concrete_fields}
+        for name in found.keys() & {"payment", "replaces"}:
+            found[name] = position.get(found[name])
+        if "units" in found:
+            found["units"] = {position[id]: count for id, count in found["units"].items()}
+        return {name: value for name, value in found.items() if name not in _OWN_TO_A_COPY | _NOT_IMPORTED}
+
+    return [values(made), *([values(row) for row in rows] for rows in children)]
+
+
+def assert_round_trip():
+    Shop.objects.create(slug="copy", name="Copy", time_zone="Europe/Berlin")
+    originals = list(Order.objects.filter(tenant=SHOP))
+    assert [str(result) for result in load("orders", exported(), shop="copy") if result.verdict != "done"] == []
+    for original in originals:
+        assert facts(order(original.key, "copy")) == facts(original)
+    assert exported("copy") == exported()
+    assert verdicts(load("orders", exported())) == ["unchanged"] * len(originals)
+
+
+def test_orders_in_every_state_read_back_the_same(monkeypatch):
+    monkeypatch.setattr(exporting, "_AT_ONCE", 3)
+    for state in Status.values:
+        in_state(state)
+    paid(line(unit_price=1234), currency="KWD")
+    paid(line(unit_price=1234), currency="JPY")
+    erase_orders(SHOP, [paid().id])
+    assert_round_trip()
+
+
+def a_command(made, dice):
+    def any_id(rows):
+        return dice.choice(rows).id if rows else 1
+
+    some = [messages.Units(any_id(made.lines), 1)]
+    return dice.choice(
+        [
+            messages.Accept(),
+            messages.Pay(made.due),
+            messages.Pay(made.due),
+            messages.RecordPayment(dice.randint(1, 3000), "transfer", f"B{dice.random()}"),
+            messages.VoidPayment(any_id(made.payments), "Wrong order"),
+            messages.Refund("Goodwill", dice.randint(1, 500)),
+            messages.Refund("Broken", lines=some, shipping=dice.random() < 0.5),
+            messages.ConfirmRefund(any_id(made.refunds), "R1"),
+            messages.FailRefund(any_id(made.refunds), "Account closed"),
+            messages.Ship("DHL", f"T{dice.random()}", some),
+            messages.Ship(),
+            messages.CancelRemainder("Sold out"),
+            messages.DeliverParcel(any_id(made.shipments)),
+            messages.ResendParcel(any_id(made.shipments)),
+            messages.RefundParcel(any_id(made.shipments)),
+            messages.ReceiveReturn(some, refund=dice.random() < 0.5),
+            messages.Hold('Check "this", please'),
+            messages.Release(any_id(made.open_holds)),
+            messages.Release(any_id(made.open_holds)),
+            messages.EditLines([messages.NewQuantity(any_id(made.lines), dice.randint(0, 4))]),
+            messages.Cancel("No") if dice.random() < 0.3 else messages.Deliver(),
+        ]
+    )
+
+
+def test_orders_with_any_past_read_back_the_same():
+    dice = random.Random(7)
+    for _ in range(40):
+        lines = line(quantity=2), line("POT", 1, 999), line("GIFT", 1, 700, requires_shipping=False)
+        made = place(
+            *lines, shipping=490, tax=dice.randint(0, 500), discount=dice.randint(0, 3100) * dice.randint(0, 1)
+        )
+        for _ in range(dice.randint(3, 40)):
+            with suppress(Refused):
+                send(made, a_command(made, dice))
+    assert_round_trip()
+
+
+def test_no_cell_can_become_a_formula_and_all_text_reads_back():
+    address = messages.Address(line1="@SUM(A1)", line2="\t=1", city="'s-Hertogenbosch", phone="+49 30 1", name="a ")
+    item = messages.NewLine(sku="-1", name='=HYPERLINK("x"),\r\n"two"', quantity=1, unit_price=1)
+    paid(item, reference="=1+1", name="=cmd|' /C calc'!A0", email="+a@example.com", shipping_address=address)
+    place(reference="100.0", name="Ünal 山田")
+    assert not [
+        cell for row in csv.reader(io.StringIO(exported())) for cell in row if cell.startswith(tuple("=+-@\t\r"))
+    ]
+    assert_round_trip()
+
+
+def test_it_has_one_shops_orders_in_major_units_and_local_time(other_shop):
+    place(shop=other_shop.slug)
+    load("orders", "reference,currency,quantity,unit_price,created_at\nA,EUR,2,12.5,2024-07-01T10:00Z\nA,EUR,1,1,\n")
+    first, second = csv.DictReader(io.StringIO(exported()))
+    assert (first["created_at"], first["unit_price"], first["total"]) == ("2024-07-01T12:00:00+02:00", "12.50", "26.00")
+    assert (second["reference"], second["total"]) == ("A", "")
+
+
+def test_it_reads_no_more_orders_than_have_been_asked_for(monkeypatch):
+    monkeypatch.setattr(exporting, "_AT_ONCE", 1)
+    place(reference="A")
+    stream = files.export(Order.objects.all(), bom=True)
+    assert next(stream).startswith("\ufeffreference,") and next(stream).startswith("A,")
+    place(reference="B")
+    assert [text[:2] for text in stream] == ["B,"]
+
+
+def test_a_refund_that_a_provider_had_in_hand_becomes_a_task_with_a_warning():
+    send(paid(reference="A"), messages.Refund("Chipped", 100))
+    load("orders", exported().replace("\nA,", "\nB,").replace('""Chipped""', '""Chipped"",""provider"":""stripe""'))
+    (refund,) = order("B").refunds
+    assert refund.awaits_staff and "under way at stripe" in refund.reason

@@ -1,0 +1,81 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import connection
+
+from actors.testing import drain
+from orders import messages
+from orders.models import Stock
+from tests.orders.cast import paid, send, set_stock, stock
+from tests.orders.files.desk import lines, load, verdicts, workbook
+
+pytestmark = pytest.mark.usefixtures("shop")
+
+HEADER = "sku,on_hand,delta"
+
+
+def test_each_row_counts_or_adjusts_or_says_why_not():
+    set_stock("MUG", 5)
+    paid()
+    content = lines(HEADER, "CUP,7,", "POT,,4", "MUG,2,", "POT,,-1", "JUG,,", "PAN,-1,", "LID,1,1", "TIN,1,", "TIN,2,")
+    dry = load("stock", content, dry_run=True)
+    assert Stock.objects.count() == 1
+    results = load("stock", content)
+    assert list(map(str, results)) == list(map(str, dry))
+    assert verdicts(results) == ["done", "done", "refused", "done", "skipped", *["refused"] * 4]
+    assert "3 are reserved" in results[2].message and "has 9, 10" in results[-1].message
+    assert dict(Stock.objects.values_list("key", "on_hand")) == {"MUG": 5, "CUP": 7, "POT": 3}
+
+
+def test_a_count_loaded_again_does_not_bring_back_what_has_shipped(other_shop):
+    load("stock", lines("SKU,Quantity", "MUG,10", "CUP,2"))
+    send(paid(), messages.Ship())
+    resaved = workbook(Count=[["sku", "on_hand"], ["CUP", 2], ["MUG", 10]])
+    assert verdicts(load("stock", resaved, name="count.xlsx")) == ["unchanged"] * 2
+    assert stock() == (7, 0)
+    assert verdicts(load("stock", resaved, shop=other_shop.slug)) == ["done"] * 2
+    assert verdicts(load("stock", resaved, again=True)) == ["done"] * 2
+    assert stock() == (10, 0)
+
+
+def test_a_corrected_file_applies_only_what_was_missing():
+    assert verdicts(load("stock", lines(HEADER, "MUG,,10", "CUP,,x"))) == ["done", "refused"]
+    corrected = lines(HEADER, "MUG,,10", "CUP,,2")
+    assert verdicts(load("stock", corrected)) == ["unchanged", "done"]
+    assert verdicts(load("stock", corrected)) == ["unchanged", "unchanged"]
+    assert (stock(), stock("CUP")) == ((10, 0), (2, 0))
+
+
+def test_the_next_file_of_the_same_name_applies_in_full():
+    load("stock", lines(HEADER, "MUG,,10", "CUP,,2"))
+    assert verdicts(load("stock", lines(HEADER, "MUG,,10", "CUP,,3"))) == ["done", "done"]
+    assert stock() == (20, 0)
+
+
+def test_a_row_with_a_reference_applies_once_in_whichever_file():
+    load("stock", lines("sku,delta,reference", "MUG,10,D1"), name="monday.csv")
+    assert verdicts(load("stock", lines("sku,delta,reference", "MUG,10,D1", "MUG,10,D2"))) == ["unchanged", "done"]
+    assert stock() == (20, 0)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_new_stock_releases_the_orders_that_waited_for_it():
+    set_stock("MUG", 0)
+    waiting = paid()
+    assert waiting.open_holds
+    load("stock", lines(HEADER, "MUG,,3"))
+    drain()
+    assert not send(waiting).open_holds
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_file_loaded_by_several_at_once_applies_once():
+    def upload(_):
+        try:
+            return verdicts(load("stock", lines(HEADER, "MUG,,10")))[0]
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(upload, range(4))) == ["done", *["unchanged"] * 3]
+    assert stock() == (10, 0)
