@@ -3,13 +3,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --custom-compile-command "make pins"
 
-.PHONY: run test lint bench pins
+.PHONY: run test browser lint bench pins
 
 run: .venv/base.installed
 	exec $(BIN)/python manage.py up --demo $(ARGS)
 
 test: .venv/dev.installed
 	$(BIN)/python -m pytest $(ARGS)
+
+# Needs `chromium` on PATH.
+browser: .venv/dev.installed
+	$(BIN)/python -m pytest tests/browser/days_work.py $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

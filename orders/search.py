@@ -15,6 +15,12 @@ def spellings(reference: str) -> list[str]:
     return [bare, f"#{bare}"]
 
 
+def by_reference(tenant: str, reference: str) -> Order | None:
+    """With or without its `#`. If the shop has both, the one that is spelt as it was typed."""
+    found = Order.objects.filter(tenant=tenant, key__in=spellings(reference))
+    return max(found, key=lambda order: order.key == reference, default=None)
+
+
 def matching(orders: QuerySet[Order], tenants: list[str], text: str) -> QuerySet[Order]:
     """A whole reference, tracking number or payment id, or else parts of the reference, e-mail or name."""
     if not (text := text.replace("\0", "").strip()):

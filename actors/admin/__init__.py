@@ -6,8 +6,10 @@ To limit staff to their tenants, give the admin site a method `actor_tenants(req
 from django.contrib import admin
 
 from actors.admin.dead_letters import DeadLetterAdmin
+from actors.admin.retries import RetryAdmin
 from actors.admin.types import ActorTypeAdmin
-from actors.models import DeadLetter, HostedType
+from actors.models import DeadLetter, HostedType, OutboxJob
 
 admin.site.register(HostedType, ActorTypeAdmin)
 admin.site.register(DeadLetter, DeadLetterAdmin)
+admin.site.register(OutboxJob, RetryAdmin)

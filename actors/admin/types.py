@@ -60,7 +60,7 @@ class ActorTypeAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
     def one_type(self, request: HttpRequest, name: str) -> HttpResponse:
         actor_type, actors = self._open(request, name)
         machine, labels = actor_type.machine, diagram.labels(actor_type)
-        counts = dict(actors.order_by().values_list("status").annotate(Count("*"))) if machine else {}
+        counts = dict(actors.order_by().values_list("status").annotate(count=Count("*"))) if machine else {}
         if key := request.GET.get("key", "").replace("\0", ""):
             actors = actors.filter(key=key)
         if (status := request.GET.get("status")) in labels:

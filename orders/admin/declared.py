@@ -6,6 +6,8 @@ from typing import Any
 
 from msgspec import inspect
 
+from actors import IllegalTransition, Message, Refused
+from orders.models import Order, Status
 from orders.validation import reader, unwrap
 
 
@@ -66,3 +68,18 @@ def label(name: str) -> str:
 
 def purpose(message: type) -> str:
     return (message.__doc__ or "").partition("\n")[0]
+
+
+def explain(error: Exception) -> str:
+    """Why a command came to nothing, in the words of the back office."""
+    if isinstance(error, IllegalTransition):
+        state = dict(Status.choices).get(error.details.get("state", ""))
+        return f"Not possible while the order is {state.lower()}." if state else "Not possible for this order now."
+    return (
+        str(error) if isinstance(error, Refused) else f"It failed with {type(error).__name__}, which has been logged."
+    )
+
+
+def why_not(order: Order, message: type[Message]) -> str:
+    blocker = Order.actor_type.blocker(order, message)
+    return explain(blocker) if blocker else ""

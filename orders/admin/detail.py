@@ -9,12 +9,12 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from actors import IllegalTransition, Message, Refused, StaleVersion
+from actors import Refused, StaleVersion
 from actors.admin.diagram import draw
 from orders.admin import badges, prefill, sending, story, timeline
 from orders.admin.access import LARGEST_ID, open_order, require, user_of
-from orders.admin.declared import label, purpose
-from orders.admin.forms import MessageForm
+from orders.admin.declared import label, purpose, why_not
+from orders.admin.forms import OnceForm
 from orders.admin.pages import page
 from orders.models import Order
 
@@ -23,10 +23,9 @@ _TIMELINE = 100
 _USUAL = ("confirm_refund", "release", "ship", "deliver", "pay")
 
 
-class CommandForm(MessageForm):
+class CommandForm(OnceForm):
     #: The version that the page showed.
     version = forms.IntegerField(min_value=0, max_value=LARGEST_ID, widget=forms.HiddenInput)
-    token = forms.SlugField(max_length=64, widget=forms.HiddenInput)
 
 
 @dataclass(frozen=True)
@@ -36,13 +35,6 @@ class Button:
     purpose: str
     url: str
     blocked: str
-
-
-def why_not(order: Order, message: type[Message]) -> str:
-    blocker = Order.actor_type.blocker(order, message)
-    if isinstance(blocker, IllegalTransition):
-        return f"Not possible while the order is {order.get_status_display().lower()}."
-    return str(blocker or "")
 
 
 def _buttons(request: HttpRequest, order: Order) -> dict[str, Button]:
@@ -99,9 +91,8 @@ def command_page(request: HttpRequest, id: int, name: str) -> HttpResponse:
     order = open_order(request, id)
     seen = (request.POST or request.GET).get("version", "")
     version = min(int(seen), order.version) if seen.isdecimal() and len(seen) < 20 else order.version
-    fresh = {"version": order.version, "token": prefill.token()}
     if request.method != "POST":
-        form = CommandForm(cls, order=order, initial=request.GET.dict() | fresh)
+        form = CommandForm(cls, order=order, initial=request.GET.dict() | {"version": order.version})
         return _show_form(request, order, form, version)
     if "_preview" in request.POST:
         form = CommandForm(cls, request.POST, order=order)
@@ -111,7 +102,7 @@ def command_page(request: HttpRequest, id: int, name: str) -> HttpResponse:
     refusal: Refused | None = None
     if form.is_valid():
         try:
-            sending.send(request, order, form.message, version, form.cleaned_data["token"]).check()
+            sending.send(request, order, form.message, version, form.key(request)).check()
         except Refused as error:
             refusal = error
         else:

@@ -1,13 +1,18 @@
 """A form field for each kind of value that a message can declare. `orders.validation` checks the limits."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+import msgspec
 from django import forms
 from msgspec import inspect
 
 from orders import money
 from orders.admin.declared import Input, label
+from orders.files import parse_money
+from orders.messages import Key
+from orders.models import Shop
 
 
 class MoneyField(forms.CharField):
@@ -23,13 +28,35 @@ class MoneyField(forms.CharField):
 
     def clean(self, value: Any) -> int | None:
         try:
-            return (
-                money.to_minor(forms.DecimalField().clean(text), self.currency)
-                if (text := super().clean(value))
-                else None
-            )
+            return parse_money(text, self.currency) if (text := super().clean(value)) else None
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
+
+
+class KeyField(forms.CharField):
+    """What an actor is named by: an order's reference, or a SKU."""
+
+    def validate(self, value: str) -> None:
+        super().validate(value)
+        try:
+            msgspec.convert(value, Key)
+        except msgspec.ValidationError:
+            raise forms.ValidationError("It must be one line of at most 200 characters.") from None
+
+
+class ShopField(forms.ChoiceField):
+    """One of the shops that its `ShopsForm` was given."""
+
+
+class ShopsForm(forms.Form):
+    def __init__(self, data: Any = None, files: Any = None, *, shops: Mapping[str, Shop] = {}, **options: Any) -> None:
+        super().__init__(data, files, label_suffix="", **options)
+        for field in self.fields.values():
+            if isinstance(field, ShopField):
+                if len(shops) == 1:
+                    field.widget, field.initial = forms.HiddenInput(), next(iter(shops)) if field.required else None
+                every = [] if field.required else [("", "All")]
+                field.choices = every + [(slug, shop.name) for slug, shop in shops.items()]
 
 
 class JsonField(forms.JSONField):

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django import forms
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 
-from actors import Invalid, Message, Refused
+from actors import Command, Invalid, Message, Refused, execute
+from actors.models import Actor
 from orders import validation
 from orders.admin import prefill
-from orders.admin.declared import Input, inputs_of, label
-from orders.admin.fields import field_for, plain
+from orders.admin.access import signature
+from orders.admin.declared import Input, explain, inputs_of, label
+from orders.admin.fields import ShopsForm, field_for, plain
 from orders.messages import MOST_LINES
 from orders.models import Order
 
@@ -30,7 +32,7 @@ class Section:
     grows: bool = False
 
 
-class MessageForm(forms.Form):
+class MessageForm(ShopsForm):
     """Without an order, it asks only for `inputs` and guesses nothing."""
 
     #: Set once the form is valid.
@@ -46,7 +48,7 @@ class MessageForm(forms.Form):
         currency: str = "",
         **options: Any,
     ) -> None:
-        super().__init__(data, label_suffix="", **options)
+        super().__init__(data, **options)
         self.cls, self.order, self.currency = cls, order, order.currency if order else currency
         self.sections = [Section("", rows=[([], list(self.fields))])]
         self._readers: dict[str, Callable[[], Any]] = {}
@@ -148,7 +150,7 @@ class MessageForm(forms.Form):
         """Show it beside the fields that it names, or else above the form."""
         asked = {input.name for input in self._inputs} | self.fields.keys()
         left_out = {input.name for input in inputs_of(self.cls)} - asked
-        for path, said in refusal.details.get("errors", {"": [str(refusal)]}).items():
+        for path, said in refusal.details.get("errors", {"": [explain(refusal)]}).items():
             name = self._paths.get(path, path)
             if name in self.fields:
                 self.add_error(name, said)
@@ -161,3 +163,26 @@ class MessageForm(forms.Form):
             for name in (name for _, names in section.rows for name in names if section.headings):
                 self.fields[name].widget.attrs["aria-label"] = self.fields[name].label
         return [(s, [(cells, [self[name] for name in names]) for cells, names in s.rows]) for s in sections]
+
+
+class OnceForm(MessageForm):
+    """Each showing of it acts once, however often it is sent."""
+
+    token = forms.SlugField(max_length=64, widget=forms.HiddenInput)
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.initial["token"] = prefill.token()
+
+    def key(self, request: HttpRequest) -> str:
+        return f"admin:{request.user.pk}:{self.cleaned_data['token']}"
+
+    def send(self, request: HttpRequest, model: type[Actor[Any]], tenant: str, key: str) -> int | None:
+        """Gives the actor's id. If it refuses, the form shows why and is ready for another try."""
+        sender = {"idempotency_key": self.key(request), **signature(request)}
+        try:
+            return execute([Command(model, self.message, tenant=tenant, key=key, **sender)])[0].check().id
+        except Refused as refusal:
+            self.data = request.POST.dict() | {"token": prefill.token()}
+            self.refuse(refusal)
+            return None

@@ -1,34 +1,26 @@
 """The order list. It pages by id and counts only so far, so that its cost does not grow with the shop."""
 
-from collections.abc import Iterable
-
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
 
-from actors.storage import sql
 from orders import money
-from orders.admin import badges
+from orders.admin import badges, bulk
 from orders.admin.access import require, shops_of
 from orders.admin.pages import page
 from orders.admin.queues import QUEUES
-from orders.admin.selection import Selection
-from orders.models import Order
+from orders.admin.selection import Selection, load
 
 PAGE = 50
 _COUNTED = 1000
 
 
-def load(found: Iterable[tuple[str, int]]) -> list[Order]:
-    """Orders of any shops with their children, in one statement."""
-    loaded = sql.query(Order.actor_type.sql.read_ids(list(found))) or ()
-    return [Order.actor_type.loaded(one) for one in loaded]
-
-
-def order_list(request: HttpRequest) -> HttpResponse:
+def order_list(request: HttpRequest) -> HttpResponseBase:
     require(request, "orders.view_order")
     selection, shops = Selection(request), shops_of(request)
+    if request.method == "POST":
+        return bulk.act(request, selection)
     found = selection.page(PAGE + 1)
     if len(found) == 1 and list(request.GET) == ["q"] and request.GET["q"].strip():
         return redirect("admin:orders_order_change", found[0][1])
@@ -55,6 +47,7 @@ def order_list(request: HttpRequest) -> HttpResponse:
         queue.label if queue else "Orders",
         selection=selection,
         rows=rows,
+        actions=bulk.offered(request),
         count=f"over {_COUNTED:,}" if count > _COUNTED else f"{count:,}",
         more=found[PAGE - 1][1] if len(found) > PAGE else None,
         paged=paged,

@@ -6,11 +6,11 @@ from typing import Any
 from django.urls import URLPattern, path
 
 from actors.admin.access import ReadOnly
-from orders.admin import detail, listing, phone
-from orders.admin.access import ShopAdmin
+from orders.admin import bulk, detail, erasing, listing, phone, printing, uploads
+from orders.admin.access import PerShopAdmin
 
 
-class OrderAdmin(ReadOnly, ShopAdmin):
+class OrderAdmin(ReadOnly, PerShopAdmin):
     shop_field = "tenant"
 
     def get_urls(self) -> list[URLPattern]:
@@ -19,6 +19,13 @@ class OrderAdmin(ReadOnly, ShopAdmin):
             "add": ("add/", phone.phone_order),
             "change": ("<int:id>/change/", detail.order_page),
             "command": ("<int:id>/do/<slug:name>/", detail.command_page),
+            "slip": ("<int:id>/slip/", printing.packing_slip),
+            "runs": ("runs/", bulk.run_list),
+            "run": ("runs/<int:id>/", bulk.run_page),
+            "erase": ("erase/", erasing.erase_page),
+            "export": ("export/", uploads.export_filter),
+            "uploads": ("uploads/", uploads.upload_list),
+            "upload": ("uploads/<int:id>/", uploads.upload_page),
         }
         return [
             path(route, self.admin_site.admin_view(view), name=f"orders_order_{name}")

@@ -36,7 +36,7 @@ def _first(rows: Any, time: str) -> Subquery:
 
 
 QUEUES = {
-    "to_ship": Queue("To ship", lambda: Q(~Exists(_holds.filter(order=OuterRef("id"))), status__in=TO_SHIP)),
+    "to_ship": Queue("To ship", lambda: Q(~Exists(_holds.filter(order=OuterRef("id"))), status__in=list(TO_SHIP))),
     "on_hold": Queue("On hold", lambda: Q(id__in=_holds.values("order")), _first(_holds, "placed_at")),
     "due_soon": Queue("Payment due soon", lambda: Q(status=AWAITING_PAYMENT, deadline_at__lt=timezone.now() + SOON)),
     "owed": Queue(

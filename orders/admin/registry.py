@@ -1,8 +1,31 @@
-"""Every model that the back office has pages for."""
+"""Every model that the back office has pages for, and its work for the workers."""
 
 from django.contrib import admin
+from django.contrib.auth.models import User
 
+from actors.upkeep import pruners
+from actors.worker import duties
+from orders import erasure, models
+from orders.admin import loading, providers, runs, shops, webhooks
 from orders.admin.orders import OrderAdmin
-from orders.models import Order
+from orders.admin.staff import StaffAdmin
+from orders.admin.stock import StockAdmin
+from orders.admin.unmatched import UnmatchedPaymentAdmin
 
-admin.site.register(Order, OrderAdmin)
+admin.site.unregister(User)
+admin.site.register(User, StaffAdmin)
+admin.site.register(models.Order, OrderAdmin)
+admin.site.register(models.Stock, StockAdmin)
+admin.site.register(models.Shop, shops.ShopAdmin)
+admin.site.register(models.PaymentMethod, shops.PaymentMethodAdmin)
+admin.site.register(models.MailSetting, shops.MailSettingAdmin)
+admin.site.register(models.ApiKey, shops.ApiKeyAdmin)
+admin.site.register(models.UnmatchedPayment, UnmatchedPaymentAdmin)
+admin.site.register(models.WebhookEndpoint, webhooks.WebhookEndpointAdmin)
+admin.site.register(models.WebhookAttempt, webhooks.WebhookAttemptAdmin)
+admin.site.register(models.ProviderAccount, providers.ProviderAccountAdmin)
+admin.site.register(models.IncomingMessage, providers.IncomingMessageAdmin)
+
+duties.update(bulk=runs.work, uploads=loading.work)
+pruners.extend([runs.prune, loading.prune])
+erasure.erasing.connect(loading.forget)

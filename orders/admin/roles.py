@@ -9,7 +9,7 @@ from actors import Message
 from orders.admin.declared import inputs_of
 from orders.models import Order, Stock
 
-_READS = {"orders.view_order", "orders.view_stock"}
+_READS = {"orders.view_order", "orders.view_stock", "orders.view_unmatchedpayment"}
 _COMMANDS = {
     "viewer": "",
     "support": "add_note hold release edit_address cancel cancel_remainder extend_deadline",
@@ -20,8 +20,8 @@ _COMMANDS = {
 _EXTRAS = {
     "support": {"orders.add_order"},
     "warehouse": {Stock.actor_type.permission(name) for name in Stock.actor_type.commands},
-    "finance": {"orders.export_order"},
-    "manager": {"auth.view_user", "auth.add_user", "auth.change_user", "actors.view_deadletter"},
+    "finance": {"orders.export_order", "orders.change_unmatchedpayment"},
+    "manager": {"auth.view_user", "auth.add_user", "auth.change_user"},
 }
 _SUPERUSERS_ONLY = {"orders.add_shop", "orders.delete_shop"}
 ROLES = tuple(_COMMANDS)

@@ -1,16 +1,18 @@
 """The order list's filters, which exports, bulk commands and printing share."""
 
+from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 from functools import cached_property, reduce
 from operator import or_
-from typing import Any
 
 from django import forms
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest
 
+from actors.storage import sql
 from orders import search
 from orders.admin.access import LARGEST_ID, shops_of
+from orders.admin.fields import ShopField, ShopsForm
 from orders.admin.queues import QUEUES
 from orders.models import Order, Shop, Status
 from orders.models.indexes import CLOSED
@@ -25,9 +27,9 @@ class Day(forms.DateField):
             raise forms.ValidationError("Enter a year from 1900 to 2999.")
 
 
-class Selection(forms.Form):
+class Selection(ShopsForm):
     q = forms.CharField(required=False, max_length=255, widget=forms.HiddenInput)
-    shop = forms.ChoiceField(required=False)
+    shop = ShopField(required=False)
     status__exact = forms.ChoiceField(label="State", required=False, choices=[("", "Any"), *Status.choices])
     queue = forms.ChoiceField(required=False, choices=[("", "Any"), *((k, q.label) for k, q in QUEUES.items())])
     since = Day(label="Placed from", required=False)
@@ -36,12 +38,8 @@ class Selection(forms.Form):
     after = forms.IntegerField(required=False, min_value=0, max_value=LARGEST_ID, widget=forms.HiddenInput)
 
     def __init__(self, request: HttpRequest) -> None:
-        super().__init__(request.GET, label_suffix="")
         self.own = shops_of(request)
-        shop: Any = self.fields["shop"]
-        shop.choices = [("", "All"), *((slug, own.name) for slug, own in self.own.items())]
-        if len(self.own) == 1:
-            shop.widget = forms.HiddenInput()
+        super().__init__(request.GET, shops=self.own)
 
     @cached_property
     def shops(self) -> list[Shop]:
@@ -66,7 +64,7 @@ class Selection(forms.Form):
         if until:
             own &= Q(created_at__lt=datetime.combine(until + timedelta(days=1), time(), shop.zone))
         # Closed orders are indexed by date, and the few open ones by state.
-        return (own & CLOSED) | (own & Q(status__in=OPEN)) if since or until else own
+        return (own & CLOSED) | (own & Q(status__in=list(OPEN))) if since or until else own
 
     def orders(self, shop: Shop | None = None) -> QuerySet[Order]:
         if not self.shops:
@@ -91,3 +89,9 @@ class Selection(forms.Form):
         )
         rows = first[:size].union(*(other[:size] for other in others), all=True) if others else first[:size]
         return sorted(rows, key=lambda row: row[1], reverse=not oldest_first)[:size]
+
+
+def load(found: Iterable[tuple[str, int]]) -> list[Order]:
+    """Orders of any shops with their children, in one statement."""
+    loaded = sql.query(Order.actor_type.sql.read_ids(list(found))) or ()
+    return [Order.actor_type.loaded(one) for one in loaded]

@@ -27,13 +27,12 @@ def _as_good_as(order: Order, seen: int) -> int:
     return seen + len(list(takewhile(is_quiet, later.values_list("history_command", flat=True))))
 
 
-def send(request: HttpRequest, order: Order, message: Message, seen: int, token: str) -> Outcome:
+def send(request: HttpRequest, order: Order, message: Message, seen: int, key: str) -> Outcome:
     """Both halves of a double click arrive at the same version, and so at the same idempotency key."""
     version = None if is_quiet(message.stored_name) else _as_good_as(order, seen)
     while True:
         command = _addressed(request, order)
-        key = f"admin:{request.user.pk}:{token}:{version}"
-        (outcome,) = execute([Command(Order, message, **command, version=version, idempotency_key=key)])
+        (outcome,) = execute([Command(Order, message, **command, version=version, idempotency_key=f"{key}:{version}")])
         if not isinstance(outcome.error, StaleVersion) or version == (version := _as_good_as(order, seen)):
             return outcome
 

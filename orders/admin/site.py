@@ -6,11 +6,13 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponseBadRequest
-from django.template.response import SimpleTemplateResponse
+from django.template.response import SimpleTemplateResponse, TemplateResponse
 from django.urls import reverse
 from django.utils import timezone
 
+from orders import files
 from orders.admin.access import shops_of, user_of
+from orders.admin.pages import page
 
 #: Each link's label, URL name and permissions, of which one is enough.
 _MENU: dict[str, list[tuple[str, str, list[str]]]] = {
@@ -18,6 +20,28 @@ _MENU: dict[str, list[tuple[str, str, list[str]]]] = {
         ("Home", "index", []),
         ("Orders", "orders_order_changelist", ["orders.view_order"]),
         ("Phone order", "orders_order_add", ["orders.add_order"]),
+        ("Stock", "orders_stock_changelist", ["orders.view_stock"]),
+        ("Unmatched payments", "orders_unmatchedpayment_changelist", ["orders.view_unmatchedpayment"]),
+        ("Upload a file", "orders_order_uploads", [kind.permissions[0] for kind in files.KINDS.values()]),
+        ("Bulk runs", "orders_order_runs", ["orders.view_order"]),
+    ],
+    "Settings": [
+        ("Shops", "orders_shop_changelist", ["orders.view_shop"]),
+        ("Staff", "auth_user_changelist", ["auth.view_user"]),
+        ("Roles", "auth_group_changelist", ["auth.view_group"]),
+        ("Payment methods", "orders_paymentmethod_changelist", ["orders.view_paymentmethod"]),
+        ("E-mails", "orders_mailsetting_changelist", ["orders.view_mailsetting"]),
+        ("API keys", "orders_apikey_changelist", ["orders.view_apikey"]),
+        ("Providers", "orders_provideraccount_changelist", ["orders.view_provideraccount"]),
+        ("Webhooks", "orders_webhookendpoint_changelist", ["orders.view_webhookendpoint"]),
+        ("Erase a customer", "orders_order_erase", ["orders.erase_order"]),
+    ],
+    "Engine": [
+        ("Actor types", "actors_hostedtype_changelist", ["orders.view_order", "orders.view_stock"]),
+        ("Dead letters", "actors_deadletter_changelist", ["actors.view_deadletter"]),
+        ("Retries", "actors_outboxjob_changelist", ["actors.view_deadletter"]),
+        ("Provider messages", "orders_incomingmessage_changelist", ["orders.view_incomingmessage"]),
+        ("Webhook log", "orders_webhookattempt_changelist", ["orders.view_webhookattempt"]),
     ],
 }
 
@@ -40,6 +64,11 @@ class BackOffice(admin.AdminSite):
                 return response.render() if isinstance(response, SimpleTemplateResponse) else response
 
         return super().admin_view(in_shop_time, cacheable)
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> TemplateResponse:
+        from orders.admin import home  # It imports the engine's pages, which register with this site.
+
+        return page(request, "home", "Home", **home.figures(request))
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         context = super().each_context(request)

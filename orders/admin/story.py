@@ -130,6 +130,8 @@ def _parcels(parcels: Pairs) -> Iterator[Deed]:
             yield Deed("send", _parcel(new) if new.carrier or new.tracking_number else "a parcel")
         elif old.status != new.status:
             yield Deed("mark", f"{_parcel(new)} as {new.status.replace('trouble', 'in trouble')}")
+        elif old.tracking_status != new.tracking_status and new.tracking_status:
+            yield Deed("report", f"{_parcel(new)} as {label(new.tracking_status).lower()}")
         elif _parcel(old) != _parcel(new):
             yield Deed("change", f"{_parcel(old)} to {_parcel(new).removeprefix('parcel ')}")
 

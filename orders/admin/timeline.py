@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from urllib.parse import urlsplit
 
 from django.urls import reverse
 
 from actors.models import DeadLetter, Ignored
 from orders.admin import story
 from orders.admin.declared import label
-from orders.models import Order, SentMail, Status
+from orders.models import IncomingMessage, Order, SentMail, Status, WebhookAttempt
 
 _TITLES = {
     "accept": "Accepted before payment",
@@ -30,6 +31,7 @@ _TITLES = {
     "erase": "Customer erased",
     "extend_deadline": "Deadline extended",
     "fail_refund": "Refund failed",
+    "import": "Imported",
     "hold": "Put on hold",
     "pay": "Paid",
     "payment_timeout": "Payment deadline passed",
@@ -78,6 +80,24 @@ def _mails(order: Order, most: int) -> Iterator[Entry]:
         yield Entry(mail.sent_at, "mail", f"E-mail sent: {mail.get_kind_display().lower()}")
 
 
+def _webhooks(order: Order, most: int) -> Iterator[Entry]:
+    for sent in WebhookAttempt.objects.filter(order=order).select_related("endpoint").order_by("-id")[:most]:
+        # Only the host, since the rest of an address may be a secret that is not for all staff.
+        what = f"{sent.event_type} to {urlsplit(sent.endpoint.url).hostname}"
+        if sent.error:
+            yield Entry(sent.at, "failure", f"Webhook failed: {what}", details=[f"Attempt {sent.number}: {sent.error}"])
+        else:
+            yield Entry(sent.at, "webhook", f"Webhook sent: {what}")
+
+
+def _reports(order: Order, most: int) -> Iterator[Entry]:
+    for report in IncomingMessage.objects.filter(order=order).defer("payload").order_by("-id")[:most]:
+        fate = "" if report.status == IncomingMessage.Status.APPLIED else f"{report.status}: {report.reason}"
+        repeats = report.repeats and f"It came {story.counted(report.repeats, 'more time')}."
+        title = f"{report.provider.capitalize()} reported {report.kind}"
+        yield Entry(report.received_at, "webhook", title, details=[text for text in (fate, repeats) if text])
+
+
 def _leftovers(order: Order, most: int) -> Iterator[Entry]:
     address = {"actor": Order.actor_type.name, "tenant": order.tenant, "key": order.key}
     for ignored in Ignored.objects.filter(**address).order_by("-id")[:most]:
@@ -88,7 +108,7 @@ def _leftovers(order: Order, most: int) -> Iterator[Entry]:
         yield Entry(dead.created_at, "failure", title, details=[dead.error], link=link)
 
 
-_SOURCES: list[Callable[[Order, int], Iterator[Entry]]] = [_leftovers, _mails, _versions]
+_SOURCES: list[Callable[[Order, int], Iterator[Entry]]] = [_leftovers, _webhooks, _mails, _versions, _reports]
 
 
 def entries(order: Order, most: int) -> list[Entry]:

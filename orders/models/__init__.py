@@ -1,15 +1,21 @@
+from orders.models.bulk import BulkChunk, BulkResult, BulkRun
 from orders.models.claim import PaymentClaim
+from orders.models.figures import OrdersPlaced, TimeInState
 from orders.models.files import LoadedRow, UnmatchedPayment
 from orders.models.order import Order
 from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment
 from orders.models.providers import IncomingMessage, PaymentAttempt, ProviderAccount, Tracker
 from orders.models.shop import ApiKey, MailSetting, PaymentMethod, SentMail, Shop
 from orders.models.stock import Stock
+from orders.models.uploads import Upload, UploadResult
 from orders.models.webhooks import WebhookAttempt, WebhookEndpoint
 from orders.status import Status
 
 __all__ = [
     "ApiKey",
+    "BulkChunk",
+    "BulkResult",
+    "BulkRun",
     "Customer",
     "Hold",
     "IncomingMessage",
@@ -17,6 +23,7 @@ __all__ = [
     "LoadedRow",
     "MailSetting",
     "Order",
+    "OrdersPlaced",
     "Payment",
     "PaymentAttempt",
     "PaymentClaim",
@@ -28,8 +35,11 @@ __all__ = [
     "Shop",
     "Status",
     "Stock",
+    "TimeInState",
     "Tracker",
     "UnmatchedPayment",
+    "Upload",
+    "UploadResult",
     "WebhookAttempt",
     "WebhookEndpoint",
 ]

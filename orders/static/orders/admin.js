@@ -59,13 +59,20 @@ for (const button of all("[data-add-row]")) {
 
 for (const toggle of all("#changelist-form.card #action-toggle")) {
   const boxes = all("[name=_selected_action]");
+  const across = document.querySelector("[name=select_across]");
   let last;
-  toggle.addEventListener("change", () => boxes.forEach((box) => (box.checked = toggle.checked)));
+  for (const master of [toggle, across]) {
+    master.addEventListener("change", () => {
+      for (const box of [toggle, ...boxes]) box.checked = master.checked;
+      across.checked &&= master.checked;
+    });
+  }
   boxes.forEach((box, at) =>
     box.addEventListener("click", (event) => {
       const range = event.shiftKey && last !== undefined ? boxes.slice(Math.min(at, last), Math.max(at, last)) : [];
       range.forEach((other) => (other.checked = box.checked));
       last = at;
+      if (!box.checked) across.checked = toggle.checked = false;
     }),
   );
 }

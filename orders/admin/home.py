@@ -1,0 +1,108 @@
+"""The home page: the work that waits, orders by day, and time spent in each state."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
+
+from django.db.models import Case, Count, Min, QuerySet, Sum, When
+from django.db.models.functions import TruncDate
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils import timezone
+
+from actors.admin.retries import retrying
+from actors.models import DeadLetter
+from orders.admin.access import shops_of, user_of
+from orders.admin.queues import QUEUES
+from orders.models import Order, Shop, Status, UnmatchedPayment
+from orders.models.figures import OrdersPlaced, TimeInState
+
+DAYS = 30
+
+
+@dataclass(frozen=True)
+class Tile:
+    label: str
+    url: str
+    alarming: bool
+    count: int
+    oldest: datetime | None
+
+
+def figures(request: HttpRequest) -> dict[str, Any]:
+    if not user_of(request).has_perm("orders.view_order") or not (own := shops_of(request)):
+        return {}
+    chosen = own.get(request.GET.get("shop", ""))
+    shops, narrowed = ([chosen], {"shop": chosen.slug}) if chosen else (list(own.values()), {})
+    tenants = [shop.slug for shop in shops]
+    return {
+        "chosen": chosen,
+        "tiles": _tiles(request, tenants, narrowed),
+        "retrying": retrying().filter(tenant__in=tenants).count(),
+        "days": _days(shops, narrowed),
+        "stays": _stays(tenants),
+        "period": DAYS,
+    }
+
+
+def _list(**filters: object) -> str:
+    return f"{reverse('admin:orders_order_changelist')}?{urlencode(filters)}"
+
+
+def _tile(label: str, url: str, rows: QuerySet[Any], since: Any, *, alarming: bool) -> Tile:
+    return Tile(label, url, alarming, **rows.aggregate(count=Count("*"), oldest=Min(since)))
+
+
+def _tiles(request: HttpRequest, tenants: list[str], narrowed: dict[str, str]) -> list[Tile]:
+    orders = Order.objects.filter(tenant__in=tenants)
+    tiles = [
+        _tile(
+            queue.label,
+            _list(queue=name, first="oldest", **narrowed),
+            orders.filter(queue.condition()),
+            queue.since,
+            alarming=queue.alarming,
+        )
+        for name, queue in QUEUES.items()
+    ]
+    unmatched = UnmatchedPayment.objects.filter(shop__in=tenants, status=UnmatchedPayment.Status.OPEN)
+    dead = DeadLetter.objects.filter(tenant__in=tenants)
+    for label, rows in ("Unmatched payments", unmatched), ("Failed deliveries", dead):
+        app, model = rows.model._meta.app_label, rows.model._meta.model_name
+        allowed = user_of(request).has_perm(f"{app}.view_{model}")
+        url = reverse(f"admin:{app}_{model}_changelist") if allowed else ""
+        tiles.append(_tile(label, url, rows, "created_at", alarming=True))
+    return tiles
+
+
+def _days(shops: list[Shop], narrowed: dict[str, str]) -> list[dict[str, Any]]:
+    """Each shop's orders count towards the day that it was there."""
+    by_zone: dict[ZoneInfo, list[str]] = defaultdict(list)
+    for shop in shops:
+        by_zone[shop.zone].append(shop.slug)
+    local_day = Case(*(When(tenant__in=slugs, then=TruncDate("quarter", tzinfo=z)) for z, slugs in by_zone.items()))
+    recent = OrdersPlaced.objects.filter(
+        tenant__in=[shop.slug for shop in shops], quarter__gte=timezone.now() - timedelta(days=DAYS + 1)
+    )
+    counts = dict(recent.annotate(day=local_day).values_list("day").annotate(Sum("orders")))
+    today = max(timezone.localdate(timezone=zone) for zone in by_zone)
+    days = [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
+    most = max(counts.get(day, 0) for day in days)
+    return [
+        {
+            "day": day,
+            "count": (count := counts.get(day, 0)),
+            "percent": count and round(100 * count / most),
+            "url": _list(since=day, until=day, **narrowed),
+        }
+        for day in days
+    ]
+
+
+def _stays(tenants: list[str]) -> list[tuple[Status, int, timedelta]]:
+    recent = TimeInState.objects.filter(tenant__in=tenants, day__gte=timezone.now().date() - timedelta(days=DAYS))
+    sums = {state: rest for state, *rest in recent.values_list("state").annotate(Sum("orders"), Sum("seconds"))}
+    return [(s, sums[s][0], timedelta(seconds=sums[s][1] / sums[s][0])) for s in Status if s in sums]

@@ -1,0 +1,78 @@
+"""A shop's settings: itself, its payment methods, its e-mails and its API keys."""
+
+import zoneinfo
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from orders.admin.access import PerShopAdmin, user_of
+from orders.admin.story import counted
+from orders.models import ApiKey, Shop
+
+
+class ShopAdmin(PerShopAdmin):
+    shop_field = "slug"
+    list_display = ("name", "slug", "time_zone", "sender")
+    exclude = ("staff",)
+    ordering = ("name",)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Shop | None = None) -> list[str]:
+        return ["slug"] if obj else []
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "time_zone":
+            kwargs["widget"] = forms.Select(choices=[(name, name) for name in sorted(zoneinfo.available_timezones())])
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        """Whether a slug is free tells of other shops."""
+        return user_of(request).is_superuser
+
+    def has_delete_permission(self, request: HttpRequest, obj: Shop | None = None) -> bool:
+        """Its orders would be left without it."""
+        return False
+
+
+class PaymentMethodAdmin(PerShopAdmin):
+    list_display = ("method", "shop", "window_minutes", "instructions")
+    ordering = ("shop", "method")
+    intro = "Every method can be used as it is. Add one here to give it its own time to pay, or instructions."
+
+
+class MailSettingAdmin(PerShopAdmin):
+    list_display = ("kind", "shop", "enabled", "subject")
+    ordering = ("shop", "kind")
+    heading = "E-mails"
+    intro = "Customers get every e-mail in its standard wording. Add one here to reword it or turn it off."
+
+
+class ApiKeyAdmin(PerShopAdmin):
+    list_display = ("__str__", "shop", "read_only", "created_at", "revoked_at")
+    ordering = ("-id",)
+    actions = ("revoke",)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> list[str]:
+        return ["shop", "read_only", "created_at", "revoked_at"] if obj else []
+
+    def has_delete_permission(self, request: HttpRequest, obj: ApiKey | None = None) -> bool:
+        """A revoked key stays, since histories name it."""
+        return False
+
+    def save_model(self, request: HttpRequest, obj: ApiKey, form: Any, change: bool) -> None:
+        if change:
+            obj.save(update_fields=["name"])
+        else:
+            vars(obj)["key"] = obj.generate()
+            obj.save()
+
+    def response_add(self, request: HttpRequest, obj: ApiKey, post_url_continue: str | None = None) -> HttpResponse:
+        return self.show_once(request, "Your new API key", vars(obj)["key"])
+
+    @admin.action(description="Revoke the selected keys", permissions=["change"])
+    def revoke(self, request: HttpRequest, keys: QuerySet[ApiKey]) -> None:
+        count = keys.filter(revoked_at=None).update(revoked_at=timezone.now())
+        self.message_user(request, f"Revoked {counted(count, 'key')}.")

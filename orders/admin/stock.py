@@ -1,0 +1,82 @@
+"""Stock: what is on the shelves, with a form for each of its commands."""
+
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path
+from django.utils import timezone
+
+from actors.admin.access import ReadOnly
+from orders.admin.access import PerShopAdmin, require, shops_of, user_of
+from orders.admin.declared import label, purpose
+from orders.admin.fields import KeyField, ShopField
+from orders.admin.forms import OnceForm
+from orders.admin.pages import page
+from orders.messages import SetStock
+from orders.models import Stock
+
+_HISTORY = 50
+
+
+class NewStockForm(OnceForm):
+    shop = ShopField()
+    sku = KeyField(label="SKU")
+
+
+class StockAdmin(ReadOnly, PerShopAdmin):
+    shop_field = "tenant"
+    list_display = ("sku", "on_hand", "reserved", "available", "shop")
+    search_fields = ("key",)
+    search_help_text = "Part of a SKU. One that is not listed is untracked, and always available."
+    ordering = ("tenant", "key")
+    heading = "Stock"
+
+    @admin.display(description="SKU", ordering="key")
+    def sku(self, stock: Stock) -> str:
+        return stock.key
+
+    @admin.display(ordering="tenant")
+    def shop(self, stock: Stock) -> str:
+        return stock.tenant
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return user_of(request).has_perm(Stock.actor_type.permission(SetStock.stored_name))
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view
+        return [
+            path("", view(self.changelist_view), name="orders_stock_changelist"),
+            path("add/", view(self.track), name="orders_stock_add"),
+            path("<int:object_id>/change/", view(self.one), name="orders_stock_change"),
+        ]
+
+    def track(self, request: HttpRequest) -> HttpResponse:
+        require(request, Stock.actor_type.permission(SetStock.stored_name))
+        form = NewStockForm(SetStock, request.POST or None, shops=shops_of(request))
+        if form.is_valid() and (id := _send(request, form, form.cleaned_data["shop"], form.cleaned_data["sku"])):
+            return redirect("admin:orders_stock_change", id)
+        return page(request, "form", "Track a SKU", form=form, submit="Set stock")
+
+    def one(self, request: HttpRequest, object_id: int) -> HttpResponse:
+        require(request, "orders.view_stock")
+        stock = get_object_or_404(self.get_queryset(request), id=object_id)
+        timezone.activate(shops_of(request)[stock.tenant].zone)
+        sent, stock_type = request.POST.get("command"), Stock.actor_type
+        if sent in stock_type.commands:
+            require(request, stock_type.permission(sent))
+        offered = {
+            name: OnceForm(cls, request.POST if name == sent else None, auto_id=f"{name}_%s")
+            for name, cls in stock_type.commands.items()
+            if user_of(request).has_perm(stock_type.permission(name))
+        }
+        if sent in offered and offered[sent].is_valid() and _send(request, offered[sent], stock.tenant, stock.key):
+            return redirect(request.path)
+        commands = [(name, label(name), purpose(form.cls), form) for name, form in offered.items()]
+        history = Stock.history.filter(id=stock.id)[:_HISTORY]
+        return page(request, "stock", f"Stock of {stock.key}", stock=stock, commands=commands, history=history)
+
+
+def _send(request: HttpRequest, form: OnceForm, tenant: str, sku: str) -> int | None:
+    if id := form.send(request, Stock, tenant, sku):
+        messages.success(request, f"The stock of {sku} has been changed.")
+    return id

@@ -1,0 +1,230 @@
+"""A day's work in headless Chromium. `make browser` runs it, and `make test` does not collect it."""
+
+import re
+import shutil
+
+import pytest
+from django.core import mail
+from playwright.sync_api import expect, sync_playwright
+
+from actors.testing import drain
+from actors.worker import Worker
+from orders import messages
+from orders.admin import runs
+from orders.models import Order, Shop
+from tests.orders.admin.scene import dead_mail, furnish
+from tests.orders.admin.staff import ORDERS, hire
+from tests.orders.admin.test_every_page import addresses
+from tests.orders.cast import SHOP, in_state, line, paid, place, send, set_stock, stock
+
+PASSWORD = "a long and rare phrase"
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="session")
+def browser(django_db_setup):
+    chromium = shutil.which("chromium")
+    assert chromium, "These tests need chromium on PATH."
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")  # Playwright leaves an event loop running on this thread.
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def shop(browser, transactional_db):
+    return Shop.objects.create(slug=SHOP, name="Acme", time_zone="Europe/Berlin")
+
+
+@pytest.fixture
+def log_in(browser, live_server, shop):
+    """Every page must stay on our own server, and free of script errors."""
+    contexts, faults = [], []
+
+    def log_in(role, name):
+        hire(role, shop, name=name, password=PASSWORD)
+        contexts.append(context := browser.new_context(base_url=live_server.url))
+        context.on("weberror", lambda fault: faults.append(fault.error))
+        context.on("request", lambda request: request.url.startswith(live_server.url) or faults.append(request.url))
+        page = context.new_page()
+        page.goto("/admin/")
+        page.get_by_label("Username").fill(name)
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", name="Acme")).to_be_visible()
+        return page
+
+    yield log_in
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+@pytest.fixture
+def page(log_in):
+    return log_in("manager", "mia")
+
+
+def begin(page, order, command):
+    page.goto(f"{ORDERS}{order.id}/change/")
+    page.locator("#commands").get_by_role("link", name=command, exact=True).click()
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def tab_to(page, target):
+    expect(target).to_be_visible()
+    for _ in range(80):
+        page.keyboard.press("Tab")
+        if target.evaluate("element => element === document.activeElement"):
+            return
+    raise AssertionError(f"The keyboard does not reach {target}.")
+
+
+def test_an_order_is_found_held_and_released_by_keyboard_alone(log_in):
+    place(), (order := paid(reference="#1042", name="Zoë Müller"))
+    page = log_in("support", "sam")
+    page.wait_for_load_state()
+    page.keyboard.type("/zoe mul\n")
+    expect(page.get_by_role("heading", name="Order #1042")).to_be_visible()
+    tab_to(page, page.get_by_role("link", name="Hold", exact=True))
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Reason")).to_be_focused()
+    page.keyboard.type("The address looks wrong")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#holds")).to_contain_text("The address looks wrong")
+    tab_to(page, page.locator("#holds").get_by_role("link", name="Release"))
+    page.keyboard.press("Enter")
+    tab_to(page, button(page, "Release"))
+    page.keyboard.press("Enter")
+    expect(page.locator("#timeline")).to_contain_text("Hold released by sam")
+    assert (len(send(order).holds), order.open_holds) == (1, [])
+
+
+def test_a_blocked_command_says_why(page):
+    page.goto(f"{ORDERS}{send(paid(), messages.Hold('Wait')).id}/change/")
+    page.get_by_text("Not possible now").click()
+    expect(page.locator("#commands dl div", has_text=re.compile("^Ship"))).to_contain_text("The order is on hold.")
+
+
+def test_the_warehouse_ships_part_of_an_order(log_in):
+    order, page = paid(line("MUG"), line("POT", 1)), log_in("warehouse", "wim")
+    begin(page, order, "Ship")
+    expect(page.locator("#preview")).to_contain_text("moves the order to Shipped")
+    page.get_by_label("Units of Pot").fill("0")
+    page.get_by_label("Tracking number").fill("JD0146")
+    expect(page.locator("#preview")).to_have_text("This ships 3 × Mug, sends parcel JD0146 and e-mails the customer.")
+    button(page, "Ship").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Partly shipped")
+    assert [each.shipped for each in send(order).lines] == [3, 0]
+
+
+def test_finance_refunds_a_line_and_a_double_click_acts_once(log_in):
+    set_stock("MUG", 10)
+    order, page = paid(line("MUG", 6)), log_in("finance", "finn")
+    begin(page, order, "Refund")
+    page.get_by_label("Units of Mug").fill("3")
+    expect(page.locator("#preview")).to_contain_text(re.compile(r"refunds EUR 15\.00.* releases 3 units"))
+    page.get_by_label("Reason").fill("Ordered too many")
+    with page.expect_navigation():
+        # The first click's request is under way, and will arrive, when the second is made.
+        page.evaluate("""async () => {
+            const form = document.querySelector("#command");
+            fetch(form.action, {method: "POST", body: new FormData(form), keepalive: true}).catch(() => {});
+            form.requestSubmit();
+        }""")
+    expect(page.locator(".messagelist")).to_contain_text("refunded EUR 15.00")
+    assert (send(order).refunded, stock()) == (1500, (10, 3))
+
+
+def test_ticked_orders_are_cancelled_in_bulk(page):
+    paid(reference="A"), in_state("SHIPPED", reference="B"), paid(reference="C")
+    page.get_by_role("link", name="Orders", exact=True).click()
+    for reference in "AB":
+        page.get_by_label(f"Select {reference}", exact=True).check()
+    page.get_by_label("What to do").select_option("cancel")
+    button(page, "Go").click()
+    page.get_by_label("Reason").fill("Recalled")
+    button(page, "Apply to 2 orders").click()
+    expect(page.get_by_role("status")).to_have_text("1 done, 1 refused.")
+    assert dict(Order.objects.values_list("key", "status")) == {"A": "CANCELLED", "B": "SHIPPED", "C": "PAID"}
+
+
+def test_a_whole_queue_is_cancelled_by_a_worker_while_the_page_follows(page, monkeypatch):
+    monkeypatch.setattr(runs, "CHUNK", 2)
+    place(), [paid() for _ in range(5)]
+    page.reload()
+    page.get_by_role("link", name="To ship").click()
+    page.get_by_label("Select all that match").check()
+    page.get_by_label("What to do").select_option("cancel")
+    button(page, "Go").click()
+    page.get_by_label("Reason").fill("Closing down")
+    button(page, "Apply to 5 orders").click()
+    expect(page.get_by_role("progressbar")).to_have_attribute("value", "0")
+    runs.work()
+    expect(page.get_by_role("progressbar")).to_have_attribute("value", "2")
+    worker = Worker(only=["bulk"])
+    worker.look()
+    expect(page.get_by_role("status")).to_have_text("5 done, 0 refused.")
+    worker.stop()
+
+
+def test_a_race_is_lost_to_another_tab(page):
+    order, other = paid(), page.context.new_page()
+    begin(page, order, "Hold")
+    page.get_by_label("Reason").fill("Ring the customer first")
+    begin(other, order, "Cancel")
+    other.get_by_label("Reason").fill("They rang to cancel")
+    button(other, "Cancel").click()
+    expect(other.locator("#status")).to_have_text("Cancelled")
+    button(page, "Hold").click()
+    expect(page.locator("#command")).to_contain_text(re.compile("Cancelled by mia.*They rang to cancel", re.DOTALL))
+    expect(page.get_by_label("Reason")).to_have_value("Ring the customer first")
+    assert not send(order).holds
+
+
+def test_a_dead_letter_is_replayed(page):
+    order = place()
+    dead_mail(order, "ConnectionRefusedError: the mail server is down")
+    page.reload()
+    page.get_by_role("link", name="Failed deliveries").click()
+    page.get_by_role("link", name="mail", exact=True).click()
+    expect(page.get_by_text("the mail server is down")).to_be_visible()
+    button(page, "Replay").click()
+    expect(page.locator(".messagelist")).to_contain_text("Queued 1 dead letter again.")
+    drain()
+    page.goto(f"{ORDERS}{order.id}/change/")
+    expect(page.locator("#timeline")).to_contain_text("E-mail sent: paid")
+    assert [sent.to for sent in mail.outbox] == [["ada@example.com"]]
+
+
+def test_a_phone_order_gets_a_further_row(page):
+    page.locator("#menu").get_by_role("link", name="Phone order").click()
+    page.get_by_label("Currency").fill("eur")
+    button(page, "Add a row").click()
+    for row in 0, 3:
+        page.get_by_label("Quantity").nth(row).fill("2")
+        page.get_by_label("Unit price").nth(row).fill("4,50")
+    button(page, "Place order").click()
+    expect(page.locator("#money")).to_contain_text("EUR 18.00")
+
+
+def test_a_file_is_previewed_and_loaded(page):
+    page.get_by_role("link", name="Upload a file").click()
+    page.get_by_role("radio", name="Stock").check()
+    file = {"name": "count.csv", "mimeType": "text/csv", "buffer": b"sku,on_hand\nMUG,7\n"}
+    page.locator("#id_file").set_input_files(file)
+    button(page, "Preview").click()
+    button(page, "Load the file").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Loaded")
+    assert stock() == (7, 0)
+
+
+def test_no_page_is_wider_than_a_phone(page, shop):
+    page.set_viewport_size({"width": 375, "height": 700})
+    too_wide = []
+    for url in addresses(furnish(shop)):
+        if not re.search(r"/do/(?!ship|edit_address)|export|jsi18n", url) and page.goto(url).ok:
+            too_wide += [url] * page.evaluate("document.documentElement.scrollWidth > 375")
+    assert not too_wide
