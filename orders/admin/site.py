@@ -5,7 +5,8 @@ from functools import wraps
 from typing import Any
 
 from django.contrib import admin
-from django.http import HttpRequest, HttpResponseBadRequest
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponseBadRequest
 from django.template.response import SimpleTemplateResponse, TemplateResponse
 from django.urls import reverse
 from django.utils import timezone
@@ -60,7 +61,12 @@ class BackOffice(admin.AdminSite):
             if "%00" in request.get_full_path():
                 return HttpResponseBadRequest("An address cannot contain NUL.")
             with timezone.override(next((shop.zone for shop in shops_of(request).values()), None)):
-                response = view(request, *args, **kwargs)
+                try:
+                    response = view(request, *args, **kwargs)
+                except PermissionDenied:
+                    response = page(request, "dead_end", "Not for your role", status=403, forbidden=True)
+                except Http404:
+                    response = page(request, "dead_end", "Not found", status=404)
                 return response.render() if isinstance(response, SimpleTemplateResponse) else response
 
         return super().admin_view(in_shop_time, cacheable)

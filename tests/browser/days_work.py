@@ -179,7 +179,7 @@ def test_a_race_is_lost_to_another_tab(page):
     button(other, "Cancel").click()
     expect(other.locator("#status")).to_have_text("Cancelled")
     button(page, "Hold").click()
-    expect(page.locator("#command")).to_contain_text(re.compile("Cancelled by mia.*They rang to cancel", re.DOTALL))
+    expect(page.locator("#command")).to_contain_text(re.compile(r"Cancelled\s+by mia.*They rang to cancel", re.DOTALL))
     expect(page.get_by_label("Reason")).to_have_value("Ring the customer first")
     assert not send(order).holds
 
@@ -189,7 +189,7 @@ def test_a_dead_letter_is_replayed(page):
     dead_mail(order, "ConnectionRefusedError: the mail server is down")
     page.reload()
     page.get_by_role("link", name="Failed deliveries").click()
-    page.get_by_role("link", name="mail", exact=True).click()
+    page.locator("#result_list").get_by_role("link", name="mail", exact=True).click()
     expect(page.get_by_text("the mail server is down")).to_be_visible()
     button(page, "Replay").click()
     expect(page.locator(".messagelist")).to_contain_text("Queued 1 dead letter again.")
@@ -225,6 +225,7 @@ def test_no_page_is_wider_than_a_phone(page, shop):
     page.set_viewport_size({"width": 375, "height": 700})
     too_wide = []
     for url in addresses(furnish(shop)):
-        if not re.search(r"/do/(?!ship|edit_address)|export|jsi18n", url) and page.goto(url).ok:
+        if not re.search(r"/do/(?!ship|edit_address)|export|jsi18n", url) and page.request.get(url).ok:
+            page.goto(url)
             too_wide += [url] * page.evaluate("document.documentElement.scrollWidth > 375")
     assert not too_wide
