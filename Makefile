@@ -1,9 +1,10 @@
 # Paths are relative, because make cannot name a target that has a space in it.
 PYTHON ?= python3
+REF ?= HEAD~1
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --custom-compile-command "make pins"
 
-.PHONY: run test browser lint bench pins
+.PHONY: run test test-previous browser lint bench pins
 
 run: .venv/base.installed
 	exec $(BIN)/python manage.py up --demo $(ARGS)
@@ -14,6 +15,10 @@ test: .venv/dev.installed
 # Needs `chromium` on PATH.
 browser: .venv/dev.installed
 	$(BIN)/python -m pytest tests/browser/days_work.py $(ARGS)
+
+# The tests of the commit REF, on a database that has this checkout's migrations.
+test-previous: .venv/dev.installed
+	$(BIN)/python -m tests.previous $(REF) $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
