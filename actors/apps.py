@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.core import checks
 from django.db.models.signals import post_migrate
 from django.utils.module_loading import autodiscover_modules
 
@@ -7,11 +8,13 @@ class ActorsConfig(AppConfig):
     name = "actors"
 
     def ready(self) -> None:
+        from actors.checks import check_actors
         from actors.projector import skip_the_past
         from actors.rollout.presence import presence
         from actors.rollout.standing import after_migrate
         from actors.upkeep import create_permissions, publish_types
 
+        checks.register(check_actors, checks.Tags.models)
         post_migrate.connect(publish_types, sender=self)
         post_migrate.connect(create_permissions)
         post_migrate.connect(skip_the_past, sender=self)

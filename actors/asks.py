@@ -14,7 +14,7 @@ from django.db.transaction import TransactionManagementError
 from actors import mailbox
 from actors.context import current_batch
 from actors.effects import Target
-from actors.errors import Busy, MailboxFull
+from actors.errors import Busy
 from actors.messages import Askable, Message, ReplyTo, decode, reply_type
 from actors.registry import hosted
 from actors.replies import replies
@@ -27,6 +27,8 @@ from actors.write.command import Command, Outcome, fingerprint
 from actors.write.path import WAIT, execute
 
 _FULL_PAUSE = 0.02
+#: Seconds that stand for an endless timeout, which neither a lock nor PostgreSQL takes.
+_LONGEST = 1e9
 
 
 def submit(command: Command, *, wait: float = WAIT) -> Outcome:
@@ -58,7 +60,7 @@ class Ask:
             while self._must_wait_for_room():
                 time.sleep(_FULL_PAUSE)
         if in_transaction():
-            return self._run_in_transaction()
+            return self._run_in_transaction(self._joining())
         if self.address.actor not in hosted:
             self._post()
         elif self._is_over(outcome := shared.run(self._command(), self.timeout)):
@@ -77,7 +79,11 @@ class Ask:
                 await asyncio.sleep(_FULL_PAUSE)
         # Under async_to_sync, the thread that called it may be in a transaction, which this ask then joins.
         if getattr(AsyncToSync.executors, "current", None) and await sync_to_async(in_transaction)():
-            return await sync_to_async(self._run_in_transaction)()
+            command = self._joining()
+            try:
+                return await sync_to_async(self._run_in_transaction)(command)
+            finally:
+                command.deadline = 0  # If this task was cancelled, the thread goes on and must not apply it.
         if self.address.actor in hosted and self._is_over(outcome := await shared.arun(self._command(), self.timeout)):
             return outcome.reply
         future = replies.expect(self.request)
@@ -90,23 +96,22 @@ class Ask:
             raise self._late() if isinstance(error, TimeoutError) else error from None
         return self._value(result)
 
-    def _run_in_transaction(self) -> Any:
-        unreachable = TransactionManagementError(
-            f"The reply from {self.address} would come only after this transaction commits. "
-            "Ask outside the transaction, or from a handler return a Request."
-        )
+    def _joining(self) -> Command:
         if self.address.actor not in hosted:
-            raise unreachable
+            raise self._unreachable()
+        return self._command()
+
+    def _run_in_transaction(self, command: Command) -> Any:
         if batch := current_batch.get():
             mark = batch.journal.mark()
-            if not self._is_over(outcome := batch.ask(self._command()), patient=False):
+            if not self._is_over(outcome := batch.ask(command), patient=False):
                 batch.journal.undo(mark)
-                raise unreachable
+                raise self._unreachable()
             return outcome.reply
         with transaction.atomic():
-            (outcome,) = execute([self._command()], wait=self._left())
+            (outcome,) = execute([command], wait=self._left())
             if outcome.error is None and not self._is_over(outcome):
-                raise unreachable
+                raise self._unreachable()
         # Outside the savepoint, so that a refusal keeps its receipt and the letters that were handled before it.
         self._is_over(outcome)
         return outcome.reply
@@ -139,7 +144,7 @@ class Ask:
         if not mailbox.is_full(self.address, self.info, shared.count(self.address)):
             return False
         if self.info.when_full != "wait":
-            raise MailboxFull(f"The mailbox of {self.address} is full.")
+            raise mailbox.turn_away(self.address, self.message.stored_name, self.message)
         if not self._left():
             raise self._late()
         return True
@@ -165,7 +170,13 @@ class Ask:
         return decode(result.value, reply_type(self.message))
 
     def _left(self) -> float:
-        return max(self.deadline - time.monotonic(), 0)
+        return min(max(self.deadline - time.monotonic(), 0), _LONGEST)
+
+    def _unreachable(self) -> TransactionManagementError:
+        return TransactionManagementError(
+            f"The reply from {self.address} would come only after this transaction commits. "
+            "Ask outside the transaction, or from a handler return a Request."
+        )
 
     def _late(self) -> TimeoutError:
         return TimeoutError(

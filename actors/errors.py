@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import msgspec
+
 
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
@@ -114,6 +116,20 @@ class Crashed(RuntimeError):
     """A handler or a job in another process raised an exception."""
 
 
+class Lethal(Crashed):
+    """A queued message took its process down each time that it was tried."""
+
+
+def is_final(error: BaseException | None) -> bool:
+    """Whether it is a refusal that trying again would not change."""
+    return isinstance(error, Refused) and not error.retryable
+
+
+def is_stored(error: BaseException) -> bool:
+    """Whether an idempotency key keeps it. A message that came before its actor must get through later."""
+    return is_final(error) and not isinstance(error, NotStarted)
+
+
 @dataclass(frozen=True)
 class Failure:
     """An exception as data, so that it can be stored and sent to whoever waits."""
@@ -127,7 +143,7 @@ class Failure:
     def of(cls, error: BaseException) -> "Failure":
         kind, message = type(error).__name__, storable(str(error))
         if isinstance(error, Refused):
-            return cls(error.code, message, kind, error.details)
+            return cls(error.code, message, kind, msgspec.to_builtins(error.details, enc_hook=str))
         return cls("TIMEOUT" if isinstance(error, TimeoutError) else "CRASHED", message, kind)
 
     def __str__(self) -> str:

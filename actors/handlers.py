@@ -68,6 +68,9 @@ def handlers_of(model: type) -> list[Handler]:
         sources = as_states(transitions_of(method))
         if not sources and not hasattr(method, "receives_in"):
             continue
+        body = inspect.unwrap(method)
+        if inspect.iscoroutinefunction(body) or inspect.isgeneratorfunction(body):
+            raise TypeError(f"{method.__qualname__} must be a plain function that returns a list of effects.")
         parameters = list(inspect.signature(method).parameters)
         annotation: Any = get_type_hints(method).get(parameters[1]) if parameters[1:] else None
         messages = [cls for cls in get_args(annotation) or [annotation] if _is_message(cls)]

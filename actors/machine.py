@@ -196,5 +196,5 @@ def _edges(method: Any) -> Iterator[Edge]:
         target: Any = transition.target
         conditional = isinstance(target, django_fsm.State)
         guards = tuple(refusal_of(condition).code for condition in transition.conditions)
-        for state in target.allowed_states if conditional else [target]:
+        for state in target.allowed_states or () if conditional else [target]:
             yield Edge(str(source), method.__name__, state and str(state), conditional, guards)

@@ -1,7 +1,7 @@
 """Durable messages: sent in the sender's transaction, and handled by whoever locks the actor next."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
@@ -10,7 +10,7 @@ from actors.context import current_batch
 from actors.errors import MailboxFull, NotStarted
 from actors.messages import Address
 from actors.registry import hosted, type_info
-from actors.signals import logger
+from actors.signals import logger, notify, refused
 from actors.storage import sql
 from actors.storage.pipeline import run
 from actors.storage.records import Letter, TypeInfo
@@ -36,13 +36,20 @@ def is_full(address: Address, info: TypeInfo, also_waiting: int = 0) -> bool:
     return limit is not None and sql.query(sql.COUNT_LETTERS(*address, limit)) + also_waiting >= limit
 
 
+def turn_away(address: Address, name: str, message: object) -> MailboxFull:
+    error = MailboxFull(f"The mailbox of {address} is full.")
+    notify(refused, address, name, message, error)
+    return error
+
+
 def post(letter: Letter, *, bounded: bool = True) -> int | None:
     """Queue a letter and give its id. From a handler, it goes with that handler's other effects."""
     if batch := current_batch.get():
+        letter.sender = str(batch.chain[-1].address) if batch.chain else letter.sender
         batch.journal.add(sql.ADD_LETTERS, letter)
         return None
     if bounded and is_full(letter.address, info_for(letter.address, letter.name)):
-        raise MailboxFull(f"The mailbox of {letter.address} is full.")
+        raise turn_away(letter.address, letter.name, None)
     db, calls = connections[DEFAULT_DB_ALIAS], [sql.ADD_LETTERS([letter])]
     letter_id: int = run(calls, db)[0]
     wake.after_commit(db, calls)
@@ -62,13 +69,16 @@ def check_startable(letter: Letter) -> None:
             raise
 
 
+def ready_mailboxes() -> Iterator[list[Address]]:
+    after = Address("", "", "")
+    while addresses := sql.query(sql.NEXT_MAILBOXES(*after, list(hosted), ACTORS)):
+        yield addresses
+        after = addresses[-1]
+
+
 def drain_mailboxes() -> int:
     """Give every mailbox that is ready one turn. Returns how many were served."""
-    served, after = 0, Address("", "", "")
-    while addresses := sql.query(sql.NEXT_MAILBOXES(*after, list(hosted), ACTORS)):
-        served += _serve(addresses)
-        after = addresses[-1]
-    return served
+    return sum(map(serve, ready_mailboxes()))
 
 
 def fire_timers() -> int:
@@ -76,13 +86,14 @@ def fire_timers() -> int:
     skip = 0
     # Timers of actors that are locked or blocked stay due, and must not hide those behind them.
     while addresses := sql.query(sql.DUE_TIMERS(list(hosted), skip, ACTORS)):
-        if served := _serve(dict.fromkeys(addresses)):
+        if served := serve(dict.fromkeys(addresses)):
             return served
         skip += ACTORS
     return 0
 
 
-def _serve(addresses: Iterable[Address]) -> int:
+def serve(addresses: Iterable[Address]) -> int:
+    """Work off these actors' queues in one batch. Returns how many had anything to do."""
     by_type = defaultdict(list)
     for actor, tenant, key in addresses:
         by_type[actor].append((tenant, key))

@@ -1,9 +1,12 @@
 """Runs jobs at least once: claimed under a lease, run outside any transaction, and finished behind a fence."""
 
+import asyncio
 import inspect
 import random
+import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import msgspec
@@ -12,7 +15,7 @@ from django.db import connection, transaction
 
 from actors import signals, wake
 from actors.effects import Attempt, Job, RetryAfter
-from actors.errors import Failure, Refused
+from actors.errors import Failure, Refused, is_final
 from actors.messages import Address, Reply, decode
 from actors.storage import records, sql
 from actors.storage.pipeline import Call, Statement, run
@@ -21,6 +24,12 @@ from actors.write import declare
 MOST = 1000
 #: Seconds that a claim should take to work off. It bounds how much a crash repeats, and how much of a lease is spent.
 _SLICE = 0.25
+#: Jobs whose worker died take their last attempts one at a time, or the culprit would take the others down again.
+_last_chance = threading.Lock()
+
+
+class _Unreadable(ValueError):
+    """A stored job does not fit its class, and no retry would change that."""
 
 
 def enqueue(jobs: Iterable[tuple[Address, int, Job]]) -> None:
@@ -42,16 +51,30 @@ def drain_outbox() -> int:
 def drain_lane(destination: str, go_on: Callable[[bool], bool] = lambda slow: True) -> int:
     """Run one destination's due jobs. Before each further claim, `go_on` hears whether the jobs are slow."""
     total, size = 0, 1
-    while jobs := sql.query(sql.CLAIM_JOBS(destination, size, list(Job.registry))):
-        started = time.monotonic()
-        ran = _work_off(jobs, started + _SLICE)
+    while True:
+        with _claim(destination, size) as jobs:
+            if not jobs:
+                return total
+            started = time.monotonic()
+            ran = _work_off(jobs, started + _SLICE)
         each = (time.monotonic() - started) / ran
         total += ran
         # Quick jobs are claimed by the hundred, and slow ones singly so that other threads get their share.
-        size = max(1, min(size * 10, MOST, int(_SLICE / 2 / each)))
+        size = max(1, min(ran * 10, MOST, int(_SLICE / 2 / each)))
         if not go_on(each > 0.002):
-            break
-    return total
+            return total
+
+
+@contextmanager
+def _claim(destination: str, size: int) -> Iterator[list[records.Job]]:
+    most = {name: kind.max_attempts for name, kind in Job.registry.items()}
+    with ExitStack() as holding:
+        if first := _last_chance.acquire(blocking=False):
+            holding.callback(_last_chance.release)
+        jobs = sql.query(sql.CLAIM_JOBS(destination, size, most, first)) or []
+        if not (jobs and jobs[0].attempts == most[jobs[0].name]):
+            holding.close()
+        yield jobs
 
 
 def _work_off(jobs: list[records.Job], until: float) -> int:
@@ -67,10 +90,12 @@ def _work_off(jobs: list[records.Job], until: float) -> int:
                 done[job.id] = job.attempts
             else:
                 _finish(job, _answer(job, value, None))
-        except Exception as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
             _fail(job, error)
     unstarted = {job.id: job.attempts for job in jobs[ran:]}
-    sql.together([s(fences) for s, fences in ((sql.FINISH_JOBS, done), (sql.RELEASE_JOBS, unstarted)) if fences])
+    calls = [s(fences) for s, fences in ((sql.FINISH_JOBS, done), (sql.RELEASE_JOBS, unstarted)) if fences]
+    # The connection may have been lost during a long job, which is no reason to run that job again.
+    sql.together(calls, retry=True)
     return ran
 
 
@@ -79,7 +104,11 @@ def _run(job: records.Job) -> Any:
     if job.attempts > kind.max_attempts:
         raise TimeoutError("Its worker died or outlasted the lease, on the last attempt.")
     attempt = Attempt(str(job.idempotency_key), job.attempts, job.actor, job.tenant, job.key, job.version)
-    result = decode(job.body, kind).run(attempt)
+    try:
+        work = decode(job.body, kind)
+    except msgspec.ValidationError as error:
+        raise _Unreadable(error) from None
+    result = work.run(attempt)
     return async_to_sync(_await)(result) if result is not None and inspect.isawaitable(result) else result
 
 
@@ -104,15 +133,15 @@ def _finish(job: records.Job, calls: list[Call]) -> bool:
     return owned
 
 
-def _fail(job: records.Job, error: Exception) -> None:
+def _fail(job: records.Job, error: BaseException) -> None:
     kind, failure = Job.registry[job.name], Failure.of(error)
-    final = isinstance(error, Refused | msgspec.ValidationError) and not getattr(error, "retryable", False)
+    final = is_final(error) or isinstance(error, _Unreadable)
     signals.notify(signals.refused if final else signals.crashed, job.address, job.name, None, error)
     if not final and job.attempts < kind.max_attempts:
         pause = kind.backoff(job.attempts) * random.uniform(0.8, 1.2)
         if isinstance(error, RetryAfter):
             pause = error.delay
-        sql.query(sql.RETRY_JOB({job.id: job.attempts}, pause.total_seconds(), str(failure)))
+        sql.together([sql.RETRY_JOB({job.id: job.attempts}, pause.total_seconds(), str(failure))], retry=True)
         return
     calls = _answer(job, None, failure)
     # A refusal that an actor waits for is that actor's to deal with.

@@ -18,6 +18,18 @@ R = TypeVar("R")
 LONGEST_KEY = 255
 
 
+def _check_key(text: object, what: str) -> None:
+    if not isinstance(text, str) or len(text) > LONGEST_KEY or "\0" in text:
+        raise ValueError(f"{what} is text of at most {LONGEST_KEY} characters, without NUL.")
+
+
+def _checked(idempotency_key: str | None) -> str | None:
+    """An empty key, as from a header that was not sent, is no key."""
+    if idempotency_key:
+        _check_key(idempotency_key, "An idempotency key")
+    return idempotency_key or None
+
+
 @dataclass(frozen=True)
 class Ref(Generic[M]):
     """An actor that takes `M`. It can be stored and sent. A client that hosts no actors makes one by name."""
@@ -27,9 +39,8 @@ class Ref(Generic[M]):
     tenant: str = ""
 
     def __post_init__(self) -> None:
-        for text in self.key, self.tenant:
-            if not isinstance(text, str) or len(text) > LONGEST_KEY or "\0" in text:
-                raise ValueError(f"A key or tenant is text of at most {LONGEST_KEY} characters, without NUL.")
+        _check_key(self.key, "A key")
+        _check_key(self.tenant, "A tenant")
 
     @property
     def address(self) -> Address:
@@ -48,7 +59,7 @@ class Ref(Generic[M]):
     def tell(self, message: M, *, idempotency_key: str | None = None) -> None:
         """Queue the message, as part of the caller's transaction if there is one. It is applied exactly once."""
         letter = declare.letter(self, message, "tell")
-        letter.idempotency_key = idempotency_key
+        letter.idempotency_key = _checked(idempotency_key)
         mailbox.check_startable(letter)
         mailbox.post(letter)
 
@@ -64,7 +75,7 @@ class Ref(Generic[M]):
 
         A `TimeoutError` does not say whether it was applied. An idempotency key makes the retry safe.
         """
-        return Ask(self, message, timeout, idempotency_key).run()
+        return Ask(self, message, timeout, _checked(idempotency_key)).run()
 
     @overload
     async def aask(
@@ -73,7 +84,7 @@ class Ref(Generic[M]):
     @overload
     async def aask(self, message: M, timeout: float | None = None, *, idempotency_key: str | None = None) -> None: ...
     async def aask(self, message: Any, timeout: float | None = None, *, idempotency_key: str | None = None) -> Any:
-        arguments = self, message, timeout, idempotency_key
+        arguments = self, message, timeout, _checked(idempotency_key)
         # For a type that is hosted elsewhere, its limits are read from the database.
         ask = Ask(*arguments) if self.actor in hosted else await sync_to_async(Ask)(*arguments)
         return await ask.arun()

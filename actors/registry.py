@@ -159,6 +159,8 @@ class ActorType:
             lacking = f"a value for {', '.join(missing)}" if missing and not self.creators else "its first message"
             raise NotStarted(f"This {self.name} has not started, and cannot without {lacking}.")
         columns = {column.name: column for column in self.table.columns}
+        if unknown := [name for name in initial if name not in columns]:
+            raise TypeError(f"{self.name} has no column called {', '.join(unknown)}.")
         return {
             name: columns[name].field.to_python(value)
             if columns[name].dump
@@ -169,7 +171,7 @@ class ActorType:
     @cached_property
     def _required(self) -> list[str]:
         fields = (column.field for column in self.table.columns if column.field.editable)
-        return [field.attname for field in fields if not (field.has_default() or field.null or field.blank)]
+        return [f.attname for f in fields if not (f.has_default() or f.has_db_default() or f.null or f.blank)]
 
 
 _published: dict[str, tuple[float, records.TypeInfo]] = {}

@@ -10,12 +10,18 @@ from uuid import uuid4
 
 from django.db import Error
 
+from actors.errors import is_stored
 from actors.storage import sql
 from actors.storage.records import Result
 from actors.threads import Threads
 
 _POLL = 0.005
 _KEYED = "key:"
+
+
+def _stays(request: str, result: Result) -> bool:
+    """Whether a repeat of the request should find this same result."""
+    return request.startswith(_KEYED) and (not result.failure or is_stored(result.failure.exception()))
 
 
 class Replies:
@@ -64,7 +70,7 @@ class Replies:
 
     def _deliver(self, expected: dict[Future[Result], str]) -> None:
         found: dict[str, Result] = sql.query(sql.FIND_REPLIES(list(expected.values()))) or {}
-        if spent := [request for request, result in found.items() if result.failure or not request.startswith(_KEYED)]:
+        if spent := [request for request, result in found.items() if not _stays(request, result)]:
             sql.query(sql.DROP_REPLIES(spent))
         for future, request in expected.items():
             if request in found and future.set_running_or_notify_cancel():

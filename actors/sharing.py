@@ -39,7 +39,7 @@ class Waiter:
 
 class SharedCommits:
     def __init__(self) -> None:
-        self._runners = Threads("actors-commit", most=4)
+        self._runners = Threads("actors-commit", most=8)
         self._lock_waiters = Threads("actors-lock-wait", most=6)
         self._watch = Threads("actors-watch", most=1)
         self._reset()
@@ -54,9 +54,13 @@ class SharedCommits:
         self._running = 0
         self._started_at = 0.0
         self._watching = False
+        #: The threads that are running a batch. Its observers may ask, and must not wait in line behind it.
+        self._committers: set[int] = set()
 
     def run(self, command: Command, wait: float) -> Outcome:
         """The command's outcome once committed, `Busy` after `wait` seconds, or `TimeoutError` at its deadline."""
+        if threading.get_ident() in self._committers:
+            return execute([command], wait=wait)[0]
         waiter = Waiter(command, wait)
         waiter.alarm = threading.Lock()
         waiter.alarm.acquire()
@@ -81,9 +85,9 @@ class SharedCommits:
             raise
 
     def count(self, target: object) -> int:
-        """How many commands wait in this process for their turn at one actor."""
+        """How many commands wait in this process at one actor, behind the one whose turn it is."""
         with self._lock:
-            return sum(w.target == target and w.outcome is None for w in self._waiting)
+            return max(sum(waiter.target == target for waiter in self._unsettled) - 1, 0)
 
     def _join(self, waiter: Waiter) -> bool:
         """True if the caller must see to it that batches run."""
@@ -132,6 +136,7 @@ class SharedCommits:
                 return
 
     def _commit(self, batch: list[Waiter], wait: float) -> None:
+        self._committers.add(thread := threading.get_ident())
         try:
             outcomes = execute([waiter.command for waiter in batch], wait=wait)
         except BaseException as error:
@@ -141,6 +146,8 @@ class SharedCommits:
                 raise
         else:
             self._finish(batch, outcomes)
+        finally:
+            self._committers.remove(thread)
 
     def _finish(self, batch: list[Waiter], outcomes: list[Outcome]) -> None:
         now = time.monotonic()

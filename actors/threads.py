@@ -35,13 +35,18 @@ class Threads:
                 self._count += 1
                 threading.Thread(target=self._serve, name=self.name, daemon=True).start()
 
+    @property
+    def crowded(self) -> bool:
+        """Whether a task is waiting for a thread."""
+        return bool(self._tasks) and self._count == self.most
+
     def _serve(self) -> None:
         alarm = threading.Lock()
         alarm.acquire()
         while task := self._next(alarm):
             try:
                 task()
-            except Exception:
+            except BaseException:  # Even sys.exit() must not cost the pool a thread.
                 logger.exception("%s failed", self.name)
                 connections.close_all()
         connections.close_all()

@@ -1,6 +1,7 @@
 """What a worker process does: each duty on a thread of its own, woken by NOTIFY and by the clock."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -9,7 +10,7 @@ import psycopg
 from django.conf import settings
 from django.db import Error, connection
 
-from actors import feed, mailbox, outbox, projector, upkeep
+from actors import feed, mailbox, outbox, projector, recovery, upkeep
 from actors.signals import logger
 from actors.threads import Threads
 
@@ -17,6 +18,8 @@ from actors.threads import Threads
 _POLL = 0.5
 #: Each destination's first thread is its own, and its extra ones are shared. So slow lanes cannot starve another.
 _LANES, _EXTRAS, _EXTRAS_PER_LANE = 32, 9, 3
+#: The duties that run handlers, and how many threads each may have while slow handlers hold it up.
+_HANDLING, _HANDLING_THREADS = {"mailboxes", "timers"}, 4
 
 #: Each returns how much it did, and is called again until that is nothing.
 duties: dict[str, Callable[[], int]] = {
@@ -30,7 +33,7 @@ duties: dict[str, Callable[[], int]] = {
 class Worker:
     def __init__(self, only: Iterable[str] | None = None) -> None:
         self._names = {*duties, "outbox"} if only is None else set(only)
-        self._duty_threads = Threads("actors-duty", most=len(duties) + 1)
+        self._duty_threads = Threads("actors-duty", most=len(duties) + len(_HANDLING) * _HANDLING_THREADS)
         self._lane_threads = Threads("actors-lane", most=_LANES)
         self._extra_threads = Threads("actors-lane-extra", most=_EXTRAS)
         self._stopping = threading.Event()
@@ -38,6 +41,8 @@ class Worker:
         self._busy: Counter[str] = Counter()
         #: Work that was woken while it ran, and so may have missed something.
         self._again: set[str] = set()
+        self._began_at: dict[str, float] = {}
+        self._recovered = not self._names & _HANDLING
 
     def start(self) -> None:
         threading.Thread(target=self._listen, name="actors-listen", daemon=True).start()
@@ -53,8 +58,20 @@ class Worker:
         for name in self._names.intersection(names or self._names):
             if name == "outbox":
                 self._spawn(name, self._open_lanes, self._duty_threads)
-            else:
+            elif name not in _HANDLING:
                 self._spawn(name, duties[name], self._duty_threads)
+            elif self._recovered:
+                held_up = time.monotonic() > self._began_at.get(name, 0) + _POLL
+                self._spawn(name, duties[name], self._duty_threads, _HANDLING_THREADS if held_up else 1)
+            else:
+                self._spawn("recovery", self._recover, self._duty_threads)
+
+    def _recover(self) -> int:
+        if not self._recovered:
+            recovery.take_first_turns()
+            self._recovered = True
+            self.look()
+        return 0
 
     def _open_lanes(self) -> int:
         for destination in outbox.due_destinations():
@@ -65,7 +82,7 @@ class Worker:
         def go_on(slow: bool) -> bool:
             if slow:
                 self._open_lane(destination)
-            return not self._stopping.is_set()
+            return not (self._stopping.is_set() or self._lane_threads.crowded)
 
         # A further thread joins whenever the lane is woken, since those in it may be stuck in a call.
         drain, lane = partial(outbox.drain_lane, destination, go_on), f"lane {destination}"
@@ -79,14 +96,16 @@ class Worker:
                 self._again.add(name)
             elif not self._stopping.is_set():
                 self._busy[name] += 1
-                threads.submit(partial(self._repeat, name, work))
+                threads.submit(partial(self._repeat, name, work, threads))
 
-    def _repeat(self, name: str, work: Callable[[], int]) -> None:
+    def _repeat(self, name: str, work: Callable[[], int], threads: Threads) -> None:
         more = True
         while more:
+            if name in _HANDLING:
+                self._began_at[name] = time.monotonic()
             try:
                 more = not self._stopping.is_set() and work() > 0
-            except Exception as error:
+            except BaseException as error:  # Whatever it was, the count below must come down.
                 logger.error("%s failed: %s", name, error, exc_info=not isinstance(error, Error))
                 connection.close()
                 more = False
@@ -96,6 +115,9 @@ class Worker:
                 if not more:
                     self._busy -= Counter([name])
                     self._changed.notify_all()
+                elif threads.crowded:
+                    threads.submit(partial(self._repeat, name, work, threads))
+                    return
 
     def _listen(self) -> None:
         while not self._stopping.is_set():

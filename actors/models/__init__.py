@@ -1,6 +1,6 @@
 from actors.children import Children, parent
 from actors.machine import StatusField
-from actors.models.actor import Actor, Child
+from actors.models.actor import Actor, Child, ReadOnlyQuerySet
 from actors.models.cursors import Checkpoint, FeedCursor
 from actors.models.queues import HostedType, Letter, OutboxJob, PendingEvent, Receipt, Reply, Timer
 from actors.models.rollout import DisabledState, ProcessReport
@@ -22,6 +22,7 @@ __all__ = [
     "OutboxJob",
     "PendingEvent",
     "ProcessReport",
+    "ReadOnlyQuerySet",
     "Receipt",
     "Reply",
     "StatusField",

@@ -42,6 +42,8 @@ class Letter(Envelope):
     idempotency_key = models.TextField(null=True)
     fingerprint = models.TextField(null=True)
     attempts = models.IntegerField(db_default=0)
+    #: Tries by a starting worker that never ended. See `actors.recovery`.
+    unfinished = models.IntegerField(db_default=0)
     sent_at = models.DateTimeField()
     retry_at = models.DateTimeField(null=True)
     expires_at = models.DateTimeField(null=True)
@@ -54,6 +56,7 @@ class Timer(Envelope):
     every = models.FloatField(null=True)
     states = models.JSONField(null=True)
     attempts = models.IntegerField()
+    unfinished = models.IntegerField(db_default=0)
 
     class Meta(Envelope.Meta):
         indexes = [models.Index(fields=["due_at"], name="actors_timer_due")]

@@ -79,7 +79,7 @@ class ActorStatements:
         )
         self.Version: Any = msgspec.defstruct(
             "Version",
-            [*((column, Any, None) for column in _HISTORY), ("stored", bool, False)],
+            [*((column, Any, None) for column in _HISTORY), ("history_stored", bool, False)],
             bases=(table.Row,),
             omit_defaults=True,
         )
@@ -113,10 +113,10 @@ class ActorStatements:
         self.load_ids = self._load("load_ids", f"{ids}, lateral (select * from {by_id} limit 1) a", "a")
         self.read_ids = self.reader("read_ids", f"select a.* from {ids}, lateral (select * from {by_id} limit 1) a")
 
-        versions = f"with versions as (select * from {_records(table, **_HISTORY, stored='bool')})"
+        versions = f"with versions as (select * from {_records(table, **_HISTORY, history_stored='bool')})"
         columns = {column: column for column in _HISTORY}
         history = _insert(table, history_table, "versions", **columns, history_date="$2::timestamptz")
-        last = "versions where stored"
+        last = "versions where history_stored"
         self.insert = self._statement(
             "insert", f"{versions}, stored as ({_insert(table, table.quoted, last)}) {history}"
         )
@@ -141,13 +141,13 @@ class ActorStatements:
 
     def _whole(self) -> str:
         children = ", ".join(
-            f"""array(select r from (select {_select(table, "c")} from {table.quoted} c
+            f"""array(select _row from (select {_select(table, "c")} from {table.quoted} c
                       where c.id between a.id * {CHILD_IDS} and a.id * {CHILD_IDS} + {CHILD_IDS - 1}
-                      order by c.id) r) as "{name}" """
+                      order by c.id) _row) as "{name}" """
             for name, table in self.children.items()
         )
-        return f"""(select r from (select {_select(self.table, "a")} where a.id is not null) r) as row,
-                   {f"(select r from (select {children}) r)" if children else "null"} as children"""
+        return f"""(select _row from (select {_select(self.table, "a")} where a.id is not null) _row) as row,
+                   {f"(select _row from (select {children}) _row)" if children else "null"} as children"""
 
     def _load(self, name: str, source: str, address: str, new_id: str = "null") -> Statement:
         """A statement of its own after the lock, since one that waited would see stale children and queues."""

@@ -4,7 +4,7 @@ Every statement takes and gives JSON, so nothing needs psycopg's adapters. Its c
 as much as its `pq` layer for such a pipeline, which is most of a command's time.
 """
 
-import hashlib
+import itertools
 from collections.abc import Generator, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -13,13 +13,24 @@ import msgspec
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.utils.functional import Promise
 from psycopg import generators
-from psycopg.pq import ExecStatus, TransactionStatus
+from psycopg.pq import ConnStatus, ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGconn, PGresult
 from psycopg.waiting import Wait
 
-_encode = msgspec.json.Encoder().encode
-_prepared: WeakKeyDictionary[psycopg.Connection[Any], set[bytes]] = WeakKeyDictionary()
+
+def _plain_text(value: object) -> str:
+    """Django's safe and lazy strings, which a model field takes and msgspec does not."""
+    if not isinstance(value, str | Promise):
+        raise TypeError(f"A value of type {type(value).__name__} cannot be stored.")
+    return str.__str__(str(value))
+
+
+_encode = msgspec.json.Encoder(enc_hook=_plain_text).encode
+#: For each connection, the name under which it has prepared each statement's SQL. No name is used twice.
+_prepared: WeakKeyDictionary[psycopg.Connection[Any], dict[bytes, bytes]] = WeakKeyDictionary()
+_numbers = itertools.count()
 
 
 class Statement:
@@ -31,7 +42,6 @@ class Statement:
     def __init__(self, name: str, sql: str, result: Any = None) -> None:
         self.name = name
         self.sql = f"/* {name} */ {sql}".encode()
-        self.id = hashlib.sha256(self.sql).hexdigest()[:32].encode()
         self.decode = result and msgspec.json.Decoder(result).decode
 
     def __call__(self, *arguments: object) -> "Call":
@@ -79,18 +89,17 @@ def run(calls: Sequence[Call], db: BaseDatabaseWrapper | None = None, *, retry: 
 
 def _exchange(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> list[PGresult]:
     pgconn = connection.pgconn
-    prepared = _prepared.get(connection) or _prepared.setdefault(connection, set())
+    prepared = _prepared.get(connection) or _prepared.setdefault(connection, {})
     for statement, _ in calls:
-        if statement.id not in prepared:
-            result = pgconn.prepare(statement.id, statement.sql)
-            if result.status == ExecStatus.FATAL_ERROR and not pgconn.status:
-                error = _error(connection, statement, result)
-                if not isinstance(error, psycopg.errors.DuplicatePreparedStatement):
-                    raise error
-            prepared.add(statement.id)
+        if statement.sql not in prepared:
+            name = b"actors_%d" % next(_numbers)
+            result = pgconn.prepare(name, statement.sql)
+            if result.status == ExecStatus.FATAL_ERROR and pgconn.status == ConnStatus.OK:
+                raise _error(connection, statement, result)
+            prepared[statement.sql] = name
     pgconn.enter_pipeline_mode()
     for statement, arguments in calls:
-        pgconn.send_query_prepared(statement.id, arguments)
+        pgconn.send_query_prepared(prepared[statement.sql], arguments)
     pgconn.pipeline_sync()
     results = connection.wait(_collect(pgconn, len(calls)))
     pgconn.exit_pipeline_mode()

@@ -49,6 +49,14 @@ class Timer(Envelope):
     attempts: int = 0
 
 
+class Tried(Addressed):
+    """An actor's next letter or timer, and how many tries at it began and never ended."""
+
+    id: int
+    timer: str | None
+    unfinished: int
+
+
 class PendingEvent(Envelope):
     actor_id: int
     version: int

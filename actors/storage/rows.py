@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date, datetime, time
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import cache
 from operator import itemgetter
 from typing import Any
@@ -11,6 +11,8 @@ from uuid import UUID
 import msgspec
 from django.db import DEFAULT_DB_ALIAS, connection, models
 from django.db.models.base import ModelState
+from django.db.models.expressions import DatabaseDefault
+from django.db.models.sql import Query
 from msgspec import inspect
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import Format
@@ -28,7 +30,9 @@ _JSON_TYPES: dict[type, type] = {
     models.DateField: date,
     models.TimeField: time,
     models.UUIDField: UUID,
+    models.GenericIPAddressField: str,
 }
+_ROUNDING = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
 class ValueField(models.JSONField):
@@ -43,6 +47,10 @@ class ValueField(models.JSONField):
         if "default" in options and not callable(options["default"]):
             options["default"] = msgspec.to_builtins(options["default"])
         return name, "django.db.models.JSONField", args, options
+
+    def _check_default(self) -> list[Any]:
+        """Django warns of a default that instances share, which does no harm if it cannot change."""
+        return [] if _is_immutable(inspect.type_info(self.holds)) else super()._check_default()  # type: ignore[misc]
 
     def clone(self) -> Any:
         return models.JSONField(**self.deconstruct()[3])
@@ -75,7 +83,9 @@ class Column:
         self.quoted = connection.ops.quote_name(field.column)
         self.db_type: str = field.db_type(connection)
         self.cast = ""
-        stored = field.target_field if field.is_relation else field
+        stored = field
+        while stored.is_relation:
+            stored = stored.target_field
         plain = next((kind for cls, kind in _JSON_TYPES.items() if isinstance(stored, cls)), None)
         self.type: Any
         if isinstance(stored, models.JSONField):
@@ -83,6 +93,7 @@ class Column:
             self.load = None if _is_immutable(inspect.type_info(self.type)) else self._copy
         elif plain and not hasattr(stored, "from_db_value"):
             self.type = plain
+            self.dump = self._round if isinstance(field, models.DecimalField) else None
         else:
             self.type, self.cast = str, "::text"
             self.load, self.dump = self._from_text, self._to_text
@@ -90,6 +101,11 @@ class Column:
     def _copy(self, value: Any) -> Any:
         """A handler may change a JSON value in place, and then refuse."""
         return msgspec.json.decode(msgspec.json.encode(value), type=self.type)
+
+    def _round(self, value: Any) -> Decimal:
+        """As PostgreSQL will, so that the next message sees the same value in this batch as in another."""
+        number: Decimal = self.field.to_python(value)
+        return number.quantize(Decimal(1).scaleb(-self.field.decimal_places), context=_ROUNDING)
 
     def _from_text(self, text: str) -> Any:
         name = self.db_type.partition("(")[0].removesuffix("[]")
@@ -107,6 +123,18 @@ class Column:
         return bytes(text or b"").decode()
 
 
+def _default(field: Any) -> Any:
+    """A constant `db_default` is known at once. An expression stays one until the row is made."""
+    constant = field.has_db_default() and not field.has_default() and not hasattr(field.db_default, "as_sql")
+    return field.db_default if constant else field.get_default()
+
+
+def _evaluate(default: Any) -> Any:
+    query = Query(None)
+    query.add_annotation(models.ExpressionWrapper(default.expression, default.output_field), "value")
+    return next(iter(query.get_compiler(DEFAULT_DB_ALIAS).results_iter()))[0]
+
+
 class Table:
     def __init__(self, model: type[models.Model]) -> None:
         self.model = model
@@ -116,10 +144,11 @@ class Table:
         fields = [(column.name, column.type | None) for column in self.columns]
         self.Row: Any = msgspec.defstruct(f"{model.__name__}Row", fields, gc=False)
         self._made = [column.field for column in self.columns if callable(column.field.default)]
-        self._blank = {c.name: None if c.field in self._made else c.field.get_default() for c in self.columns}
+        self._blank = {c.name: None if c.field in self._made else _default(c.field) for c in self.columns}
         self._values = itemgetter(*self.names)
         self._loads = [(column.name, column.load) for column in self.columns if column.load]
-        self._dumps = [(column.name, column.dump) for column in self.columns if column.dump]
+        self._dumps = [(column.name, column.load, column.dump) for column in self.columns if column.dump]
+        self._computed = [column.name for column in self.columns if column.field.has_db_default()]
         self._stamped = {
             added: [c.field for c in self.columns if getattr(c.field, "auto_now_add" if added else "auto_now", 0)]
             for added in (True, False)
@@ -152,11 +181,15 @@ class Table:
 
     def row(self, instance: models.Model, before: Row | None) -> Row:
         """The instance's values, or `before` itself if they are the same."""
-        row = self.Row(*self._values(instance.__dict__))
-        for name, dump in self._dumps:
+        values = instance.__dict__
+        for name in self._computed:
+            if isinstance(values[name], DatabaseDefault):
+                values[name] = _evaluate(values[name])
+        row = self.Row(*self._values(values))
+        for name, load, dump in self._dumps:
             value = getattr(row, name)
             # PostgreSQL and psycopg may spell one value differently.
-            same = before and (old := getattr(before, name)) and value == dict(self._loads)[name](old)
+            same = load and before and (old := getattr(before, name)) and value == load(old)
             setattr(row, name, old if same else None if value is None else dump(value))
         if row == before:
             return before

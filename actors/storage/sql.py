@@ -10,6 +10,7 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
+from actors.context import current_batch
 from actors.messages import Address
 from actors.storage import records
 from actors.storage.pipeline import Call, Statement, in_transaction, run
@@ -36,12 +37,14 @@ def query(call: Call) -> Any:
     return together([call])[0]
 
 
-def together(calls: list[Call], wait: int = 0) -> list[Any]:
-    """`wait` is the milliseconds to wait for a lock, with 0 for no limit."""
+def together(calls: list[Call], wait: int = 0, *, retry: bool = False) -> list[Any]:
+    """`wait` is the milliseconds to wait for a lock, with 0 for no limit. `retry` is as for `run`."""
     db = connections[DEFAULT_DB_ALIAS]
+    if current_batch.get():  # Its settings are in force, and those that it saved must not be overwritten.
+        return run(calls, db)
     if in_transaction(db):
         return run([SAVE_SETTINGS(), CONFIGURE(wait), *calls, RESTORE_SETTINGS()], db)[2:-1]
-    return run([CONFIGURE(wait), *calls], db)[1:]
+    return run([CONFIGURE(wait), *calls], db, retry=retry)[1:]
 
 
 COMMIT = Statement("commit", "commit")
@@ -172,6 +175,28 @@ DUE_TIMERS = Statement(
     list[Address],
 )
 
+# Messages that may kill their process. An actor's next one is its first letter, or else its oldest due timer.
+
+_NEXT = f"""next as (
+    select k.*, l.ctid as letter, t.ctid as timer
+    from (select k->>0 as actor, k->>1 as tenant, k->>2 as key from json_array_elements($1) k) k
+    left join lateral (select ctid from actors_letter l where {_at("l", "k")} order by id limit 1) l on true
+    left join lateral (select ctid from actors_timer t where {_at("t", "k")} and l.ctid is null
+                       and due_at <= actors_now() order by due_at, timer limit 1) t on true)"""
+# Gives each message's count as it is afterwards. $2 is 1 to count a try, 0 to read, and NULL to clear.
+COUNT_TRIES = Statement(
+    "count_tries",
+    f"""with {_NEXT},
+        letters as (
+          update actors_letter set unfinished = coalesce(unfinished + $2::int, 0)
+          where ctid = any(array(select letter from next)) returning actor, tenant, key, id, null as timer, unfinished),
+        timers as (
+          update actors_timer set unfinished = coalesce(unfinished + $2::int, 0)
+          where ctid = any(array(select timer from next)) returning actor, tenant, key, 0, timer, unfinished)
+        select json_agg(tried) from (table letters union all table timers) tried""",
+    list[records.Tried],
+)
+
 # Replies. An actor that waits has a timer holding its `then` message; a process has a row to poll.
 
 ANSWER_ACTORS = Statement(
@@ -282,19 +307,22 @@ DUE_DESTINATIONS = Statement(
        select json_agg(destination) from lanes where run_at <= actors_now()""",
     list[str],
 )
-# A job whose lease ran out may be what killed its worker, so it is claimed alone.
+# A job whose lease ran out may be what killed its worker, so it is claimed alone. So is one with a
+# single attempt left, which must not lose it to another's crash. $3 has each known job's attempts.
+# A job that is both is claimed only if $4.
 CLAIM_JOBS = Statement(
     "claim_jobs",
     """with due as materialized (
-         select id, leased_until is not null as abandoned from actors_outboxjob j
+         select id, leased_until is not null or attempts + 1 >= ($3::jsonb ->> name)::int as alone
+         from actors_outboxjob j
          where destination = $1 and run_at <= actors_now() and (leased_until is null or leased_until < actors_now())
-           and $3::jsonb ? name
+           and $3::jsonb ? name and ($4::bool or leased_until is null or attempts + 1 <> ($3::jsonb ->> name)::int)
            and id = (select id from actors_outboxjob
                      where stream between j.stream and j.stream order by stream, id limit 1)
          order by run_at limit $2::int for update skip locked),
        claimed as (
          update actors_outboxjob set attempts = attempts + 1, leased_until = actors_now() + lease * interval '1s'
-         where id = any(coalesce((select array[id] from due where abandoned limit 1), array(select id from due)))
+         where id = any(coalesce((select array[id] from due where alone limit 1), array(select id from due)))
          returning actor, tenant, key, name, body, version, destination, lease, reply_to, idempotency_key, id, attempts)
        select json_agg(claimed) from claimed""",
     list[records.Job],

@@ -47,7 +47,7 @@ class Batch:
         self.foreign_writes = 0
         self.sender = ""
         self.memo: dict[object, Any] = {}
-        #: The actors whose handlers are running, outermost first.
+        #: The actors whose handlers are running, outermost first. Each comes after the actors that it needs.
         self.chain: list[Slot] = []
 
     def decide(self, commands: list[Command], take: int) -> dict[Command, Outcome]:
@@ -76,19 +76,20 @@ class Batch:
         if slot is None:
             return Outcome(NotFound())
         self._refuse_cycle(slot)
-        if not queues.work_off(self, slot, unsent=True):
-            return Outcome(Busy(f"{slot.address} has messages ahead of this one that it cannot handle yet."))
+        if not queues.make_way(self, slot):
+            return Outcome(Busy(f"{slot.address} cannot yet handle a message that this actor sent it earlier."))
         return self.deliver(slot, command, None)
 
     def deliver(self, slot: Slot, command: Command, name: object) -> Outcome:
         """Handle one message, all or nothing. `name` identifies it from one run of the batch to the next."""
         assert command.message is not None
+        name = name or self._name_within(slot)
         key = command.idempotency_key and (command.tenant, command.idempotency_key)
         if key:
             self.slots.lock([], start=False, take=0, keys=[key])
             if receipt := self.slots.receipts[key] or self._issued(key):
                 return receipts.replay(receipt, command)
-        mark, writes = self.journal.mark(), self.foreign_writes
+        mark, writes, on_commit = self.journal.mark(), self.foreign_writes, len(self.slots.db.run_on_commit)
         try:
             if name in self.failures:
                 raise self.failures[name]
@@ -100,9 +101,10 @@ class Batch:
                 if isinstance(error, DatabaseError):
                     raise
                 if self.foreign_writes > writes:
-                    self.failures[self.ran[-1]] = error
+                    self.failures[name] = error
                     raise Redo from None
             self.journal.undo(mark)
+            del self.slots.db.run_on_commit[on_commit:]
             outcome = Outcome(error)
             signal = refused if isinstance(error, Refused) else crashed
             self.journal.add(signal, (slot.address, command.message.stored_name, command.message, error))
@@ -110,6 +112,12 @@ class Batch:
             self.journal.add(sql.ADD_RECEIPTS, receipts.issue(slot.address, command, outcome))
             self.memo[key] = len(self.journal.entries) - 1, self.journal.entries[-1][1]
         return outcome
+
+    def _name_within(self, slot: Slot) -> object:
+        """A message that a handler made has no name of its own, so it goes by its place in the outermost one."""
+        place = self.ran[-1] if self.ran else None, slot.address
+        self.memo[place] = number = self.memo.get(place, 0) + 1
+        return place, number
 
     def _issued(self, key: receipts.Key) -> Any:
         """The receipt that this batch gave for the key, unless that has been undone."""
@@ -155,8 +163,8 @@ class Batch:
         if command.version is not None and command.version != (version := row and row.version):
             raise StaleVersion(f"Expected version {command.version}, but it is {version}.", version=version)
         outcome = Outcome(id=slot.id)
+        depth, sender = len(self.chain), self.sender
         self.chain.append(slot)
-        depth = len(self.chain)
         try:
             if row is None and type(message) not in slot.type.creators:
                 self._start(slot, command, message, outcome)
@@ -165,7 +173,8 @@ class Batch:
             else:
                 actor = self._handle(slot, command, message, outcome)
         finally:
-            del self.chain[depth - 1 :]
+            del self.chain[depth:]
+            self.sender = sender
         outcome.version = slot.state.row.version
         if command.view:
             outcome.view = msgspec.json.encode(command.view(actor or slot.peek()))
@@ -195,10 +204,10 @@ class Batch:
             handler, actor = slot.type.handler(type(message), getattr(row, "status", None)), slot.copy()
         others: dict[Slot, Any] = {}
         arguments = [self._borrow(group, slot, actor, others) for group in self._needs(slot, handler, actor, message)]
-        self.chain += others
+        self.chain[-1:-1] = others
         self.sender = command.by
-        effects = handler.call(actor, message, *arguments) or []
-        del self.chain[len(self.chain) - len(others) :]
+        effects = list(handler.call(actor, message, *arguments) or ())
+        del self.chain[-1 - len(others) : -1]
         if row is None:
             effects = [*effects, *self._entry_effects(slot, actor)]
         name, reason = message.stored_name, getattr(message, "reason", None) or command.reason
@@ -232,7 +241,9 @@ class Batch:
 
     def _record(self, slot: Slot, command: Command, event: Event, outcome: Outcome) -> Any:
         reactions, status = slot.type.handlers.get(type(event), {}), getattr(slot.state.row, "status", None)
-        if status in reactions or None in reactions:
+        # A state that this code does not know may well have a reaction, so the event must wait for newer code.
+        unknown = reactions and slot.type.machine and status not in slot.type.machine.states
+        if status in reactions or None in reactions or unknown:
             return self._handle(slot, command, event, outcome)
         reason = f"No reaction in state {status}." if status else "No reaction."
         declare(self.journal, slot, event, Ignore(reason), self.slots.now)

@@ -7,6 +7,7 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from django import db as django_db
@@ -17,6 +18,7 @@ from psycopg import errors
 from actors import signals, wake
 from actors.context import current_batch
 from actors.errors import Busy, ConcurrentUpdate, RequestInProgress
+from actors.registry import hosted
 from actors.storage import sql
 from actors.storage.pipeline import BEGIN, failed_in, in_transaction, run
 from actors.write import gates, save
@@ -49,6 +51,21 @@ def execute(commands: Sequence[Command], *, wait: float = WAIT) -> list[Outcome]
         if pending and not execution.wait_for_queues(pending):
             break
     return [execution.outcomes.get(command) or Outcome(Busy()) for command in commands]
+
+
+def step(command: Command, failures: dict[object, Exception]) -> Outcome:
+    """Handle only the next message in an actor's queue. If `failures` names it, it fails so without running."""
+    execution = _Execution(time.monotonic())
+    execution.failures = failures
+    execution.run([command], 1)
+    return execution.outcomes[command]
+
+
+def _shielded(hook: Callable[[], object]) -> None:
+    try:
+        hook()
+    except Exception:
+        signals.logger.exception("A handler's on_commit hook failed")
 
 
 class _Execution:
@@ -110,6 +127,10 @@ class _Execution:
             now = time.monotonic()
             if any(command.deadline < now for command in outcomes):
                 raise Redo
+            hooks: list[Any] = self.db.run_on_commit
+            if hooks and self.own_transaction:
+                # An error after the commit would pass for a failed batch, which would then be applied again.
+                hooks[:] = [(savepoints, partial(_shielded, hook), False) for savepoints, hook, _ in hooks]
             self.committing = True
             run([*calls, sql.COMMIT() if self.own_transaction else sql.RESTORE_SETTINGS()], self.db)
         self.outcomes |= outcomes
@@ -131,7 +152,10 @@ class _Execution:
             return self.own_transaction and not self.committing
         if isinstance(error.__cause__, errors.DeadlockDetected):
             return self.own_transaction
-        return isinstance(error.__cause__, errors.SerializationFailure | errors.InvalidSqlStatementName)
+        if isinstance(cause := error.__cause__, errors.UniqueViolation):
+            # An actor that came into being between the lock and the load is not held. Its history is the fence.
+            return any(cause.diag.table_name == t.model.history.model._meta.db_table for t in hosted.values())
+        return isinstance(cause, errors.SerializationFailure | errors.InvalidSqlStatementName)
 
     def _disconnected(self, error: Exception) -> bool:
         return isinstance(error, django_db.Error) and (self.db.connection is None or self.db.connection.closed)
@@ -154,7 +178,7 @@ class _Execution:
         elif contended:
             self._fail(commands, self._conflict(error))
         elif len(batch.ran) > 1 and take > 1:
-            self.run(commands, 1)
+            self.run(commands, min(take, len(batch.ran)) // 2)
         elif batch.ran and batch.ran[-1] not in self.failures:
             self.failures[batch.ran[-1]] = gates.explain(error)
             return True

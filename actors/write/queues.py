@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from actors.errors import Failure, NotStarted, NotYet, Refused, UnknownMessage
+from actors.errors import Failure, Lethal, NotStarted, NotYet, ReentrancyError, UnknownMessage, is_final
 from actors.messages import Message, Reply, ReplyTo, decode
 from actors.signals import dead_lettered
 from actors.storage import records, sql
@@ -38,12 +38,12 @@ def upcoming(slot: Slot, now: datetime) -> list[Message]:
     return messages
 
 
-def work_off(batch: "Batch", slot: Slot, horizon: float = math.inf, *, one: bool = False, unsent: bool = False) -> bool:
+def work_off(batch: "Batch", slot: Slot, horizon: float = math.inf, *, one: bool = False) -> bool:
     """Handle the slot's letters and then its due timers. True if nothing is left ahead of a new message.
 
-    `one` stops after a single message. `unsent` includes letters that this batch has yet to write.
+    `one` stops after a single message.
     """
-    if not (slot.letters or slot.state.timers or slot.more or unsent):
+    if not (slot.letters or slot.state.timers or slot.more):
         return True
     journal, now, ran = batch.journal, batch.slots.now, len(batch.ran)
     while slot.state.consumed < len(slot.letters) and not slot.state.blocked:
@@ -56,8 +56,6 @@ def work_off(batch: "Batch", slot: Slot, horizon: float = math.inf, *, one: bool
         journal.change(slot, consumed=slot.state.consumed + 1)
     if slot.state.blocked or (slot.more and (slot.more.id or 0) <= horizon):
         return False
-    if unsent and not all(_read(batch, slot, letter) for letter in _unsent(journal, slot)):
-        return False
     for timer in _due(slot, now):
         if one and len(batch.ran) > ran:
             return False
@@ -67,9 +65,24 @@ def work_off(batch: "Batch", slot: Slot, horizon: float = math.inf, *, one: bool
     return not (one and len(batch.ran) > ran)
 
 
+def make_way(batch: "Batch", slot: Slot) -> bool:
+    """Before an ask from a handler. True if no letter from the actors that wait for its answer is left ahead.
+
+    It may overtake the others that are stuck, or two actors whose next letters ask each other would both be.
+    """
+    if slot.more:
+        batch.slots.load_all_letters(slot)
+    unsent = _unsent(batch.journal, slot)
+    if work_off(batch, slot):
+        while unsent and _read(batch, slot, unsent[0]):
+            del unsent[0]
+    waiting = {str(link.address) for link in batch.chain}
+    return not any(letter.sender in waiting for letter in [*slot.letters[slot.state.consumed :], *unsent])
+
+
 def _due(slot: Slot, now: datetime) -> list[Timer]:
     due = [timer for timer in slot.loaded.timers.values() if timer and timer.due_at <= now]
-    return sorted(due, key=lambda timer: timer.due_at)
+    return sorted(due, key=lambda timer: (timer.due_at, timer.timer))
 
 
 def _unsent(journal: Journal, slot: Slot) -> list[Letter]:
@@ -93,7 +106,12 @@ def _deliver(batch: "Batch", slot: Slot, envelope: records.Envelope, name: objec
 def _read(batch: "Batch", slot: Slot, letter: Letter) -> bool:
     """False if the letter stays at the head of the mailbox."""
     keyed = {"idempotency_key": letter.idempotency_key, "fingerprint": letter.fingerprint}
+    mark = batch.chain and batch.journal.mark()
     outcome = _deliver(batch, slot, letter, letter.id, by=letter.sender or "mailbox", initial=letter.initial, **keyed)
+    if mark and isinstance(outcome.error, ReentrancyError):
+        # It needs an actor that is asking this one just now. In a turn of its own it may well pass.
+        batch.journal.undo(mark)
+        return False
     if outcome.error and (retry := _settle(batch, slot, letter, outcome.error)):
         attempts, retry_at = retry
         if letter.id is not None:
@@ -124,8 +142,8 @@ def _settle(batch: "Batch", slot: Slot, queued: Letter | Timer, error: Exception
     forgotten = isinstance(error, UnknownMessage) and getattr(queued, "age", 0) > _UNKNOWN_FOR
     if isinstance(error, NotYet) and not forgotten:
         return queued.attempts, now + _REST
-    final = isinstance(error, Refused) and not error.retryable
-    if not (final or forgotten) and attempts < model.max_attempts:
+    final = is_final(error)
+    if not (final or forgotten or isinstance(error, Lethal)) and attempts < model.max_attempts:
         return attempts, now + model.backoff(attempts)
     if final and not isinstance(error, NotStarted):
         failure = Failure.of(error)

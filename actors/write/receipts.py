@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from django.db import OperationalError, transaction
 
-from actors.errors import Failure, IdempotencyKeyReused, Refused, RequestInProgress
+from actors.errors import Failure, IdempotencyKeyReused, RequestInProgress, is_stored
 from actors.messages import Address, decode, encode, reply_type
 from actors.storage import sql
 from actors.storage.pipeline import Call, failed_in, run
@@ -23,7 +23,7 @@ def claim(keys: list[Key]) -> list[Call]:
 
 
 def worth_keeping(outcome: Outcome) -> bool:
-    return outcome.error is None or (isinstance(outcome.error, Refused) and not outcome.error.retryable)
+    return outcome.error is None or is_stored(outcome.error)
 
 
 def issue(address: Address, command: Command, outcome: Outcome) -> Receipt:

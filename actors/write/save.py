@@ -80,10 +80,10 @@ def _plan_versions(slot: Slot, versions: list[Any], rounds: Groups) -> None:
         moves = bool(version.history_from) and version.history_from != version.status
         # A forced move is marked on its own version alone, so that is the one to store.
         if previous and ((moves and moved) or previous.forced_version is not None):
-            previous.stored, number, moved = True, number + 1, False
+            previous.history_stored, number, moved = True, number + 1, False
         moved = moved or moves
         rounds[number, statements.insert if creating and not number else statements.update].append(previous := version)
-    versions[-1].stored = True
+    versions[-1].history_stored = True
 
 
 def _plan_children(slot: Slot, groups: Groups) -> None:

@@ -112,6 +112,12 @@ class Slots:
             for loaded in values[at] or ():
                 self._hold(Slot(actor_type, loaded, take, self.disabled))
 
+    def load_all_letters(self, slot: Slot) -> None:
+        (values,) = run([slot.type.sql.load_or_number([slot.address[1:]], None)], self.db)
+        known = {letter.id for letter in slot.letters}
+        slot.letters += [letter for letter in values[0].letters if letter.id not in known]
+        slot.more = None
+
     def _hold(self, slot: Slot) -> None:
         # One actor may be named both by key and by id.
         if (known := self.by_target.get(slot.address)) is None:

@@ -1,0 +1,99 @@
+"""System checks, for what Django and django-fsm-2 allow in a model and an actor cannot have."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import django_fsm
+from django.apps import apps
+from django.conf import settings
+from django.core.checks import CheckMessage, Error, Warning
+from django.db import connection, models
+
+from actors.machine import StatusField, When, methods, transitions_of
+from actors.models.actor import Actor, Child, ReadOnlyQuerySet
+from actors.registry import hosted
+
+_HARMLESS_DELETES = (models.PROTECT, models.RESTRICT, models.DO_NOTHING)
+
+
+def check_actors(app_configs: Any = None, **kwargs: Any) -> list[CheckMessage]:
+    found = list(_check_settings())
+    for model in chain.from_iterable(config.get_models() for config in app_configs or apps.get_app_configs()):
+        if issubclass(model, Actor | Child) and not model._meta.proxy:
+            found += check_model(model)
+    return found
+
+
+def check_model(model: Any) -> list[CheckMessage]:
+    rules = [*_check_handlers(model), *_check_machine(model)] if issubclass(model, Actor) else []
+    return [*_check_storage(model), *rules]
+
+
+def _check_settings() -> Iterator[CheckMessage]:
+    if connection.vendor != "postgresql":
+        yield Error("Actors need PostgreSQL as the default database.", id="actors.E001")
+    if not settings.USE_TZ:
+        yield Warning("Handlers see times with a time zone, although USE_TZ is off.", id="actors.W001")
+
+
+def _check_storage(model: type[models.Model]) -> Iterator[CheckMessage]:
+    if model._meta.parents:
+        yield Error("An actor is one row, so its parents must be abstract.", obj=model, id="actors.E002")
+        return
+    for field in [*model._meta.fields, *model._meta.many_to_many]:
+        if field.many_to_many:
+            hint = "Use Children, or keep the keys in a JSONField."
+            yield Error("A many-to-many field would change outside the write path.", hint, field, "actors.E003")
+        elif getattr(field, "generated", False):
+            hint = "Use a property, or set a plain field in the handlers."
+            yield Error("A generated field cannot be written with its history.", hint, field, "actors.E004")
+        elif field.remote_field and field.remote_field.on_delete not in _HARMLESS_DELETES:
+            text = "Deleting the related row would change this one outside the write path."
+            yield Warning(text, "Use on_delete=PROTECT.", field, "actors.W002")
+    for manager in model._meta.managers:
+        if not isinstance(manager.get_queryset(), ReadOnlyQuerySet):
+            hint = "Build it from actors.models.ReadOnlyQuerySet."
+            yield Warning(f"The manager `{manager.name}` can write outside the write path.", hint, model, "actors.W003")
+
+
+def _check_handlers(model: type[Actor[Any]]) -> Iterator[CheckMessage]:
+    actor_type = model.actor_type
+    if (other := hosted[actor_type.name].model) is not model:
+        yield Error(f"{other._meta.label} is also stored as {actor_type.name!r}.", obj=model, id="actors.E005")
+    try:
+        messages = actor_type.messages.values()
+    except (TypeError, NameError) as error:
+        yield Error(str(error), obj=model, id="actors.E006")
+        return
+    for message in messages:
+        if not getattr(vars(message).get("__dataclass_params__"), "frozen", False):
+            hint = "Decorate it with @dataclass(frozen=True)."
+            yield Error(f"{message.__name__} is not a frozen dataclass.", hint, model, "actors.E007")
+
+
+def _check_machine(model: type[Actor[Any]]) -> Iterator[CheckMessage]:
+    for field in model._meta.fields:
+        if isinstance(field, django_fsm.FSMFieldMixin) and not (
+            isinstance(field, StatusField) and field.name == "status"
+        ):
+            yield Error("An actor's state must be a StatusField called `status`.", obj=field, id="actors.E008")
+            return
+    machine = model.actor_type.machine
+    named: list[str] = (
+        [machine.initial, *machine.final, *machine.waiting, *chain(*machine.groups.values())] if machine else []
+    )
+    for edge in machine.edges if machine else ():
+        named += edge.source, edge.target or edge.source
+        if machine and edge.source in machine.final and edge.target not in (None, edge.source):
+            yield Error(f"`{edge.handler}` leaves the final state {edge.source}.", obj=model, id="actors.E009")
+    for method in methods(model):
+        named += chain(getattr(method, "receives_in", None) or (), *vars(method).get("enters", ()))
+        named += chain(*vars(method).get("exits", ()))
+        targets = [transition.target for transition in transitions_of(method).values()]
+        if any(isinstance(target, django_fsm.State) and not isinstance(target, When) for target in targets):
+            hint = "Use When(condition, state)."
+            yield Error(f"`{method.__name__}` computes its target.", hint, model, "actors.E010")
+    for state in sorted(set(named) - set(machine.states if machine else ())):
+        hint = "Name each source, in a list, a tuple or a Group. Wildcards and frozensets are not taken."
+        yield Error(f"{state} is not one of its states.", hint, model, "actors.E011")
