@@ -140,6 +140,7 @@ class ActorStatements:
                    order by id for no key update"""
 
     def _whole(self) -> str:
+        # A column wins over a row of the same name, so rows get a name that no field has.
         children = ", ".join(
             f"""array(select _row from (select {_select(table, "c")} from {table.quoted} c
                       where c.id between a.id * {CHILD_IDS} and a.id * {CHILD_IDS} + {CHILD_IDS - 1}
@@ -154,12 +155,12 @@ class ActorStatements:
         here = f"actor = '{self.name}' and tenant = {address}.tenant and key = {address}.key"
         sql = f"""select json_agg(loaded) from (
             select {self._whole()}, {address}.tenant, {address}.key, coalesce(a.id, {new_id}) as id,
-              array(select r from (
+              array(select _row from (
                 select actor, tenant, key, name, body, id, sender, initial, idempotency_key, fingerprint, attempts,
                        retry_at, date_part('epoch', expires_at - actors_now()) as expires_in,
                        date_part('epoch', actors_now() - sent_at) as age
-                from actors_letter where {here} order by id limit $2::int) r) as letters,
-              array(select t from actors_timer t
+                from actors_letter where {here} order by id limit $2::int) _row) as letters,
+              array(select _row from actors_timer _row
                     where {here} and (due_at <= actors_now() or states is not null)) as timers
             from {source}) loaded"""
         return self._statement(name, sql, list[self.Loaded])  # type: ignore[name-defined]

@@ -1,6 +1,7 @@
 """Turns what a handler did to its copy of an actor into the actor's next version."""
 
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -15,6 +16,7 @@ from actors.write.slots import Slot
 
 #: What `Actor.force_status` leaves in `forced_version`, as it cannot know the next version.
 FORCED = -1
+_id = attrgetter("id")
 
 
 def advance(
@@ -67,7 +69,7 @@ def _children(slot: Slot, actor: Any) -> tuple[dict[str, list[Row]], list[Change
                 changes.append(Change(name, row.id, new={}) if old is None else _difference(name, old, row))
         changes += [Change(name, id, old=msgspec.structs.asdict(row)) for id, row in before.items()]
         if len(changes) > known:
-            children = {**children, name: rows}
+            children = {**children, name: sorted(rows, key=_id)}
     return children, changes
 
 

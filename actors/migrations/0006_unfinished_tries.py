@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("actors", "0004_checkpoints"),
+        ("actors", "0005_rollout"),
     ]
 
     operations = [
