@@ -1,17 +1,40 @@
 """kombu's pgmq transport, on Django's database."""
 
-from typing import Any
+import time
+from typing import Any, cast
 
 from django.conf import settings
 from django.db import connection
 from kombu.transport import pgmq
 from pgmq import PGMQueue
+from psycopg import sql
 from psycopg_pool import ConnectionPool
+
+_DROP_EXPIRED = sql.SQL(
+    """delete from {queue} where msg_id in (
+         select msg_id from {queue} where (message -> 'headers' ->> 'expires')::timestamptz < now()
+         limit 5000 for update skip locked)"""
+)
+_DROP_EVERY = 60
+
+
+class Channel(pgmq.Channel):
+    _next_drop = 0.0
+
+    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
+        """pgmq has no expiry, so beat's ticks would pile up for as long as no worker runs."""
+        if message["headers"].get("expires") and time.monotonic() >= self._next_drop:
+            self._next_drop = time.monotonic() + _DROP_EVERY
+            table = sql.Identifier("pgmq", f"q_{self._queue_name(queue)}".lower())
+            with cast(ConnectionPool, self.pgmq.pool).connection() as database:
+                database.execute(_DROP_EXPIRED.format(queue=table))
+        super()._put(queue, message, **kwargs)  # type: ignore[no-untyped-call]
 
 
 class Transport(pgmq.Transport):
     """pgmq would take the URL apart and lose its options, among them a socket's folder and `sslmode`."""
 
+    Channel = Channel
     _pool: ConnectionPool | None = None
 
     def _create_pgmq_client(self) -> PGMQueue:

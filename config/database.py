@@ -6,6 +6,14 @@ from django.core.exceptions import ImproperlyConfigured
 from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
 
+# A server that has vanished sends no reset, and the kernel's own patience runs to hours.
+_PATIENCE: dict[str, Any] = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+}
+
 
 def from_url(url: str, engine: str) -> dict[str, Any]:
     # libpq's own parser, so that Django, the broker and psql read one URL in one way.
@@ -18,6 +26,6 @@ def from_url(url: str, engine: str) -> dict[str, Any]:
         "ENGINE": engine,
         "NAME": options.pop("dbname", ""),
         **{name.upper(): options.pop(name, "") for name in ("user", "password", "host", "port")},
-        "OPTIONS": {"connect_timeout": 10, **options},
+        "OPTIONS": _PATIENCE | options,
         "CONN_MAX_AGE": None,
     }

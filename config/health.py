@@ -1,30 +1,52 @@
-"""/healthz. It is middleware because probes come by IP address, which the host check would refuse."""
+"""The probes and the metrics. They are middleware because they come by IP address, which the host check refuses."""
 
 from collections.abc import Callable
+from functools import cache
 
 from django.db import Error, connection
-from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 
 View = Callable[[HttpRequest], HttpResponseBase]
 
 
-def health_check(get_response: View) -> View:
+def probes(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponseBase:
-        if request.path_info != "/healthz":
-            return get_response(request)
-        # The first try may only find that this thread's connection has not survived a restart of the database.
-        if _database_answers() or _database_answers():
-            return JsonResponse({"status": "ok"})
-        return JsonResponse({"status": "database unavailable"}, status=503)
+        return _VIEWS.get(request.path_info, get_response)(request)
 
     return middleware
 
 
-def _database_answers() -> bool:
+def live(request: HttpRequest) -> HttpResponse:
+    return JsonResponse({"status": "ok"})
+
+
+def healthy(request: HttpRequest) -> HttpResponse:
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")
     except Error:
-        connection.close()
-        return False
-    return True
+        return _failing("database unavailable")
+    return live(request)
+
+
+def ready(request: HttpRequest) -> HttpResponse:
+    try:
+        applied = MigrationRecorder(connection).applied_migrations()
+    except Error:
+        return _failing("database unavailable")
+    # Migrations that only a newer release knows are no obstacle, or a rolling upgrade would take every host out.
+    return live(request) if _migrations() <= applied.keys() else _failing("migrations not applied")
+
+
+@cache
+def _migrations() -> set[tuple[str, str]]:
+    return set(MigrationLoader(None).graph.nodes)
+
+
+def _failing(status: str) -> HttpResponse:
+    return JsonResponse({"status": status}, status=503, headers={"Retry-After": "2"})
+
+
+_VIEWS: dict[str, View] = {"/livez": live, "/healthz": healthy, "/readyz": ready}

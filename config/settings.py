@@ -2,6 +2,8 @@
 
 import os
 import sys
+from datetime import timedelta
+from ipaddress import ip_network
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,6 +16,17 @@ from config.embedded.server import Server
 env = os.environ.get  # Read with `or`, so that an empty variable counts as unset.
 PACKAGE_DIR = Path(__file__).resolve().parent
 
+
+def _number(name: str, default: int, least: int = 1) -> int:
+    if (text := env(name) or str(default)).isdecimal() and int(text) >= least:
+        return int(text)
+    raise ImproperlyConfigured(f"{name} must be a whole number, at least {least}")
+
+
+def _list(name: str, default: str = "") -> list[str]:
+    return (env(name) or default).replace(",", " ").split()
+
+
 DATA_DIR = Path(env("ORDERKEEP_DATA") or data.default_folder()).expanduser().resolve()
 DEMO = env("ORDERKEEP_DEMO") == "1"
 DEBUG = False
@@ -22,7 +35,7 @@ SECRET_KEY_FALLBACKS = (env("SECRET_KEY_FALLBACKS") or "").split()
 
 # Applications
 
-EXTRA_APPS = (env("ORDERKEEP_EXTRA_APPS") or "").replace(",", " ").split()
+EXTRA_APPS = _list("ORDERKEEP_EXTRA_APPS")
 if EXTRA_APPS:
     sys.path.append(str(Path.cwd()))  # A console script leaves it out. Last, so that it shadows nothing.
 
@@ -38,6 +51,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "simple_history",
+    "axes",
     "actors",
     "orders",
     "config",
@@ -57,6 +71,8 @@ DATABASES = {
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 ACTORS_LISTEN_URL = env("DATABASE_DIRECT_URL") or None
+# Providers retry for three days, and so do our own jobs. A key must outlive that.
+ACTORS_KEEP_KEYS = timedelta(days=_number("ORDERKEEP_KEEP_KEYS_DAYS", 30, least=7))
 
 # Celery
 
@@ -73,7 +89,7 @@ if BROKER_IN_DATABASE:
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_POOL = "threads"
-CELERY_WORKER_CONCURRENCY = int(env("ORDERKEEP_WORKER_THREADS") or 8)
+CELERY_WORKER_CONCURRENCY = _number("ORDERKEEP_WORKER_THREADS", 8)
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0  # With a limit, the threads pool stalls between polls.
 CELERY_DB_REUSE_MAX = 1000  # Otherwise every task opens a connection.
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # In memory: the rows know what is due, so beat needs no file.
@@ -89,16 +105,28 @@ ALLOWED_HOSTS = [
     "127.0.0.1",
     "[::1]",
     _public.netloc.removesuffix(f":{_public.port}"),
-    *(env("ORDERKEEP_ALLOWED_HOSTS") or "").replace(",", " ").split(),
+    *_list("ORDERKEEP_ALLOWED_HOSTS"),
 ]
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
-SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _public.scheme == "https" else None
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _public.scheme == "https"
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if SECURE_SSL_REDIRECT else None
+SECURE_HSTS_SECONDS = _number("ORDERKEEP_HSTS_SECONDS", 365 * 86_400, least=0) if SECURE_SSL_REDIRECT else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+try:
+    TRUSTED_PROXIES = [ip_network(network) for network in _list("ORDERKEEP_TRUSTED_PROXIES", "127.0.0.0/8 ::1")]
+except ValueError as error:
+    raise ImproperlyConfigured(f"ORDERKEEP_TRUSTED_PROXIES must list addresses or networks: {error}") from None
+
+_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# Each thread keeps a database connection, so a large machine must not take all of the server's.
+WEB_WORKERS = _number("ORDERKEEP_WEB_WORKERS", min(_cores, 8))
+WEB_THREADS = _number("ORDERKEEP_WEB_THREADS", 4)
+LONGEST_QUEUE_WAIT = _number("ORDERKEEP_QUEUE_SECONDS", 10)
 
 ROOT_URLCONF = "config.urls"
 WSGI_APPLICATION = "config.wsgi.application"
 MIDDLEWARE = [
-    "config.health.health_check",
+    "config.health.probes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -107,6 +135,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 _packaged = PACKAGE_DIR / "templates"  # Where the wheel puts the checkout's templates/.
@@ -126,10 +155,23 @@ TEMPLATES = [
 ]
 
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 11_000  # A form has a field for each line of an order.
+LARGEST_UPLOAD = 256 * 1024 * 1024
 
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # Serves from the installed packages, so there is nothing to collect.
 
+# Logins
+
+AUTHENTICATION_BACKENDS = ["config.logins.Throttle", "django.contrib.auth.backends.ModelBackend"]
+LOGIN_REDIRECT_URL = "admin:index"
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # Either alone would let a stranger lock out the staff.
+AXES_FAILURE_LIMIT = 10
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_ENABLE_ADMIN = AXES_VERBOSE = False  # Its pages would show every shop's staff.
+AXES_CLIENT_IP_CALLABLE = "config.logins.client_address"
+AXES_LOCKOUT_CALLABLE = "config.logins.locked_out"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
@@ -138,6 +180,8 @@ AUTH_PASSWORD_VALIDATORS = [
 # API
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+RATE_LIMIT = _number("ORDERKEEP_RATE_LIMIT", 10_000)
+FAILED_KEY_RATE_LIMIT = _number("ORDERKEEP_FAILED_KEY_RATE_LIMIT", 100)
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["orders.api.access.BearerKey"],
     "DEFAULT_PERMISSION_CLASSES": ["orders.api.access.KeyAllows"],
@@ -171,11 +215,15 @@ LOG_LEVEL = (env("ORDERKEEP_LOG_LEVEL") or "WARNING").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": LOG_LEVEL},
+    "formatters": {"json": {"()": "config.logs.JsonLines", "exception_texts": LOG_LEVEL == "DEBUG"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    # Below warnings, libraries log the addresses and bodies of their calls.
+    "root": {"handlers": ["stderr"], "level": "WARNING" if LOG_LEVEL in ("DEBUG", "INFO") else LOG_LEVEL},
     "loggers": {
-        "django": {"level": LOG_LEVEL},
+        **{name: {"level": LOG_LEVEL} for name in ("actors", "config", "orders", *EXTRA_APPS)},
+        "django": {"level": "NOTSET"},
         "django.request": {"level": "ERROR"},  # A refused command is an answer, not a warning.
+        "django.security.csrf": {"level": "ERROR"},  # It quotes the referring address, with its query.
     },
 }
+METRICS_TOKEN = env("ORDERKEEP_METRICS_TOKEN") or None

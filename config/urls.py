@@ -2,6 +2,8 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+handler500 = "config.refusals.server_error"
+
 urlpatterns = [
     path("api/", include("orders.api.urls")),
     path("", RedirectView.as_view(pattern_name="admin:index")),

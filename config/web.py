@@ -1,24 +1,35 @@
 """The web server: gunicorn, with the application loaded once and then forked."""
 
 import gc
-import os
+import logging
+import resource
 import signal
+from contextlib import suppress
+from typing import Any
 from wsgiref.types import WSGIApplication
 
 from django.conf import settings
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
+from gunicorn.glogging import Logger
+
+
+class DjangoLogger(Logger):  # type: ignore[misc]
+    def setup(self, cfg: Any) -> None:
+        super().setup(cfg)
+        self.error_log.handlers = logging.getLogger().handlers.copy()
 
 
 def options(address: str) -> dict[str, object]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return {
         "bind": address,
-        # Each thread keeps a database connection, so a large machine must not take all of the server's.
-        "workers": int(os.environ.get("ORDERKEEP_WEB_WORKERS") or min(cores, 8)),
-        "threads": int(os.environ.get("ORDERKEEP_WEB_THREADS") or 4),
-        "worker_class": "gthread",
+        "workers": settings.WEB_WORKERS,
+        "threads": settings.WEB_THREADS,
+        "worker_class": "config.web_worker.Worker",
+        "keepalive": 75,  # Longer than a proxy keeps an idle connection, so that it never reuses one that we close.
+        "sendfile": False,  # It would wait for ever for a client that does not read.
+        "logger_class": DjangoLogger,
         "preload_app": True,
         "graceful_timeout": 8,
         "control_socket_disable": True,
@@ -44,6 +55,10 @@ class Application(BaseApplication):  # type: ignore[misc]
 
 
 def serve(address: str) -> None:
+    # A connection may need a socket and a file for its body, and the usual soft limit is 1,024.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
     arbiter = Arbiter(Application(address))
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Unless under nohup.
         arbiter.handle_hup = arbiter.handle_term  # gunicorn would reload, and so outlive its terminal.

@@ -1,38 +1,56 @@
-"""The WSGI application."""
+"""The WSGI application: what every request gets, and the two handlers behind it."""
 
-import io
+import logging
 import os
+import random
+import re
+import time
 from collections.abc import Iterable
+from tempfile import SpooledTemporaryFile
+from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
+import django
 from django.conf import settings
-from django.core.handlers.exception import convert_exception_to_response
-from django.core.handlers.wsgi import WSGIHandler
-from django.core.wsgi import get_wsgi_application
-
-
-class ApiHandler(WSGIHandler):
-    """The API has no sessions, cookies or pages, so it does without the middleware that serves those."""
-
-    def load_middleware(self, is_async: bool = False) -> None:
-        self._view_middleware = self._template_response_middleware = self._exception_middleware = ()
-        self._middleware_chain = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
-
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-django_application = get_wsgi_application()
-api_application = ApiHandler()
+django.setup(set_prefix=False)
 
-TOO_LARGE = b'{"title": "The request is too large.", "status": 413, "code": "TOO_LARGE"}'
+from actors.tracing import request_id  # noqa: E402
+from config import handlers, limits  # noqa: E402
+
+logger = logging.getLogger("config.requests")
+
+_api, _site = handlers.Api(), handlers.Site()
+_is_request_id = re.compile(r"[A-Za-z0-9_-]{8,64}").fullmatch
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-    # Django takes a body with no Content-Length for an empty one. A chunked `ship` would then send every line.
-    if "chunked" in environ.get("HTTP_TRANSFER_ENCODING", "").lower():
-        body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
-        if len(body) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-            start_response("413 Content Too Large", [("Content-Type", "application/problem+json")])
-            return [TOO_LARGE]
-        environ |= {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
-    handler = api_application if environ["PATH_INFO"].startswith("/api/") else django_application
-    return handler(environ, start_response)
+    given, path, started = environ.get("HTTP_X_REQUEST_ID"), environ["PATH_INFO"], time.monotonic()
+    identity = given if given and _is_request_id(given) else f"{random.getrandbits(64):016x}"
+    handler = _api if path.startswith("/api/") else _site
+
+    def start(status: str, headers: list[tuple[str, str]], *failure: Any) -> Any:
+        if logger.isEnabledFor(logging.INFO):
+            # Never the query string, which may be a search for a customer.
+            fields = {"status": int(status[:3]), "seconds": round(time.monotonic() - started, 4)}
+            logger.info("%s %s", environ["REQUEST_METHOD"], path, extra={"fields": fields})
+        return start_response(status, [*headers, *handler.headers, ("X-Request-ID", identity)], *failure)
+
+    token = request_id.set(identity)
+    try:
+        if "HTTP_TRANSFER_ENCODING" in environ:
+            _measure_body(environ)
+        return handler(environ, start)
+    finally:
+        request_id.reset(token)
+
+
+def _measure_body(environ: WSGIEnvironment) -> None:
+    """Django takes a body with no Content-Length for an empty one. A chunked `ship` would then send every line."""
+    most = limits.largest_body(environ["PATH_INFO"], environ.get("CONTENT_TYPE", ""))
+    body = SpooledTemporaryFile(settings.FILE_UPLOAD_MAX_MEMORY_SIZE)  # noqa: SIM115  It goes with the request.
+    while body.tell() <= most and (piece := environ["wsgi.input"].read(65536)):
+        body.write(piece)
+    environ |= {"wsgi.input": body, "CONTENT_LENGTH": str(body.tell())}
+    body.seek(0)

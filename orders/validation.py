@@ -59,6 +59,8 @@ class Reader:
     def values(self, fields: Fields, path: str, errors: Errors) -> dict[str, Any]:
         values = {}
         for name, raw in fields.items():
+            if len(errors) >= _MOST_ERRORS:
+                break
             if (field := self._fields.get(name)) is None:
                 errors[path + name[:100].replace("\0", "")].append("There is no such field.")
                 continue

@@ -58,11 +58,12 @@ def _leave(server: Server, share: int, keeper: subprocess.Popen[bytes] | None = 
 
 
 def _keep(server: Server, share: int) -> None:
-    """Restarts a server that has died, until the holder's end of our standard input closes."""
+    """Restarts a server that has died and bounds its log, until the holder's end of our standard input closes."""
     while not select.select([sys.stdin], [], [], 1)[0]:
         with suppress(OSError), _turn(server):  # The server's log has the cause, and the next round tries again.
             if not server.is_running():
                 server.start()
+            server.rotate_log()
     _leave(server, share)
 
 

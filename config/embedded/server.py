@@ -32,9 +32,14 @@ INITDB_OPTIONS = (
     "--set=maintenance_work_mem=128MB",
     "--set=max_wal_size=2GB",
     "--set=random_page_cost=1.1",
+    "--set=autovacuum_naptime=10s",
     "--set=timezone=UTC",
     "--set=log_checkpoints=off",
 )
+
+# Given at every start. The details and statements of errors quote rows, which do not belong in a log.
+_QUIET = ("-c", "log_error_verbosity=terse", "-c", "log_min_error_statement=panic")
+LARGEST_LOG = 10 * 1024 * 1024
 
 
 class Server:
@@ -87,6 +92,12 @@ class Server:
             self._process.wait()
         shutil.rmtree(self.sockets, ignore_errors=True)
 
+    def rotate_log(self) -> None:
+        """Keeps one older log. The server appends, so it can go on writing to the file that is emptied."""
+        if self.log.stat().st_size > LARGEST_LOG:
+            shutil.copy(self.log, f"{self.log}.1")
+            os.truncate(self.log, 0)
+
     def _is_ready(self) -> bool:
         address = (f"--host={self.sockets}", "--port=5432", "--username=postgres")
         return self._account.start(self._programs / "pg_isready", "--quiet", *address).wait() == 0
@@ -104,8 +115,8 @@ class Server:
             # We hold the lock, so these are left from a crash, even if their pid now belongs to something else.
             (self._cluster / "postmaster.pid").unlink(missing_ok=True)
             (self.sockets / ".s.PGSQL.5432.lock").unlink(missing_ok=True)
-            address = ("-k", self.sockets, "-p", "5432", "-h", "")
-            self._process = self._account.start(self._programs / "postgres", "-D", self._cluster, *address, **options)
+            arguments = ("-D", self._cluster, "-k", self.sockets, "-p", "5432", "-h", "", *_QUIET)
+            self._process = self._account.start(self._programs / "postgres", *arguments, **options)
 
     def _failure(self, what: str) -> OSError:
         ending = "\n".join(self.log.read_text(errors="replace").splitlines()[-5:])

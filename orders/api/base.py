@@ -23,6 +23,8 @@ Number = Annotated[int, msgspec.Meta(ge=0, le=LARGEST_ID)]
 #: An optional `version` in a command's body.
 EXPECTED = Number | None, None
 
+#: A value of two bytes takes fifty once it is decoded, so the limit on bytes does not bound the memory.
+_MOST_VALUES = 600_000
 _ETAG = re.compile(r'(?:W/)?"?(\d{1,18})"?')
 _DIGITS = re.compile(r"-?[0-9]{1,30}")
 _IDEMPOTENCY_KEY = re.compile(r"[ -~]{1,255}")
@@ -68,7 +70,10 @@ class Endpoint(APIView):
         return f"API key {self.holder.name or self.holder.prefix}"
 
     def fields(self) -> validation.Fields:
-        return validation.fields_of(self.request._request.body or b"{}")
+        body = self.request._request.body or b"{}"
+        if len(body) > _MOST_VALUES and body.count(b",") > _MOST_VALUES:
+            raise problems.TooLarge(f"A body holds at most {_MOST_VALUES:,} values. Each comma counts as one.")
+        return validation.fields_of(body)
 
     def query(self, parameters: type) -> Any:
         """The query string as a dataclass. A misspelt filter is refused, since ignoring it would list everything."""

@@ -35,6 +35,7 @@ class Problem(msgspec.Struct):
 
 _STATUSES = {Invalid: 400, NotFound: 404, PreconditionFailed: 412, TooLarge: 413, IdempotencyKeyReused: 422}
 _CODES = {400: "INVALID", 401: "UNAUTHENTICATED", 403: "FORBIDDEN", 429: "RATE_LIMITED"}
+_CODES |= {500: "INTERNAL", 503: "UNAVAILABLE"} | dict.fromkeys((413, 414, 431), TooLarge.code)
 
 
 def describe(error: Exception) -> dict[str, Any]:

@@ -6,7 +6,10 @@ import pytest
 from config.embedded.site import Account
 from tests.config.installation import CHECKOUT, wait_for
 
-COUNT = "from django.contrib.auth.models import Group; print('groups:', Group.objects.count(), flush=True)"
+COUNT = """
+from django.contrib.auth.models import Group
+print("groups:", Group.objects.filter(permissions=None).count(), flush=True)
+"""
 SCRIPT = """
 import sys, time, django
 django.setup()

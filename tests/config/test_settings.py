@@ -19,7 +19,6 @@ def load(monkeypatch, tmp_path):
 def test_each_data_folder_has_its_own_private_secret(load, tmp_path):
     assert load()["SECRET_KEY"] == load()["SECRET_KEY"] != load(ORDERKEEP_DATA=str(tmp_path / "other"))["SECRET_KEY"]
     assert (tmp_path / "data/secret_key").stat().st_mode & 0o077 == 0
-    assert (tmp_path / "data/mail").stat().st_mode & 0o077 == 0
 
 
 def test_a_production_host_needs_no_data_folder(load, tmp_path):
@@ -52,3 +51,19 @@ def test_a_malformed_url_is_named_without_its_password(load, name, value):
     with pytest.raises(ImproperlyConfigured, match=name) as error:
         load(**{name: value})
     assert "hunter2" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("ORDERKEEP_RATE_LIMIT", "many"), ("ORDERKEEP_KEEP_KEYS_DAYS", "3"), ("ORDERKEEP_TRUSTED_PROXIES", "nginx")],
+)
+def test_an_unusable_value_is_refused_by_name(load, name, value):
+    with pytest.raises(ImproperlyConfigured, match=name):
+        load(**{name: value})
+
+
+def test_production_settings_pass_the_deployment_checks(orderkeep):
+    check = ("check", "--deploy", "--fail-level=WARNING")
+    assert "security.W008" in orderkeep.run(*check).stderr
+    orderkeep.env["ORDERKEEP_PUBLIC_URL"] = "https://orders.example.com"
+    assert orderkeep.run(*check).stdout == "System check identified no issues (0 silenced).\n"

@@ -1,0 +1,98 @@
+"""A backup is a folder: PostgreSQL's dump, and what is needed to read the secrets in it."""
+
+import os
+import shutil
+import subprocess
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+import psycopg
+from django.conf import settings
+from django.core.management import CommandError
+from django.utils.crypto import salted_hmac
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from config.embedded.lease import lease
+from config.embedded.server import Server
+from config.embedded.site import PROGRAMS, WHEEL, WHEEL_ROOT
+
+DUMP, KEY, KEY_CHECK = "database.dump", "secret_key", "secret_key.check"
+_HAS_TABLES = "select exists (select from pg_tables where schemaname not in ('pg_catalog', 'information_schema'))"
+
+
+def back_up(folder: Path) -> None:
+    """From one snapshot, while everything runs."""
+    if folder.exists():
+        raise CommandError(f"{folder} exists already. Name a new folder.")
+    if settings.EMBEDDED_DATABASE and not (settings.DATA_DIR / "postgres.lock").exists():
+        raise CommandError(f"There is no database in {settings.DATA_DIR}. Set ORDERKEEP_DATA or DATABASE_URL.")
+    draft = folder.with_name(f"{folder.name}.unfinished-{os.getpid()}")  # An interrupted one must not look whole.
+    draft.mkdir(mode=0o700, parents=True)
+    try:
+        with _server(), _connect() as database:
+            _run(database, "pg_dump", "--format=custom", f"--file={draft / DUMP}")
+        (draft / KEY_CHECK).write_text(_check(settings.SECRET_KEY))
+        if key_is_generated():
+            shutil.copy(settings.DATA_DIR / KEY, draft / KEY)
+        os.sync()
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def restore(folder: Path, *, without_key: bool) -> None:
+    """All or nothing, and only into an empty database."""
+    if not (folder / DUMP).is_file():
+        raise CommandError(f"{folder} is not a backup: it has no {DUMP}.")
+    takes_key = key_is_generated() and (folder / KEY).exists()
+    known = map(_check, [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS])
+    if not (takes_key or without_key or (folder / KEY_CHECK).read_text() in known):
+        raise CommandError(
+            "The backup's secrets are encrypted with another SECRET_KEY. Set that key, or add it to "
+            "SECRET_KEY_FALLBACKS. If it is lost, pass --without-key and enter the shops' secrets again."
+        )
+    with _server(), _connect() as database:
+        if database.execute(_HAS_TABLES).fetchone() == (True,):
+            raise CommandError("The database is not empty. Point ORDERKEEP_DATA or DATABASE_URL at a new one.")
+        if takes_key:
+            shutil.copy(folder / KEY, settings.DATA_DIR / KEY)
+        _run(database, "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", str(folder / DUMP))
+        database.execute("analyze")
+
+
+def key_is_generated() -> bool:
+    return not os.environ.get("SECRET_KEY")
+
+
+def _check(key: str) -> str:
+    return salted_hmac("config.backups", "", secret=key, algorithm="sha256").hexdigest()
+
+
+def _server() -> AbstractContextManager[None]:
+    # Not through Django's connection, which would migrate a new data folder.
+    return lease(Server(settings.DATA_DIR)) if settings.EMBEDDED_DATABASE else nullcontext()
+
+
+def _url() -> str:
+    return str(settings.ACTORS_LISTEN_URL or settings.DATABASE_URL)
+
+
+def _connect() -> psycopg.Connection[tuple[object, ...]]:
+    try:
+        return psycopg.connect(_url(), autocommit=True)
+    except psycopg.OperationalError as error:
+        raise CommandError(f"Cannot connect to the database: {error}") from error
+
+
+def _run(database: psycopg.Connection[tuple[object, ...]], name: str, *arguments: str) -> None:
+    # A newer pg_restore sends settings that an older server refuses, so ours serve only their own version.
+    major = database.info.server_version // 10_000
+    program = WHEEL_ROOT / PROGRAMS / name if WHEEL.version.startswith(f"{major}.") else shutil.which(name)
+    if program is None:
+        raise CommandError(f"The server is PostgreSQL {major}. Put that version's {name} on PATH.")
+    parts = {part: str(value) for part, value in conninfo_to_dict(_url()).items()}
+    # Any user of this machine can read a command line.
+    password = {"PGPASSWORD": parts.pop("password")} if "password" in parts else {}
+    command = [program, f"--dbname={make_conninfo(**parts)}", *arguments]
+    if subprocess.run(command, env=os.environ | password).returncode:
+        raise CommandError(f"{name} failed, and nothing was kept.")

@@ -1,0 +1,125 @@
+"""Odd requests to the real server, whose parser and limits Django's test client never meets."""
+
+import json
+import resource
+from itertools import repeat
+
+import psutil
+import pytest
+
+from tests.config.site import answer
+from tests.orders.cast import ORDER_BODY
+
+MB = 1024 * 1024
+
+
+def order_with(field, value):
+    """The value is JSON text, since much of it is nothing that `json` would write."""
+    return json.dumps({**ORDER_BODY, field: "@"}).replace('"@"', value).encode(errors="surrogatepass")
+
+
+def lines_with(quantity=1, unit_price=1):
+    return order_with("lines", f'[{{"sku": "A", "name": "A", "quantity": {quantity}, "unit_price": {unit_price}}}]')
+
+
+def assert_problem(response, status, code):
+    assert (response.status, response.getheader("Content-Type")) == (status, "application/problem+json"), response.text
+    assert response.json["code"] == code
+
+
+REFUSED_ORDERS = {
+    "NUL": (order_with("name", r'"a\u0000b"'), "name"),
+    "raw NUL": (order_with("name", '"a\0b"'), None),
+    "NUL in a field's name": (rb'{"a\u0000": 1}', None),
+    "escaped surrogate": (order_with("name", r'"\ud800"'), None),
+    "encoded surrogate": (order_with("name", '"\ud800"'), None),
+    "surrogate in a field's name": (rb'{"\udc00": 1}', None),
+    "beyond 64 bits": (lines_with(unit_price=2**64), "lines[0].unit_price"),
+    "a total beyond 64 bits": (lines_with(10**6, 2**62), None),
+    "100,000 digits": (lines_with(quantity="9" * 100_000), "lines[0].quantity"),
+    "beyond a float": (order_with("shipping", "1e999"), "shipping"),
+    "NaN": (order_with("shipping", "NaN"), None),
+    "deep arrays": (order_with("lines", "[" * 200_000 + "]" * 200_000), None),
+    "deep objects": (order_with("shipping_address", '{"a":' * 200_000 + "1" + "}" * 200_000), None),
+    "UTF-16": (json.dumps(ORDER_BODY).encode("utf-16"), "body"),
+}
+
+
+@pytest.mark.parametrize("case", REFUSED_ORDERS)
+def test_a_bad_value_is_refused_and_named(site, case):
+    body, field = REFUSED_ORDERS[case]
+    assert_problem(response := site.call("orders/", body), 400, "INVALID")
+    assert field is None or field in response.json["errors"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *(f"orders/?{query}" for query in ["q=%00", "reference=%00", "status=%00", "%00=1", f"before={'9' * 40}"]),
+        *["stock/%00/", "stock/%ED%A0%80/", f"orders/{'9' * 40}/", f"events/?after={2**63}", "%00"],
+    ],
+)
+def test_a_bad_address_is_refused(site, path):
+    response = site.call(path)
+    assert (response.status, response.json["code"]) in [(400, "INVALID"), (404, "NOT_FOUND")]
+
+
+@pytest.mark.parametrize("time", ["2999-01-01T12:00:00", "2999-01-01", "9999-12-31T23:59:59-23:00"])
+def test_a_time_with_no_zone_or_past_the_calendar_is_refused(site, time):
+    response = site.call(f"orders/{site.place().json['id']}/request_payment/", {"deadline_at": time})
+    assert_problem(response, 400, "INVALID")
+    assert "deadline_at" in response.text
+
+
+def test_a_chunked_body_is_read_whole(site):
+    order = site.place().json
+    assert site.call(f"orders/{order['id']}/accept/", iter([])).status == 200
+    one_unit = json.dumps({"lines": [{"id": order["lines"][0]["id"], "quantity": 1}]}).encode()
+    shipped = site.call(f"orders/{order['id']}/ship/", (bytes([byte]) for byte in one_unit))
+    assert shipped.json["lines"][0]["shipped"] == 1
+
+
+@pytest.mark.parametrize(
+    ("rest", "status", "code"),
+    [
+        (b"Transfer-Encoding: chunked\r\n\r\nzz\r\n", 400, "INVALID"),
+        (b"Transfer-Encoding: chunked\r\nContent-Length: 2\r\n\r\n{}", 400, "INVALID"),
+        (b"Content-Length: -1\r\n\r\n", 400, "INVALID"),
+        (b"Idempotency-Key: a\0b\r\n\r\n", 400, "INVALID"),
+        (b"Cookie: " + b"x" * 20_000 + b"\r\n\r\n", 431, "TOO_LARGE"),
+        (b"Content-Length: 99999999999\r\nExpect: 100-continue\r\n\r\n", 413, "TOO_LARGE"),
+    ],
+    ids=["chunk", "two lengths", "negative length", "NUL", "long header", "announced body"],
+)
+def test_malformed_or_oversized_http_gets_a_problem_document(site, rest, status, code):
+    with site.connect() as client:
+        client.sendall(b"POST /api/v1/orders/ HTTP/1.1\r\nHost: localhost\r\n" + rest)
+        assert_problem(answer(client), status, code)
+
+
+def test_a_body_that_is_cut_short_does_nothing(site):
+    order = site.place().json["id"]
+    with site.connect() as client:
+        head = f"POST /api/v1/orders/{order}/accept/ HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {site.key}"
+        client.sendall(f"{head}\r\nContent-Length: 50\r\n\r\n".encode())
+        client.shutdown(1)
+        assert_problem(answer(client), 400, "INVALID")
+    assert site.call(f"orders/{order}/").json["status"] == "NEW"
+
+
+def test_whatever_is_past_a_limit_is_refused_under_a_memory_cap(site):
+    [worker] = psutil.Process(site.web.pid).children()
+    worker.rlimit(resource.RLIMIT_DATA, (worker.memory_info().data + 150 * MB, resource.RLIM_INFINITY))
+    zeros = "[" + "0," * (4 * MB) + "0]"
+    for path, body, statuses in [
+        ("orders/", b" " * (40 * MB), [413]),
+        ("orders/", repeat(b" " * MB, 200), [413]),
+        ("orders/", order_with("lines", zeros), [400, 413]),
+        ("orders/", "{" + ",".join(f'"{n}":0' for n in range(900_000)) + "}", [400, 413]),
+        ("orders/", "{" + ",".join(f'"{n}":0' for n in range(400_000)) + "}", [400]),
+        ("orders/batch/", f'{{"commands": {zeros}}}', [413]),
+        ("orders/batch/", {"commands": [{"order": 1, "command": "accept"}] * 1001}, [413]),
+    ]:
+        assert site.call(path, body).status in statuses, site.output
+    assert site.place().status == 201
+    assert worker.is_running()
