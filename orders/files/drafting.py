@@ -23,14 +23,13 @@ class Head:
 
     def __init__(self, rows: list[Row], default_currency: str) -> None:
         first = rows[0]
-        self._rows: dict[str, Row] = {}
+        #: The first row that has each field.
+        self._rows = dict.fromkeys(first.cells, first)
         self._first = first
         differing = []
         for row in rows[1:]:
             for field in row.cells.keys() & _ORDER_FIELDS:
-                if field not in first.cells:
-                    self._rows.setdefault(field, row)
-                if row.cells[field] != self[field].cells[field]:
+                if row.cells[field] != self._rows.setdefault(field, row).cells[field]:
                     differing.append((row, field))
         self.currency = self["currency"].text("currency", currency_code) or default_currency.upper()
         if not self.currency:
@@ -54,10 +53,10 @@ class Head:
             raise row.wrong(field, f"Row {earlier.number} of the same order has {quoted(earlier.cells[field])}.")
 
     def text(self, field: str, *rule: Any) -> str:
-        return self[field].text(field, *rule)
+        return self._rows[field].text(field, *rule) if field in self._rows else ""
 
     def money(self, field: str) -> int | None:
-        return self[field].money(field, self.currency)
+        return self._rows[field].money(field, self.currency) if field in self._rows else None
 
     def choice(self, field: str, choices: dict[str, Any], default: str) -> Any:
         if (choice := choices.get(simplified(self.text(field) or default))) is None:
@@ -65,11 +64,11 @@ class Head:
         return choice
 
     def entries(self, field: str) -> list[Any] | None:
-        return self[field].read(field, entries.read, field, self.currency)
+        return self._rows[field].read(field, entries.read, field, self.currency) if field in self._rows else None
 
     def common(self) -> dict[str, Any]:
         """The fields of the message that every layout fills in alike."""
-        address = {part: text for part, column in columns.ADDRESS.items() if (text := self.text(column))}
+        address = {part: self.text(column) for part, column in columns.ADDRESS.items() if column in self._rows}
         return {
             "currency": self.currency,
             "created_at": self["created_at"].time("created_at"),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 from itertools import islice
 
 from orders.files.cells import plain
@@ -52,6 +53,7 @@ class Table:
         return [fields for fields in self.layout.required if self.columns.keys().isdisjoint(fields)]
 
 
+@lru_cache(256)
 def simplified(heading: Cell) -> str:
     return re.sub(r"[\W_]", "", fold(plain(heading)[:200]))
 

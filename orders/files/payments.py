@@ -1,6 +1,7 @@
 """Payment files. A credit is booked on the one order that it names, or else kept for staff."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from actors import execute
@@ -79,11 +80,14 @@ class PaymentLoader(Loader):
             else:
                 booked.add(entry)
                 fresh.append((credit, order))
-        outcomes = execute([self.command(unmatched.booking(credit.payment), order.key) for credit, order in fresh])
+        commands = [self.command(unmatched.booking(credit.payment), order.key) for credit, order in fresh]
+        outcomes = execute([replace(command, view=_overpaid) for command in commands])
         for (credit, order), outcome in zip(fresh, outcomes, strict=True):
             payment, said = credit.payment, f"Booked on order {order.key}."
             if outcome.error is None:
                 done.append((payment, order))
+            if outcome.view == b"true":
+                said += " That is more than was due, so a refund is waiting. If it was booked by hand before, void it."
             money = {"amount": payment.amount, "currency": payment.currency}
             result = self.outcome(credit.row, outcome, said, order_id=order.id, **money)
             result.key = order.key
@@ -92,6 +96,10 @@ class PaymentLoader(Loader):
             if payment.pk is not None:
                 unmatched.mark_assigned(payment, order.id, self.by)
         self.remember(LoadedRow(shop=self.shop, digest=payment.digest) for payment, _ in done)
+
+
+def _overpaid(order: Order) -> bool:
+    return any(refund.payment == order.payments[-1].id for refund in order.refunds)
 
 
 def _problem(payment: UnmatchedPayment, orders: list[Match]) -> str:

@@ -11,9 +11,10 @@ from orders.files.results import Result, RowError, Verdict
 from orders.files.rows import KEY, SHORT, Row
 from orders.files.sources import Cell
 from orders.messages import Ship, Units
-from orders.models import LoadedRow, Order
+from orders.models import Line, LoadedRow, Order
 from orders.queries import orders_by_id
 from orders.search import spellings
+from orders.status import TO_SHIP
 
 LAYOUT = Layout(
     {
@@ -77,7 +78,7 @@ class TrackingLoader(Loader):
         for (rows, order, mark, ship), outcome in zip(planned, outcomes, strict=True):
             if outcome.error is None:
                 shipped.append(LoadedRow(shop=self.shop, digest=mark))
-            elif isinstance(outcome.error, IllegalTransition) and order.status in ("ACCEPTED", "PAID"):
+            elif isinstance(outcome.error, IllegalTransition) and order.status in TO_SHIP:
                 outcome.error = IllegalTransition("An earlier parcel took all that was left. Give each its SKUs.")
             said = f"Shipped as {ship.tracking_number}."
             yield from (self.outcome(row, outcome, said, order_id=order.id) for row in rows)
@@ -95,24 +96,28 @@ class TrackingLoader(Loader):
         if not any("sku" in row.cells or "quantity" in row.cells for row in rows) or not order.units_to_ship:
             return Ship(carrier, number)
         taken: dict[int, int] = defaultdict(int)
+        by_sku = defaultdict(list)
+        for line in order.lines:
+            by_sku[line.sku].append(line)
+        # A row without a SKU stands for whatever is left.
+        by_sku[""] = [line for line in order.lines if line.to_ship]
         for row in rows:
-            _pick(order, row, taken)
+            _pick(by_sku[row.text("sku", SHORT)], row, taken)
         # On this copy only, so that the order's next parcel starts from what is left.
         for line in order.lines:
             line.shipped += taken.get(line.id, 0)
         return Ship(carrier, number, [Units(id, units) for id, units in taken.items() if units])
 
 
-def _pick(order: Order, row: Row, taken: dict[int, int]) -> None:
+def _pick(lines: list[Line], row: Row, taken: dict[int, int]) -> None:
     """A SKU may be on several lines. Without a quantity, all that is left of it goes."""
-    sku, wanted = row.text("sku", SHORT), row.count("quantity", 1)
-    lines = [line for line in order.lines if line.sku == sku or (not sku and line.to_ship)]
+    wanted = row.count("quantity", 1)
     if not lines:
         raise row.wrong("sku", "The order has no such line.")
     left = sum(line.to_ship - taken[line.id] for line in lines)
     if not left or (wanted or 0) > left:
         raise row.wrong("quantity" if wanted else "sku", f"Only {left} can still be shipped.")
-    if not sku and len(lines) > 1 and wanted not in (None, left):
+    if "sku" not in row.cells and len(lines) > 1 and wanted not in (None, left):
         raise row.wrong("quantity", "The order has several lines, so name the SKU.")
     wanted = wanted or left
     for line in lines:

@@ -124,6 +124,12 @@ def test_the_banks_id_marks_a_payment_that_is_listed_twice_or_was_booked_by_hand
     assert order("1002").payments[0].reference == "B2"
 
 
+def test_money_that_was_not_due_is_booked_and_pointed_out():
+    in_state("PAID", reference="1001")
+    assert "more than was due" in statement()[0].message
+    assert (order("1001").paid, order("1001").refunded) == (3000, 1500)
+
+
 def test_one_payout_id_can_cover_several_orders():
     place(reference="1001"), place(reference="1002")
     assert verdicts(statement({"id": "P1"}, {"id": "P1", "purpose": "1002"})) == ["done", "done"]
