@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.db.models import Func, Value
 from django.db.models.functions import Upper
 
 from orders.models import Order, Shipment
@@ -78,7 +79,10 @@ def match(tenant: str, payments: Sequence[Clues]) -> list[list[Match]]:
     """For each payment, every order that it may be for."""
     mentions = [[list(_mentions(text, one.year)) for text in (one.reference, one.purpose)] for one in payments]
     stretches = {mention.text for texts in mentions for found in texts for mention in found}
-    orders = Order.objects.filter(tenant=tenant, key__in=[key for text in stretches for key in _keys(text)])
+    # One parameter, because the ORM is slow to build a list of a hundred thousand. No text has a line break left.
+    keys = Value("\n".join(key for text in stretches for key in _keys(text)))
+    listed = Func(keys, Value("\n"), template="(select string_to_table(%(expressions)s))")
+    orders = Order.objects.filter(tenant=tenant, key__in=listed)
     known: dict[str, list[Match]] = defaultdict(list)
     for order in map(Match._make, orders.values_list("id", "key", "currency")):
         known[_folded(order.key)].append(order)

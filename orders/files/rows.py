@@ -74,7 +74,7 @@ class Row:
             return None
         try:
             return parse(cell, *arguments)
-        except ValueError as error:
+        except (ValueError, ArithmeticError, RecursionError) as error:
             raise self.wrong(field, error) from None
 
     def text(self, field: str, rule: Callable[[str], str] = NAME) -> str:

@@ -57,6 +57,7 @@ def test_any_file_imports_through_a_map():
         ({"status": "paid", "quantity_shipped": "4"}, "do not add up"),
         ({"quantity_shipped": "1"}, "is ACCEPTED"),
         ({"tracking_number": "X1"}, "no unit"),
+        ({"payments": '[{"a":' + "[" * 5000}, "payments"),
         ({"payments": "[{"}, "payments '[{'"),
         ({"payments": '[{"amount": "5"}]', "paid": "6"}, "paid is not the EUR 5.00"),
         ({"status": "delivered", "parcels": '[{"status": "shipped"}]'}, "still on its way"),
