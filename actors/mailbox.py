@@ -92,19 +92,24 @@ def fire_timers() -> int:
     return 0
 
 
-def serve(addresses: Iterable[Address]) -> int:
-    """Work off these actors' queues in one batch. Returns how many had anything to do."""
+def free(addresses: Iterable[Address]) -> list[Address]:
+    """Those that nobody else holds. Inside a transaction, the caller holds them from now on."""
     by_type = defaultdict(list)
     for actor, tenant, key in addresses:
         by_type[actor].append((tenant, key))
-    # Whoever holds an actor now handles its queue, so there is no point in waiting for it.
     locked = sql.together([hosted[name].sql.find_locked(keys) for name, keys in by_type.items()])
-    commands = [
-        Command(hosted[name].model, None, tenant=tenant, key=key)
+    return [
+        Address(name, tenant, key)
         for (name, keys), taken in zip(by_type.items(), locked, strict=True)
         for tenant, key in keys
         if (tenant, key) not in (taken or ())
     ]
+
+
+def serve(addresses: Iterable[Address]) -> int:
+    """Work off these actors' queues in one batch. Returns how many had anything to do."""
+    # Whoever holds an actor now handles its queue, so there is no point in waiting for it.
+    commands = [Command(hosted[name].model, None, tenant=tenant, key=key) for name, tenant, key in free(addresses)]
     outcomes = execute(commands, wait=0)
     for command, outcome in zip(commands, outcomes, strict=True):
         if outcome.error and not getattr(outcome.error, "retryable", False):

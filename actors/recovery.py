@@ -5,11 +5,13 @@ beforehand would cost every message a commit. But a worker that died is started 
 a starting worker counts, during the first turn that it gives each actor.
 """
 
+from django.db import transaction
+
 from actors import mailbox
 from actors.errors import Lethal
 from actors.messages import Address
 from actors.registry import hosted
-from actors.storage import sql
+from actors.storage import recovery_sql, sql
 from actors.storage.records import Tried
 from actors.write.command import Command
 from actors.write.path import CHUNK, step
@@ -47,4 +49,6 @@ def _step(address: Address) -> bool:
 
 
 def _count(addresses: list[Address], more: int | None) -> list[Tried]:
-    return sql.query(sql.COUNT_TRIES(addresses, more)) or []
+    # Under the actors' locks, or a handler that cancels one of these timers just then could miss its row.
+    with transaction.atomic():
+        return sql.query(recovery_sql.COUNT_TRIES(mailbox.free(addresses), more)) or []

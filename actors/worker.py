@@ -20,6 +20,8 @@ _POLL = 0.5
 _LANES, _EXTRAS, _EXTRAS_PER_LANE = 32, 9, 3
 #: The duties that run handlers, and how many threads each may have while slow handlers hold it up.
 _HANDLING, _HANDLING_THREADS = {"mailboxes", "timers"}, 4
+#: Seconds that those duties wait for a starting worker's first turns, should a handler hang in them.
+_RECOVERY = 5
 
 #: Each returns how much it did, and is called again until that is nothing.
 duties: dict[str, Callable[[], int]] = {
@@ -33,7 +35,7 @@ duties: dict[str, Callable[[], int]] = {
 class Worker:
     def __init__(self, only: Iterable[str] | None = None) -> None:
         self._names = {*duties, "outbox"} if only is None else set(only)
-        self._duty_threads = Threads("actors-duty", most=len(duties) + len(_HANDLING) * _HANDLING_THREADS)
+        self._duty_threads = Threads("actors-duty", most=len(duties) + 1 + len(_HANDLING) * _HANDLING_THREADS)
         self._lane_threads = Threads("actors-lane", most=_LANES)
         self._extra_threads = Threads("actors-lane-extra", most=_EXTRAS)
         self._stopping = threading.Event()
@@ -42,7 +44,8 @@ class Worker:
         #: Work that was woken while it ran, and so may have missed something.
         self._again: set[str] = set()
         self._began_at: dict[str, float] = {}
-        self._recovered = not self._names & _HANDLING
+        #: Until then, handlers run only in `recovery`. It is None before the first look.
+        self._recovering_until: float | None = None
 
     def start(self) -> None:
         threading.Thread(target=self._listen, name="actors-listen", daemon=True).start()
@@ -55,22 +58,25 @@ class Worker:
 
     def look(self, *names: str) -> None:
         """Start the named duties, or all of them. It returns at once."""
+        now = time.monotonic()
+        if self._recovering_until is None and self._names & _HANDLING:
+            self._recovering_until = now + _RECOVERY
+            self._spawn("recovery", self._recover, self._duty_threads)
         for name in self._names.intersection(names or self._names):
             if name == "outbox":
                 self._spawn(name, self._open_lanes, self._duty_threads)
             elif name not in _HANDLING:
                 self._spawn(name, duties[name], self._duty_threads)
-            elif self._recovered:
-                held_up = time.monotonic() > self._began_at.get(name, 0) + _POLL
+            elif now > (self._recovering_until or 0):
+                held_up = now > self._began_at.get(name, 0) + _POLL
                 self._spawn(name, duties[name], self._duty_threads, _HANDLING_THREADS if held_up else 1)
-            else:
-                self._spawn("recovery", self._recover, self._duty_threads)
 
     def _recover(self) -> int:
-        if not self._recovered:
+        try:
             recovery.take_first_turns()
-            self._recovered = True
-            self.look()
+        finally:
+            self._recovering_until = 0
+        self.look()
         return 0
 
     def _open_lanes(self) -> int:

@@ -1,6 +1,6 @@
 """Model instances as plain values. A row is never changed, so it can be compared and rolled back to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from datetime import date, datetime, time
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import cache
@@ -50,7 +50,7 @@ class ValueField(models.JSONField):
 
     def _check_default(self) -> list[Any]:
         """Django warns of a default that instances share, which does no harm if it cannot change."""
-        return [] if _is_immutable(inspect.type_info(self.holds)) else super()._check_default()  # type: ignore[misc]
+        return [] if isinstance(self.default, Hashable) else super()._check_default()  # type: ignore[misc]
 
     def clone(self) -> Any:
         return models.JSONField(**self.deconstruct()[3])
