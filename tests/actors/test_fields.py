@@ -1,0 +1,104 @@
+import math
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from uuid import uuid4
+
+import pytest
+from django.db import DataError, IntegrityError
+from django.utils.safestring import mark_safe
+from django.utils.translation import gettext_lazy
+
+from actors.testing import drain
+from tests.actors.cast import batch, do, errors, returning, setting, stored
+from tests.actors.zoo.models import Counter, Keeper, Size, Specimen
+
+pytestmark = pytest.mark.usefixtures("commits")
+specimen = Specimen.ref("a")
+
+VALUES = {
+    "price": [Decimal("1234567890123456789012345678.90"), Decimal("-0.01")],
+    "weight": [0.1 + 0.2, 1e300, math.inf, 0.0, None],
+    "age": [timedelta(days=400, microseconds=1), timedelta(seconds=-1), timedelta()],
+    "photo": [bytes(range(256)), b""],
+    "tag": [uuid4()],
+    "facts": [{"a": [1, 2.5, None, "é"]}, "text", 0, False, [], None],
+    "words": [['a "b"', "c,d", "NULL", "\\", ""], []],
+    "numbers": [[1, None, 70000]],
+    "prices": [[Decimal("1.50")]],
+    "size": [Size.LARGE],
+    "seen": [datetime(2001, 2, 3, 4, 5, 6, 7, UTC)],
+    "born": [date(2000, 2, 29)],
+    "feeding": [time(23, 59, 59, 999999)],
+    "tame": [True],
+    "host": ["192.0.2.1", "2001:db8::1"],
+    "papers": ["papers/a.pdf"],
+    "order": ["it's 100% \\ $1 😀", mark_safe("<b>"), gettext_lazy("lazy")],
+    "friend": [Counter.ref("b", tenant="t"), None],
+    "r": [255],
+    "stored": [3],
+}
+
+
+def seen(name):
+    return specimen.ask(do(lambda actor, msg: [msg.reply(getattr(actor, name))]))
+
+
+@pytest.mark.parametrize("name", VALUES)
+def test_a_value_is_the_same_to_the_next_handler_the_orm_and_the_history(name):
+    for value in VALUES[name]:
+        specimen.ask(setting(**{name: value}))
+        version = stored(model=Specimen).version
+        assert seen(name) == value
+        actor = stored(model=Specimen)
+        assert getattr(actor, name) == getattr(actor.as_of(version=version), name) == value
+        assert actor.version == version
+
+
+@pytest.mark.parametrize("name", VALUES)
+def test_a_starting_value_survives_the_mailbox(name):
+    Specimen.ref("a", initial={name: VALUES[name][0]}).tell(returning())
+    drain()
+    assert seen(name) == VALUES[name][0]
+
+
+def test_a_starting_value_for_no_column_is_named():
+    with pytest.raises(TypeError, match="no column called wings"):
+        Specimen.ref("a", initial={"wings": 2}).tell(returning())
+
+
+def test_lists_and_json_changed_in_place_are_stored():
+    specimen.ask(setting(facts={"a": []}))
+    specimen.ask(do(lambda actor, msg: [msg.reply(actor.facts["a"].append(1))]))
+    specimen.ask(do(lambda actor, msg: [msg.reply(actor.words.append("w"))]))
+    assert (seen("facts"), seen("words")) == ({"a": [1]}, ["w"])
+
+
+def test_a_decimal_is_rounded_between_messages_of_one_batch_as_it_is_between_batches():
+    third = do(lambda actor, msg: setattr(actor, "price", actor.price + Decimal("0.335")))
+    batch(third, third, third, model=Specimen)
+    assert seen("price") == Decimal("1.02")
+
+
+def test_a_foreign_key_is_set_by_instance_and_checked():
+    keeper = Keeper.objects.create(name="ann")
+    outcomes = batch(setting(keeper=keeper), setting(keeper_id=keeper.id + 1), model=Specimen)
+    assert (errors(outcomes), seen("keeper")) == ([None, IntegrityError], keeper)
+
+
+def test_defaults_from_the_database_are_there_for_the_first_handler():
+    assert seen("legs") == 4
+    assert abs(seen("seen") - seen("created_at")) < timedelta(minutes=1)
+
+
+def test_auto_now_follows_changes_and_auto_now_add_does_not():
+    first, last = seen("first_saved"), seen("last_saved")
+    assert seen("last_saved") == last
+    specimen.ask(setting(tame=True))
+    assert seen("first_saved") == first
+    assert seen("last_saved") > last
+
+
+def test_a_value_outside_its_column_is_refused_and_never_cut():
+    Specimen.ref("b").ask(setting(serial=1))
+    sent = setting(size="xl"), setting(legs=-1), setting(tame=None), setting(serial=1), setting(legs=2)
+    assert errors(batch(*sent, model=Specimen)) == [DataError, IntegrityError, IntegrityError, IntegrityError, None]
