@@ -13,6 +13,7 @@ from django.db import connection, models
 from actors.machine import StatusField, When, methods, transitions_of
 from actors.models.actor import Actor, Child, ReadOnlyQuerySet
 from actors.registry import hosted
+from actors.rollout.checks import check_shape
 
 _HARMLESS_DELETES = (models.PROTECT, models.RESTRICT, models.DO_NOTHING)
 
@@ -27,7 +28,9 @@ def check_actors(app_configs: Any = None, **kwargs: Any) -> list[CheckMessage]:
 
 def check_model(model: Any) -> list[CheckMessage]:
     rules = [*_check_handlers(model), *_check_machine(model)] if issubclass(model, Actor) else []
-    return [*_check_storage(model), *rules]
+    # The shape of a machine says little while its handlers or the names of its states are wrong.
+    shape = check_shape(model.actor_type) if issubclass(model, Actor) and not rules else ()
+    return [*_check_storage(model), *rules, *shape]
 
 
 def _check_settings() -> Iterator[CheckMessage]:
@@ -64,7 +67,8 @@ def _check_handlers(model: type[Actor[Any]]) -> Iterator[CheckMessage]:
     try:
         messages = actor_type.messages.values()
     except (TypeError, NameError) as error:
-        yield Error(str(error), obj=model, id="actors.E006")
+        hint = "Give each message one plain `def handler(self, msg: TheMessage)` a state. What awaits belongs in a Job."
+        yield Error(str(error), hint, model, "actors.E006")
         return
     for message in messages:
         if not getattr(vars(message).get("__dataclass_params__"), "frozen", False):
@@ -86,7 +90,8 @@ def _check_machine(model: type[Actor[Any]]) -> Iterator[CheckMessage]:
     for edge in machine.edges if machine else ():
         named += edge.source, edge.target or edge.source
         if machine and edge.source in machine.final and edge.target not in (None, edge.source):
-            yield Error(f"`{edge.handler}` leaves the final state {edge.source}.", obj=model, id="actors.E009")
+            hint = f"Take {edge.source} out of that transition's sources, or out of `final`."
+            yield Error(f"`{edge.handler}` leaves the final state {edge.source}.", hint, model, "actors.E009")
     for method in methods(model):
         named += chain(getattr(method, "receives_in", None) or (), *vars(method).get("enters", ()))
         named += chain(*vars(method).get("exits", ()))
@@ -95,5 +100,9 @@ def _check_machine(model: type[Actor[Any]]) -> Iterator[CheckMessage]:
             hint = "Use When(condition, state)."
             yield Error(f"`{method.__name__}` computes its target.", hint, model, "actors.E010")
     for state in sorted(set(named) - set(machine.states if machine else ())):
-        hint = "Name each source, in a list, a tuple or a Group. Wildcards and frozensets are not taken."
-        yield Error(f"{state} is not one of its states.", hint, model, "actors.E011")
+        if state in ("*", "+") or state.startswith("frozenset("):
+            text = f"A transition has the source {state}, which names no state."
+            hint = "Name each source, in a list, a tuple or a Group. A wildcard would also take in later states."
+        else:
+            text, hint = f"{state} is not one of its states.", "Correct its spelling, or add it to the StatusField."
+        yield Error(text, hint, model, "actors.E011")

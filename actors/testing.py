@@ -101,11 +101,9 @@ def check_table(
     decided = {(name, state) for name, row in table.items() for state in row}
     assert pairs <= decided, f"These pairs are undecided: {sorted(pairs - decided)}"
     assert decided <= pairs, f"These pairs do not exist: {sorted(decided - pairs)}"
-    wrong = [
-        f"No timer will send {timeout.stored_name} in {state}"
-        for state, timeout in actor_type.machine.deadlines.items()
-        if timeout.stored_name not in timers(arrange(state))
-    ]
+    for state, timeout in actor_type.machine.deadlines.items():
+        assert timeout.stored_name in timers(arrange(state)), f"No timer will send {timeout.stored_name} in {state}."
+    wrong = []
     for name, state in sorted(pairs):
         actor = arrange(state)
         assert vars(actor)["status"] == state, f"arrange({state!r}) gave an actor in {vars(actor)['status']}."

@@ -1,7 +1,6 @@
 """System checks on the shape of a machine: that each state has a way in, a way out, and a deadline if it waits."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from django.core.checks import Error
 
@@ -20,15 +19,12 @@ def check_shape(actor_type: ActorType) -> Iterator[Error]:
         if state not in left and state not in machine.final:
             hint = f"Add a transition out of {state}, or list it in `final`."
             yield Error(f"{state} is a dead end, and is not final.", hint, model, "actors.E021")
-    # Handlers that cannot be read have a check of their own.
-    with suppress(TypeError, NameError):
-        for state in machine.waiting:
-            if not _has_deadline(actor_type, machine, state):
-                hint = (
-                    f"Name its timer's message, as in waiting={{{state!r}: TimedOut}}, "
-                    f"and give that message a transition out of {state}."
-                )
-                yield Error(f"{state} is a waiting state with no deadline.", hint, model, "actors.E022")
+        if state in machine.waiting and not _has_deadline(actor_type, machine, state):
+            hint = (
+                f"Name its timer's message, as in waiting={{{state!r}: TimedOut}}, "
+                f"and give that message a transition out of {state}."
+            )
+            yield Error(f"{state} is a waiting state with no deadline.", hint, model, "actors.E022")
 
 
 def _reachable(machine: Machine) -> set[str]:

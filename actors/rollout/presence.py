@@ -1,6 +1,7 @@
 """Every process that has a machine keeps saying so in the database, for as long as it lives."""
 
 import atexit
+import logging
 import os
 import re
 import socket
@@ -93,7 +94,10 @@ class Presence:
                 db.execute(rollout_sql.SET_LOCK_TIMEOUT.format(1000))
                 db.execute(statement, {"id": self.id, **values})
         except psycopg.Error as error:
-            logger.debug("Could not report this process: %s", error)
+            # Until the first report, the database may simply not be there yet.
+            level = logging.WARNING if self._reported and not last else logging.DEBUG
+            logger.log(level, "Could not report this process, so `states enable` may overlook it: %s", error)
+            self._reported = False
             return False
         finally:
             if not last:  # Nothing may follow a withdrawal.

@@ -23,4 +23,4 @@ class Command(makemigrations.Command):
         for migration in (migration for written in changes.values() for migration in written):
             if not (migration.atomic or self.dry_run):
                 path = Path(MigrationWriter(migration).path)
-                path.write_text(path.read_text("utf-8").replace(_CLASS, f"{_CLASS}    atomic = False\n\n"), "utf-8")
+                path.write_text(path.read_text("utf-8").replace(_CLASS, f"{_CLASS}    atomic = False\n"), "utf-8")
