@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from django.db import connection
+from django.db import connection, transaction
 
 from actors.registry import ActorType, hosted
 from actors.storage.rows import table_of
@@ -20,7 +20,8 @@ class Check:
 
 def findings(checks: Iterable[Check]) -> Iterator[str]:
     for check in checks:
-        with connection.chunked_cursor() as cursor:
+        # Outside a transaction, a pooler would part the cursor from its session.
+        with transaction.atomic(), connection.chunked_cursor() as cursor:
             cursor.execute(f"select distinct tenant, key from ({check.query}) broken order by 1, 2")
             for tenant, key in cursor:
                 yield f"{check.actor} {tenant}/{key}: {check.fault}"

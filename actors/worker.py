@@ -12,6 +12,7 @@ from django.db import Error, connection
 
 from actors import feed, mailbox, outbox, projector, recovery, upkeep
 from actors.signals import logger
+from actors.storage.pipeline import is_pooled
 from actors.threads import Threads
 
 #: Seconds between looks when nothing wakes the worker.
@@ -142,7 +143,9 @@ class Worker:
         direct: str | None = getattr(settings, "ACTORS_LISTEN_URL", None)
         listener = psycopg.connect(direct) if direct else psycopg.connect(**connection.get_connection_params())
         listener.autocommit = True
-        listener.execute("listen actors")
+        # A pooler would hand the notifications to whichever client has that session next.
+        if not is_pooled(listener):
+            listener.execute("listen actors")
         return listener
 
     def _relay(self, listener: psycopg.Connection[tuple[object, ...]]) -> None:

@@ -39,7 +39,8 @@ class Transport(pgmq.Transport):
 
     def _create_pgmq_client(self) -> PGMQueue:
         connection.get_connection_params()  # Starts the embedded server, if that is the database.
-        self._pool = ConnectionPool(settings.DATABASE_URL, min_size=1, max_size=4, timeout=5, open=True)
+        options = {"prepare_threshold": None}  # PgBouncer may not carry prepared statements.
+        self._pool = ConnectionPool(settings.DATABASE_URL, kwargs=options, min_size=1, max_size=4, timeout=5, open=True)
         return PGMQueue(pool=self._pool, init_extension=False)  # `migrate` installs pgmq as plain SQL.
 
     def close_connection(self, connection: Any) -> None:

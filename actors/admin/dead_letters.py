@@ -54,7 +54,7 @@ class DeadLetterAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
 
     @admin.action(description="Replay the selected dead letters", permissions=["replay"])
     def replay(self, request: HttpRequest, letters: QuerySet[DeadLetter]) -> None:
-        count = sum(letter.replay() for letter in letters.order_by("id").iterator())
+        count = sum(letter.replay() for letter in letters.order_by("id"))
         if count:
             self.message_user(request, f"Queued {count:,} dead letter{pluralize(count)} again.", messages.SUCCESS)
         else:

@@ -29,7 +29,8 @@ def _plain_text(value: object) -> str:
 
 _encode = msgspec.json.Encoder(enc_hook=_plain_text).encode
 #: For each connection, the name under which it has prepared each statement's SQL. No name is used twice.
-_prepared: WeakKeyDictionary[psycopg.Connection[Any], dict[bytes, bytes]] = WeakKeyDictionary()
+#: One that goes through a pooler has None.
+_prepared: WeakKeyDictionary[psycopg.Connection[Any], dict[bytes, bytes] | None] = WeakKeyDictionary()
 _numbers = itertools.count()
 
 
@@ -50,6 +51,8 @@ class Statement:
 
 Call = tuple[Statement, list[bytes | None]]
 BEGIN = Statement("begin", "begin isolation level read committed")
+_BACKEND = Statement("backend", "select pg_backend_pid()")
+_LOST = "The connection to the database was lost."
 
 
 def run(calls: Sequence[Call], db: BaseDatabaseWrapper | None = None, *, retry: bool = False) -> list[Any]:
@@ -87,19 +90,41 @@ def run(calls: Sequence[Call], db: BaseDatabaseWrapper | None = None, *, retry: 
         return values
 
 
-def _exchange(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> list[PGresult]:
+def is_pooled(connection: psycopg.Connection[Any]) -> bool:
+    """True if the next transaction may get another session. A pooler gives itself away by a made-up process id."""
     pgconn = connection.pgconn
-    prepared = _prepared.get(connection) or _prepared.setdefault(connection, {})
+    result = pgconn.exec_(_BACKEND.sql)
+    if pgconn.status != ConnStatus.OK:
+        raise psycopg.OperationalError(_LOST)
+    if result.status == ExecStatus.FATAL_ERROR:
+        raise _error(connection, _BACKEND, result)
+    return result.get_value(0, 0) != b"%d" % pgconn.backend_pid
+
+
+def _prepare(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> dict[bytes, bytes] | None:
+    """Behind a pooler nothing is prepared, since there a name could mean another process's statement."""
+    if connection not in _prepared:
+        _prepared[connection] = None if is_pooled(connection) else {}
+    if (prepared := _prepared[connection]) is None:
+        return None
     for statement, _ in calls:
         if statement.sql not in prepared:
             name = b"actors_%d" % next(_numbers)
-            result = pgconn.prepare(name, statement.sql)
-            if result.status == ExecStatus.FATAL_ERROR and pgconn.status == ConnStatus.OK:
+            result = connection.pgconn.prepare(name, statement.sql)
+            if result.status == ExecStatus.FATAL_ERROR and connection.pgconn.status == ConnStatus.OK:
                 raise _error(connection, statement, result)
             prepared[statement.sql] = name
+    return prepared
+
+
+def _exchange(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> list[PGresult]:
+    pgconn, prepared = connection.pgconn, _prepare(connection, calls)
     pgconn.enter_pipeline_mode()
     for statement, arguments in calls:
-        pgconn.send_query_prepared(prepared[statement.sql], arguments)
+        if prepared is None:
+            pgconn.send_query_params(statement.sql, arguments)
+        else:
+            pgconn.send_query_prepared(prepared[statement.sql], arguments)
     pgconn.pipeline_sync()
     results = connection.wait(_collect(pgconn, len(calls)))
     pgconn.exit_pipeline_mode()
@@ -117,14 +142,14 @@ def _collect(pgconn: PGconn, count: int) -> Generator[Any, Any, list[PGresult]]:
         if (result := pgconn.get_result()) is not None:
             results.append(result)
     if len(results) <= count or results[-1].status != ExecStatus.PIPELINE_SYNC:
-        raise psycopg.OperationalError("The connection to the database was lost.")
+        raise psycopg.OperationalError(_LOST)
     return results[:count]
 
 
 def _error(connection: psycopg.Connection[Any], statement: Statement, result: PGresult) -> psycopg.Error:
     error = psycopg.errors.error_from_result(result)
     if isinstance(error, psycopg.errors.InvalidSqlStatementName):  # someone ran DEALLOCATE ALL
-        _prepared[connection].clear()
+        _prepared.pop(connection, None)
     error.add_note(statement.name)
     return error
 
