@@ -85,7 +85,8 @@ if BROKER_IN_DATABASE:
         "wait_time_seconds": 1,  # A stopping worker waits for the poll under way.
         "polling_interval": 0.01,
     }
-    CELERY_WORKER_ENABLE_REMOTE_CONTROL = False  # It would leave a table behind for every worker ever killed.
+# Its queue is named after the host, so RabbitMQ would refuse a second worker there, and pgmq would keep every one.
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_POOL = "threads"

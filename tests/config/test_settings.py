@@ -67,3 +67,7 @@ def test_production_settings_pass_the_deployment_checks(orderkeep):
     assert "security.W008" in orderkeep.run(*check).stderr
     orderkeep.env["ORDERKEEP_PUBLIC_URL"] = "https://orders.example.com"
     assert orderkeep.run(*check).stdout == "System check identified no issues (0 silenced).\n"
+
+
+def test_workers_on_one_host_claim_no_queue_by_its_name(load):
+    assert load(CELERY_BROKER_URL="amqp://broker.invalid//")["CELERY_WORKER_ENABLE_REMOTE_CONTROL"] is False
