@@ -4,7 +4,7 @@ REF ?= HEAD~1
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --custom-compile-command "make pins"
 
-.PHONY: run test test-previous browser lint bench pins
+.PHONY: run test test-previous browser lint bench chaos hosts pins
 
 run: .venv/base.installed
 	exec $(BIN)/python manage.py up --demo $(ARGS)
@@ -28,6 +28,14 @@ lint: .venv/dev.installed
 
 bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# ARGS go to the full run. The proof that its checker can fail comes first.
+chaos: .venv/dev.installed
+	$(BIN)/python -m trials proof
+	$(BIN)/python -m trials chaos $(ARGS)
+
+hosts: .venv/dev.installed
+	$(BIN)/python -m trials hosts $(ARGS)
 
 # Keeps the versions already pinned. ARGS=--upgrade moves them on.
 pins: .venv/dev.installed

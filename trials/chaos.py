@@ -1,0 +1,87 @@
+"""Load and faults together, and then the checker. Also the proof that the checker can fail."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from trials import checks, evidence, report
+from trials.faults import Faults
+from trials.load import Load
+from trials.overrides import BREAK
+from trials.rig.debian import Packages
+from trials.rig.processes import TrialError
+from trials.rig.stack import Layout, Stack, running
+
+#: Commands a second. With the faults' pace, the two counts of a full run are reached at about the same time.
+RATE = 700
+LONGEST_SECONDS = 3600
+
+#: What is broken, the faults to go with it, the checks that must fail, and the others that may.
+PROOFS: list[tuple[list[str], list[str], set[str], set[str]]] = [
+    (["lock"], ["drop_receivers_answers"], {"answers"}, set()),
+    (["version"], ["drop_receivers_answers"], set(), set()),
+    (["lock", "version"], ["drop_receivers_answers"], {"commands", "audit"}, {c.__name__ for c in checks.CHECKS}),
+    (["fence"], ["freeze_worker"], {"effects"}, set()),
+]
+
+_UNIQUE_VERSIONS = """select conrelid::regclass::text, conname from pg_constraint
+    where conrelid::regclass::text like 'orders_historical%' and pg_get_constraintdef(oid) = 'UNIQUE (id, version)'"""
+
+
+def run(
+    folder: Path,
+    packages: Packages,
+    broker: str,
+    seed: int,
+    commands: int,
+    faults: int,
+    broken: Sequence[str] = (),
+    only: Sequence[str] = (),
+) -> dict[str, list[str]]:
+    """Goes on until both counts are reached, and gives the checker's findings."""
+    env = {"ORDERKEEP_EXTRA_APPS": "trials.overrides", BREAK: " ".join(broken)}
+    with running(folder, packages, Layout(broker=broker, relayed=True, env=env)) as stack:
+        constraints = stack.postgres.query(_UNIQUE_VERSIONS)
+        for table, name in constraints if "version" in broken else ():
+            stack.postgres.query(f'alter table {table} drop constraint "{name}"')
+        load, dealer, started = Load(stack, seed, RATE), Faults(stack, seed, only), time.monotonic()
+        with load.running():
+            while len(load.notes.done) < commands or dealer.dealt.total() < faults:
+                if time.monotonic() > started + LONGEST_SECONDS:
+                    raise TrialError(f"Only {len(load.notes.done):,} commands were acknowledged in the time allowed.")
+                dealer.deal()
+                load.raise_failures()
+            dealer.heal()
+        report.say("seconds under load", round(time.monotonic() - started))
+        _report_faults(dealer)
+        report.say("writes stopped by the history", _violations(stack, [name for _, name in constraints]))
+        report.figures(seen := evidence.gather(load))
+    report.verdict(findings := checks.judge(seen))
+    return findings
+
+
+def prove(folder: Path, packages: Packages, broker: str, seed: int) -> bool:
+    """True if the checker fails in the expected way for each broken defence."""
+    proven = True
+    for broken, only, must_fail, may_fail in PROOFS:
+        print(f"Without the {' and the '.join(broken)}", flush=True)
+        failed = run(folder / "-".join(broken), packages, broker, seed, 3000, 3, broken, only).keys()
+        as_expected = must_fail <= failed <= must_fail | may_fail
+        report.say("as expected", "yes" if as_expected else f"NO: these should fail: {sorted(must_fail)}")
+        proven &= as_expected
+    return proven
+
+
+def _report_faults(dealer: Faults) -> None:
+    report.say("faults", dealer.dealt.total())
+    for kind, count in sorted(dealer.dealt.items()):
+        report.say(f"  {kind.replace('_', ' ')}", count)
+    report.say("frozen workers overtaken", dealer.takeovers)
+    report.say("processes that ended by themselves", len(dealer.exits))
+    for ending in dealer.exits[:3]:
+        report.say("", " ".join(ending.split()))
+
+
+def _violations(stack: Stack, constraints: list[str]) -> int:
+    log = stack.postgres.log.read_text(errors="replace")
+    return sum(log.count(f'violates unique constraint "{name}"') for name in constraints)

@@ -1,0 +1,31 @@
+import os
+
+from django.apps import AppConfig
+
+from actors import Job
+from actors.registry import hosted
+from actors.storage import sql
+from actors.storage.pipeline import Statement
+from trials.overrides import BREAK, LEASE, RETRY_PAUSE
+
+
+class OverridesConfig(AppConfig):
+    name = "trials.overrides"
+
+    def ready(self) -> None:
+        for kind in Job.registry.values():
+            kind.lease = LEASE
+            kind.backoff = staticmethod(lambda attempts: RETRY_PAUSE * attempts)  # type: ignore[method-assign]
+        broken = os.environ.get(BREAK, "").split()
+        if "lock" in broken:
+            for actor_type in hosted.values():
+                _strike("for no key update", actor_type.sql.lock_keys, actor_type.sql.lock_ids)
+        if "fence" in broken:
+            _strike("and attempts = ($1::jsonb ->> id::text)::int", sql.FINISH_JOBS, sql.RELEASE_JOBS, sql.RETRY_JOB)
+
+
+def _strike(words: str, *statements: Statement) -> None:
+    for statement in statements:
+        if words.encode() not in statement.sql:
+            raise LookupError(f"The statement {statement.name!r} no longer says {words!r}, so nothing would be broken.")
+        statement.sql = statement.sql.replace(words.encode(), b"")
