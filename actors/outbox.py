@@ -19,6 +19,7 @@ from actors.errors import Failure, Refused, is_final
 from actors.messages import Address, Reply, decode
 from actors.storage import records, sql
 from actors.storage.pipeline import Call, Statement, run
+from actors.tracing import request_id
 from actors.write import declare
 
 MOST = 1000
@@ -84,14 +85,18 @@ def _work_off(jobs: list[records.Job], until: float) -> int:
         if ran and time.monotonic() > until:
             break
         ran += 1
+        token = request_id.set(job.request_id)
         try:
             value = _run(job)
+            signals.logger.info("%s(%s/%s) ran %s", job.actor, job.tenant, job.key, job.name)
             if job.reply_to is None:
                 done[job.id] = job.attempts
             else:
                 _finish(job, _answer(job, value, None))
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             _fail(job, error)
+        finally:
+            request_id.reset(token)
     unstarted = {job.id: job.attempts for job in jobs[ran:]}
     calls = [s(fences) for s, fences in ((sql.FINISH_JOBS, done), (sql.RELEASE_JOBS, unstarted)) if fences]
     # The connection may have been lost during a long job, which is no reason to run that job again.
@@ -147,7 +152,8 @@ def _fail(job: records.Job, error: BaseException) -> None:
     # A refusal that an actor waits for is that actor's to deal with.
     dead = not (calls and isinstance(error, Refused))
     if dead:
-        resend = {name: getattr(job, name) for name in ("version", "destination", "lease", "idempotency_key")}
+        kept = "version", "destination", "lease", "idempotency_key", "request_id"
+        resend = {name: getattr(job, name) for name in kept}
         letter = records.DeadLetter(*job.address, job.name, job.body, str(failure), job.attempts, resend)
         calls.append(sql.ADD_DEAD_LETTERS([letter]))
     if _finish(job, calls) and dead:

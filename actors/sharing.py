@@ -16,7 +16,8 @@ from typing import Any
 from actors.errors import Busy
 from actors.threads import Threads
 from actors.write.command import Command, Outcome
-from actors.write.path import execute
+from actors.write.path import attempt, execute
+from actors.write.tally import tally
 
 _MOST = 500
 #: Seconds after which a running batch counts as slow, and those that wait get another thread.
@@ -138,7 +139,7 @@ class SharedCommits:
     def _commit(self, batch: list[Waiter], wait: float) -> None:
         self._committers.add(thread := threading.get_ident())
         try:
-            outcomes = execute([waiter.command for waiter in batch], wait=wait)
+            outcomes = attempt([waiter.command for waiter in batch], wait)
         except BaseException as error:
             failure = error if isinstance(error, Exception) else InterruptedError("The committing thread was stopped.")
             self._finish(batch, [Outcome(failure)] * len(batch))
@@ -175,16 +176,18 @@ class SharedCommits:
             self._runners.submit(self._run_batches)
 
     def _settle(self, settled: list[tuple[Waiter, Outcome]]) -> None:
-        by_loop = defaultdict(list)
+        by_loop, ended = defaultdict(list), []
         with self._lock:
             for waiter, outcome in settled:
                 if waiter.outcome is None:
                     waiter.outcome = outcome
                     self._unsettled.remove(waiter)
+                    ended.append((waiter.command, outcome))
                     if waiter.future is None:
                         waiter.alarm.release()
                     else:
                         by_loop[waiter.future.get_loop()].append(waiter)
+        tally.add(ended)
         for loop, waiters in by_loop.items():
             if not loop.is_closed():
                 loop.call_soon_threadsafe(_resolve, waiters)

@@ -11,9 +11,13 @@ from django.db import connection
 
 from actors.models import HostedType
 from actors.registry import hosted
-from actors.storage import sql
+from actors.signals import logger
+from actors.storage import sql, upkeep_sql
+from actors.storage.pipeline import Statement
 
-_PRUNE_AT_ONCE = 5000
+PRUNE_AT_ONCE = 5000
+#: Whoever waits for a reply takes it within moments, so one that is still there was left by a process that died.
+_KEEP_REPLIES = timedelta(days=1)
 
 #: Apps add their own. Each removes one bounded batch of old rows, and returns how many.
 pruners: list[Callable[[], int]] = []
@@ -46,8 +50,24 @@ def create_permissions(app_config: AppConfig, **kwargs: Any) -> None:
     )
 
 
+def prune_receipts() -> int:
+    return _prune(upkeep_sql.PRUNE_RECEIPTS, getattr(settings, "ACTORS_KEEP_KEYS", timedelta(days=30)))
+
+
+def prune_replies() -> int:
+    return _prune(upkeep_sql.PRUNE_REPLIES, _KEEP_REPLIES)
+
+
+def _prune(statement: Statement, keep: timedelta) -> int:
+    return int(sql.query(statement(keep.total_seconds(), PRUNE_AT_ONCE)))
+
+
 def prune() -> int:
-    """Forget one batch of old idempotency keys and uncollected replies. Returns how many."""
-    keep: timedelta = getattr(settings, "ACTORS_KEEP_KEYS", timedelta(days=30))
-    own = sql.together([statement(keep.total_seconds(), _PRUNE_AT_ONCE) for statement in sql.PRUNE])
-    return int(sum(own) + sum(pruner() for pruner in pruners))
+    """Forget one batch of each kind of old row. Returns how many. History and the feed are never pruned."""
+    total = 0
+    for pruner in prune_receipts, prune_replies, *pruners:
+        try:
+            total += pruner()
+        except Exception:
+            logger.exception("%s.%s failed", pruner.__module__, pruner.__qualname__)
+    return total

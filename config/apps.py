@@ -8,3 +8,4 @@ class Config(AppConfig):
 
     def ready(self) -> None:
         import_module("config.celery")  # Makes it the current Celery app, through which any process sends tasks.
+        import_module("actors.upkeep").pruners.append(import_module("config.logins").prune_sessions)

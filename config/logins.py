@@ -1,11 +1,14 @@
-"""What django-axes needs from us in order to throttle logins."""
+"""What django-axes needs from us in order to throttle logins, and the end of sessions."""
 
 from typing import Any
 
 from axes.backends import AxesStandaloneBackend
 from django.conf import settings
+from django.contrib.sessions.models import Session
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 
+from actors.upkeep import PRUNE_AT_ONCE
 from config import limits
 from config.refusals import Refusal
 
@@ -24,3 +27,8 @@ def locked_out(request: HttpRequest, *context: object) -> HttpResponse:
     seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
     detail = f"Too many logins have failed for this name. Try again in {seconds // 60} minutes."
     return Refusal(429, detail, wait=seconds).response(request.path)
+
+
+def prune_sessions() -> int:
+    expired = Session.objects.filter(expire_date__lt=timezone.now()).values("pk")[:PRUNE_AT_ONCE]
+    return Session.objects.filter(pk__in=expired).delete()[0]

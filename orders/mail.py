@@ -13,7 +13,7 @@ from django.template import Context, Engine
 from django.template.loader import get_template
 from django.utils.dateformat import format as format_date
 
-from actors import Attempt, Refused
+from actors import Attempt, Refused, tracing
 from orders import money
 from orders.jobs import SendMail
 from orders.models import MailSetting, Order, SentMail, Status
@@ -58,7 +58,7 @@ def _compose(order: Order, job: SendMail, setting: MailSetting, key: str) -> Ema
         body=_engine.from_string(setting.body or body).render(context).strip() + "\n",
         from_email=formataddr((" ".join(shop.name.split()), sender)),
         to=[order.customer.email],
-        headers={"Message-ID": f"<{key}@{sender.rpartition('@')[2].encode('idna').decode()}>"},
+        headers={"Message-ID": f"<{key}@{sender.rpartition('@')[2].encode('idna').decode()}>", **tracing.headers()},
     )
 
 

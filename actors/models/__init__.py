@@ -1,6 +1,7 @@
 from actors.children import Children, parent
 from actors.machine import StatusField
 from actors.models.actor import Actor, Child, ReadOnlyQuerySet
+from actors.models.counts import CommandCount
 from actors.models.cursors import Checkpoint, FeedCursor
 from actors.models.queues import HostedType, Letter, OutboxJob, PendingEvent, Receipt, Reply, Timer
 from actors.models.rollout import DisabledState, ProcessReport
@@ -12,6 +13,7 @@ __all__ = [
     "Checkpoint",
     "Child",
     "Children",
+    "CommandCount",
     "DeadLetter",
     "DisabledState",
     "FeedCursor",

@@ -33,7 +33,15 @@ class Envelope(Addressed):
         return f"{self.name} for {self.address}"
 
 
-class Letter(Envelope):
+class Traced(Envelope):
+    #: The request that caused it.
+    request_id = models.TextField(null=True)
+
+    class Meta(Envelope.Meta):
+        abstract = True
+
+
+class Letter(Traced):
     # The only index, so that no plan can wade through other actors' letters.
     pk = models.CompositePrimaryKey("actor", "tenant", "key", "id")
     id = models.BigIntegerField(db_default=RawSQL("nextval('actors_letter_ids')", ()))
@@ -62,7 +70,7 @@ class Timer(Envelope):
         indexes = [models.Index(fields=["due_at"], name="actors_timer_due")]
 
 
-class OutboxJob(Envelope):
+class OutboxJob(Traced):
     id = models.BigAutoField(primary_key=True)
     version = models.BigIntegerField()
     destination = models.TextField(db_collation="C")
@@ -84,7 +92,7 @@ class OutboxJob(Envelope):
         ]
 
 
-class PendingEvent(Envelope):
+class PendingEvent(Traced):
     """Published, and waiting for its place in the feed."""
 
     id = models.BigAutoField(primary_key=True)

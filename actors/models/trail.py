@@ -3,11 +3,11 @@
 from django.db import connection, models, transaction
 
 from actors import wake
-from actors.models.queues import Envelope
+from actors.models.queues import Envelope, Traced
 from actors.storage import sql
 
 
-class FeedEvent(Envelope):
+class FeedEvent(Traced):
     """An event at its place in its tenant's feed. Positions count from 1 with no gaps."""
 
     pk = models.CompositePrimaryKey("tenant", "position")

@@ -157,7 +157,7 @@ class ActorStatements:
             select {self._whole()}, {address}.tenant, {address}.key, coalesce(a.id, {new_id}) as id,
               array(select _row from (
                 select actor, tenant, key, name, body, id, sender, initial, idempotency_key, fingerprint, attempts,
-                       retry_at, date_part('epoch', expires_at - actors_now()) as expires_in,
+                       retry_at, request_id, date_part('epoch', expires_at - actors_now()) as expires_in,
                        date_part('epoch', actors_now() - sent_at) as age
                 from actors_letter where {here} order by id limit $2::int) _row) as letters,
               array(select _row from actors_timer _row

@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
+from actors import tracing
 from actors.errors import Failure
 from actors.messages import Address, ReplyTo
 
@@ -39,6 +40,7 @@ class Letter(Envelope):
     expires_in: float | None = None
     #: Seconds since it was sent.
     age: float = 0
+    request_id: str | None = field(default_factory=tracing.request_id.get)
 
 
 class Timer(Envelope):
@@ -60,6 +62,7 @@ class Tried(Addressed):
 class PendingEvent(Envelope):
     actor_id: int
     version: int
+    request_id: str | None = field(default_factory=tracing.request_id.get)
 
 
 class Job(Envelope):
@@ -70,6 +73,7 @@ class Job(Envelope):
     idempotency_key: str | None = None
     id: int | None = None
     attempts: int = 0
+    request_id: str | None = field(default_factory=tracing.request_id.get)
 
 
 class DeadLetter(Envelope):
@@ -95,6 +99,7 @@ class Reply(Struct):
     request: str
     actor: Address | None
     result: Result
+    request_id: str | None = field(default_factory=tracing.request_id.get)
 
 
 class StoredOutcome(Struct, omit_defaults=True):

@@ -26,6 +26,7 @@ _SETTINGS = {
 }
 _ADDRESS = "actor text, tenant text, key text"
 _ENVELOPE = f"{_ADDRESS}, name text, body jsonb"
+_TRACED = f"{_ENVELOPE}, request_id text"
 
 
 def _at(row: str, address: str) -> str:
@@ -93,11 +94,12 @@ ADD_RECEIPTS = Statement(
 ADD_LETTERS = Statement(
     "add_letters",
     f"""insert into actors_letter (
-          actor, tenant, key, name, body, sender, initial, idempotency_key, fingerprint, sent_at, expires_at)
-        select actor, tenant, key, name, body, coalesce(sender, ''), initial, idempotency_key, fingerprint,
+          actor, tenant, key, name, body, request_id, sender, initial, idempotency_key, fingerprint,
+          sent_at, expires_at)
+        select actor, tenant, key, name, body, request_id, coalesce(sender, ''), initial, idempotency_key, fingerprint,
                actors_now(), actors_now() + expires_in * interval '1s'
         from json_to_recordset($1) as l(
-          {_ENVELOPE}, sender text, initial jsonb, idempotency_key text, fingerprint text, expires_in float8)
+          {_TRACED}, sender text, initial jsonb, idempotency_key text, fingerprint text, expires_in float8)
         returning id""",
     int,
 )
@@ -180,16 +182,17 @@ DUE_TIMERS = Statement(
 ANSWER_ACTORS = Statement(
     "answer_actors",
     f"""with answers as (
-          select distinct on (request) actor->>0 as actor, actor->>1 as tenant, actor->>2 as key, request, result, n
-          from rows from (json_to_recordset($1) as (request text, actor json, result jsonb))
-            with ordinality as a(request, actor, result, n)
+          select distinct on (request) actor->>0 as actor, actor->>1 as tenant, actor->>2 as key,
+                 request, result, request_id, n
+          from rows from (json_to_recordset($1) as (request text, actor json, result jsonb, request_id text))
+            with ordinality as a(request, actor, result, request_id, n)
           order by request, n),
         waiting as (
           delete from actors_timer where ctid = any(array(
             select (select ctid from actors_timer t where {_at("t", "a")} and t.timer = a.request) from answers a))
           returning *)
-        insert into actors_letter (actor, tenant, key, name, body, sender, sent_at)
-        select w.actor, w.tenant, w.key, w.name, (w.body - 'failure') || a.result, 'reply', actors_now()
+        insert into actors_letter (actor, tenant, key, name, body, request_id, sender, sent_at)
+        select w.actor, w.tenant, w.key, w.name, (w.body - 'failure') || a.result, a.request_id, 'reply', actors_now()
         from waiting w join answers a on a.request = w.timer order by a.n""",
 )
 ANSWER_PROCESSES = Statement(
@@ -208,19 +211,6 @@ DROP_REPLIES = Statement(
     "drop_replies", "delete from actors_reply where request = any(array(select json_array_elements_text($1)))"
 )
 
-PRUNE = [
-    Statement(
-        f"prune {table}",
-        f"""with gone as (
-              delete from {table} where ctid = any(array(
-                select ctid from {table} where created_at < actors_now() - $1::float8 * interval '1s'
-                limit $2::int for update skip locked)) returning 1)
-            select count(*) from gone""",
-        int,
-    )
-    for table in ("actors_receipt", "actors_reply")
-]
-
 # Records of what went wrong
 
 ADD_DEAD_LETTERS = Statement(
@@ -238,8 +228,8 @@ ADD_IGNORED = Statement(
 
 ADD_EVENTS = Statement(
     "add_events",
-    f"""insert into actors_pendingevent (actor, tenant, key, name, body, actor_id, version, at)
-        select *, $2 from json_to_recordset($1) as e({_ENVELOPE}, actor_id bigint, version bigint)""",
+    f"""insert into actors_pendingevent (actor, tenant, key, name, body, request_id, actor_id, version, at)
+        select *, $2 from json_to_recordset($1) as e({_TRACED}, actor_id bigint, version bigint)""",
 )
 LOCK_FEED = Statement("lock_feed", "select pg_advisory_xact_lock(hashtextextended('actors.feed', 2))")
 # An actor's events take their ids under its lock, so among committed ones id order is version order.
@@ -253,9 +243,10 @@ SEQUENCE_EVENTS = Statement(
            select position from actors_feedevent f where f.tenant = t.tenant order by position desc limit 1), 0) as head
          from (select distinct tenant from taken) t),
        placed as (
-         insert into actors_feedevent (tenant, position, event_id, actor, key, actor_id, version, name, body, at)
+         insert into actors_feedevent (
+           tenant, position, event_id, actor, key, actor_id, version, name, body, at, request_id)
          select tenant, head + row_number() over (partition by tenant order by id),
-                id, actor, key, actor_id, version, name, body, at
+                id, actor, key, actor_id, version, name, body, at, request_id
          from taken join heads using (tenant) returning 1)
        select count(*) from placed""",
     int,
@@ -267,12 +258,13 @@ SEQUENCE_EVENTS = Statement(
 ADD_JOBS = Statement(
     "add_jobs",
     f"""insert into actors_outboxjob (
-          actor, tenant, key, name, body, version, destination, lease, reply_to, idempotency_key, stream, run_at)
-        select actor, tenant, key, name, body, version, destination, lease, reply_to,
+          actor, tenant, key, name, body, request_id, version, destination, lease, reply_to,
+          idempotency_key, stream, run_at)
+        select actor, tenant, key, name, body, request_id, version, destination, lease, reply_to,
                coalesce(idempotency_key, md5(concat((select gen_random_uuid()), row_number() over ()))::uuid),
                hashtextextended(concat_ws(' ', actor, tenant, key, destination), 0), actors_now()
         from json_to_recordset($1) as j(
-          {_ENVELOPE}, version bigint, destination text, lease float8, reply_to jsonb, idempotency_key uuid)""",
+          {_TRACED}, version bigint, destination text, lease float8, reply_to jsonb, idempotency_key uuid)""",
 )
 DUE_DESTINATIONS = Statement(
     "due_destinations",
@@ -301,7 +293,8 @@ CLAIM_JOBS = Statement(
        claimed as (
          update actors_outboxjob set attempts = attempts + 1, leased_until = actors_now() + lease * interval '1s'
          where id = any(coalesce((select array[id] from due where alone limit 1), array(select id from due)))
-         returning actor, tenant, key, name, body, version, destination, lease, reply_to, idempotency_key, id, attempts)
+         returning actor, tenant, key, name, body, version, destination, lease, reply_to, idempotency_key, id, attempts,
+                   request_id)
        select json_agg(claimed) from claimed""",
     list[records.Job],
 )

@@ -16,6 +16,7 @@ from actors.messages import Effect, Effects, Event, Message, Reply
 from actors.signals import crashed, refused
 from actors.storage import sql
 from actors.storage.pipeline import Call
+from actors.tracing import request_id
 from actors.write import queues, receipts, versions
 from actors.write.command import Command, Outcome
 from actors.write.declare import declare
@@ -84,6 +85,8 @@ class Batch:
         """Handle one message, all or nothing. `name` identifies it from one run of the batch to the next."""
         assert command.message is not None
         name = name or self._name_within(slot)
+        if not self.chain:
+            request_id.set(command.request_id)
         key = command.idempotency_key and (command.tenant, command.idempotency_key)
         if key:
             self.slots.lock([], start=False, take=0, keys=[key])
@@ -107,7 +110,8 @@ class Batch:
             del self.slots.db.run_on_commit[on_commit:]
             outcome = Outcome(error)
             signal = refused if isinstance(error, Refused) else crashed
-            self.journal.add(signal, (slot.address, command.message.stored_name, command.message, error))
+            notice = slot.address, command.message.stored_name, command.message, error
+            self.journal.add(signal, (request_id.get(), notice))
         if key and receipts.worth_keeping(outcome):
             self.journal.add(sql.ADD_RECEIPTS, receipts.issue(slot.address, command, outcome))
             self.memo[key] = len(self.journal.entries) - 1, self.journal.entries[-1][1]

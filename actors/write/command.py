@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from actors import tracing
 from actors.effects import Target
 from actors.messages import DISCARD, Askable, Message
 from actors.registry import hosted
@@ -41,6 +42,8 @@ class Command:
     initial: dict[str, Any] | None = None
     #: Renders the actor as this command left it, for `Outcome.view`.
     view: Callable[[Any], object] | None = None
+    #: The request that caused it, for the logs of all that follows.
+    request_id: str | None = field(default_factory=tracing.request_id.get)
     #: The monotonic time after which nobody waits for it any more, and it must not commit.
     deadline: float = math.inf
     #: The newest letter that may go ahead of it, so that a steady stream cannot hold it back for ever.

@@ -21,9 +21,11 @@ from actors.errors import Busy, ConcurrentUpdate, RequestInProgress
 from actors.registry import hosted
 from actors.storage import sql
 from actors.storage.pipeline import BEGIN, failed_in, in_transaction, run
+from actors.tracing import caused_by, request_id
 from actors.write import gates, save
 from actors.write.batch import Batch, Redo
 from actors.write.command import Command, Outcome
+from actors.write.tally import tally
 
 #: Seconds that a command waits for its actor unless the caller says otherwise.
 WAIT = 5.0
@@ -42,6 +44,13 @@ def execute(commands: Sequence[Command], *, wait: float = WAIT) -> list[Outcome]
     """
     if batch := current_batch.get():
         return [batch.ask(command) for command in commands]
+    outcomes = attempt(commands, wait)
+    tally.add(zip(commands, outcomes, strict=True))
+    return outcomes
+
+
+def attempt(commands: Sequence[Command], wait: float) -> list[Outcome]:
+    """`execute` for a caller that tries again after `Busy`, and so counts the outcomes itself."""
     execution = _Execution(time.monotonic() + wait)
     pending = list(commands)
     while pending:
@@ -116,13 +125,14 @@ class _Execution:
 
         self.committing = False
         with transaction.atomic():
-            token = current_batch.set(batch)
+            token, caller = current_batch.set(batch), request_id.get()
             self.db.execute_wrappers.append(count_writes)
             try:
                 outcomes = batch.decide(commands, take)
             finally:
                 self.db.execute_wrappers.pop()
                 current_batch.reset(token)
+                request_id.set(caller)
             calls = save.statements(batch)
             now = time.monotonic()
             if any(command.deadline < now for command in outcomes):
@@ -137,8 +147,11 @@ class _Execution:
         self.progressed = self.progressed or bool(batch.ran)
         wake.after_commit(self.db, calls)
         for purpose, record in batch.journal.entries:
-            if isinstance(purpose, Signal):
-                signals.notify(purpose, *record)
+            if purpose is tally:
+                tally.add([record])
+            elif isinstance(purpose, Signal):
+                with caused_by(record[0]):
+                    signals.notify(purpose, *record[1])
 
     def _still_wanted(self, commands: list[Command]) -> list[Command]:
         now = time.monotonic()

@@ -16,6 +16,7 @@ from actors.write import declare
 from actors.write.command import Command, Outcome
 from actors.write.journal import Journal
 from actors.write.slots import Slot
+from actors.write.tally import tally
 
 if TYPE_CHECKING:
     from actors.write.batch import Batch
@@ -97,7 +98,10 @@ def _deliver(batch: "Batch", slot: Slot, envelope: records.Envelope, name: objec
     except (UnknownMessage, msgspec.ValidationError) as error:
         return Outcome(error)
     command = Command(slot.type.model, message, tenant=envelope.tenant, key=envelope.key, **options)
+    command.request_id = getattr(envelope, "request_id", None)
     outcome = batch.deliver(slot, command, name)
+    if not isinstance(outcome.error, NotYet):
+        batch.journal.add(tally, (command, outcome))
     if outcome.answered:
         declare.reply(batch.journal, Reply(getattr(message, "reply_to"), outcome.reply, None))  # noqa: B009
     return outcome
@@ -157,10 +161,11 @@ def _settle(batch: "Batch", slot: Slot, queued: Letter | Timer, error: Exception
 
 def park(journal: Journal, queued: Letter | Timer, error: Exception, attempts: int) -> None:
     failure = Failure.of(error)
-    resend = {name: getattr(queued, name, None) for name in ("sender", "initial", "idempotency_key", "fingerprint")}
+    kept = "sender", "initial", "idempotency_key", "fingerprint", "request_id"
+    resend = {name: getattr(queued, name, None) for name in kept}
     envelope = *queued.address, queued.name, queued.body
     journal.add(sql.ADD_DEAD_LETTERS, records.DeadLetter(*envelope, str(failure), attempts, resend))
-    journal.add(dead_lettered, (queued.address, queued.name, None, error))
+    journal.add(dead_lettered, (resend["request_id"], (queued.address, queued.name, None, error)))
     _report(journal, queued, failure)
 
 

@@ -9,7 +9,7 @@ import msgspec
 from django.utils import timezone
 from standardwebhooks import Webhook
 
-from actors import Attempt, Job, Refused, RetryAfter, upkeep
+from actors import Attempt, Job, Refused, RetryAfter, tracing, upkeep
 from actors.models import FeedEvent
 from orders.api import bodies
 from orders.models import Order, WebhookAttempt, WebhookEndpoint
@@ -48,6 +48,7 @@ class SendWebhook(Job, name="webhook"):
         if not endpoint.enabled:
             raise EndpointDisabled
         event = FeedEvent.objects.get(tenant=attempt.tenant, position=self.position)
+        tracing.request_id.set(event.request_id)  # Until the outbox is done with this job.
         log = WebhookAttempt(
             endpoint=endpoint,
             order_id=event.actor_id,
@@ -82,6 +83,7 @@ def headers(endpoint: WebhookEndpoint, message_id: str, body: bytes) -> dict[str
     return {
         "Content-Type": "application/json",
         "User-Agent": "Orderkeep",
+        **tracing.headers(),
         "webhook-id": message_id,
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": " ".join(

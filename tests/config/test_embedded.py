@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from config.embedded.server import LARGEST_LOG
 from config.embedded.site import Account
 from tests.config.installation import CHECKOUT, wait_for
 
@@ -69,3 +70,25 @@ def test_a_socket_folder_that_others_can_enter_is_refused(tmp_path):
     tmp_path.chmod(0o755)
     with pytest.raises(PermissionError, match="closed to others"):
         Account(os.geteuid(), os.getegid()).claim(tmp_path)
+
+
+FAIL_AND_WAIT = """
+import time
+from contextlib import suppress
+from django.db import Error, connection
+with suppress(Error):
+    connection.cursor().execute("create table t (a text check (a = '')); insert into t values ('ada@example.com')")
+print("failed", flush=True)
+time.sleep(100)
+"""
+
+
+def test_the_servers_log_quotes_no_rows_and_is_bounded(orderkeep):
+    orderkeep.start("shell", "--command", FAIL_AND_WAIT)
+    wait_for(lambda: "failed" in orderkeep.output)
+    log = orderkeep.data / "postgres.log"
+    assert "violates check constraint" in log.read_text()
+    assert "ada@" not in log.read_text()
+    os.truncate(log, LARGEST_LOG + 1)
+    wait_for(lambda: log.stat().st_size < LARGEST_LOG)
+    assert (orderkeep.data / "postgres.log.1").stat().st_mode & 0o077 == 0
