@@ -4,13 +4,17 @@ REF ?= HEAD~1
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --custom-compile-command "make pins"
 
-.PHONY: run test test-previous browser lint bench chaos hosts pins
+.PHONY: run test test-previous browser trial lint bench chaos hosts pins
 
 run: .venv/base.installed
 	exec $(BIN)/python manage.py up --demo $(ARGS)
 
 test: .venv/dev.installed
 	$(BIN)/python -m pytest $(ARGS)
+
+# 1,000 orders through the provider stand-ins, with every fault on and the worker killed.
+trial: .venv/dev.installed
+	TRIAL_ORDERS=1000 $(BIN)/python -m pytest tests/orders/providers/test_trial.py --capture=no $(ARGS)
 
 # Needs `chromium` on PATH.
 browser: .venv/dev.installed

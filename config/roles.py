@@ -23,6 +23,11 @@ def run(role: str, address: str) -> None:
     else:
         from config.celery import app
 
+        if role == "beat" and settings.DEMO:
+            from orders import demo
+
+            demo.start_stand_ins()
+
         # Containers run as root, and the risk that Celery means is pickle, which is not accepted here.
         warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
         # Workers coordinate through rows, and have nothing to tell each other.

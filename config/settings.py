@@ -94,6 +94,10 @@ CELERY_WORKER_CONCURRENCY = _number("ORDERKEEP_WORKER_THREADS", 8)
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0  # With a limit, the threads pool stalls between polls.
 CELERY_DB_REUSE_MAX = 1000  # Otherwise every task opens a connection.
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # In memory: the rows know what is due, so beat needs no file.
+CELERY_BEAT_SCHEDULE = {
+    task: {"task": task, "schedule": seconds, "options": {"expires": seconds}}
+    for task, seconds in {"orders.poll_providers": 10, "orders.reconcile_providers": 60}.items()
+}
 
 # Web
 

@@ -8,6 +8,6 @@ class OrdersConfig(AppConfig):
     name = "orders"
 
     def ready(self) -> None:
-        for runs_jobs in ("orders.allocation", "orders.mail", "orders.webhooks.queueing"):
+        for runs_jobs in ("orders.allocation", "orders.mail", "orders.providers.wiring", "orders.webhooks.queueing"):
             import_module(runs_jobs)
         post_migrate.connect(import_module("orders.admin.roles").install, sender=self)

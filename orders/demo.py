@@ -3,16 +3,21 @@
 import random
 from collections.abc import Callable
 
+from django.conf import settings
 from django.db import transaction
 
 from actors import Command, Message, execute
 from orders import messages as m
 from orders.models import ApiKey, Order, PaymentMethod, Shop, Stock
+from orders.providers.standins import demo as stand_ins
 
 SLUG = "demo"
 
 _GOODS = {"MUG": ("Mug", 500), "POT": ("Teapot", 2400), "TEA": ("Green tea, 100 g", 750), "TIN": ("Tea tin", 900)}
 _CITIES = [("Berlin", "10115", "DE"), ("Wien", "1010", "AT"), ("Lyon", "69001", "FR"), ("Utrecht", "3511", "NL")]
+
+#: The stand-in for EasyPost never delivers these, so the orders stay in their states.
+_IN_TRANSIT = "EZ200000"
 
 Step = Callable[[Order], Message]
 
@@ -22,11 +27,11 @@ def _pay(order: Order) -> Message:
 
 
 def _ship(order: Order) -> Message:
-    return m.Ship("DHL", f"DEMO{order.key}")
+    return m.Ship("DHL", f"{_IN_TRANSIT}{order.key}")
 
 
 def _ship_one(order: Order) -> Message:
-    return m.Ship("DHL", f"DEMO{order.key}A", [m.Units(order.lines[0].id, 1)])
+    return m.Ship("DHL", f"{_IN_TRANSIT}{order.key}A", [m.Units(order.lines[0].id, 1)])
 
 
 def _just(message: Message) -> Step:
@@ -57,6 +62,8 @@ def seed() -> str | None:
     shop, created = Shop.objects.get_or_create(
         slug=SLUG, defaults={"name": "Demo Tea Shop", "time_zone": "Europe/Berlin"}
     )
+    if settings.DEMO:
+        stand_ins.connect(shop)
     if not created:
         return None
     PaymentMethod.objects.create(shop=shop, method="transfer", instructions="This is a demo, so send no money.")
@@ -69,6 +76,10 @@ def seed() -> str | None:
         for step in steps:
             _send(Order, str(number), step(Order.objects.get(tenant=SLUG, key=str(number))))
     return ApiKey.issue(shop, name="demo")[1]
+
+
+def start_stand_ins() -> None:
+    stand_ins.start(SLUG, settings.PUBLIC_URL)
 
 
 def _send(model: type[Order | Stock], key: str, message: Message) -> None:

@@ -116,6 +116,13 @@ class ParcelDelivered(Event, name="order.parcel_delivered"):
 
 
 @dataclass(frozen=True)
+class ParcelTroubled(Event, name="order.parcel_troubled"):
+    shipment: int
+    #: `failed` or `returning`.
+    status: str
+
+
+@dataclass(frozen=True)
 class ParcelLost(Event, name="order.parcel_lost"):
     shipment: int
 

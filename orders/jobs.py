@@ -24,3 +24,28 @@ class AllocateStock(Job, name="allocate_stock"):
     """Offer these SKUs to the orders that are held for stock."""
 
     skus: list[str]
+
+
+class ProviderJob(Job):
+    #: About three days, which outlasts an error that a provider replays for as long as it remembers the key.
+    max_attempts = 80
+
+
+@dataclass(frozen=True)
+class SyncCheckout(ProviderJob, name="sync_checkout"):
+    """Open a payment page if the order waits for payment, and close it if not."""
+
+
+@dataclass(frozen=True)
+class SendRefund(ProviderJob, name="send_refund"):
+    refund: int
+
+
+@dataclass(frozen=True)
+class TrackParcel(ProviderJob, name="track_parcel"):
+    shipment: int
+
+
+@dataclass(frozen=True)
+class ApplyKept(Job, name="apply_kept"):
+    """Apply what a provider reported about a payment before it was linked to this order."""

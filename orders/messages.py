@@ -210,6 +210,7 @@ class Refund(OrderMessage):
     amount: PositiveAmount | None = None
     lines: SomeUnits | None = None
     shipping: bool = False
+    by_hand: Annotated[bool, Meta(description="Staff pay the amount out, and not the provider.")] = False
 
 
 @dataclass(frozen=True)

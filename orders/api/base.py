@@ -108,26 +108,32 @@ class Endpoint(APIView):
     def send(
         self, model: type[Actor[Any]], message: Message, view: Any, version: int | None = None, **target: Any
     ) -> HttpResponse:
-        """Run one command, and answer with its view of the actor."""
+        """Run one command at the version that the request expects, and answer with its view of the actor."""
+        return self.answer(model, message, view, version=self.expected_version(version), **target)
+
+    def expected_version(self, in_body: int | None) -> int | None:
         expected = self.if_match()
-        if None not in (expected, version) and expected != version:
+        if None not in (expected, in_body) and expected != in_body:
             raise validation.refusal({"version": ["It differs from If-Match."]})
+        return in_body if expected is None else expected
+
+    def answer(self, model: type[Actor[Any]], message: Message, view: Any, **options: Any) -> HttpResponse:
         command = Command(
             model,
             message,
             tenant=self.holder.shop,
-            version=version if expected is None else expected,
             by=self.sender,
             idempotency_key=self.idempotency_key(),
             view=view,
-            **target,
+            **options,
         )
         outcome = submit(command)
         if outcome.error is None:
             response = json_response(outcome.view, version=outcome.version)
             self.outcome = outcome
         else:
-            response = problems.respond(outcome.error if expected is None else problems.as_precondition(outcome.error))
+            conditional = self.if_match() is not None
+            response = problems.respond(problems.as_precondition(outcome.error) if conditional else outcome.error)
         if outcome.replayed:
             response["Idempotent-Replayed"] = "true"
         return response

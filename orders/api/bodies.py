@@ -60,6 +60,7 @@ class Refund(_Copy):
     status: models.Refund.Status
     reason: str
     provider: str
+    reference: str
     requested_at: datetime
 
 
@@ -79,6 +80,7 @@ class Shipment(_Copy):
     lines: list[Units]
     shipped_at: datetime
     delivered_at: datetime | None
+    tracking_status: str
 
 
 class Order(Struct):

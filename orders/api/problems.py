@@ -11,6 +11,7 @@ from django.http import HttpResponse, UnreadablePostError
 from rest_framework.exceptions import APIException
 
 from actors import IdempotencyKeyReused, Invalid, NotFound, Refused, StaleVersion
+from orders.providers.base import ProviderUnavailable
 
 logger = logging.getLogger("orders")
 
@@ -46,6 +47,8 @@ def describe(error: Exception) -> dict[str, Any]:
         error = Invalid("The request could not be read, or names a host that is not served here.")
     if isinstance(error, Refused):
         return {"status": _STATUSES.get(type(error), 409), "code": error.code, "detail": str(error), **error.details}
+    if isinstance(error, ProviderUnavailable):
+        return {"status": 503, "code": "PROVIDER_UNAVAILABLE", "detail": f"{error} Send the request again."}
     if isinstance(error, APIException):
         status = error.status_code
         return {"status": status, "code": _CODES.get(status, HTTPStatus(status).name), "detail": str(error.detail)}

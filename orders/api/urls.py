@@ -5,7 +5,7 @@ from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
 from actors import NotFound
-from orders.api import batch, customers, events, orders, problems, stock
+from orders.api import batch, charge, customers, events, orders, problems, stock
 from orders.models import Order
 
 
@@ -25,6 +25,7 @@ def unknown(request: HttpRequest) -> HttpResponse:
 one_order = [
     path("", orders.OneOrder.as_view()),
     *(path(f"{name}/", orders.command_endpoint(message)) for name, message in Order.actor_type.commands.items()),
+    path("charge/", charge.ChargeCard.as_view()),
     path("history/", orders.History.as_view()),
 ]
 public: dict[str, list[type]] = {"authentication_classes": [], "permission_classes": []}

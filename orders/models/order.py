@@ -1,18 +1,21 @@
-"""The order's lifecycle: every message that it takes, in which states, and where each leads."""
+"""The order's lifecycle: every message that it takes, in which states, and where each leads.
+
+What providers report is in `reports.py`.
+"""
 
 from django.db import models
 from django.db.models import F, Q
 
-from actors import Effects, Ignore, Then, When, creates, needs, now, on_enter, on_exit, receives, sender, transition
+from actors import Effects, Ignore, When, creates, now, on_enter, on_exit, receives, sender, transition
 from actors.models import StatusField
 from actors.moves import Move
 from orders import events, messages, refusals
+from orders.jobs import SyncCheckout
 from orders.models.indexes import CLOSED, UNSETTLED
 from orders.models.parts import Hold, Refund, Shipment
-from orders.models.record import OrderRecord
-from orders.models.stock import Stock
+from orders.models.reports import ReportedOrder
 from orders.rules import guards, holds, importing, inventory, ledger, moving, parcels, payments, pricing
-from orders.rules.inventory import Shelf
+from orders.rules.inventory import Shelf, with_stock
 from orders.rules.lookup import find, pick
 from orders.status import (
     ACCEPTED,
@@ -32,10 +35,8 @@ from orders.status import (
     all_but,
 )
 
-with_stock = needs(Stock, inventory.skus)
 
-
-class Order(OrderRecord):
+class Order(ReportedOrder):
     status = StatusField(
         Status,
         initial=NEW,
@@ -70,7 +71,7 @@ class Order(OrderRecord):
 
     @creates
     def import_past(self, msg: importing.Import) -> Effects:
-        return importing.restore(self, msg)
+        return importing.restore(self, msg) + payments.claim_imported(self)
 
     @with_stock
     @transition(status, NEW, AWAITING_PAYMENT)
@@ -78,7 +79,8 @@ class Order(OrderRecord):
         deadline = msg.deadline_at or now() + self.shop.payment_window(self.payment_method)
         timers = payments.set_deadline(self, deadline)
         inventory.reserve(self, shelf)
-        return [events.PaymentRequested(self.due, deadline), *timers, *ledger.mail(self, "payment_request")]
+        asking = payments.open_checkout(self) + ledger.mail(self, "payment_request")
+        return [events.PaymentRequested(self.due, deadline), *timers, *asking]
 
     @transition(status, AWAITING_PAYMENT)
     def extend_deadline(self, msg: messages.ExtendDeadline) -> Effects:
@@ -92,8 +94,9 @@ class Order(OrderRecord):
 
     @on_exit(AWAITING_PAYMENT)
     def stop_waiting(self) -> Effects:
+        closing: Effects = [SyncCheckout()] if self.payment_url else []
         self.deadline_at = self.payment_url = None
-        return []
+        return closing
 
     @with_stock
     @transition(status, NEW, ACCEPTED)
@@ -128,7 +131,7 @@ class Order(OrderRecord):
 
     @transition(status, EVERY_STATE, conditions=[guards.payment_booked])
     def void_payment(self, msg: messages.VoidPayment) -> Effects:
-        return ledger.void(self, find(self.payments, msg.payment, "payment"), msg.reason)
+        return payments.void(self, find(self.payments, msg.payment, "payment"), msg.reason)
 
     @on_enter(PAID)
     def announce_paid(self) -> Effects:
@@ -148,26 +151,25 @@ class Order(OrderRecord):
         refund.reference = msg.reference
         return ledger.conclude(self, refund, Refund.Status.SUCCEEDED)
 
-    @transition(status, EVERY_STATE, conditions=[guards.refund_awaits_staff])
-    def fail_refund(self, msg: messages.FailRefund) -> Effects:
-        return ledger.conclude(self, ledger.staff_refund(self, msg.refund), Refund.Status.FAILED)
+    @with_stock
+    @transition(status, UNPAID, When(guards.covered, PAID), conditions=[guards.refund_awaits_staff])
+    @transition(status, all_but(*UNPAID), conditions=[guards.refund_awaits_staff])
+    def fail_refund(self, msg: messages.FailRefund, shelf: Shelf) -> Effects:
+        return payments.fail_refund(self, ledger.staff_refund(self, msg.refund), shelf) + self.onward()
 
     # Cancelling
 
     @with_stock
     @transition(status, OPEN, CANCELLED, conditions=[guards.nothing_shipped])
     def cancel(self, msg: messages.Cancel, shelf: Shelf) -> Effects:
-        return self._wind_up(msg.reason, shelf)
+        return payments.wind_up(self, msg.reason, shelf)
 
     @with_stock
     @transition(status, AWAITING_PAYMENT, When(guards.overdue, CANCELLED))
     def payment_timeout(self, msg: messages.PaymentTimeout, shelf: Shelf) -> Effects:
-        return self._wind_up(msg.reason, shelf) if guards.overdue(self) else [Ignore("The deadline has not passed.")]
-
-    def _wind_up(self, reason: str, shelf: Shelf) -> Effects:
-        effects = [events.Cancelled(reason), *ledger.mail(self, "cancelled"), *holds.release_all(self)]
-        owed, self.credited = self.owed, self.total
-        return effects + inventory.release_surplus(self, shelf, everything=True) + ledger.settle(self, owed, reason)
+        if not guards.overdue(self):
+            return [Ignore("The deadline has not passed.")]
+        return payments.wind_up(self, msg.reason, shelf)
 
     @transition(status, CANCELLED, conditions=[guards.customer_known])
     def reorder(self, msg: messages.Reorder) -> Effects:
@@ -207,8 +209,7 @@ class Order(OrderRecord):
     @transition(status, SHIPPED, When(guards.all_arrived, DELIVERED))
     @transition(status, TO_SHIP, conditions=[guards.parcel_on_its_way])
     def deliver_parcel(self, msg: messages.DeliverParcel) -> Effects:
-        parcels.arrive(parcels.open_parcel(self, msg.shipment))
-        return [] if self.status == SHIPPED and guards.all_arrived(self) else [events.ParcelDelivered(msg.shipment)]
+        return parcels.deliver(self, parcels.open_parcel(self, msg.shipment))
 
     @on_enter(DELIVERED)
     def announce_delivered(self) -> Effects:
@@ -217,7 +218,7 @@ class Order(OrderRecord):
     @transition(status, [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way])
     def correct_tracking(self, msg: messages.CorrectTracking) -> Effects:
         shipment = parcels.open_parcel(self, msg.shipment)
-        shipment.carrier, shipment.tracking_number = msg.carrier or shipment.carrier, msg.tracking_number
+        parcels.renumber(shipment, msg.carrier, msg.tracking_number)
         corrected = events.TrackingCorrected(shipment.id, shipment.carrier, shipment.tracking_number)
         return [corrected, *ledger.mail(self, "shipped", shipment=shipment.id)]
 
@@ -234,13 +235,7 @@ class Order(OrderRecord):
 
     @transition(status, [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way])
     def refund_parcel(self, msg: messages.RefundParcel) -> Effects:
-        owed, picked = self.owed, parcels.give_up(self, msg.shipment, Shipment.Status.LOST)
-        ledger.credit_units(self, parcels.uncredited(picked))
-        for line, units in picked:
-            line.lost += units
-        if guards.all_back(self) and not self.units_to_ship and not any(line.returned for line in self.lines):
-            ledger.credit_shipping(self)
-        return [events.ParcelLost(msg.shipment), *ledger.settle(self, owed, "The parcel was lost."), *self.onward()]
+        return parcels.refund_lost(self, msg.shipment) + self.onward()
 
     # Returns
 
@@ -274,10 +269,7 @@ class Order(OrderRecord):
     @on_enter(PAID)
     @on_enter(SHIPPED)
     def onward(self) -> Effects:
-        if self.status == SHIPPED and guards.all_back(self):
-            return [Then(messages.Close())]
-        done = guards.all_sent(self) if self.status in TO_SHIP else self.status == SHIPPED and guards.all_arrived(self)
-        return [Then(messages.Complete())] if done else []
+        return parcels.onward(self)
 
     @transition(status, TO_SHIP, When(guards.all_sent, SHIPPED))
     @transition(status, SHIPPED, When(guards.all_arrived, DELIVERED))
@@ -293,7 +285,7 @@ class Order(OrderRecord):
     @with_stock
     @receives
     def move(self, msg: Move, shelf: Shelf) -> Effects:
-        return moving.move(self, msg, shelf, self._wind_up)
+        return moving.move(self, msg, shelf)
 
     # Holds
 

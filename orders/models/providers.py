@@ -5,10 +5,9 @@ from uuid import uuid4
 
 from django.core.validators import RegexValidator
 from django.db import models
-from django.db.models import Max, Q
+from django.db.models import Q
 from django.utils import timezone
 
-from actors.models import FeedEvent
 from orders.models.shop import Shop
 from orders.providers import registry
 from orders.secrets import SecretField
@@ -30,8 +29,6 @@ class ProviderAccount(models.Model):
     api_base = models.CharField(
         "API base", max_length=500, blank=True, validators=[_URL], help_text="Leave empty for the provider's own."
     )
-    #: How far the shop's event feed has been read, for parcels to track and kept messages to apply.
-    feed_position = models.BigIntegerField(default=0, editable=False)
     reconciled_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:
@@ -39,12 +36,6 @@ class ProviderAccount(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_provider_display()} for {self.shop_id}"
-
-    def save(self, *args: Any, **options: Any) -> None:
-        if self._state.adding:
-            feed = FeedEvent.objects.filter(tenant=self.shop_id)
-            self.feed_position = feed.aggregate(last=Max("position", default=0))["last"]
-        super().save(*args, **options)
 
 
 class IncomingMessage(models.Model):

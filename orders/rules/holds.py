@@ -9,8 +9,8 @@ SYSTEM = "system"
 
 
 def place(order: Order, kind: str, reason: str, owner: str = SYSTEM) -> Effects:
-    """Staff can place any number of holds. Of any other kind, one is enough."""
-    if kind != Hold.Kind.MANUAL and any(hold.kind == kind for hold in order.open_holds):
+    """Staff and disputes can place any number of holds. Of any other kind, one is enough."""
+    if kind not in (Hold.Kind.MANUAL, Hold.Kind.DISPUTE) and any(hold.kind == kind for hold in order.open_holds):
         return []
     hold = order.holds.add(Hold(kind=str(kind), reason=reason, owner=owner, placed_at=now()))
     return [events.Held(hold.id, hold.kind)]

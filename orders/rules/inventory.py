@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from actors import Effects
+from actors import Effects, needs
 from orders.jobs import AllocateStock
 from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
@@ -16,6 +16,9 @@ Shelf = dict[str, Stock]
 
 def skus(order: Order, message: object) -> list[str]:
     return [line.sku for line in order.lines if line.sku and line.requires_shipping]
+
+
+with_stock = needs(Stock, skus)
 
 
 def reserve(order: Order, shelf: Shelf) -> None:

@@ -10,7 +10,7 @@ from datetime import datetime
 
 from actors import Effects, now
 from orders import events, money
-from orders.jobs import MailKind, SendMail
+from orders.jobs import MailKind, SendMail, SendRefund
 from orders.models.parts import Hold, Payment, Refund
 from orders.models.record import OrderRecord as Order
 from orders.refusals import AlreadyRefunded, NoOpenRefund, RefundTooLarge, invalid
@@ -76,12 +76,17 @@ def check_refundable(order: Order, amount: int) -> None:
         raise RefundTooLarge(f"{asked} is more than the {left} that is left to refund.", refundable=order.kept)
 
 
-def pay_back(order: Order, amount: int, reason: str, *, excess: bool = False) -> Effects:
-    refunds = draw(order, amount, reason, Refund.Status.REQUESTED)
-    for refund in refunds:
+def pay_back(order: Order, amount: int, reason: str, *, excess: bool = False, by_hand: bool = False) -> Effects:
+    """Each part goes through its payment's provider if the shop can call that, and is otherwise a task for staff."""
+    effects: Effects = []
+    for refund in draw(order, amount, reason, Refund.Status.REQUESTED):
         refund.excess = excess
-    requested: Effects = [events.RefundRequested(refund.id, refund.amount) for refund in refunds]
-    return requested + mail(order, "refund", amount=amount)
+        effects.append(events.RefundRequested(refund.id, refund.amount))
+        provider = find(order.payments, refund.payment, "payment").provider
+        if provider and not by_hand and provider in order.shop.payment_providers:
+            refund.provider = provider
+            effects.append(SendRefund(refund.id))
+    return effects + mail(order, "refund", amount=amount)
 
 
 def draw(order: Order, amount: int, reason: str, status: Refund.Status) -> list[Refund]:
@@ -89,11 +94,15 @@ def draw(order: Order, amount: int, reason: str, status: Refund.Status) -> list[
     refunds = []
     for payment in reversed(order.payments):
         if (part := min(amount, unrefunded(order, payment))) > 0:
-            refund = Refund(payment=payment.id, amount=part, status=status.value, reason=reason, requested_at=now())
-            refunds.append(order.refunds.add(refund))
-            order.refunded += part
+            refunds.append(add_refund(order, payment, part, reason, status))
             amount -= part
     return refunds
+
+
+def add_refund(order: Order, payment: Payment, amount: int, reason: str, status: Refund.Status) -> Refund:
+    order.refunded += amount
+    refund = Refund(payment=payment.id, amount=amount, status=status.value, reason=reason, requested_at=now())
+    return order.refunds.add(refund)
 
 
 def unrefunded(order: Order, payment: Payment) -> int:

@@ -1,7 +1,5 @@
 """What `states move` does to an order. Its stock, deadline, parcels and money must fit the state that it lands in."""
 
-from collections.abc import Callable
-
 from actors import Effects, IllegalTransition, Move, now
 from orders.jobs import SendMail
 from orders.models.parts import Hold
@@ -11,18 +9,19 @@ from orders.rules.inventory import Shelf
 from orders.status import AWAITING_PAYMENT, CANCELLED, DELIVERED, NEW, OPEN, PAID, RETURNED, SENT, UNPAID
 
 
-def move(order: Order, msg: Move, shelf: Shelf, wind_up: Callable[[str, Shelf], Effects]) -> Effects:
+def move(order: Order, msg: Move, shelf: Shelf) -> Effects:
     """Customers get no mail, as nothing has happened that they asked for."""
     due, effects = order.due, msg.apply(order)
     if misfit := _misfit(order, msg, due):
         raise IllegalTransition(f"It cannot be {msg.target}, because {misfit}.", state=msg.source)
     if msg.target == CANCELLED:
-        effects += wind_up(msg.reason, shelf)
+        effects += payments.wind_up(order, msg.reason, shelf)
     elif msg.target == NEW:
         effects += inventory.release_surplus(order, shelf, everything=True) + holds.release_all(order, Hold.Kind.STOCK)
     elif msg.target == AWAITING_PAYMENT:
         inventory.reserve(order, shelf)
         effects += payments.set_deadline(order, now() + order.shop.payment_window(order.payment_method))
+        effects += payments.open_checkout(order)
     elif msg.target in OPEN:
         effects += inventory.reserve_or_hold(order, shelf)
     elif msg.target == DELIVERED:

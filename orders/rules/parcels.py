@@ -1,13 +1,14 @@
 """Units that leave, arrive, get lost, come back or are dropped."""
 
-from actors import Effects, now
-from orders import events
+from actors import Effects, Then, now
+from orders import events, messages
 from orders.models.parts import Hold, Line, Shipment
 from orders.models.record import OrderRecord as Order
 from orders.refusals import NoOpenParcel
-from orders.rules import inventory, ledger
+from orders.rules import guards, inventory, ledger
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import Picked, find
+from orders.status import SHIPPED, TO_SHIP
 
 
 def send(order: Order, picked: Picked, carrier: str, tracking_number: str) -> Shipment:
@@ -32,12 +33,42 @@ def arrive(shipment: Shipment) -> None:
     shipment.status, shipment.delivered_at = Shipment.Status.DELIVERED.value, now()
 
 
+def deliver(order: Order, shipment: Shipment) -> Effects:
+    arrive(shipment)
+    return [] if order.status == SHIPPED and guards.all_arrived(order) else [events.ParcelDelivered(shipment.id)]
+
+
+def renumber(shipment: Shipment, carrier: str, tracking_number: str) -> None:
+    """What the carrier said was about another parcel."""
+    if tracking_number != shipment.tracking_number:
+        shipment.status, shipment.tracking_status, shipment.tracked_at = Shipment.Status.SHIPPED.value, "", None
+    shipment.carrier, shipment.tracking_number = carrier or shipment.carrier, tracking_number
+
+
+def onward(order: Order) -> Effects:
+    """Move the order on if nothing is left to do in its state."""
+    if order.status == SHIPPED and guards.all_back(order):
+        return [Then(messages.Close())]
+    done = guards.all_sent(order) if order.status in TO_SHIP else order.status == SHIPPED and guards.all_arrived(order)
+    return [Then(messages.Complete())] if done else []
+
+
 def give_up(order: Order, id: int, status: Shipment.Status) -> Picked:
     """Close a parcel that will not arrive, and give those of its units that are still out."""
     shipment = open_parcel(order, id)
     shipment.status = status.value
     lines = [(find(order.lines, line, "lines"), units) for line, units in shipment.units.items()]
     return [(line, min(units, line.out)) for line, units in lines if line.out]
+
+
+def refund_lost(order: Order, id: int) -> Effects:
+    owed, picked = order.owed, give_up(order, id, Shipment.Status.LOST)
+    ledger.credit_units(order, uncredited(picked))
+    for line, units in picked:
+        line.lost += units
+    if guards.all_back(order) and not order.units_to_ship and not any(line.returned for line in order.lines):
+        ledger.credit_shipping(order)
+    return [events.ParcelLost(id), *ledger.settle(order, owed, "The parcel was lost.")]
 
 
 def take_back(order: Order, picked: Picked, *, refund: bool) -> Effects:

@@ -1,9 +1,12 @@
 """Asking for money, taking it in, giving it back on request, and carrying it to a reorder."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from actors import Effects, Ignore, SetTimer, Then, now
-from orders import events, messages, money
+from orders import events, links, messages, money
+from orders.jobs import ApplyKept, SyncCheckout
+from orders.models.claim import Claim, Disclaim, PaymentClaim
 from orders.models.parts import Hold, Payment, Refund
 from orders.models.record import OrderRecord as Order
 from orders.refusals import AlreadyRefunded, DuplicateReference, Overpayment, PartialPayment, ShortfallTooLarge, invalid
@@ -27,6 +30,31 @@ def set_deadline(order: Order, deadline: datetime) -> Effects:
     ]
 
 
+def open_checkout(order: Order) -> Effects:
+    if order.payment_method != "card" or not order.due or not order.shop.payment_providers:
+        return []
+    order.payment_url = links.payment_url(order.id)
+    return [SyncCheckout()]
+
+
+def claim(order: Order, provider: str, *references: str) -> Effects:
+    """These refuse the whole message if another order has the payment."""
+    return [PaymentClaim.then(Claim(order.key), order.tenant, provider, reference) for reference in references]
+
+
+def claim_imported(order: Order) -> Effects:
+    own = [one for one in order.payments if one.provider and one.reference and not one.voided]
+    return [effect for one in own if one.method != "carried" for effect in claim(order, one.provider, one.reference)]
+
+
+def void(order: Order, payment: Payment, reason: str) -> Effects:
+    """A provider's payment can then be linked to the right order."""
+    effects = ledger.void(order, payment, reason)
+    if payment.provider:
+        effects.append(PaymentClaim.then(Disclaim(order.key), order.tenant, payment.provider, payment.reference))
+    return effects
+
+
 def pay_exactly(order: Order, msg: messages.Pay, shelf: Shelf) -> Effects:
     if msg.amount != order.due:
         refusal = PartialPayment if msg.amount < order.due else Overpayment
@@ -38,7 +66,10 @@ def pay_exactly(order: Order, msg: messages.Pay, shelf: Shelf) -> Effects:
         raise DuplicateReference(f"Payment {msg.payment_id} is on this order's books already.")
     if msg.amount:
         ledger.book(order, msg.amount, order.payment_method, msg.payment_id, msg.provider)
-    return inventory.reserve_or_hold(order, shelf)
+    effects = inventory.reserve_or_hold(order, shelf)
+    if msg.provider and msg.amount:
+        effects += [*claim(order, msg.provider, msg.payment_id), ApplyKept()]
+    return effects
 
 
 def booked_as(order: Order, reference: str) -> Payment | None:
@@ -81,18 +112,22 @@ def write_off(order: Order, reason: str, shelf: Shelf) -> Effects:
 def refund(order: Order, msg: messages.Refund, shelf: Shelf) -> Effects:
     if (msg.amount is None) == (msg.lines is None and not msg.shipping):
         raise invalid("amount", "Give either an amount, or else lines and shipping.")
-    return _refund_goods(order, msg, shelf) if msg.amount is None else _refund_amount(order, msg.amount, msg.reason)
-
-
-def _refund_amount(order: Order, amount: int, reason: str) -> Effects:
+    if (amount := msg.amount) is None:
+        if msg.by_hand:
+            raise invalid("by_hand", "It goes with an amount.")
+        return _refund_goods(order, msg, shelf)
     if amount < 1:
         raise invalid("amount", "It must be positive.")
     ledger.check_refundable(order, amount)
+    return give_back(order, amount, lambda: ledger.pay_back(order, amount, msg.reason, by_hand=msg.by_hand))
+
+
+def give_back(order: Order, amount: int, add_refunds: Callable[[], Effects]) -> Effects:
     # Money that a failed refund left owed goes first. On an order that is not paid up, this returns a deposit.
     if not order.due:
         ledger.credit(order, max(amount - order.owed, 0))
     paid_up = not order.due
-    effects = ledger.pay_back(order, amount, reason)
+    effects = add_refunds()
     if paid_up and not order.kept and order.status in OPEN:
         effects += holds.place(order, Hold.Kind.REFUNDED, "All of the money has been refunded.")
     return effects + ledger.hold_for_balance(order)
@@ -111,6 +146,19 @@ def _refund_goods(order: Order, msg: messages.Refund, shelf: Shelf) -> Effects:
         ledger.credit_shipping(order)
     effects = parcels.drop(order, dropped, shelf) + ledger.settle(order, owed, msg.reason)
     return effects + inventory.reserve_or_hold(order, shelf) if becomes_paid(order) else effects
+
+
+def fail_refund(order: Order, refund: Refund, shelf: Shelf) -> Effects:
+    """The shop has the money again, which may cover what was due."""
+    effects = ledger.conclude(order, refund, Refund.Status.FAILED) + ledger.settle(order, order.owed, "")
+    return effects + inventory.reserve_or_hold(order, shelf) if becomes_paid(order) else effects
+
+
+def wind_up(order: Order, reason: str, shelf: Shelf) -> Effects:
+    """What cancelling does, whatever its cause."""
+    effects = [events.Cancelled(reason), *ledger.mail(order, "cancelled"), *holds.release_all(order)]
+    owed, order.credited = order.owed, order.total
+    return effects + inventory.release_surplus(order, shelf, everything=True) + ledger.settle(order, owed, reason)
 
 
 def reorder(order: Order, reference: str) -> Effects:

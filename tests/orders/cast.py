@@ -67,6 +67,7 @@ def in_state(state, **fields):
 def sample(name, order):
     """A well-formed message of this name."""
     first = order.lines[0].id  # Each kind of child counts from the same number.
+    parcel = [first, order.shipments[0].tracking_number if order.shipments else "T1"]
     arguments = {
         "extend_deadline": [timezone.now() + timedelta(days=30)],
         "pay": [1500],
@@ -78,6 +79,12 @@ def sample(name, order):
         "reorder": [f"{order.key}-2"],
         "correct_tracking": [first, "T2"],
         "edit_lines": [[messages.NewQuantity(first, 2)]],
+        "payment_confirmed": ["stripe", [f"pi_{order.id}"], 1500, "EUR"],
+        "refund_reported": ["stripe", [f"pi_{order.id}"], 100, "succeeded", "re_1"],
+        "dispute_reported": ["stripe", [f"pi_{order.id}"], 1500, "open", "dp_1"],
+        "parcel_scanned": [*parcel, "in_transit"],
+        "parcel_troubled": [*parcel, "failed"],
+        "parcel_delivered": parcel,
         **{key: ["Why"] for key in ["write_off", "cancel", "cancel_remainder", "hold", "add_note"]},
         **{key: [first] for key in ["confirm_refund", "deliver_parcel", "resend_parcel", "refund_parcel", "release"]},
     }

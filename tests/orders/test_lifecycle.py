@@ -71,6 +71,14 @@ TABLE = {
     "edit_lines": stays(*EARLY) | illegal_in(*LATE),
     "add_note": stays(*EARLY, *LATE),
     "erase": stays(*EARLY, *LATE),
+    "payment_confirmed": ANY_MONEY,
+    "payment_declined": stays(*EARLY, *LATE) | {WAITING: CANCELLED},
+    "refund_reported": stays(*EARLY, *LATE),
+    "dispute_reported": stays(*EARLY, *LATE),
+    "parcel_scanned": stays(*EARLY, *LATE),
+    "parcel_troubled": stays(*EARLY, *LATE),
+    "parcel_delivered": stays(*EARLY, *LATE) | {SHIPPED: DELIVERED},
+    "conclude_charge": stays(*EARLY, *LATE),
 }
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from actors import Refused, testing
+from orders import facts
 from orders import messages as m
 from orders.audit import audit
 from orders.models import Order, Stock
@@ -81,6 +82,36 @@ MAKERS = {
     "edit_lines": lambda d, o: m.EditLines([m.NewQuantity(one_of(d, o.lines), d.randint(0, 5))]),
     "add_note": lambda d, o: m.AddNote("Called"),
 }
+
+
+def some_payment(dice, order):
+    return (
+        "stripe",
+        [dice.choice([payment.reference for payment in order.payments] or ["pi_0"])],
+        some_amount(dice, order),
+    )
+
+
+def some_parcel(dice, order):
+    return one_of(dice, order.shipments), dice.choice(["", "", "T2"])
+
+
+#: How to make each fact. None of them may be refused.
+FACTS = {
+    "payment_confirmed": lambda d, o: facts.PaymentConfirmed(
+        "stripe", [f"pi_{o.id}_{d.randint(1, 3)}"], some_amount(d, o), d.choice(["EUR", "EUR", "EUR", "USD"])
+    ),
+    "payment_declined": lambda d, o: facts.PaymentDeclined(),
+    "refund_reported": lambda d, o: facts.RefundReported(
+        *some_payment(d, o), d.choice(["succeeded", "failed", "pending"]), f"re_{d.randint(1, 2)}"
+    ),
+    "dispute_reported": lambda d, o: facts.DisputeReported(
+        *some_payment(d, o), d.choice(["open", "won", "lost"]), f"dp_{d.randint(1, 2)}"
+    ),
+    "parcel_scanned": lambda d, o: facts.ParcelScanned(*some_parcel(d, o), d.choice(["in_transit", "announced"])),
+    "parcel_troubled": lambda d, o: facts.ParcelTroubled(*some_parcel(d, o), d.choice(["failed", "returning"])),
+    "parcel_delivered": lambda d, o: facts.ParcelDelivered(*some_parcel(d, o)),
+}
 #: These move an order on, so they come up more often than those that end it or change nothing.
 LIKELY = {"pay": 3, "ship": 5, "accept": 2, "refund": 3, "release": 3, "receive_return": 2, "edit_lines": 2}
 
@@ -146,6 +177,15 @@ class Lives(RuleBasedStateMachine):
             except Refused:
                 assert send(order).version == before
 
+    @rule(dice=st.randoms(use_true_random=True))
+    def reports(self, dice):
+        for order in Order.objects.order_by("id"):
+            for name in dice.sample(sorted(FACTS), 3):
+                before = order.version
+                verdict = order.self_ref.ask(FACTS[name](dice, order))
+                assert (send(order).version > before) == (verdict.status == "applied")
+                self.applied |= {name} if verdict.status == "applied" else set()
+
     @rule(days=st.sampled_from([1, 8]))
     def time_passes(self, days):
         self.clock.advance(days=days)
@@ -168,7 +208,7 @@ class Lives(RuleBasedStateMachine):
             if order.status == "SHIPPED":
                 assert order.open_parcels
             if order.status in ("CANCELLED", "RETURNED"):
-                assert not order.open_holds
+                assert all(hold.kind == "dispute" for hold in order.open_holds)
 
     def teardown(self):
         try:
@@ -187,6 +227,7 @@ class Lives(RuleBasedStateMachine):
 @pytest.mark.timeout(600)
 def test_audit_stays_clean_and_staff_can_finish_every_order(shop, clock):
     assert set(MAKERS) == set(Order.actor_type.commands)
+    assert set(FACTS) == {name for name, cls in Order.actor_type.messages.items() if issubclass(cls, facts.Fact)}
     Lives.clock = clock
     options = settings(
         max_examples=30,
@@ -197,4 +238,4 @@ def test_audit_stays_clean_and_staff_can_finish_every_order(shop, clock):
         phases=[Phase.generate],
     )
     run_state_machine_as_test(seed(4)(Lives), settings=options)
-    assert len(Lives.applied) >= len(MAKERS) - 4
+    assert len(Lives.applied) >= len(MAKERS) + len(FACTS) - 5

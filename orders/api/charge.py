@@ -1,0 +1,47 @@
+"""The one command that calls a provider before it moves the order."""
+
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from rest_framework.request import Request
+
+from actors import Failure, Refused
+from actors.models import Receipt
+from actors.write.command import fingerprint
+from orders.api import bodies
+from orders.api.base import EXPECTED, Endpoint
+from orders.api.openapi import operation
+from orders.api.orders import no_such_order
+from orders.facts import ConcludeCharge
+from orders.messages import Key, OrderMessage
+from orders.models import Order
+from orders.providers import charges
+from orders.validation import Reader
+
+
+@dataclass(frozen=True)
+class Charge(OrderMessage):
+    """Charge what is due to a saved payment method. Both ids are the provider's."""
+
+    customer: Key
+    payment_method: Key
+
+
+_BODY = Reader(Charge, version=EXPECTED)
+
+
+class ChargeCard(Endpoint):
+    @operation("charge", bodies.Order, body=_BODY)
+    def post(self, request: Request, id: int) -> HttpResponse:
+        asked, extras = _BODY.read(self.fields())
+        shop, key, version = self.holder.shop, self.idempotency_key(), self.expected_version(extras["version"])
+        if not Order.objects.filter(tenant=shop, id=id).exists():
+            raise no_such_order()
+        failure = None
+        if not (key and Receipt.objects.filter(tenant=shop, idempotency_key=key).exists()):
+            try:
+                charges.charge(id, asked.customer, asked.payment_method, version=version, key=key)
+            except Refused as refusal:
+                failure = Failure.of(refusal)
+        same = fingerprint(Order.actor_type.name, id, asked)
+        return self.answer(Order, ConcludeCharge(failure), bodies.Order.of, id=id, fingerprint=same)

@@ -1,0 +1,66 @@
+"""Charges a saved payment method. The provider is called first, and the order moves on its answer."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from actors import RequestInProgress, StaleVersion
+from actors.machine import illegal
+from orders.models import PaymentAttempt
+from orders.providers import attempts, routing
+from orders.providers.base import ProviderRefused, payments_at
+from orders.providers.inbox import Source
+from orders.providers.reports import PaymentReport
+from orders.refusals import NothingDue, PaymentDeclined
+from orders.status import UNPAID
+
+CHARGE = PaymentAttempt.Kind.CHARGE
+
+#: A charge of which the provider has no trace after this long was not made.
+GIVE_UP_AFTER = timedelta(minutes=10)
+
+
+def charge(order_id: int, customer: str, method: str, *, version: int | None = None, key: str | None = None) -> None:
+    """Charge what is due. After `ProviderUnavailable`, the same call finishes that charge and makes no second."""
+    if (attempt := _begin(order_id, customer, method, version, key)) is None:
+        return
+    request = attempts.request_for(attempt)
+    report = payments_at(attempt.account).find_charge(request, customer) if attempt.calls else None
+    if report is None:
+        attempts.count_call(attempt)
+        try:
+            report = payments_at(attempt.account).charge(request, customer, method)
+        except ProviderRefused as refusal:
+            report = PaymentReport(state="failed", detail=str(refusal))
+    attempts.learn(attempt, report, Source.CALL)
+    if report.state not in ("paid", "processing"):
+        raise PaymentDeclined(report.detail)
+
+
+def repair(attempt: PaymentAttempt) -> None:
+    """Find out what became of a charge whose answer we did not commit."""
+    if report := payments_at(attempt.account).find_charge(attempts.request_for(attempt), attempt.customer):
+        attempts.learn(attempt, report, Source.RECONCILIATION)
+    elif timezone.now() - attempt.created_at > GIVE_UP_AFTER:
+        attempts.end(attempt)
+
+
+@transaction.atomic
+def _begin(order_id: int, customer: str, method: str, version: int | None, key: str | None) -> PaymentAttempt | None:
+    """None if this request has been paid already."""
+    order = routing.locked(order_id)
+    if key and PaymentAttempt.objects.filter(order=order, request_key=key, state="paid").exists():
+        return None
+    if version not in (None, order.version):
+        raise StaleVersion(f"Expected version {version}, but it is {order.version}.", version=order.version)
+    if order.status not in UNPAID:
+        raise illegal("charge", order.status)
+    if not order.due:
+        raise NothingDue
+    for other in attempts.live(order=order).exclude(kind=PaymentAttempt.Kind.CHECKOUT, state="open"):
+        if (other.customer, other.payment_method, other.amount) != (customer, method, order.due):
+            raise RequestInProgress("Another payment for this order is under way, and its outcome is not known yet.")
+        return other
+    account = attempts.account_for(order)
+    return attempts.begin(order, CHARGE, account=account, customer=customer, payment_method=method, request_key=key)

@@ -1,0 +1,107 @@
+"""Keeps a payment page open, for what is due, while an order waits for payment. Closes it afterwards."""
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import cast
+
+from django.db import transaction
+from django.utils import timezone
+
+from actors import Attempt
+from orders import links
+from orders.jobs import SyncCheckout
+from orders.models import Order, PaymentAttempt
+from orders.providers import attempts, routing
+from orders.providers.base import PaymentProvider, ProviderRefused, ProviderUnavailable, payments_at, provider_for
+from orders.providers.inbox import Source
+from orders.providers.watching import next_poll
+
+CHECKOUT = PaymentAttempt.Kind.CHECKOUT
+
+#: A retry repeats the page's expiry, which must then still be far enough ahead.
+_RETRY_FOR = timedelta(minutes=4)
+_MARGIN = timedelta(minutes=5)
+#: A page whose address never reached us cannot be paid, so it is safe to give up on its key.
+_MOST_CALLS = 3
+_LAST_LOOK = timedelta(seconds=30)
+
+
+@SyncCheckout.runner
+def _run(job: SyncCheckout, attempt: Attempt) -> None:
+    sync(Order.objects.get(tenant=attempt.tenant, key=attempt.key))
+
+
+def sync(order: Order) -> PaymentAttempt | None:
+    """Gives the checkout that is live afterwards."""
+    for checkout in attempts.live(order=order, kind=CHECKOUT):
+        if _is_stale(checkout):
+            _close(checkout)
+    if order.payment_url and (current := _current(order.id)):
+        if not current.reference:
+            _open(current)
+        return attempts.live(id=current.id).first()
+    return None
+
+
+def visit(order: Order, *, reopen: bool) -> PaymentAttempt | None:
+    """The customer is here, so a payment has just been made or is about to be."""
+    for checkout in attempts.live(order=order, kind=CHECKOUT):
+        attempts.live(id=checkout.id).update(poll_at=next_poll(), polls=0)
+        with suppress(ProviderUnavailable):
+            check(checkout)
+    return sync(order) if reopen else attempts.live(order=order, kind=CHECKOUT).first()
+
+
+def check(checkout: PaymentAttempt) -> None:
+    # Money whose webhook was lost must be found before the deadline cancels the order.
+    if (deadline := checkout.order.deadline_at) and deadline - _LAST_LOOK > timezone.now():
+        attempts.live(id=checkout.id, poll_at__gt=deadline - _LAST_LOOK).update(poll_at=deadline - _LAST_LOOK)
+    if _is_stale(checkout):
+        _close(checkout)
+    elif checkout.reference:
+        try:
+            attempts.learn(checkout, payments_at(checkout.account).check_checkout(checkout.reference), Source.POLL)
+        except ProviderRefused:
+            attempts.end(checkout)
+
+
+def _is_stale(checkout: PaymentAttempt) -> bool:
+    order, now = checkout.order, timezone.now()
+    if checkout.state != "open":
+        return False
+    if not order.payment_url or checkout.amount != order.due or (checkout.expires_at or now) <= now:
+        return True
+    return not checkout.reference and (checkout.calls >= _MOST_CALLS or now - checkout.created_at > _RETRY_FOR)
+
+
+@transaction.atomic
+def _current(order_id: int) -> PaymentAttempt | None:
+    order = routing.locked(order_id)
+    if not (order.payment_url and order.deadline_at and order.due):
+        return None
+    if checkout := attempts.live(order=order, kind=CHECKOUT).first():
+        return checkout
+    account, now = attempts.account_for(order), timezone.now()
+    least, most = cast(PaymentProvider, provider_for(account)).checkout_lifetime
+    expires_at = min(max(order.deadline_at, now + least + _MARGIN), now + most - _MARGIN)
+    return attempts.begin(order, CHECKOUT, account=account, expires_at=expires_at)
+
+
+def _open(checkout: PaymentAttempt) -> None:
+    assert checkout.expires_at is not None
+    attempts.count_call(checkout)
+    request, back = attempts.request_for(checkout), f"{links.payment_url(checkout.order_id)}status/"
+    try:
+        page = payments_at(checkout.account).open_checkout(request, checkout.expires_at, back)
+    except ProviderRefused:
+        attempts.end(checkout)
+        raise
+    attempts.live(id=checkout.id).update(reference=page.reference, url=page.url)
+
+
+def _close(checkout: PaymentAttempt) -> None:
+    if checkout.reference:
+        with suppress(ProviderRefused):
+            report = payments_at(checkout.account).close_checkout(checkout.reference)
+            return attempts.learn(checkout, report, Source.CALL)
+    return attempts.end(checkout)

@@ -1,0 +1,143 @@
+"""The one way in for what providers report, whether by webhook, poll or call. It calls nobody."""
+
+import json
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any, TypeAlias
+from uuid import UUID
+
+import msgspec
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q
+from django.dispatch import receiver
+from django.utils import timezone
+
+from actors import Attempt, Command, Outcome, Refused, execute
+from actors.errors import NotYet
+from orders.erasure import erasing
+from orders.facts import Fact, Verdict
+from orders.jobs import ApplyKept
+from orders.models import Customer, IncomingMessage, Order, PaymentAttempt, ProviderAccount
+from orders.providers import routing
+from orders.providers.reports import Notice, PaymentReport, Report, ScanReport
+
+Source: TypeAlias = IncomingMessage.Source
+Status: TypeAlias = IncomingMessage.Status
+
+#: Long enough for a shop that records its parcels late, and shorter than carriers take to use a number again.
+KEEP_FOR = timedelta(days=14)
+#: These end a payment attempt.
+_FINAL = "paid", "failed", "declined", "expired"
+
+
+@transaction.atomic
+def receive(account: ProviderAccount, notice: Notice, source: Source) -> Verdict:
+    """Store it and apply it, or neither."""
+    report = notice.report
+    ids: list[str] = [report.tracking_number] if isinstance(report, ScanReport) else getattr(report, "payment", [])
+    subject, alias, *_ = [*ids, "", ""]
+    sender = {"shop_id": account.shop_id, "provider": account.provider, "message_id": notice.id}
+    values = {"source": source, "kind": notice.kind, "subject": subject, "alias": alias}
+    values |= {"report": msgspec.to_builtins(report)}
+    if notice.id is None:
+        message = IncomingMessage.objects.create(**sender, **values)
+    else:
+        message, new = IncomingMessage.objects.get_or_create(**sender, defaults=values)
+        if not new:
+            if source == Source.WEBHOOK:
+                IncomingMessage.objects.filter(id=message.id).update(repeats=F("repeats") + 1)
+            return Verdict("ignored", "It is a duplicate.")
+    message.payload = "" if notice.payload is None else json.dumps(notice.payload)
+    verdict = _apply(account, message, report)
+    if verdict.status == "applied" and message.order_id and not isinstance(report, ScanReport):
+        apply_kept(account, message.order_id)
+    return verdict
+
+
+def record(account: ProviderAccount, report: Report, source: Source) -> Verdict:
+    """For an answer that we asked for."""
+    return receive(account, Notice(type(report).__name__.removesuffix("Report").lower(), report), source)
+
+
+def apply_kept(account: ProviderAccount, order_id: int | None = None) -> int:
+    """Try again the kept messages whose payment or parcel is now known, for one order or all. Returns how many went."""
+    kept = IncomingMessage.objects.filter(shop=account.shop_id, provider=account.provider, status=Status.KEPT)
+    if not kept.exists():
+        return 0
+    scope = Q(order=order_id) if order_id else Q(order__isnull=False)
+    paid = routing.payments_with(account).filter(scope, reference__in=[OuterRef("subject"), OuterRef("alias")])
+    sent = routing.parcels_numbered(account.shop_id, OuterRef("subject")).filter(scope)
+    done = 0
+    for id in kept.filter(scope | Exists(paid) | Exists(sent)).order_by("id").values_list("id", flat=True):
+        with transaction.atomic():
+            for message in kept.filter(id=id).select_for_update(skip_locked=True):
+                _apply(account, message, msgspec.convert(message.report, Report))
+                done += message.status != Status.KEPT
+    return done
+
+
+@ApplyKept.runner
+def _run(job: ApplyKept, attempt: Attempt) -> None:
+    order = Order.objects.get(tenant=attempt.tenant, key=attempt.key)
+    for account in ProviderAccount.objects.filter(shop=attempt.tenant):
+        apply_kept(account, order.id)
+
+
+def give_up_on_kept() -> None:
+    """Those about a known order stay, since they may be about money."""
+    old = IncomingMessage.objects.filter(status=Status.KEPT, order=None, received_at__lt=timezone.now() - KEEP_FOR)
+    old.update(status=Status.IGNORED, payload="", reason=f"No order had its payment or parcel in {KEEP_FOR.days} days.")
+
+
+def _apply(account: ProviderAccount, message: IncomingMessage, report: Report) -> Verdict:
+    routed = routing.route(account, report)
+    if isinstance(routed, routing.Unsent):
+        verdict, message.order_id = routed
+        if routed.order_id:
+            routing.locked(routed.order_id)
+    else:
+        message.order_id = routed[0][0]
+        verdicts = _send(account, routed)
+        verdict = min(verdicts, key=lambda one: ("kept", "applied", "ignored").index(one.status))
+    if isinstance(report, PaymentReport) and verdict.status != "kept":
+        _follow_attempt(account, report)
+    message.status, message.reason = verdict.status, verdict.reason
+    # The order is locked by now, so an erasure has either been committed or will find this.
+    if message.order_id is None:
+        message.payload = message.payload if verdict.status == "kept" else ""
+    elif message.payload and Customer.objects.filter(order=message.order_id, erased=True).exists():
+        message.payload = ""
+    message.save(update_fields=["order", "status", "reason", "payload"])
+    return verdict
+
+
+def _send(account: ProviderAccount, routed: list[tuple[int, Fact]]) -> list[Verdict]:
+    commands = [Command(Order, fact, tenant=account.shop_id, id=id, by=account.provider) for id, fact in routed]
+    return [_verdict(outcome) for outcome in execute(commands)]
+
+
+def _verdict(outcome: Outcome) -> Verdict:
+    if isinstance(outcome.error, NotYet):
+        return Verdict("kept", str(outcome.error))
+    if isinstance(outcome.error, Refused) and not outcome.error.retryable:
+        return Verdict("ignored", str(outcome.error))
+    verdict: Verdict = outcome.check().reply
+    return verdict
+
+
+def _follow_attempt(account: ProviderAccount, report: PaymentReport) -> None:
+    with suppress(ValueError):
+        live = PaymentAttempt.objects.filter(id=UUID(report.key), account=account, poll_at__isnull=False)
+        if report.state in _FINAL:
+            live.update(state=report.state, poll_at=None, customer="", payment_method="")
+        elif report.state == "processing":
+            live.update(state=report.state)
+
+
+@receiver(erasing)
+def _scrub(sender: object, orders: list[Order], **kwargs: Any) -> None:
+    for order in orders:
+        subjects = {one.reference for one in order.payments} | {one.tracking_number for one in order.shipments}
+        subjects = (subjects | {subject.upper() for subject in subjects}) - {""}
+        theirs = Q(order=order) | Q(shop=order.tenant, subject__in=subjects)
+        IncomingMessage.objects.filter(theirs).exclude(payload="").update(payload="")

@@ -1,0 +1,9 @@
+from django.urls import path
+
+from orders.providers import views
+
+urlpatterns = [
+    path("webhooks/<slug:provider>/<slug:shop>/", views.webhook),
+    path("pay/<str:token>/", views.payment_link),
+    path("pay/<str:token>/status/", views.payment_link, {"reopen": False}),
+]

@@ -1,0 +1,41 @@
+import pytest
+import requests
+
+from actors.storage.pipeline import in_transaction
+from orders.audit import audit
+from orders.models import Shop
+from tests.orders.cast import SHOP
+from tests.orders.providers.world import World
+
+
+@pytest.fixture
+def shop(transactional_db):
+    return Shop.objects.create(slug=SHOP, name="Acme", time_zone="Australia/Brisbane")
+
+
+@pytest.fixture
+def world(shop, clock, monkeypatch):
+    """Every call of an SDK must go to a stand-in, from outside a transaction, and the books must end clean."""
+    send, wrong = requests.Session.send, []
+
+    def watched(session, request, **options):
+        if in_transaction() or not request.url.startswith((f"{made.stripe.url}/", f"{made.easypost.url}/")):
+            wrong.append(request.url)
+            raise AssertionError(request.url)
+        made.calls.append(request)
+        return send(session, request, **options)
+
+    monkeypatch.setattr(requests.Session, "send", watched)
+    with World(clock) as made:
+        yield made
+    assert (wrong, list(audit())) == ([], [])
+
+
+@pytest.fixture
+def stripe(world):
+    return world.stripe
+
+
+@pytest.fixture
+def easypost(world):
+    return world.easypost
