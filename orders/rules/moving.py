@@ -6,7 +6,10 @@ from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
 from orders.rules import guards, holds, inventory, parcels, payments
 from orders.rules.inventory import Shelf
-from orders.status import AWAITING_PAYMENT, CANCELLED, DELIVERED, NEW, OPEN, PAID, RETURNED, SENT, UNPAID
+from orders.status import AWAITING_PAYMENT, CANCELLED, DELIVERED, NEW, OPEN, RETURNED, SENT, UNPAID
+
+#: PAID, and any state that is added between it and shipping.
+_PAID = set(OPEN) - set(UNPAID)
 
 
 def move(order: Order, msg: Move, shelf: Shelf) -> Effects:
@@ -37,7 +40,7 @@ def _misfit(order: Order, msg: Move, due: int) -> str | None:
         (target in (NEW, AWAITING_PAYMENT, CANCELLED) and order.shipments, "some of it has shipped"),
         (target in OPEN and order.shipments and not order.units_to_ship, "all of it has shipped"),
         (target in UNPAID and guards.covered(order), "it has been paid"),
-        (target == PAID and due and (msg.source in UNPAID or not order.paid), "money is still due"),
+        (target in _PAID and due and (msg.source in UNPAID or not order.paid), "money is still due"),
         (target in (*SENT, RETURNED) and order.units_to_ship, "it has units left to ship"),
         (target == RETURNED and not guards.all_back(order), "not all of it has come back"),
     ]

@@ -8,8 +8,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection, transaction
 
-from actors import StateNotEnabled
+from actors import Move, StateNotEnabled
 from actors.models import Letter, OutboxJob
+from actors.rollout import moving
 from actors.rollout.refusals import OutOfOrder, check_change
 from actors.rollout.standing import Standing
 from actors.testing import drain, race, timers
@@ -17,7 +18,7 @@ from orders import messages
 from orders.audit import audit
 from orders.jobs import SendMail
 from orders.models import Order
-from orders.status import EVERY_STATE
+from orders.status import EVERY_STATE, OPEN, SENT, UNPAID
 from tests.orders.cast import SHOP, in_state, place, send, set_stock, stock
 
 pytestmark = pytest.mark.usefixtures("shop")
@@ -103,10 +104,11 @@ class TestMove:
                     assert send(order).status == source
                 assert list(audit()) == []
                 transaction.set_rollback(True)
-        unpaid = {"NEW", "AWAITING_PAYMENT", "ACCEPTED", "CANCELLED"}
-        sent = {"SHIPPED", "DELIVERED"}
-        possible = {"PAID": {"CANCELLED"}, "CANCELLED": set(), "SHIPPED": sent, "DELIVERED": sent, "RETURNED": sent}
-        assert landed == possible.get(source, unpaid) - {source}
+        if source in OPEN:
+            possible = {state for state in OPEN if (state in UNPAID) == (source in UNPAID)} | {"CANCELLED"}
+        else:
+            possible = set() if source == "CANCELLED" else set(SENT)
+        assert landed == possible - {source}
 
     def test_it_is_in_the_history_and_takes_timers_and_stock_along_without_mail(self):
         set_stock("MUG", 5)
@@ -126,6 +128,12 @@ class TestMove:
         place(), place()
         assert "Would move 2" in move("NEW", "ACCEPTED", "--dry-run", "--batch", 1)
         assert statuses() == ["NEW", "NEW"]
+
+    def test_it_goes_on_where_it_was_stopped(self):
+        place(), place(), place()
+        next(moving.move(Order.objects.filter(status="NEW"), Move("NEW", "ACCEPTED", "Why"), batch=2, dry_run=False))
+        assert statuses() == ["ACCEPTED", "ACCEPTED", "NEW"]
+        assert "Moved 1 " in move("NEW", "ACCEPTED")
 
     def test_a_row_that_is_refused_is_named_and_the_others_move(self):
         set_stock("MUG", 3)

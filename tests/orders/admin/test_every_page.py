@@ -11,6 +11,7 @@ from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from actors.models import ProcessReport
 from orders.models import Order
 from tests.orders.admin.scene import MARK, furnish
 from tests.orders.admin.staff import Staff
@@ -33,11 +34,11 @@ def addresses(scene):
 
 
 def everything():
-    """Every stored row that is not about logging in."""
+    """Every stored row that is not about logging in, or this process's sign of life."""
     tables = [
         m for m in apps.get_models(include_auto_created=True) if m._meta.app_label in ("orders", "actors", "auth")
     ]
-    return {m._meta.label: sorted(map(repr, m._base_manager.values_list())) for m in tables}
+    return {m._meta.label: sorted(map(repr, m._base_manager.values_list())) for m in tables if m is not ProcessReport}
 
 
 def attempts(scene, url):
