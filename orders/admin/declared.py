@@ -57,6 +57,12 @@ _LABELS = {
     "line2": "Street, second line",
     "pay": "Mark as paid",
     "deliver": "Mark as delivered",
+    "deliver_parcel": "Mark parcel as delivered",
+    "confirm_refund": "Mark refund as paid out",
+    "fail_refund": "Mark refund as failed",
+    "resend_parcel": "Lost: send again",
+    "refund_parcel": "Lost: refund",
+    "delta": "Units to add, or with a minus to take away",
     "shipment": "Parcel",
     "sku": "SKU",
 }

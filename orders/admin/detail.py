@@ -9,18 +9,19 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from actors import Refused, StaleVersion
+from actors import Message, Refused, StaleVersion
 from actors.admin.diagram import draw
 from orders.admin import badges, prefill, sending, story, timeline
 from orders.admin.access import LARGEST_ID, open_order, require, user_of
-from orders.admin.declared import label, purpose, why_not
+from orders.admin.declared import Input, inputs_of, label, purpose, why_not
 from orders.admin.forms import OnceForm
 from orders.admin.pages import page
 from orders.models import Order
 
 _TIMELINE = 100
 #: The next thing that usually happens to an order gets the strong button.
-_USUAL = ("confirm_refund", "release", "ship", "deliver", "pay")
+_USUAL = ("ship", "deliver", "pay")
+_WITH_BUTTONS = ("holds", "payments", "refunds", "shipments")
 
 
 class CommandForm(OnceForm):
@@ -35,17 +36,19 @@ class Button:
     purpose: str
     url: str
     blocked: str
+    #: The child row that it needs, if the page has a place beside such rows.
+    about: Input | None
+
+
+def _button(order: Order, message: type[Message]) -> Button:
+    name, about = message.stored_name, (i for i in inputs_of(message) if i.required and i.children in _WITH_BUTTONS)
+    url = reverse("admin:orders_order_command", args=[order.id, name])
+    return Button(name, label(name), purpose(message), url, why_not(order, message), next(about, None))
 
 
 def _buttons(request: HttpRequest, order: Order) -> dict[str, Button]:
     return {
-        name: Button(
-            name,
-            label(name),
-            purpose(message),
-            reverse("admin:orders_order_command", args=[order.id, name]),
-            why_not(order, message),
-        )
+        name: _button(order, message)
         for name, message in Order.actor_type.commands.items()
         if user_of(request).has_perm(Order.actor_type.permission(name))
     }
@@ -69,7 +72,7 @@ def _show(request: HttpRequest, order: Order, *, status: int = 200, **context: A
         parcels=[(parcel, [(names[id], units) for id, units in parcel.units.items()]) for parcel in order.shipments],
         subtotal=sum(line.quantity * line.unit_price for line in order.lines),
         can=allowed,
-        allowed=sorted(allowed.values(), key=lambda button: button.name != usual),
+        allowed=sorted((b for b in allowed.values() if not b.about), key=lambda button: button.name != usual),
         usual=usual,
         blocked=[button for button in buttons.values() if button.blocked],
         entries=entries[:most],
@@ -117,11 +120,10 @@ def command_page(request: HttpRequest, id: int, name: str) -> HttpResponse:
 
 
 def _show_form(request: HttpRequest, order: Order, form: CommandForm, seen: int, status: int = 200) -> HttpResponse:
-    cls, name = form.cls, form.cls.stored_name
+    name = form.cls.stored_name
     missed = story.steps(order, after=seen) if seen < order.version and not sending.is_quiet(name) else []
-    command = Button(name, label(name), purpose(cls), request.path, why_not(order, cls))
     stale = [timeline.entry_for(step) for step in missed if not sending.is_quiet(step.command)]
-    return _show(request, order, status=status, form=form, command=command, stale=stale)
+    return _show(request, order, status=status, form=form, command=_button(order, form.cls), stale=stale)
 
 
 def _preview(request: HttpRequest, order: Order, form: CommandForm) -> dict[str, Any]:

@@ -42,8 +42,12 @@ _UNITS = {
 }
 
 
+def offers(children: str, child: Any) -> bool:
+    return children not in _OFFERED or _OFFERED[children](child)
+
+
 def choices(order: Order, children: str) -> list[tuple[int, str]]:
-    offered, name = filter(_OFFERED.get(children), getattr(order, children)), _NAMES.get(children)
+    offered, name = [child for child in getattr(order, children) if offers(children, child)], _NAMES.get(children)
     return [(child.id, name(child, order.currency).strip() if name else str(child)) for child in offered]
 
 

@@ -140,12 +140,12 @@ def _customer(old: Any, new: Any) -> Iterator[Deed]:
     if old is None or new.erased:
         return
     for name, said in ("name", "name"), ("email", "e-mail"), ("shipping_address", "address"):
-        was, now = (", ".join(text_of(getattr(row, name))) or "nothing" for row in (old, new))
+        was, now = (", ".join(_parts(getattr(row, name))) or "nothing" for row in (old, new))
         if was != now:
             yield Deed("change", f"the {said} from “{was}” to “{now}”")
 
 
-def text_of(value: Any) -> list[str]:
+def _parts(value: Any) -> list[str]:
     """A text, or the filled parts of an address."""
     if isinstance(value, dict):  # As the history has it, with its keys in no particular order.
         value = Address(**value)

@@ -1,0 +1,66 @@
+"""A command that the back office has never heard of."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import pytest
+from django.apps import apps
+
+from actors import Effects, receives
+from actors.registry import ActorType
+from actors.upkeep import create_permissions
+from orders.admin import roles, runs
+from orders.messages import Amount, OrderMessage, Reason
+from orders.models import Order
+from tests.orders.admin.staff import Staff, text
+from tests.orders.admin.test_bulk import run
+from tests.orders.cast import place, send
+
+
+@dataclass(frozen=True)
+class GiftWrap(OrderMessage):
+    """Wrap it up, for a fee."""
+
+    reason: Reason
+    paper: Literal["plain", "gold"] = "plain"
+    fee: Amount = 100
+
+
+def gift_wrap(self, msg: GiftWrap) -> Effects:
+    self.total += msg.fee * (2 if msg.paper == "gold" else 1)
+    return []
+
+
+@pytest.fixture(autouse=True)
+def declared(db, monkeypatch):
+    monkeypatch.setattr(Order, "gift_wrap", receives(gift_wrap), raising=False)
+    fresh = ActorType(Order)
+    for table in "handlers", "messages", "commands":
+        monkeypatch.setattr(Order.actor_type, table, getattr(fresh, table))
+    create_permissions(apps.get_app_config("orders"))
+    roles.install()
+    runs.fitting.cache_clear()
+    yield
+    runs.fitting.cache_clear()
+
+
+def test_it_gets_a_button_a_form_a_preview_and_a_timeline_entry(manager):
+    order = place()
+    assert "Gift wrap" in text(manager.order(order))
+    assert manager.preview(order, "gift_wrap") == "This changes the total from EUR 15.00 to EUR 16.00."
+    assert "Gift wrap by mia" in text(manager.do(order, "gift_wrap", reason="Birthday", paper="gold", fee="2,50"))
+    assert order.total == 2000
+
+
+def test_it_gets_a_bulk_action(manager):
+    order = place()
+    run(manager, "gift_wrap", order, reason="Christmas", paper="gold")
+    assert send(order).total == 1700
+
+
+def test_it_goes_to_the_role_that_its_fields_suggest(shop):
+    order = place()
+    assert {role for role in roles.ROLES if "gift_wrap" in Staff(role, shop).order(order).context["can"]} == {
+        "finance",
+        "manager",
+    }
