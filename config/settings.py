@@ -59,6 +59,7 @@ INSTALLED_APPS = [
 ]
 
 TIME_ZONE = "UTC"
+FORMAT_MODULE_PATH = "orders.admin.formats"
 
 # Database
 

@@ -95,7 +95,7 @@ class ActorTypeAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
         return self._page(
             request,
             "actor",
-            actor.key,
+            f"{actor_type.model._meta.object_name} {actor.key}",
             actor_type=actor_type,
             actor=actor,
             state=_state(actor_type, actor),

@@ -1,7 +1,9 @@
 """Reads from a message class all that the back office shows of it."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from msgspec import inspect
@@ -44,10 +46,12 @@ class Input:
         return inputs_of(held.cls) if isinstance(held, inspect.DataclassType) else []
 
 
-def inputs_of(cls: type) -> list[Input]:
+def _read_inputs(cls: type) -> list[Input]:
     declared = reader(cls).declared.items()
     return [Input(name, *unwrap(inspect.type_info(hint)), default) for name, (hint, default) in declared]
 
+
+inputs_of: Callable[[Any], list[Input]] = cache(_read_inputs)
 
 _LABELS = {
     "add_note": "Add a note",

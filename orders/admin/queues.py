@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, Subquery
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import BooleanField, Exists, Func, OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from orders.models import Hold, Order, Refund, Shipment
-from orders.models.indexes import UNSETTLED
+from orders.models.indexes import DUE, OWED
 from orders.status import AWAITING_PAYMENT, TO_SHIP
 
 SOON = timedelta(days=1)
@@ -18,7 +19,6 @@ SOON = timedelta(days=1)
 _holds = Hold.objects.filter(released_at=None)
 _refunds = Refund.objects.filter(status=Refund.Status.REQUESTED)
 _trouble = Shipment.objects.filter(status=Shipment.Status.TROUBLE)
-_overpaid = Q(paid__gt=F("total") - F("credited") + F("refunded"))
 
 
 @dataclass(frozen=True)
@@ -31,21 +31,28 @@ class Queue:
     alarming: bool = False
 
 
+def _among(ids: Any) -> Q:
+    """As an array they are looked up by primary key, whereas a join may be planned as a scan of all orders."""
+    return Q(
+        Func("id", ArraySubquery(ids), template="%(expressions)s)", arg_joiner=" = any(", output_field=BooleanField())
+    )
+
+
 def _first(rows: Any, time: str) -> Subquery:
     return Subquery(rows.filter(order=OuterRef("id")).order_by(time).values(time)[:1])
 
 
 QUEUES = {
     "to_ship": Queue("To ship", lambda: Q(~Exists(_holds.filter(order=OuterRef("id"))), status__in=list(TO_SHIP))),
-    "on_hold": Queue("On hold", lambda: Q(id__in=_holds.values("order")), _first(_holds, "placed_at")),
+    "on_hold": Queue("On hold", lambda: _among(_holds.values("order")), _first(_holds, "placed_at")),
     "due_soon": Queue("Payment due soon", lambda: Q(status=AWAITING_PAYMENT, deadline_at__lt=timezone.now() + SOON)),
     "owed": Queue(
         "Money owed to customers",
-        lambda: Q(id__in=_refunds.values("order").union(Order.objects.filter(UNSETTLED, _overpaid).values("id"))),
+        lambda: _among(_refunds.values("order").union(Order.objects.filter(OWED).values("id"))),
         Coalesce(_first(_refunds, "requested_at"), "updated_at"),
     ),
-    "to_collect": Queue("Money still to collect", lambda: UNSETTLED & ~_overpaid),
+    "to_collect": Queue("Money still to collect", lambda: DUE),
     "trouble": Queue(
-        "Parcel trouble", lambda: Q(id__in=_trouble.values("order")), _first(_trouble, "shipped_at"), alarming=True
+        "Parcel trouble", lambda: _among(_trouble.values("order")), _first(_trouble, "shipped_at"), alarming=True
     ),
 }

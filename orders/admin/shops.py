@@ -1,6 +1,7 @@
 """A shop's settings: itself, its payment methods, its e-mails and its API keys."""
 
 import zoneinfo
+from functools import cache
 from typing import Any
 
 from django import forms
@@ -14,6 +15,11 @@ from orders.admin.story import counted
 from orders.models import ApiKey, Shop
 
 
+@cache
+def _zones() -> list[tuple[str, str]]:
+    return [(name, name) for name in sorted(zoneinfo.available_timezones())]
+
+
 class ShopAdmin(PerShopAdmin):
     shop_field = "slug"
     list_display = ("name", "slug", "time_zone", "sender")
@@ -25,7 +31,7 @@ class ShopAdmin(PerShopAdmin):
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "time_zone":
-            kwargs["widget"] = forms.Select(choices=[(name, name) for name in sorted(zoneinfo.available_timezones())])
+            kwargs["widget"] = forms.Select(choices=_zones())
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -51,9 +57,12 @@ class MailSettingAdmin(PerShopAdmin):
 
 
 class ApiKeyAdmin(PerShopAdmin):
-    list_display = ("__str__", "shop", "read_only", "created_at", "revoked_at")
+    list_display = ("__str__", "shop", "access", "created_at", "revoked_at")
     ordering = ("-id",)
     actions = ("revoke",)
+
+    def access(self, key: ApiKey) -> str:
+        return "None" if key.revoked_at else "Read" if key.read_only else "Read and write"
 
     def get_readonly_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> list[str]:
         return ["shop", "read_only", "created_at", "revoked_at"] if obj else []

@@ -50,7 +50,7 @@ class StaffAdmin(Titled, UserAdmin):  # type: ignore[type-arg]
     heading = "Staff"
     form, add_form = StaffForm, NewStaffForm
     add_form_template = None
-    list_display = ("username", "get_full_name", "roles", "works_in", "is_active", "last_login")
+    list_display = ("username", "first_name", "last_name", "roles", "works_in", "is_active", "last_login")
     list_filter = ()
     readonly_fields = ("roles", "works_in")
     filter_horizontal = ()

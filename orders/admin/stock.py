@@ -1,5 +1,7 @@
 """Stock: what is on the shelves, with a form for each of its commands."""
 
+from typing import Any
+
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -13,7 +15,7 @@ from orders.admin.fields import KeyField, ShopField
 from orders.admin.forms import OnceForm
 from orders.admin.pages import page
 from orders.messages import SetStock
-from orders.models import Stock
+from orders.models import Order, Stock
 
 _HISTORY = 50
 
@@ -72,8 +74,15 @@ class StockAdmin(ReadOnly, PerShopAdmin):
         if sent in offered and offered[sent].is_valid() and _send(request, offered[sent], stock.tenant, stock.key):
             return redirect(request.path)
         commands = [(name, label(name), purpose(form.cls), form) for name, form in offered.items()]
-        history = Stock.history.filter(id=stock.id)[:_HISTORY]
+        history = [(row, _cause(row)) for row in Stock.history.filter(id=stock.id)[:_HISTORY]]
         return page(request, "stock", f"Stock of {stock.key}", stock=stock, commands=commands, history=history)
+
+
+def _cause(version: Any) -> str:
+    """A change that an order made has that order's address as its reason."""
+    reason = version.history_change_reason or ""
+    key = reason.removeprefix(f"{Order.actor_type.name}({version.tenant}/")
+    return reason if key == reason else f"order {key.removesuffix(')')}"
 
 
 def _send(request: HttpRequest, form: OnceForm, tenant: str, sku: str) -> int | None:

@@ -95,7 +95,7 @@ class WebhookEndpointAdmin(PerShopAdmin):
 class WebhookAttemptAdmin(ReadOnly, PerShopAdmin):
     shop_field = "endpoint__shop"
     heading = "Webhook log"
-    list_display = ("at", "event_type", "about", "endpoint", "result", "number", "position")
+    list_display = ("at", "event_type", "about", "endpoint", "result", "attempt", "position")
     list_display_links = None
     list_select_related = ("endpoint", "order")
     ordering = ("-id",)
@@ -105,6 +105,9 @@ class WebhookAttemptAdmin(ReadOnly, PerShopAdmin):
     @admin.display(description="order")
     def about(self, attempt: WebhookAttempt) -> str:
         return order_link(attempt.order)
+
+    def attempt(self, attempt: WebhookAttempt) -> int:
+        return attempt.number
 
     def result(self, attempt: WebhookAttempt) -> str:
         tone, text = ("bad", attempt.error) if attempt.error else ("good", attempt.status_code)

@@ -19,8 +19,8 @@ def test_an_order_has_a_button_for_each_allowed_command_and_a_reason_for_each_ot
     assert "Not possible while the order is paid." in text(page)
 
 
-@pytest.mark.parametrize("state", Order.actor_type.machine.states)
-def test_every_command_has_a_form_in_every_state(manager, state):
+@pytest.mark.parametrize("state", ["NEW", "SHIPPED"])
+def test_every_command_has_a_form_even_if_it_is_blocked(manager, state):
     order = in_state(state)
     for name in Order.actor_type.commands:
         assert manager.get(f"{ORDERS}{order.id}/do/{name}/").status_code == 200

@@ -69,7 +69,13 @@ settings.configure(
         "django.contrib.auth.middleware.AuthenticationMiddleware",
         "django.contrib.messages.middleware.MessageMiddleware",
     ],
-    TEMPLATES=[{"BACKEND": "django.template.backends.django.DjangoTemplates", "APP_DIRS": True}],
+    TEMPLATES=[{
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {"context_processors": [
+            "django.template.context_processors.request", "django.contrib.auth.context_processors.auth"
+        ]},
+    }],
     ROOT_URLCONF="__main__", SECRET_KEY="for this test", STATIC_URL="/static/", ALLOWED_HOSTS=["testserver"],
 )
 django.setup()

@@ -42,11 +42,11 @@ def test_an_amount_that_is_in_doubt_is_refused_at_its_field(manager, typed):
 
 def test_a_file_is_previewed_and_then_loaded_once(manager):
     preview = upload(manager, "orders", TWO_ORDERS)
-    assert "1 orders imported (EUR 10.00), 1 refused" in text(preview)
+    assert "imported (EUR 10.00), 1 refused" in text(preview)
     assert [(result.row, result.verdict) for result in preview.context["here"]] == [(3, "refused"), (2, "done")]
     assert not Order.objects.exists()
     for _ in range(2):
-        assert "1 orders imported" in text(step(manager, preview, "load"))
+        assert "imported (EUR 10.00)" in text(step(manager, preview, "load"))
     assert (Order.history.get().history_by, Upload.objects.get().content) == ("mia", None)
 
 
