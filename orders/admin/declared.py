@@ -55,6 +55,8 @@ inputs_of: Callable[[Any], list[Input]] = cache(_read_inputs)
 
 _LABELS = {
     "add_note": "Add a note",
+    "by_hand": "Pay out by hand",
+    "charge": "Charge a saved card",
     "deadline_at": "Deadline",
     "email": "E-mail",
     "line1": "Street",

@@ -16,8 +16,11 @@ from orders.admin.access import LARGEST_ID, open_order, require, user_of
 from orders.admin.declared import Input, inputs_of, label, purpose, why_not
 from orders.admin.forms import OnceForm
 from orders.admin.pages import page
+from orders.api.charge import Charge
+from orders.messages import Pay
 from orders.models import Order
 
+CHARGE = Order.actor_type.permission(Charge.stored_name)
 _TIMELINE = 100
 #: The next thing that usually happens to an order gets the strong button.
 _USUAL = ("ship", "deliver", "pay")
@@ -42,16 +45,19 @@ class Button:
 
 def _button(order: Order, message: type[Message]) -> Button:
     name, about = message.stored_name, (i for i in inputs_of(message) if i.required and i.children in _WITH_BUTTONS)
-    url = reverse("admin:orders_order_command", args=[order.id, name])
-    return Button(name, label(name), purpose(message), url, why_not(order, message), next(about, None))
+    if message is Charge:
+        url, blocked = reverse("admin:orders_order_charge", args=[order.id]), why_not(order, Pay)
+    else:
+        url, blocked = reverse("admin:orders_order_command", args=[order.id, name]), why_not(order, message)
+    return Button(name, label(name), purpose(message), url, blocked, next(about, None))
 
 
 def _buttons(request: HttpRequest, order: Order) -> dict[str, Button]:
-    return {
-        name: _button(order, message)
-        for name, message in Order.actor_type.commands.items()
-        if user_of(request).has_perm(Order.actor_type.permission(name))
-    }
+    commands = dict(Order.actor_type.commands)
+    if order.due and order.shop.payment_providers:
+        commands[Charge.stored_name] = Charge
+    allowed = user_of(request).has_perm
+    return {name: _button(order, cls) for name, cls in commands.items() if allowed(Order.actor_type.permission(name))}
 
 
 def _show(request: HttpRequest, order: Order, *, status: int = 200, **context: Any) -> HttpResponse:
@@ -92,41 +98,51 @@ def command_page(request: HttpRequest, id: int, name: str) -> HttpResponse:
         raise Http404
     require(request, Order.actor_type.permission(name))
     order = open_order(request, id)
-    seen = (request.POST or request.GET).get("version", "")
-    version = min(int(seen), order.version) if seen.isdecimal() and len(seen) < 20 else order.version
+    seen = version_seen(request, order)
     if request.method != "POST":
         form = CommandForm(cls, order=order, initial=request.GET.dict() | {"version": order.version})
-        return _show_form(request, order, form, version)
+        return show_form(request, order, form, seen)
     if "_preview" in request.POST:
-        form = CommandForm(cls, request.POST, order=order)
-        return render(request, "orders/admin/preview.html", _preview(request, order, form))
+        return preview(request, **_rehearse(request, order, CommandForm(cls, request.POST, order=order)))
     # Read against the order that the page showed, or a second click would find its own choice gone.
-    form = CommandForm(cls, request.POST, order=order if version == order.version else order.as_of(version=version))
-    refusal: Refused | None = None
-    if form.is_valid():
-        try:
-            sending.send(request, order, form.message, version, form.key(request)).check()
-        except Refused as error:
-            refusal = error
-        else:
-            messages.success(request, "Done." if sending.is_quiet(name) else _done(open_order(request, id), version))
-            return redirect("admin:orders_order_change", id)
+    form = CommandForm(cls, request.POST, order=order if seen == order.version else order.as_of(version=seen))
+    if not form.is_valid():
+        return show_again(request, id, cls, seen, None)
+    try:
+        sending.send(request, order, form.message, seen, form.key(request)).check()
+    except Refused as refusal:
+        return show_again(request, id, cls, seen, refusal)
+    messages.success(request, "Done." if sending.is_quiet(name) else _done(open_order(request, id), seen))
+    return redirect("admin:orders_order_change", id)
+
+
+def version_seen(request: HttpRequest, order: Order) -> int:
+    seen = (request.POST or request.GET).get("version", "")
+    return min(int(seen), order.version) if seen.isdecimal() and len(seen) < 20 else order.version
+
+
+def preview(request: HttpRequest, **context: Any) -> HttpResponse:
+    return render(request, "orders/admin/preview.html", context)
+
+
+def show_again(request: HttpRequest, id: int, cls: type[Message], seen: int, refusal: Refused | None) -> HttpResponse:
+    """What was typed, on the order as it stands now and ready for another try."""
     order, typed = open_order(request, id), request.POST.copy()
     typed["version"], typed["token"] = str(order.version), prefill.token()
     form = CommandForm(cls, typed, order=order)
     if form.is_valid() and refusal and not isinstance(refusal, StaleVersion):
         form.refuse(refusal)
-    return _show_form(request, order, form, version, status=409 if refusal else 200)
+    return show_form(request, order, form, seen, status=409 if refusal else 200)
 
 
-def _show_form(request: HttpRequest, order: Order, form: CommandForm, seen: int, status: int = 200) -> HttpResponse:
+def show_form(request: HttpRequest, order: Order, form: CommandForm, seen: int, status: int = 200) -> HttpResponse:
     name = form.cls.stored_name
     missed = story.steps(order, after=seen) if seen < order.version and not sending.is_quiet(name) else []
     stale = [timeline.entry_for(step) for step in missed if not sending.is_quiet(step.command)]
     return _show(request, order, status=status, form=form, command=_button(order, form.cls), stale=stale)
 
 
-def _preview(request: HttpRequest, order: Order, form: CommandForm) -> dict[str, Any]:
+def _rehearse(request: HttpRequest, order: Order, form: CommandForm) -> dict[str, Any]:
     """A reason changes no outcome, so the preview need not wait for one to be typed."""
     typed = request.POST.copy()
     for name, field in form.fields.items():

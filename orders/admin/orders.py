@@ -6,7 +6,7 @@ from typing import Any
 from django.urls import URLPattern, path
 
 from actors.admin.access import ReadOnly
-from orders.admin import bulk, detail, erasing, listing, phone, printing, uploads
+from orders.admin import bulk, charging, detail, erasing, listing, phone, printing, uploads
 from orders.admin.access import PerShopAdmin
 
 
@@ -19,6 +19,7 @@ class OrderAdmin(ReadOnly, PerShopAdmin):
             "add": ("add/", phone.phone_order),
             "change": ("<int:id>/change/", detail.order_page),
             "command": ("<int:id>/do/<slug:name>/", detail.command_page),
+            "charge": ("<int:id>/charge/", charging.charge_page),
             "slip": ("<int:id>/slip/", printing.packing_slip),
             "runs": ("runs/", bulk.run_list),
             "run": ("runs/<int:id>/", bulk.run_page),

@@ -20,7 +20,7 @@ _COMMANDS = {
 _EXTRAS = {
     "support": {"orders.add_order"},
     "warehouse": {Stock.actor_type.permission(name) for name in Stock.actor_type.commands},
-    "finance": {"orders.export_order", "orders.change_unmatchedpayment"},
+    "finance": {"orders.export_order", "orders.charge_order", "orders.change_unmatchedpayment"},
     "manager": {"auth.view_user", "auth.add_user", "auth.change_user"},
 }
 _SUPERUSERS_ONLY = {"orders.add_shop", "orders.delete_shop"}

@@ -21,7 +21,7 @@ def is_quiet(command: str) -> bool:
     return bool(getattr(Order.actor_type.messages.get(command), "quiet", False))
 
 
-def _as_good_as(order: Order, seen: int) -> int:
+def as_good_as(order: Order, seen: int) -> int:
     """The last version that only quiet messages separate from the one that was seen."""
     later = Order.history.filter(id=order.id, version__gt=seen).order_by("version")
     return seen + len(list(takewhile(is_quiet, later.values_list("history_command", flat=True))))
@@ -29,11 +29,11 @@ def _as_good_as(order: Order, seen: int) -> int:
 
 def send(request: HttpRequest, order: Order, message: Message, seen: int, key: str) -> Outcome:
     """Both halves of a double click arrive at the same version, and so at the same idempotency key."""
-    version = None if is_quiet(message.stored_name) else _as_good_as(order, seen)
+    version = None if is_quiet(message.stored_name) else as_good_as(order, seen)
     while True:
         command = _addressed(request, order)
         (outcome,) = execute([Command(Order, message, **command, version=version, idempotency_key=f"{key}:{version}")])
-        if not isinstance(outcome.error, StaleVersion) or version == (version := _as_good_as(order, seen)):
+        if not isinstance(outcome.error, StaleVersion) or version == (version := as_good_as(order, seen)):
             return outcome
 
 

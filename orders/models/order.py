@@ -48,7 +48,11 @@ class Order(ReportedOrder):
 
     class Meta:
         default_permissions = ("add", "view")
-        permissions = [("export_order", "Can export orders"), ("erase_order", "Can erase a customer")]
+        permissions = [
+            ("charge_order", "Can charge a saved card"),
+            ("export_order", "Can export orders"),
+            ("erase_order", "Can erase a customer"),
+        ]
         indexes = [
             models.Index(fields=["tenant", "id"], name="orders_order_newest"),
             models.Index(fields=["tenant", "status", "id"], name="orders_order_by_status"),

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from actors.models import OutboxJob
 from actors.testing import race
-from orders import messages
+from orders import facts, messages
 from orders.models import Order
 from tests.orders.admin.staff import ORDERS, Staff, text, values
 from tests.orders.cast import in_state, line, paid, place, send, set_stock, stock, units
@@ -179,3 +179,14 @@ def test_a_phone_order_names_the_row_that_is_wrong_and_a_taken_reference(manager
     assert list(manager.post(f"{ORDERS}add/", form | {"lines.1.unit_price": "5"}).context["form"].errors) == [
         "reference"
     ]
+
+
+def test_a_tracking_scan_does_not_make_a_page_stale_and_trouble_fills_its_queue(manager):
+    order = in_state("SHIPPED")
+    form, parcel = manager.form(order, "deliver"), (order.shipments[0].id, order.shipments[0].tracking_number)
+    send(order, facts.ParcelScanned(*parcel, "out_for_delivery"))
+    assert "as out for delivery" in text(manager.submit(order, "deliver", form))
+    assert order.status == "DELIVERED"
+    stuck = in_state("SHIPPED")
+    send(stuck, facts.ParcelTroubled(stuck.shipments[0].id, stuck.shipments[0].tracking_number, "failed"))
+    assert manager.listed(queue="trouble") == [stuck.key]

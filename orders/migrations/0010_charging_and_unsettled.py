@@ -10,6 +10,17 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AlterModelOptions(
+            name="order",
+            options={
+                "default_permissions": ("add", "view"),
+                "permissions": [
+                    ("charge_order", "Can charge a saved card"),
+                    ("export_order", "Can export orders"),
+                    ("erase_order", "Can erase a customer"),
+                ],
+            },
+        ),
         migrations.RemoveIndex(
             model_name="order",
             name="orders_order_unsettled",
