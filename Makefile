@@ -4,7 +4,7 @@ REF ?= HEAD~1
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --custom-compile-command "make pins"
 
-.PHONY: run test test-previous browser trial lint bench chaos hosts pins
+.PHONY: run test test-previous browser trial lint bench fuzz chaos hosts pins
 
 run: .venv/base.installed
 	exec $(BIN)/python manage.py up --demo $(ARGS)
@@ -32,6 +32,9 @@ lint: .venv/dev.installed
 
 bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks $(ARGS)
+
+fuzz: .venv/dev.installed
+	$(BIN)/python -m pytest --capture=no tests/config/fuzz.py $(ARGS)
 
 # ARGS go to the full run. The proof that its checker can fail comes first.
 chaos: .venv/dev.installed

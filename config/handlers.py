@@ -4,7 +4,7 @@ from django.conf import settings
 from django.core.handlers.exception import convert_exception_to_response
 from django.core.handlers.wsgi import WSGIHandler
 from django.db import connection
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from config import limits
 from config.refusals import Refusal
@@ -62,6 +62,8 @@ class Api(Limited):
             self._failures.allows(f"key {key}")
             if not self._failures.allows(f"address {limits.client_address(request.META)}"):
                 return _slow_down("Too many requests from this address have had no valid API key.")
+        if isinstance(response, HttpResponse):
+            response["Content-Length"] = len(response.content)  # Or it is sent in chunks, with one more write.
         return response
 
 

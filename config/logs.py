@@ -6,6 +6,7 @@ does. So an exception is logged by its type, its codes and its frames, and never
 
 import json
 import logging
+import re
 import traceback
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -14,6 +15,9 @@ import psycopg
 
 from actors.errors import Refused
 from actors.tracing import request_id
+
+#: Whoever has this path can see the order and pay for it.
+_PAYMENT_LINK = re.compile(r"(?<=/pay/)[^/\s]+")
 
 
 class JsonLines(logging.Formatter):
@@ -31,7 +35,7 @@ class JsonLines(logging.Formatter):
             "logger": record.name,
             "process": record.process,
             "request_id": request_id.get(),
-            "message": self._message(record, raised),
+            "message": _PAYMENT_LINK.sub("...", self._message(record, raised)),
             **getattr(record, "fields", {}),
             "exceptions": [{"error": self._describe(error), "frames": _frames(error)} for error in raised] or None,
         }

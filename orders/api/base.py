@@ -98,6 +98,11 @@ class Endpoint(APIView):
             raise validation.refusal({"If-Match": ['It must be one ETag, such as "3".']})
         return int(match[1])
 
+    def refuse_if_match(self) -> None:
+        """Its sender counts on a condition, and a request for several orders has no one version to hold it against."""
+        if self.if_match() is not None:
+            raise validation.refusal({"If-Match": ["It applies only to a request for one order or SKU."]})
+
     def once(self, asked: object, work: Callable[[], object]) -> HttpResponse:
         """For a request that is not one command. With an idempotency key, a repeat gets the first result."""
         if (key := self.idempotency_key()) is None:

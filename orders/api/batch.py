@@ -42,6 +42,7 @@ class Commands(Endpoint):
     @operation("batch", bodies.Results[bodies.BatchResult], body=_schema())
     def post(self, request: Request) -> HttpResponse:
         """Run up to 1,000 commands. Those for one order run in the order given, and a refusal stops no other."""
+        self.refuse_if_match()
         items = validation.reader(Batch).read(self.fields())[0].commands
         if len(items) > MOST:
             raise problems.TooLarge(f"A batch holds at most {MOST:,} commands, and this one has {len(items):,}.")

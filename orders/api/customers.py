@@ -27,6 +27,7 @@ class Erased(msgspec.Struct):
 class Erase(Endpoint):
     @operation("erase_customer", Erased, body=validation.reader(Whom))
     def post(self, request: Request) -> HttpResponse:
+        self.refuse_if_match()
         whom: Whom = validation.reader(Whom).read(self.fields())[0]
         if bool(whom.email) == bool(whom.reference):
             raise validation.refusal({"email": ["Give either an e-mail address or a reference."]})

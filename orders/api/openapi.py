@@ -3,11 +3,16 @@
 import dataclasses
 import inspect
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
+from django.http import HttpResponse
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from drf_spectacular.views import SpectacularAPIView
+from rest_framework.request import Request
 
 from orders.api.problems import Problem
 from orders.validation import Reader, reader
@@ -38,9 +43,9 @@ _HEADERS = [
     ),
     OpenApiParameter(
         "If-Match",
-        {"type": "string", "pattern": '^"[0-9]{1,18}"$'},
+        {"type": "string", "pattern": r'^(\*|(W/)?"?[0-9]{1,18}"?)$'},
         OpenApiParameter.HEADER,
-        description="The ETag that the sender last saw.",
+        description="The ETag that the sender last saw. Only a request to one order or SKU can have one.",
     ),
 ]
 
@@ -96,3 +101,17 @@ def operation(
 def add_components(result: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
     result["components"].setdefault("schemas", {}).update(_components)
     return result
+
+
+class Schema(SpectacularAPIView):
+    """It needs no key and is slow to make, so a process makes it once."""
+
+    def _get_schema_response(self, request: Request) -> HttpResponse:
+        renderer: Any = type(request.accepted_renderer)
+        return HttpResponse(_rendered(renderer), content_type=renderer.media_type)
+
+
+@cache
+def _rendered(renderer: Any) -> bytes:
+    schema = SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
+    return bytes(renderer().render(schema, renderer.media_type, {}))

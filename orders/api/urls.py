@@ -2,10 +2,10 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import include, path, re_path, register_converter
 from django.urls.converters import IntConverter
 from django.views.decorators.csrf import csrf_exempt
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
+from drf_spectacular.views import SpectacularSwaggerView
 
 from actors import NotFound
-from orders.api import batch, charge, customers, events, orders, problems, stock
+from orders.api import batch, charge, customers, events, openapi, orders, problems, stock
 from orders.models import Order
 
 
@@ -37,7 +37,7 @@ urlpatterns = [
     path("v1/customers/erase/", customers.Erase.as_view()),
     path("v1/events/", events.Events.as_view()),
     path("v1/stock/<path:sku>/", stock.OneStock.as_view()),
-    path("v1/schema/", SpectacularAPIView.as_view(**public), name="api-schema"),
+    path("v1/schema/", openapi.Schema.as_view(**public), name="api-schema"),
     path("v1/docs/", SpectacularSwaggerView.as_view(url_name="api-schema", **public), name="api-docs"),
     re_path("", unknown),
 ]

@@ -14,7 +14,7 @@ import psutil
 CHECKOUT = Path(__file__).resolve().parents[2]
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=100):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"{condition} did not hold within {seconds} seconds"

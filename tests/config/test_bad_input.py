@@ -71,6 +71,10 @@ def test_a_time_with_no_zone_or_past_the_calendar_is_refused(site, time):
     assert "deadline_at" in response.text
 
 
+def test_a_condition_that_cannot_be_checked_is_not_ignored(site):
+    assert_problem(site.call("orders/batch/", {"commands": []}, {"If-Match": '"3"'}), 400, "INVALID")
+
+
 def test_a_chunked_body_is_read_whole(site):
     order = site.place().json
     assert site.call(f"orders/{order['id']}/accept/", iter([])).status == 200

@@ -47,6 +47,7 @@ def test_one_id_and_one_count_span_all_processes_and_the_log_holds_nothing_perso
         site.call(*pay, {"Idempotency-Key": "k"})
         assert [site.call(*pay).status for _ in range(10)] == [409] * 10
         site.call("orders/?q=ada@example.com")
+        site.call("/pay/hunter2/status/")
         wait_for(lambda: "from-the-proxy" in receiver.request_ids)
         receiver.shutdown()
 

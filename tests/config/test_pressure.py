@@ -97,15 +97,15 @@ def test_without_its_database_every_entrance_says_to_come_back_and_then_recovers
 
     def visit():
         pages = [site.call(path, headers=session) for path in ("/admin/", "/healthz", "/readyz", "orders/")]
-        return [*pages, site.place(), site.log_in("wrong")]
+        return [*pages, site.place(), site.log_in("wrong"), site.call("/webhooks/stripe/acme/", {})]
 
     site.database.stop()
     for response in [*visit(), *visit()]:
         assert (response.status, bool(response.getheader("Retry-After"))) == (503, True), response.text
     assert site.call("/livez").status == 200
     site.database.start()
-    assert [response.status for response in visit()] == [200, 200, 200, 200, 201, 200]
+    assert [response.status for response in visit()] == [200, 200, 200, 200, 201, 200, 400]
 
     site.database.stop()  # This time no request notices, so the threads keep dead connections.
     site.database.start()
-    assert [response.status for response in visit()] == [200, 200, 200, 200, 201, 200]
+    assert [response.status for response in visit()] == [200, 200, 200, 200, 201, 200, 400]

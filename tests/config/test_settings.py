@@ -1,3 +1,4 @@
+import re
 import runpy
 
 import pytest
@@ -71,3 +72,9 @@ def test_production_settings_pass_the_deployment_checks(orderkeep):
 
 def test_workers_on_one_host_claim_no_queue_by_its_name(load):
     assert load(CELERY_BROKER_URL="amqp://broker.invalid//")["CELERY_WORKER_ENABLE_REMOTE_CONTROL"] is False
+
+
+def test_the_manual_lists_each_variable_once():
+    read = re.findall(r'(?:env|_number|_list)\("([A-Z_]+)"', (CHECKOUT / "config/settings.py").read_text())
+    listed = re.findall(r"^\| `([A-Z_]+)` \|", (CHECKOUT / "docs/running.md").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted(set(read))
