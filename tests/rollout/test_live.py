@@ -28,6 +28,7 @@ def retire(process):
     assert [outcome for outcome in tally if outcome.startswith("FAILED")] == []
 
 
+@pytest.mark.timeout(600)  # It starts some twenty processes, one after another.
 def test_a_state_is_added_and_another_removed_under_traffic_and_only_in_order(install):
     install.migrate(OLD)
     old = under_traffic(install, OLD)
