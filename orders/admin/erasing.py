@@ -21,7 +21,7 @@ _LISTED = 50
 
 class EraseForm(ShopsForm):
     shop = ShopField()
-    customer = forms.CharField(label="E-mail address or order reference", max_length=254)
+    customer = forms.CharField(label="E-mail or order reference", max_length=254)
 
 
 def _find(tenant: str, typed: str) -> tuple[str, QuerySet[Order]]:

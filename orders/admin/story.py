@@ -127,7 +127,9 @@ def _units(lines: Pairs) -> Iterator[Deed]:
 def _parcels(parcels: Pairs) -> Iterator[Deed]:
     for old, new in parcels:
         if old is None:
-            yield Deed("send", _parcel(new) if new.carrier or new.tracking_number else "a parcel")
+            yield Deed(
+                "send", _parcel(new) if new.tracking_number else f"a parcel by {new.carrier}".removesuffix(" by ")
+            )
         elif old.status != new.status:
             yield Deed("mark", f"{_parcel(new)} as {new.status.replace('trouble', 'in trouble')}")
         elif old.tracking_status != new.tracking_status and new.tracking_status:

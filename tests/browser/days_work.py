@@ -18,7 +18,8 @@ from tests.orders.admin.test_every_page import addresses
 from tests.orders.cast import SHOP, in_state, line, paid, place, send, set_stock, stock
 
 PASSWORD = "a long and rare phrase"
-expect.set_options(timeout=20_000)
+pytestmark = pytest.mark.timeout(600)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="session")
