@@ -63,8 +63,10 @@ def payment_link(request: HttpRequest, token: str, reopen: bool = True) -> HttpR
         logger.warning("No payment page for order %s of %s: %s", order.reference, order.tenant, error)
         return _page(request, order, "unavailable", status=503)
     order.refresh_from_db()
+    if order.status == Status.CANCELLED:
+        return _page(request, order, "cancelled")
     if not order.payment_url:
-        return _page(request, order, "cancelled" if order.status == Status.CANCELLED else "paid")
+        return _page(request, order, "closed" if order.due else "paid")
     if checkout and checkout.state == "processing":
         return _page(request, order, "processing")
     if checkout and checkout.url and reopen:

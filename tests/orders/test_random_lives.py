@@ -231,7 +231,7 @@ def test_audit_stays_clean_and_staff_can_finish_every_order(shop, clock):
     Lives.clock = clock
     options = settings(
         max_examples=30,
-        stateful_step_count=12,
+        stateful_step_count=16,
         deadline=None,
         database=None,
         suppress_health_check=list(HealthCheck),

@@ -1,6 +1,8 @@
 import pytest
 import requests
+from django.db import connection
 
+from actors import testing
 from actors.storage.pipeline import in_transaction
 from orders.audit import audit
 from orders.models import Shop
@@ -9,8 +11,18 @@ from tests.orders.providers.world import World
 
 
 @pytest.fixture
-def shop(transactional_db):
-    return Shop.objects.create(slug=SHOP, name="Acme", time_zone="Australia/Brisbane")
+def shop(django_db_setup, django_db_blocker):
+    """Commits are real, as with `transactional_db`, whose flush takes longer than these tests."""
+    with django_db_blocker.unblock():
+        yield Shop.objects.create(slug=SHOP, name="Acme", time_zone="Australia/Brisbane")
+        tables = {name for name in connection.introspection.table_names() if name.startswith(("actors_", "orders_"))}
+        connection.cursor().execute(";".join(f"delete from {name}" for name in tables - {"actors_hostedtype"}))
+
+
+@pytest.fixture
+def clock(shop):
+    with testing.clock() as moved:
+        yield moved
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import re
 import sys
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
-from typing import get_args, get_type_hints
 
 import stripe
 
@@ -48,8 +47,7 @@ def test_the_manual_lists_every_event_and_status():
 
 def test_the_tables_have_the_names_that_stripes_sdk_has():
     def declared(model, field):
-        hint = get_type_hints(type("Only", (), {"__annotations__": {field: model.__annotations__[field]}}))[field]
-        return set(get_args(get_args(hint)[0]))
+        return set(re.findall(r"'([a-z_.]+)'", str(model.__annotations__[field])))
 
     assert set(stripe_objects.DISPUTES) == declared(stripe.Dispute, "status")
     assert set(stripe_objects.INTENTS) == declared(stripe.PaymentIntent, "status")

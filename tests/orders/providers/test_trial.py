@@ -145,7 +145,7 @@ def wrong_ends():
     return [o.key for o, (status, share) in ends.items() if (o.status, o.kept) != (status, o.total * share)]
 
 
-@pytest.mark.timeout(300 + 2 * ORDERS)
+@pytest.mark.timeout(600 + 2 * ORDERS)
 def test_every_order_ends_right_and_both_ledgers_agree(installation, shop, clock, monkeypatch):
     web = installation.env["ORDERKEEP_PUBLIC_URL"]
     # Time runs fast here: keys are soon forgotten, and a charge that left no trace is soon given up.
@@ -155,8 +155,9 @@ def test_every_order_ends_right_and_both_ledgers_agree(installation, shop, clock
         for stand_in in stripe, world.easypost:
             stand_in.faults = Faults(**FAULTS, delay=2, slow=0.02, key_lifetime=3)
             stand_in.run_by_itself()
-        worker, _ = [installation.start("up", "--only", role) for role in ("worker", "beat")]
-        installation.up("--only", "web")
+        roles = "worker", "beat", "web"
+        worker, *_ = [installation.start("up", "--only", role, f"--port={installation.port}") for role in roles]
+        wait_for(installation.is_healthy, 240)
         trial = Trial(world, web, ApiKey.issue(shop)[1])
         unborn = [Life(trial.story(number, list(ENDS)[number % len(ENDS)])) for number in range(ORDERS)]
         living, killed = [], False
