@@ -27,7 +27,10 @@ class Site(Limited):
         # This thread's connection may not have survived a restart of the database. The API retries by itself.
         if connection.connection is not None and not connection.is_usable():
             connection.close()
-        return super().get_response(request)
+        response = super().get_response(request)
+        if response.status_code == 503:
+            response.setdefault("Retry-After", "2")
+        return response
 
 
 class Api(Limited):
