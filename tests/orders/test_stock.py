@@ -7,6 +7,7 @@ from django.db import connection
 
 from actors import Command, execute
 from actors.testing import drain, race
+from orders import allocation
 from orders import messages as m
 from orders import refusals as r
 from orders.audit import audit
@@ -65,6 +66,21 @@ def test_new_stock_releases_held_orders_oldest_first(shop):
     send(orders[0], m.Cancel("Why"))
     drain()
     assert held(orders[2]) == [False]
+
+
+def test_freed_stock_is_not_offered_to_orders_that_still_lack_something_else(shop, monkeypatch):
+    set_stock("MUG", 9)
+    set_stock("LID", 0)
+    waiting = place(line("MUG"), line("LID"), line("UNTRACKED"))
+    send(waiting, m.Pay(waiting.total))
+    offered = []
+    monkeypatch.setattr(allocation, "execute", lambda commands: offered.extend(commands) or execute(commands))
+    send(paid(), m.Cancel("Why"))
+    drain()
+    assert (offered, held(waiting)) == ([], [True])
+    set_stock("LID", 3)
+    drain()
+    assert held(waiting) == [False]
 
 
 def test_a_count_cannot_take_away_reserved_units(shop):
