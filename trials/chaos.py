@@ -9,16 +9,14 @@ from trials.faults import Faults
 from trials.load import Load
 from trials.overrides import BREAK
 from trials.rig.debian import Packages
-from trials.rig.processes import TrialError
 from trials.rig.stack import Layout, Stack, running
 
-#: Commands a second. With the faults' pace, the two counts of a full run are reached at about the same time.
-RATE = 700
+MOST_A_SECOND = 2000
 LONGEST_SECONDS = 3600
 
 #: What is broken, the faults to go with it, the checks that must fail, and the others that may.
 PROOFS: list[tuple[list[str], list[str], set[str], set[str]]] = [
-    (["lock"], ["drop_receivers_answers"], {"answers"}, set()),
+    (["lock"], ["drop_receivers_answers"], {"lock"}, {"answers"}),
     (["version"], ["drop_receivers_answers"], set(), set()),
     (["lock", "version"], ["drop_receivers_answers"], {"commands", "audit"}, {c.__name__ for c in checks.CHECKS}),
     (["fence"], ["freeze_worker"], {"effects"}, set()),
@@ -44,19 +42,24 @@ def run(
         constraints = stack.postgres.query(_UNIQUE_VERSIONS)
         for table, name in constraints if "version" in broken else ():
             stack.postgres.query(f'alter table {table} drop constraint "{name}"')
-        load, dealer, started = Load(stack, seed, RATE), Faults(stack, seed, only), time.monotonic()
+        rate = min(max(commands / 25, 200), MOST_A_SECOND)
+        load, dealer, started = Load(stack, seed, rate), Faults(stack, seed, only), time.monotonic()
         with load.running():
-            while len(load.notes.done) < commands or dealer.dealt.total() < faults:
-                if time.monotonic() > started + LONGEST_SECONDS:
-                    raise TrialError(f"Only {len(load.notes.done):,} commands were acknowledged in the time allowed.")
+            for number in range(1, faults + 1):
+                # The faults are spread over the commands, so that a slow machine does not spend its time restarting.
+                load.reach(commands * number // faults, started + LONGEST_SECONDS)
                 dealer.deal()
-                load.raise_failures()
+                if not number % 20:
+                    report.say(f"after {number} faults", f"{len(load.notes.done):,} commands")
             dealer.heal()
         report.say("seconds under load", round(time.monotonic() - started))
         _report_faults(dealer)
-        report.say("writes stopped by the history", _violations(stack, [name for _, name in constraints]))
         report.figures(seen := evidence.gather(load))
-    report.verdict(findings := checks.judge(seen))
+    findings = checks.judge(seen)
+    # The write path runs such a command again, so its client may never know.
+    if stopped := _violations(stack, [name for _, name in constraints]):
+        findings["lock"] = [f"{stopped:,} writes got past the lock, and the history's unique version stopped them"]
+    report.verdict(findings)
     return findings
 
 

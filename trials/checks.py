@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from trials.client import Done
 from trials.evidence import Evidence
-from trials.rig.stack import SHOPS
+from trials.rig.shops import SHOPS
 
 Findings = Iterator[str]
 

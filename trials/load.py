@@ -13,7 +13,9 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from trials.client import Client, Done, Notes, Request
-from trials.rig.stack import SHOPS, Stack
+from trials.rig.processes import TrialError
+from trials.rig.shops import SHOPS
+from trials.rig.stack import Stack
 
 Fields = dict[str, Any]
 #: An order's id, or 0 for a new one, with a command and its fields.
@@ -22,8 +24,8 @@ Item = tuple[int, str, Fields]
 TOTAL = 3000
 #: Units at the start. The last SKU is always running out, and any other is untracked.
 STOCK = {"MUG": 10**6, "PEN": 10**6, "CAP": 10**6, "RARE": 5}
-#: How many orders each client moves at a time. One means single commands, and more means batches.
-CLIENTS = 1, 1, 1, 1, 30, 120
+#: How many clients send single commands. Two more send batches.
+SINGLES = 4
 
 _LIVES = [
     ["pay", "add_note", "ship", "add_note", "deliver"],
@@ -38,8 +40,10 @@ _LIVES = [
 
 class Load:
     def __init__(self, stack: Stack, seed: int, rate: float) -> None:
-        """`rate` is the most commands a second, from all clients together."""
+        """`rate` is about the most commands a second that the batches bring."""
         self.stack, self.seed, self.rate, self.notes = stack, seed, rate, Notes()
+        #: How many orders each client moves at a time.
+        self.sizes = [*[1] * SINGLES, 30, int(rate / 4)]
         self.stopping = threading.Event()
         self._ahead = stack.postgres.clock_ahead()
         self.numbers = itertools.count(1)
@@ -52,20 +56,28 @@ class Load:
         with closing(Shopkeeper(self, "stock", 1)) as keeper:
             for shop, (sku, units) in itertools.product(SHOPS, STOCK.items()):
                 keeper.adjust(shop, sku, units)
-        with ThreadPoolExecutor(len(CLIENTS) + 1) as pool:
-            self._tasks = [pool.submit(self._keep_shop, str(n), size) for n, size in enumerate(CLIENTS)]
+        with ThreadPoolExecutor(len(self.sizes) + 1) as pool:
+            self._tasks = [pool.submit(self._keep_shop, str(n), size) for n, size in enumerate(self.sizes)]
             self._tasks.append(pool.submit(self._follow_feeds))
             try:
                 yield
             finally:
                 self.stopping.set()
-        self.raise_failures()
+        self._raise_failures()
 
     def now(self) -> datetime:
         """The database's time, by which deadlines go."""
         return datetime.now(UTC) + self._ahead
 
-    def raise_failures(self) -> None:
+    def reach(self, commands: int, deadline: float) -> None:
+        """Returns once so many commands have been acknowledged."""
+        while len(self.notes.done) < commands:
+            self._raise_failures()
+            if time.monotonic() > deadline:
+                raise TrialError(f"Only {len(self.notes.done):,} commands were acknowledged in the time allowed.")
+            time.sleep(0.05)
+
+    def _raise_failures(self) -> None:
         for task in self._tasks:
             if task.done():
                 task.result()
@@ -96,13 +108,12 @@ class Shopkeeper(Client):
     def __init__(self, load: Load, name: str, size: int) -> None:
         super().__init__(load.stack, load.notes, f"{load.seed} {name}")
         self.load, self.size = load, size
-        # Single commands are a fifth of the load.
-        self._pause = CLIENTS.count(1) / (load.rate / 5) if size == 1 else size * 2 / (load.rate * 4 / 5)
+        self._pause = 0.03 if size == 1 else sum(load.sizes) / load.rate
         #: When to pay for an order, which is close to its deadline on either side.
         self._last_moments: list[tuple[float, str, int]] = []
 
     def serve_customers(self) -> None:
-        shop = "boutique" if self.random.random() < (0.5 if self.size == 1 else 0.03) else "wholesale"
+        shop = "boutique" if self.random.random() < min(0.5, 2 / self.size) else "wholesale"
         created = self.send(shop, [(0, "create", self._new_order(shop)) for _ in range(self.size)])
         lives = {done.order: self.random.choice(_LIVES) for done in created}
         for step in range(max(map(len, lives.values()), default=0)):

@@ -54,9 +54,6 @@ class Hooks(Threaded):
         self._held: queue.SimpleQueue[Delivery] | None = None
         self._held_key: dict[str, str] = {}
 
-    def url(self, shop: str) -> str:
-        return f"http://{LOOPBACK}:{self.port}/{shop}"
-
     @contextmanager
     def holding(self) -> Iterator["queue.SimpleQueue[Delivery]"]:
         """Leaves the next delivery and its repeats unanswered, and hands them to the caller."""

@@ -1,5 +1,6 @@
 """Orderkeep as production runs it: each role a process of its own, started with `up --only`."""
 
+import json
 import os
 import secrets
 import subprocess
@@ -13,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from config.address import Address
+from trials.rig import shops
 from trials.rig.brokers import Broker, RabbitMQ, Redis
 from trials.rig.databases import PgBouncer, Postgres
 from trials.rig.debian import Packages
@@ -21,9 +23,6 @@ from trials.rig.receivers import Hooks, Mailbox
 from trials.rig.relay import Relay
 
 BROKERS = {"redis": Redis, "rabbitmq": RabbitMQ}
-#: The event types that each shop's endpoint takes, where none means all. Bulk work goes to the second.
-SHOPS: dict[str, tuple[str, ...]] = {"boutique": (), "wholesale": ("order.cancelled",)}
-MAIL_KINDS = "payment_request", "reminder", "paid", "shipped", "cancelled", "refund"
 
 _MANAGE = sys.executable, str(ROOT / "manage.py")
 
@@ -119,9 +118,9 @@ class Stack:
     def hosts(self) -> list[Process]:
         return [*self.webs, *self.workers, *self.beats]
 
-    def manage(self, *arguments: str, given: str = "") -> subprocess.CompletedProcess[str]:
+    def manage(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         command = [*_MANAGE, *arguments]
-        return subprocess.run(command, env=self.env, input=given, capture_output=True, text=True, timeout=600)
+        return subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=600)
 
     def backlog(self) -> dict[str, int]:
         """What is still to be done, leaving out timers that are far off."""
@@ -152,17 +151,12 @@ class Stack:
         return self.folder / f"{name}.log", [*_MANAGE, "up", f"--only={role}", *options], env
 
     def _open_shops(self) -> None:
-        for shop, types in SHOPS.items():
-            toml = "".join(f'[mail.{kind}]\nsubject = "{shop} {kind} {{{{ reference }}}}"\n' for kind in MAIL_KINDS)
-            self._output("configure_shop", shop, "--file=-", given=toml)
-            self.keys[shop] = self._output("create_api_key", f"--shop={shop}")
-            options = [f"--shop={shop}", *(f"--event={name}" for name in types)]
-            self.hooks.secrets[shop] = self._output("webhooks", "add", self.hooks.url(shop), *options)
-
-    def _output(self, *arguments: str, given: str = "") -> str:
-        if (result := self.manage(*arguments, given=given)).returncode:
-            raise TrialError(f"`{' '.join(arguments)}` failed:\n{result.stderr}")
-        return result.stdout.strip()
+        command = [sys.executable, "-m", shops.__name__, f"http://{LOOPBACK}:{self.hooks.port}"]
+        env = self.env | {"DJANGO_SETTINGS_MODULE": "config.settings"}
+        if (result := subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)).returncode:
+            raise TrialError(f"The shops could not be opened:\n{result.stderr}")
+        for shop, (key, secret) in json.loads(result.stdout).items():
+            self.keys[shop], self.hooks.secrets[shop] = key, secret
 
 
 @contextmanager
