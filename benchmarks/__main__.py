@@ -1,6 +1,7 @@
 """Measure each case and then its peer, and print a Markdown table of the medians."""
 
 import argparse
+import fnmatch
 import os
 import statistics
 import sys
@@ -14,12 +15,12 @@ from pathlib import Path
 import django
 from django.core.management import call_command
 
-from benchmarks import baseline, peers
+from benchmarks import baseline, chart, peers
 from benchmarks.harness import Case, cases, database
 from config.embedded.lease import lease
 from config.embedded.server import Server
 
-MODULES = ["actors", "commands", "web", "admin", "files", "providers", "rollout"]
+MODULES = ["actors", "commands", "web", "admin", "files", "providers", "rollout", "lifecycle", "upkeep", "whole"]
 #: Each takes a database of its own, a case's name, the number of stored orders and of runs.
 PEERS: dict[str, Callable[[str, str, int, int], float | None]] = {"baseline": baseline.measure, **peers.MEASURES}
 
@@ -48,6 +49,15 @@ def row(case: Case, ours: float, theirs: float | None) -> str:
     return "| " + " | ".join([case.name, f"{ours:,.1f}", *peer, f"{case.target:g}x" if case.target else ""]) + " |"
 
 
+def choose(patterns: list[str]) -> list[Case]:
+    if not patterns:
+        return [case for case in cases.values() if case.peer or case.most_ms]
+    if unknown := [pattern for pattern in patterns if not fnmatch.filter(cases, pattern)]:
+        raise SystemExit(f"There is no case {', '.join(unknown)}. Choose from {', '.join(cases)}.")
+    matches = (cases[name] for pattern in patterns for name in fnmatch.filter(cases, pattern))
+    return [case for case in matches if not case.runs or case.name in patterns]
+
+
 def main(options: argparse.Namespace, stack: ExitStack) -> None:
     server = stack.enter_context(postgres())
     own_database = cache(lambda name: stack.enter_context(database(server, f"bench_{name}", options.keep)))
@@ -56,8 +66,7 @@ def main(options: argparse.Namespace, stack: ExitStack) -> None:
     django.setup()
     call_command("migrate", run_syncdb=True, verbosity=0)
     shop, *_ = [import_module(f"benchmarks.{name}") for name in ("shop", *MODULES)]
-    if unknown := set(options.cases) - set(cases):
-        raise SystemExit(f"There is no case {', '.join(unknown)}. Choose from {', '.join(cases)}.")
+    chosen = choose(options.cases)
     shop.stock_up(options.orders, say)
 
     @cache
@@ -65,15 +74,24 @@ def main(options: argparse.Namespace, stack: ExitStack) -> None:
         return None if options.alone else PEERS[peer](own_database(peer), name, options.orders, options.repeat)
 
     print("| Case | Orderkeep, per second | Peer | Peer, per second | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
+    ratios = []
     with shop.sequencing():
-        for case in (cases[name] for name in options.cases or cases):
-            ours = statistics.median(case.measure() for _ in range(options.repeat))
-            print(row(case, ours, peer_rate(case.peer, case.peer_case) if case.peer else None), flush=True)
+        for case in chosen:
+            ours = statistics.median(case.measure() for _ in range(case.runs or options.repeat))
+            theirs = peer_rate(case.peer, case.peer_case) if case.peer else None
+            print(row(case, ours, theirs), flush=True)
+            if case.peer and case.target and theirs:
+                ratios.append((case.name, case.peer, ours / theirs, case.target))
+    if options.chart and ratios:
+        options.chart.write_text(chart.svg(ratios))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("cases", nargs="*", help="the cases to run; all of them by default")
+    parser.add_argument(
+        "cases", nargs="*", help="names or patterns such as '*'; by default, the cases with a peer or a limit"
+    )
+    parser.add_argument("--chart", type=Path, metavar="SVG", help="draw the ratios into this file")
     parser.add_argument("--orders", type=int, default=100_000, help="orders stored before timing")
     parser.add_argument("--repeat", type=int, default=3, help="runs of each case")
     parser.add_argument("--alone", action="store_true", help="measure no peer")

@@ -26,16 +26,22 @@ class Case:
     target: float | None = None
     #: For a case that gives milliseconds instead of a rate, the most that it should give.
     most_ms: float | None = None
+    #: For a case too long to repeat. It runs only when it is named.
+    runs: int | None = None
 
 
 cases: dict[str, Case] = {}
 
 
 def case(
-    peer: str | None = None, target: float | None = None, like: str | None = None, most_ms: float | None = None
+    peer: str | None = None,
+    target: float | None = None,
+    like: str | None = None,
+    most_ms: float | None = None,
+    runs: int | None = None,
 ) -> Callable[..., Callable[[], float]]:
     def register(measure: Callable[[], float]) -> Callable[[], float]:
-        cases[measure.__name__] = Case(measure.__name__, measure, peer, like or measure.__name__, target, most_ms)
+        cases[measure.__name__] = Case(measure.__name__, measure, peer, like or measure.__name__, target, most_ms, runs)
         return measure
 
     return register

@@ -23,7 +23,7 @@ def send(ids: Sequence[int], message: Message) -> None:
             outcome.check()
 
 
-def new_orders(count: int, *, prefix: str = "SKU", lines: int = 3) -> list[int]:
+def new_orders(count: int, *, prefix: str = "SKU", lines: int = 3, tenant: str = SHOP) -> list[int]:
     def create(number: int) -> Command:
         reference = uuid4().hex
         items = [
@@ -32,7 +32,7 @@ def new_orders(count: int, *, prefix: str = "SKU", lines: int = 3) -> list[int]:
         ]
         email, name = f"{reference[-10:]}@example.com", f"Customer {number}"
         order = Create(currency="EUR", lines=items, email=email, name=name, shipping_address=ADDRESS)
-        return Command(Order, order, tenant=SHOP, key=reference)
+        return Command(Order, order, tenant=tenant, key=reference)
 
     batches = ([create(n) for n in range(start, min(start + 500, count))] for start in range(0, count, 500))
     ids = [outcome.check().id or 0 for batch in batches for outcome in execute(batch)]

@@ -1,0 +1,76 @@
+"""What operators and workers do: audit, moving states, webhooks, mail, and starting up."""
+
+import io
+import socket
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import uuid4
+
+from django.core.management import call_command
+from django.test import override_settings
+
+from actors import outbox, testing
+from actors.models import OutboxJob
+from benchmarks import shop, wrk
+from benchmarks.harness import case, rate, require
+from orders.audit import audit
+from orders.messages import Pay
+from orders.models import Order, SentMail, Shop, WebhookAttempt, WebhookEndpoint
+
+_JOBS = 500
+
+
+@case()
+def audit_orders() -> float:
+    return rate(Order.objects.count(), lambda: require(list(audit()), [], "the list of faults"))
+
+
+@case()
+def states_move() -> float:
+    tenant = Shop.objects.create(slug=uuid4().hex, name="Moved").slug
+    ids = shop.new_orders(5000, tenant=tenant)
+    arguments = "move", "orders.Order", "NEW", "ACCEPTED", f"--tenant={tenant}", "--reason=Benchmark"
+    speed = rate(len(ids), lambda: call_command("states", *arguments, stdout=io.StringIO(), stderr=io.StringIO()))
+    require(shop.count(ids, "ACCEPTED"), len(ids), "the number moved")
+    return speed
+
+
+@case()
+def mail_to_files() -> float:
+    OutboxJob.objects.all().delete()
+    shop.send(ids := shop.new_orders(_JOBS), Pay(shop.TOTAL))
+    speed = rate(_JOBS, lambda: outbox.drain_lane("mail"))
+    require(SentMail.objects.filter(order__in=ids).count(), _JOBS, "the mails sent")
+    return speed
+
+
+class _Receiver(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response_only(204)
+        self.end_headers()
+
+
+@case()
+def outgoing_webhooks() -> float:
+    """On one thread, to a receiver in this same process."""
+    owner = Shop.objects.create(slug=uuid4().hex, name="Hooked")
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Receiver) as receiver, override_settings(WEBHOOKS_ALLOW_PRIVATE=True):
+        threading.Thread(target=receiver.serve_forever, daemon=True).start()
+        endpoint = WebhookEndpoint.objects.create(shop=owner, url=f"http://127.0.0.1:{receiver.server_port}/")
+        shop.new_orders(_JOBS, tenant=owner.slug)
+        testing.drain(jobs=False)
+        speed = rate(_JOBS, lambda: outbox.drain_lane(f"webhook {endpoint.id}"))
+        receiver.shutdown()
+    require(WebhookAttempt.objects.filter(endpoint=endpoint, status_code=204).count(), _JOBS, "the webhooks taken")
+    return speed
+
+
+@case(most_ms=10_000)
+def start_up() -> float:
+    """From `up` on a migrated database to its first answer."""
+    started = time.perf_counter()
+    with wrk.server():
+        return 1000 * (time.perf_counter() - started)
