@@ -3,8 +3,10 @@
 from typing import Any
 
 import msgspec
+from django.db import connection, models
 
 from actors.storage import records
+from actors.storage.constraints import Rules
 from actors.storage.pipeline import Statement
 from actors.storage.rows import Table
 
@@ -45,6 +47,23 @@ def _update(table: Table, source: str) -> str:
         f"update {table.quoted} t set {changes} from (select * from {source}) s "
         f"where t.id = s.id and t.id = any(array(select id from {source}))"
     )
+
+
+def _checked(table: Table) -> str:
+    """The versions, holding those that the row skips to its CHECKs too, or a later message could hide a breach."""
+    constraints: Any = table.model._meta.constraints
+    editor, derived = connection.schema_editor(), Rules.among(constraints) or ()
+    cases = [
+        f"when not ({check._get_check_sql(table.model, editor)}) then actors_violate({editor.quote_value(check.name)})"
+        for check in constraints
+        if issubclass(type(check), models.CheckConstraint) and check not in derived
+    ]
+    if not cases:
+        return "versions"
+    row = ", ".join(f'versions."{column.name}" as {column.quoted}' for column in table.columns)
+    # An actor's defaults need not pass by themselves, before its first message has filled it in.
+    return f"""versions where history_stored or history_command = 'start'
+               or (select case {" ".join(cases)} else true end from (select {row}) _row)"""
 
 
 class ChildStatements:
@@ -115,7 +134,7 @@ class ActorStatements:
 
         versions = f"with versions as (select * from {_records(table, **_HISTORY, history_stored='bool')})"
         columns = {column: column for column in _HISTORY}
-        history = _insert(table, history_table, "versions", **columns, history_date="$2::timestamptz")
+        history = _insert(table, history_table, _checked(table), **columns, history_date="$2::timestamptz")
         last = "versions where history_stored"
         self.insert = self._statement(
             "insert", f"{versions}, stored as ({_insert(table, table.quoted, last)}) {history}"

@@ -102,3 +102,9 @@ def test_a_value_outside_its_column_is_refused_and_never_cut():
     Specimen.ref("b").ask(setting(serial=1))
     sent = setting(size="xl"), setting(legs=-1), setting(tame=None), setting(serial=1), setting(legs=2)
     assert errors(batch(*sent, model=Specimen)) == [DataError, IntegrityError, IntegrityError, IntegrityError, None]
+
+
+def test_a_later_message_of_the_batch_cannot_hide_the_breach_of_a_check_constraint():
+    outcomes = batch(setting(order="cats"), setting(order="dogs?"), setting(order="dogs"), model=Specimen)
+    assert errors(outcomes) == [None, IntegrityError, None]
+    assert "zoo_specimen_is_sure" in str(outcomes[1].error)

@@ -206,3 +206,6 @@ class Specimen(Scripted):
     # Names that the engine's own SQL might use.
     r = models.IntegerField(default=0)
     stored = models.IntegerField(default=0)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=~models.Q(order__contains="?"), name="zoo_specimen_is_sure")]
