@@ -13,7 +13,7 @@ from actors import Command, execute
 from actors.models import DeadLetter, FeedEvent, Ignored, OutboxJob, PendingEvent, Receipt
 from orders import mail
 from orders.messages import EditAddress, Erase
-from orders.models import Customer, Order, SentMail
+from orders.models import Customer, Order, SentMail, UnmatchedPayment
 from orders.rules.pricing import fold
 
 #: Sent inside the transaction with `orders`, for whatever else keeps personal details about them.
@@ -42,7 +42,8 @@ def erase_customer_of(tenant: str, reference: str, *, by: str = "") -> int:
 
 @transaction.atomic
 def erase_orders(tenant: str, ids: list[int], *, by: str = "", user_id: object = None) -> int:
-    """The command comes first, so that the orders are locked while their past is scrubbed."""
+    """The command comes early, so that the orders are locked while their past is scrubbed."""
+    _scrub_unmatched_payments(tenant, ids)
     for outcome in execute([Command(Order, Erase(), tenant=tenant, id=id, by=by, user_id=user_id) for id in ids]):
         outcome.check()
     orders = list(Order.objects.filter(tenant=tenant, id__in=ids))
@@ -73,6 +74,16 @@ def _forget_former_address(tenant: str, email: str) -> None:
         actor=Order.actor_type.name, tenant=tenant, key__in=keys, outcome__icontains=email
     ):
         _scrub_receipt(receipt)
+
+
+def _scrub_unmatched_payments(tenant: str, ids: list[int]) -> None:
+    """They belong to no order, so they are known only by naming the customer."""
+    details = Customer.objects.filter(order__in=ids).values_list("email", "name")
+    names = [set(fold(text).replace(",", " ").split()) for pair in details for text in pair if text.strip()]
+    for payment in UnmatchedPayment.objects.filter(shop=tenant).exclude(payer="", purpose=""):
+        words = set(fold(f"{payment.payer} {payment.purpose}").replace(",", " ").split())
+        if any(name <= words for name in names):
+            UnmatchedPayment.objects.filter(id=payment.id).update(payer="", purpose="", note="")
 
 
 def _scrub_history(versions: Any, *, reasons: bool) -> None:

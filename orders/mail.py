@@ -2,6 +2,7 @@
 
 import smtplib
 from email.utils import formataddr
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,12 +15,12 @@ from django.template.loader import get_template
 from django.utils.dateformat import format as format_date
 
 from actors import Attempt, Refused, tracing
-from orders import money
+from orders import money, queries
 from orders.jobs import SendMail
 from orders.models import MailSetting, Order, SentMail, Status
 
 # Shops write templates, so these get plain values and can load no files.
-_engine = Engine(autoescape=False, loaders=[])
+_compile = lru_cache(500)(Engine(autoescape=False, loaders=[]).from_string)
 
 
 class Undeliverable(Refused):
@@ -30,7 +31,7 @@ class Undeliverable(Refused):
 def send(job: SendMail, attempt: Attempt) -> None:
     if SentMail.objects.filter(id=attempt.idempotency_key).exists():
         return
-    order = Order.objects.get(tenant=attempt.tenant, key=attempt.key)
+    order = queries.order_by_reference(attempt.tenant, attempt.key)
     setting = order.shop.mail_settings.filter(kind=job.kind).first() or MailSetting(kind=job.kind)
     overtaken = job.kind in ("payment_request", "reminder") and order.status != Status.AWAITING_PAYMENT
     if overtaken or not setting.enabled or not order.customer.email:
@@ -54,8 +55,8 @@ def _compose(order: Order, job: SendMail, setting: MailSetting, key: str) -> Ema
     subject, _, body = standard.template.source.partition("\n\n")
     context = Context(_values(order, job), autoescape=False)
     return EmailMessage(
-        subject=" ".join(_engine.from_string(setting.subject or subject).render(context).split()),
-        body=_engine.from_string(setting.body or body).render(context).strip() + "\n",
+        subject=" ".join(_compile(setting.subject or subject).render(context).split()),
+        body=_compile(setting.body or body).render(context).strip() + "\n",
         from_email=formataddr((" ".join(shop.name.split()), sender)),
         to=[order.customer.email],
         headers={"Message-ID": f"<{key}@{sender.rpartition('@')[2].encode('idna').decode()}>", **tracing.headers()},

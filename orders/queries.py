@@ -1,4 +1,4 @@
-"""The reads that the API makes on every request, as prepared statements. The rest use the ORM."""
+"""The reads that every request or job makes, as prepared statements. The rest use the ORM."""
 
 from functools import cache
 
@@ -33,6 +33,15 @@ def key_holder(digest: str) -> KeyHolder | None:
 def orders_by_id(tenant: str, ids: list[int]) -> list[Order]:
     """Each with its children, from one snapshot and in the order of `ids`."""
     return _orders(sql.query(Order.actor_type.sql.read_ids([(tenant, id) for id in ids])))
+
+
+def order_by_reference(tenant: str, reference: str) -> Order:
+    return _orders(sql.query(_by_reference()(tenant, reference)))[0]
+
+
+@cache
+def _by_reference() -> Statement:
+    return Order.actor_type.sql.reader("by_reference", "select * from orders_order where tenant = $1 and key = $2")
 
 
 def newest_orders(tenant: str, status: str | None, before: int, limit: int) -> list[Order]:

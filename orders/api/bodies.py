@@ -154,7 +154,7 @@ class Event(Struct):
     position: int
     id: int
     type: str
-    order: int
+    order: int | None
     version: int
     at: datetime
     data: dict[str, Any]

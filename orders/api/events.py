@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+from django.db.models import Case, When
 from django.http import HttpResponse
 from msgspec import Meta
 from rest_framework.request import Request
@@ -12,6 +13,7 @@ from actors.models import FeedEvent
 from orders.api import bodies
 from orders.api.base import Endpoint, Number, json_response
 from orders.api.openapi import operation
+from orders.models import Order
 
 
 @dataclass(frozen=True)
@@ -31,5 +33,7 @@ class Events(Endpoint):
         # So that a client reads its own writes, whether or not a worker has got to them.
         feed.sequence()
         events = FeedEvent.objects.filter(tenant=self.holder.shop, position__gt=cursor.after).order_by("position")
-        rows = events.values_list("position", "event_id", "name", "actor_id", "version", "at", "body")
+        # The shop's feed also has the events of any actors that the operator has added.
+        order = Case(When(actor=Order.actor_type.name, then="actor_id"))
+        rows = events.values_list("position", "event_id", "name", order, "version", "at", "body")
         return json_response(bodies.Results([bodies.Event(*row) for row in rows[: min(cursor.limit, MOST)]]))

@@ -6,6 +6,7 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
+from examples.roster import Book, Roster
 from orders import messages as m
 from orders.models import ApiKey, Order
 from tests.orders.cast import ORDER_BODY, Api, in_state, paid, place, sample, send
@@ -119,6 +120,12 @@ class TestCreating:
         ):
             order = api.post(f"orders/{order['id']}/{name}/", body).json()
         assert (order["status"], order["refunded"]) == ("RETURNED", 69_999)
+
+
+def test_another_actors_event_keeps_its_place_in_the_feed_and_names_no_order(api):
+    Roster.ref("maths", tenant=api.record.shop_id).ask(Book("ada"))
+    order = place()
+    assert [event["order"] for event in api.get("events/").json()["results"]] == [None, order.id]
 
 
 class TestCommands:

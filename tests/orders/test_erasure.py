@@ -3,12 +3,13 @@ import re
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
+from django.utils import timezone
 
 from actors.testing import drain
 from orders import messages as m
 from orders.audit import audit
 from orders.erasure import erase_customer
-from orders.models import Order
+from orders.models import Order, UnmatchedPayment
 from tests.orders.cast import ORDER_BODY, SHOP, paid, place, send
 
 SECRET = re.compile("zebulon", re.IGNORECASE)
@@ -44,6 +45,19 @@ def test_erasing_leaves_no_trace_of_the_customer_and_all_of_the_money(api, mail_
     assert api.get("orders/?q=zebulon").json()["results"] == []
     retry = api.post("orders/", ORDER_BODY | CUSTOMER, idempotency_key="new")
     assert (retry.status_code, retry.json()["email"], Order.objects.count()) == (201, "", 1)
+
+
+def test_an_unmatched_payment_forgets_its_payer_and_keeps_its_money(shop):
+    place(email="z@example.com", name="Zebulon Example")
+    for row, payer in enumerate(["EXAMPLE, ZEBULON", "Ada Example"]):
+        UnmatchedPayment.objects.create(
+            shop=shop, digest=row, row=row, amount=5, payer=payer, received_at=timezone.now()
+        )
+    erase_customer(SHOP, "z@example.com")
+    assert list(UnmatchedPayment.objects.order_by("row").values_list("payer", "amount")) == [
+        ("", 5),
+        ("Ada Example", 5),
+    ]
 
 
 def test_other_customers_and_other_shops_keep_their_details(shop, other_shop):
