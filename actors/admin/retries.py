@@ -16,7 +16,7 @@ def retrying() -> QuerySet[OutboxJob]:
 
 
 class RetryAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
-    list_display = fields = ("destination", "address", "error", "attempts", "next_attempt")
+    list_display = fields = ("destination", "recipient", "error", "attempts", "next_attempt")
     list_display_links = None
     ordering = ("id",)
     show_full_result_count = False
@@ -29,6 +29,10 @@ class RetryAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         return super().changelist_view(request, {"title": "Jobs being retried"})
+
+    @admin.display(description="for")
+    def recipient(self, job: OutboxJob) -> str:
+        return str(job.address)
 
     @admin.display(ordering="run_at")
     def next_attempt(self, job: OutboxJob) -> Any:
