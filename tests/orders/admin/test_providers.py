@@ -1,10 +1,14 @@
 """Against the providers' stand-ins."""
 
+import pytest
+
 from orders import messages
 from orders.providers.standins.stripe import DECLINED
 from tests.orders.admin.staff import ORDERS, Staff, text, values
 from tests.orders.cast import place, send
 from tests.orders.providers.conftest import shop, world  # noqa: F401
+
+pytestmark = pytest.mark.django_db(transaction=True)
 
 
 def test_finance_charges_a_saved_card_once_and_is_told_of_a_decline(shop, world):  # noqa: F811
