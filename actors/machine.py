@@ -31,6 +31,12 @@ class Group(tuple[str, ...]):
         group.name = name
         return group
 
+    def __getnewargs__(self) -> tuple[str, ...]:
+        return self.name, *self
+
+    # Django rebuilds a tuple in a filter by calling its type, unless it has this. `status__in` would match nothing.
+    _make = staticmethod(tuple)
+
 
 def as_states(states: str | Iterable[str]) -> tuple[str, ...]:
     return (str(states),) if isinstance(states, str) else tuple(map(str, states))

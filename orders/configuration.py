@@ -8,8 +8,8 @@ from django.db import models, transaction
 from msgspec import UNSET, UnsetType
 
 from orders.jobs import MailKind
-from orders.messages import Method
 from orders.models import MailSetting, PaymentMethod, ProviderAccount, Shop
+from orders.values import Method
 
 
 class _Section(msgspec.Struct, forbid_unknown_fields=True):

@@ -10,6 +10,7 @@ from actors import Command, Message, execute
 from orders import messages as m
 from orders.models import ApiKey, Order, PaymentMethod, Shop, Stock
 from orders.providers.standins import demo as stand_ins
+from orders.values import Method
 
 SLUG = "demo"
 
@@ -39,7 +40,7 @@ def _just(message: Message) -> Step:
 
 
 _DELIVERED: list[Step] = [_pay, _ship, _just(m.Deliver())]
-_STORIES: list[tuple[m.Method, list[Step]]] = [
+_STORIES: list[tuple[Method, list[Step]]] = [
     ("card", _DELIVERED),
     ("transfer", [_just(m.RequestPayment()), *_DELIVERED]),
     ("card", [*_DELIVERED, _just(m.ReceiveReturn(restock=True, refund=True))]),
@@ -86,7 +87,7 @@ def _send(model: type[Order | Stock], key: str, message: Message) -> None:
     execute([Command(model, message, tenant=SLUG, key=key, by="demo")])[0].check()
 
 
-def _new_order(number: int, method: m.Method, dice: random.Random) -> m.Create:
+def _new_order(number: int, method: Method, dice: random.Random) -> m.Create:
     city, postal_code, country = dice.choice(_CITIES)
     goods = dice.sample(sorted(_GOODS.items()), dice.randint(2, 3))
     return m.Create(

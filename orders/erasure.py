@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 from django.db import transaction
+from django.db.models import QuerySet
 from django.dispatch import Signal
 
 from actors import Command, execute
@@ -22,14 +23,18 @@ erasing = Signal()
 _PERSONAL = {"email": "", "name": "", "shipping_address": None}
 
 
+def orders_of(tenant: str, email: str) -> QuerySet[Order]:
+    theirs = Customer.objects.filter(search__contains=fold(email), email__iexact=email)
+    return Order.objects.filter(tenant=tenant, id__in=theirs.values("order"))
+
+
 def erase_customer(tenant: str, email: str, *, by: str = "", user_id: object = None) -> int:
     """Erase every order of the shop that has this e-mail address, in any case. Returns how many."""
     if not (email := email.strip()):
         return 0
-    customers = Customer.objects.filter(order__tenant=tenant, search__contains=fold(email), email__iexact=email)
     with transaction.atomic():
         _forget_former_address(tenant, email)
-        return erase_orders(tenant, list(customers.values_list("order_id", flat=True)), by=by, user_id=user_id)
+        return erase_orders(tenant, [order.id for order in orders_of(tenant, email)], by=by, user_id=user_id)
 
 
 def erase_customer_of(tenant: str, reference: str, *, by: str = "") -> int:

@@ -5,52 +5,31 @@ docstring is what staff and API clients read.
 """
 
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
 from actors import Message
-from orders.money import MOST
-
-MOST_LINES = 10_000
-
-
-def _text(least: int, most: int, pattern: str, must: str, **extra: object) -> Meta:
-    # In Python, `$` would let a final newline through.
-    return Meta(
-        min_length=least or None, max_length=most, pattern=rf"^{pattern}(?![\s\S])", extra={"must": must, **extra}
-    )
-
-
-_VISIBLE, _PRINTABLE = r"[^\x00-\x20\x7f]", r"[^\x00-\x1f\x7f]"
-_MAILBOX = r'[^\x00-\x20\x7f@<>()\[\],;:"\\]+'
-
-Key = Annotated[
-    str, _text(1, 200, f"{_VISIBLE}({_PRINTABLE}*{_VISIBLE})?", "It must be one line, with no space at either end.")
-]
-Short = Annotated[str, _text(0, 255, f"{_PRINTABLE}*", "It must be one line, without control characters.")]
-Name = Annotated[str, _text(0, 1000, r"[^\x00]*", "It must not contain NUL.")]
-Reason = Annotated[str, _text(1, 10_000, r"\s*[^\s\x00][^\x00]*", "It must not be blank or contain NUL.", long=True)]
-Email = Annotated[str, _text(0, 254, f"({_MAILBOX}@{_MAILBOX})?", "It must be one e-mail address.")]
-Currency = Annotated[str, _text(3, 3, "[A-Za-z]{3}", "It must be an ISO 4217 code, such as EUR.")]
-Amount = Annotated[int, Meta(ge=0, le=MOST, description="In minor units.", extra={"money": True})]
-PositiveAmount = Annotated[int, Meta(ge=1, le=MOST, description="In minor units.", extra={"money": True})]
-Count = Annotated[int, Meta(ge=0, le=10**9)]
-Quantity = Annotated[int, Meta(ge=1, le=10**9)]
-Time = Annotated[datetime, Meta(tz=True)]
-Method = Literal["card", "transfer", "cash_on_delivery", "invoice"]
-
-
-def _id_in(children: str) -> Meta:
-    return Meta(ge=1, le=2**63 - 1, description=f"The id of one of the order's {children}.", extra={"child": children})
-
-
-LineId = Annotated[int, _id_in("lines")]
-PaymentId = Annotated[int, _id_in("payments")]
-RefundId = Annotated[int, _id_in("refunds")]
-ShipmentId = Annotated[int, _id_in("shipments")]
-HoldId = Annotated[int, _id_in("holds")]
+from orders.values import (
+    MOST_LINES,
+    Amount,
+    Count,
+    Currency,
+    Email,
+    HoldId,
+    Key,
+    LineId,
+    Method,
+    Name,
+    PaymentId,
+    PositiveAmount,
+    Quantity,
+    Reason,
+    RefundId,
+    ShipmentId,
+    Short,
+    Time,
+)
 
 
 @dataclass(frozen=True)

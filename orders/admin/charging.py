@@ -9,10 +9,10 @@ from orders import money
 from orders.admin import sending
 from orders.admin.access import open_order, require
 from orders.admin.detail import CHARGE, CommandForm, preview, show_again, show_form, version_seen
-from orders.api.charge import Charge
 from orders.messages import AddNote
 from orders.providers import charges
 from orders.providers.base import ProviderUnavailable
+from orders.providers.charges import Charge
 
 
 def charge_page(request: HttpRequest, id: int) -> HttpResponse:

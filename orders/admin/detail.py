@@ -16,9 +16,9 @@ from orders.admin.access import LARGEST_ID, open_order, require, user_of
 from orders.admin.declared import Input, inputs_of, label, purpose, why_not
 from orders.admin.forms import OnceForm
 from orders.admin.pages import page
-from orders.api.charge import Charge
 from orders.messages import Pay
 from orders.models import Order
+from orders.providers.charges import Charge
 
 CHARGE = Order.actor_type.permission(Charge.stored_name)
 _TIMELINE = 100

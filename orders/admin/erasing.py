@@ -13,8 +13,7 @@ from orders.admin.access import require, shops_of, signature
 from orders.admin.fields import ShopField, ShopsForm
 from orders.admin.pages import page
 from orders.admin.story import counted
-from orders.models import Customer, Order
-from orders.rules.pricing import fold
+from orders.models import Order
 
 _LISTED = 50
 
@@ -26,11 +25,9 @@ class EraseForm(ShopsForm):
 
 def _find(tenant: str, typed: str) -> tuple[str, QuerySet[Order]]:
     """The customer's e-mail address, if they have one, and their orders."""
-    orders = Order.objects.filter(tenant=tenant)
     if (named := search.by_reference(tenant, typed)) and not (typed := named.customer.email):
-        return "", orders.filter(id=named.id)
-    theirs = Customer.objects.filter(search__contains=fold(typed), email__iexact=typed)
-    return typed, orders.filter(id__in=theirs.values("order"))
+        return "", Order.objects.filter(id=named.id)
+    return typed, erasure.orders_of(tenant, typed)
 
 
 def erase_page(request: HttpRequest) -> HttpResponse:

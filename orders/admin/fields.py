@@ -11,8 +11,8 @@ from msgspec import inspect
 from orders import money
 from orders.admin.declared import Input, label
 from orders.files import parse_money
-from orders.messages import Key
 from orders.models import Shop
+from orders.values import Key
 
 
 class MoneyField(forms.CharField):

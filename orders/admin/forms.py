@@ -15,8 +15,8 @@ from orders.admin import prefill
 from orders.admin.access import signature
 from orders.admin.declared import Input, explain, inputs_of, label
 from orders.admin.fields import ShopsForm, field_for, plain
-from orders.messages import MOST_LINES
 from orders.models import Order
+from orders.values import MOST_LINES
 
 _SPARE_ROWS = 3
 

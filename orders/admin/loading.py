@@ -99,7 +99,7 @@ def _stored(upload: Upload, result: files.Result) -> UploadResult:
 
 def prune() -> int:
     old = Upload.objects.filter(created_at__lt=timezone.now() - KEPT).exclude(leased_until__gt=Now())
-    return old.only("id").delete()[0]
+    return Upload.objects.filter(id__in=old.values("id")[:20]).only("id").delete()[0]
 
 
 def forget(orders: list[Order], **kwargs: Any) -> None:

@@ -12,9 +12,10 @@ from orders import validation
 from orders.api import bodies, problems
 from orders.api.base import EXPECTED, Endpoint, Number
 from orders.api.openapi import operation, request_schema
-from orders.messages import Create, Key
+from orders.messages import Create
 from orders.models import Order
 from orders.validation import Reader
+from orders.values import Key
 
 MOST = 1000
 

@@ -1,7 +1,5 @@
 """The one command that calls a provider before it moves the order."""
 
-from dataclasses import dataclass
-
 from django.http import HttpResponse
 from rest_framework.request import Request
 
@@ -13,21 +11,11 @@ from orders.api.base import EXPECTED, Endpoint
 from orders.api.openapi import operation
 from orders.api.orders import no_such_order
 from orders.facts import ConcludeCharge
-from orders.messages import Key, OrderMessage
 from orders.models import Order
 from orders.providers import charges
 from orders.validation import Reader
 
-
-@dataclass(frozen=True)
-class Charge(OrderMessage):
-    """Charge what is due to a saved payment method. Both ids are the provider's."""
-
-    customer: Key
-    payment_method: Key
-
-
-_BODY = Reader(Charge, version=EXPECTED)
+_BODY = Reader(charges.Charge, version=EXPECTED)
 
 
 class ChargeCard(Endpoint):

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from orders import erasure, validation
 from orders.api.base import Endpoint
 from orders.api.openapi import operation
-from orders.messages import Email, Short
+from orders.values import Email, Short
 
 
 @dataclass(frozen=True)

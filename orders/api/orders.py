@@ -13,9 +13,10 @@ from orders import queries, search
 from orders.api import bodies
 from orders.api.base import EXPECTED, LARGEST_ID, Endpoint, Number, json_response
 from orders.api.openapi import operation
-from orders.messages import Create, Key, Short
+from orders.messages import Create
 from orders.models import Order, Status
 from orders.validation import Reader
+from orders.values import Key, Short
 
 NEW_ORDER = Reader(Create, reference=Key)
 

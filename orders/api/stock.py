@@ -10,9 +10,10 @@ from orders import validation
 from orders.api import bodies
 from orders.api.base import EXPECTED, Endpoint, json_response
 from orders.api.openapi import operation
-from orders.messages import AdjustStock, Key, SetStock
+from orders.messages import AdjustStock, SetStock
 from orders.models import Stock
 from orders.validation import Reader
+from orders.values import Key
 
 _SET, _ADJUST = Reader(SetStock, version=EXPECTED), Reader(AdjustStock, version=EXPECTED)
 

@@ -9,9 +9,10 @@ from orders.files import columns, entries
 from orders.files.layout import Holds, simplified
 from orders.files.results import RowError
 from orders.files.rows import EMAIL, SHORT, Row, currency_code, quoted
-from orders.messages import Address, Method, NewLine
+from orders.messages import Address, NewLine
 from orders.rules.past import Import, PastLine, PastParcel
 from orders.status import Status
+from orders.values import Method
 
 _STATES = {simplified(state): state for state in Status} | {"canceled": Status.CANCELLED}
 _METHODS = {simplified(method): method for method in get_args(Method)}

@@ -10,10 +10,10 @@ from orders.files.reader import Reader
 from orders.files.results import FileError, Result, RowError, Verdict
 from orders.files.rows import KEY, Row
 from orders.files.sources import Cell
-from orders.messages import MOST_LINES
 from orders.models import Order
 from orders.refusals import DuplicateReference
 from orders.rules.past import Import
+from orders.values import MOST_LINES
 
 _THERE = "The shop has it already."
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
-from orders import messages, money
+from orders import money
 from orders.files import dates, numbers
 from orders.files.cells import plain
 from orders.files.layout import Table
 from orders.files.notation import Notation
 from orders.files.results import RowError
 from orders.files.sources import Cell
+from orders.values import Email, Key, Name, Short
 
 T = TypeVar("T")
 
@@ -35,7 +36,7 @@ def _rule(hint: Any) -> Callable[[str], str]:
     return check
 
 
-KEY, SHORT, NAME, EMAIL = map(_rule, (messages.Key, messages.Short, messages.Name, messages.Email))
+KEY, SHORT, NAME, EMAIL = map(_rule, (Key, Short, Name, Email))
 
 
 def currency_code(text: str) -> str:

@@ -8,10 +8,11 @@ from orders.files import columns
 from orders.files.drafting import Head, new_line, total_of
 from orders.files.layout import Holds, Layout
 from orders.files.rows import Row
-from orders.messages import Method, NewLine
+from orders.messages import NewLine
 from orders.models import Hold
 from orders.rules.past import Import, PastHold, PastLine
 from orders.status import Status
+from orders.values import Method
 
 _HEADINGS = {
     "reference": "Name",

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import zoneinfo
 from datetime import timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self, get_args
 
 from django.conf import settings
@@ -15,8 +15,8 @@ from django.template import Engine, TemplateSyntaxError
 
 from actors import once_per_batch
 from orders.jobs import MailKind
-from orders.messages import Method
 from orders.providers.registry import PAYMENT_PROVIDERS
+from orders.values import Method
 
 _WINDOW = [MinValueValidator(1), MaxValueValidator(366 * 24 * 60)]
 
@@ -28,8 +28,11 @@ def _choices(literal: object) -> list[tuple[str, str]]:
 METHODS, MAIL_KINDS = _choices(Method), _choices(MailKind)
 
 
+_time_zones = cache(zoneinfo.available_timezones)
+
+
 def validate_time_zone(name: str) -> None:
-    if name not in zoneinfo.available_timezones():
+    if name not in _time_zones():
         raise ValidationError(f"{name!r} is not a time zone. Use a name such as Europe/Berlin.")
 
 

@@ -1,5 +1,6 @@
 """Charges a saved payment method. The provider is called first, and the order moves on its answer."""
 
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
@@ -7,6 +8,7 @@ from django.utils import timezone
 
 from actors import RequestInProgress, StaleVersion
 from actors.machine import illegal
+from orders.messages import OrderMessage
 from orders.models import PaymentAttempt
 from orders.providers import attempts, routing
 from orders.providers.base import ProviderRefused, payments_at
@@ -14,6 +16,16 @@ from orders.providers.inbox import Source
 from orders.providers.reports import PaymentReport
 from orders.refusals import NothingDue, PaymentDeclined
 from orders.status import UNPAID
+from orders.values import Key
+
+
+@dataclass(frozen=True)
+class Charge(OrderMessage):
+    """Charge what is due to a saved payment method. Both ids are the provider's."""
+
+    customer: Key
+    payment_method: Key
+
 
 CHARGE = PaymentAttempt.Kind.CHARGE
 

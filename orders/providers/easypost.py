@@ -13,9 +13,9 @@ from easypost.errors.general.signature_verification_error import SignatureVerifi
 from easypost.util import validate_webhook
 from msgspec import Struct
 
-from orders.messages import Key, Short
 from orders.providers.base import TIMEOUT, BadSignature, ProviderRefused, ProviderUnavailable, TrackingProvider
 from orders.providers.reports import Notice, ParcelStatus, Report, ScanReport, Unused
+from orders.values import Key, Short
 
 #: None is ignored, and so is a status that is not listed.
 STATUSES: dict[str, ParcelStatus | None] = {

@@ -10,9 +10,9 @@ from msgspec import Meta, Struct
 
 from orders import money
 from orders.facts import DisputeState, RefundState
-from orders.messages import Amount, Currency
 from orders.providers.base import ProviderRefused
 from orders.providers.reports import DisputeReport, Notice, PaymentReport, PaymentState, RefundReport, Report, Unused
+from orders.values import Amount, Currency
 
 Json = dict[str, Any]
 

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from orders.messages import Amount, Count, Create, Name, PositiveAmount, Short, Time
+from orders.messages import Create
 from orders.models.parts import Hold, Refund, Shipment
 from orders.status import Status
+from orders.values import Amount, Count, Name, PositiveAmount, Short, Time
 
 
 @dataclass(frozen=True, kw_only=True)

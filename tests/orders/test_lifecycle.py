@@ -13,7 +13,7 @@ from orders import messages as m
 from orders import refusals as r
 from orders.jobs import AllocateStock, SendMail
 from orders.models import Order, Shop, Stock
-from orders.status import EVERY_STATE
+from orders.status import EVERY_STATE, TO_SHIP
 from tests.orders.cast import in_state, line, paid, place, sample, send, units
 
 NEW, WAITING, ACCEPTED, PAID, SHIPPED, DELIVERED, CANCELLED, RETURNED = [
@@ -133,6 +133,11 @@ def test_postgresql_refuses_every_move_that_the_machine_lacks(shop):
             except IntegrityError:
                 pass
     assert allowed == set(Order.actor_type.machine.moves)
+
+
+def test_a_group_of_states_works_in_a_filter(shop):
+    place(), paid()
+    assert Order.objects.filter(status__in=TO_SHIP).get().status == PAID
 
 
 def test_saving_an_old_copy_is_refused_and_the_order_stays_paid(shop):

@@ -10,8 +10,9 @@ from actors import Effects, receives
 from actors.registry import ActorType
 from actors.upkeep import create_permissions
 from orders.admin import roles, runs
-from orders.messages import Amount, OrderMessage, Reason
+from orders.messages import OrderMessage
 from orders.models import Order
+from orders.values import Amount, Reason
 from tests.orders.admin.staff import Staff, text
 from tests.orders.admin.test_bulk import run
 from tests.orders.cast import place, send
