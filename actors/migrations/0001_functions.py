@@ -21,4 +21,15 @@ class Migration(migrations.Migration):
             ],
             "drop function actors_expect",
         ),
+        # Holds a version that is stored only in the history to its table's CHECK constraints.
+        migrations.RunSQL(
+            [
+                """create function actors_violate(name text) returns boolean language plpgsql as $$
+                   begin
+                     raise check_violation using constraint = name,
+                       message = 'a version violates check constraint ' || quote_ident(name);
+                   end $$"""
+            ],
+            "drop function actors_violate",
+        ),
     ]

@@ -11,6 +11,81 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Checkpoint",
+            fields=[
+                ("actor", models.TextField(db_collation="C")),
+                ("tenant", models.TextField(db_collation="C")),
+                ("key", models.TextField(db_collation="C")),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "actor", "tenant", "key", "name", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("name", models.TextField(db_collation="C")),
+                ("position", models.BigIntegerField()),
+            ],
+            options={
+                "abstract": False,
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="CommandCount",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "actor", "name", "outcome", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("actor", models.TextField(db_collation="C")),
+                ("name", models.TextField(db_collation="C")),
+                ("outcome", models.TextField(db_collation="C")),
+                ("total", models.BigIntegerField()),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="DisabledState",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "actor_table", "state", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("actor_table", models.TextField(db_collation="C")),
+                ("state", models.TextField(db_collation="C")),
+                ("retiring", models.BooleanField()),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="FeedCursor",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "projection", "tenant", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("projection", models.TextField(db_collation="C")),
+                ("tenant", models.TextField(db_collation="C")),
+                ("position", models.BigIntegerField()),
+                ("error", models.TextField(null=True)),
+                ("attempts", models.IntegerField(db_default=0)),
+                ("retry_at", models.DateTimeField(null=True)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="HostedType",
             fields=[
                 ("name", models.TextField(db_collation="C", primary_key=True, serialize=False)),
@@ -28,6 +103,7 @@ class Migration(migrations.Migration):
                 ("key", models.TextField(db_collation="C")),
                 ("name", models.TextField()),
                 ("body", models.JSONField()),
+                ("request_id", models.TextField(null=True)),
                 (
                     "pk",
                     models.CompositePrimaryKey(
@@ -45,6 +121,7 @@ class Migration(migrations.Migration):
                 ("idempotency_key", models.TextField(null=True)),
                 ("fingerprint", models.TextField(null=True)),
                 ("attempts", models.IntegerField(db_default=0)),
+                ("unfinished", models.IntegerField(db_default=0)),
                 ("sent_at", models.DateTimeField()),
                 ("retry_at", models.DateTimeField(null=True)),
                 ("expires_at", models.DateTimeField(null=True)),
@@ -62,6 +139,7 @@ class Migration(migrations.Migration):
                 ("key", models.TextField(db_collation="C")),
                 ("name", models.TextField()),
                 ("body", models.JSONField()),
+                ("request_id", models.TextField(null=True)),
                 ("id", models.BigAutoField(primary_key=True, serialize=False)),
                 ("actor_id", models.BigIntegerField()),
                 ("version", models.BigIntegerField()),
@@ -69,6 +147,18 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="ProcessReport",
+            fields=[
+                ("id", models.UUIDField(primary_key=True, serialize=False)),
+                ("name", models.TextField()),
+                ("machines", models.JSONField()),
+                ("seen_at", models.DateTimeField()),
+            ],
+            options={
                 "default_permissions": (),
             },
         ),
@@ -111,6 +201,7 @@ class Migration(migrations.Migration):
                 ("key", models.TextField(db_collation="C")),
                 ("name", models.TextField()),
                 ("body", models.JSONField()),
+                ("request_id", models.TextField(null=True)),
                 (
                     "pk",
                     models.CompositePrimaryKey(
@@ -156,6 +247,7 @@ class Migration(migrations.Migration):
                 ("key", models.TextField(db_collation="C")),
                 ("name", models.TextField()),
                 ("body", models.JSONField()),
+                ("request_id", models.TextField(null=True)),
                 ("id", models.BigAutoField(primary_key=True, serialize=False)),
                 ("version", models.BigIntegerField()),
                 ("destination", models.TextField(db_collation="C")),
@@ -222,6 +314,7 @@ class Migration(migrations.Migration):
                 ("every", models.FloatField(null=True)),
                 ("states", models.JSONField(null=True)),
                 ("attempts", models.IntegerField()),
+                ("unfinished", models.IntegerField(db_default=0)),
             ],
             options={
                 "abstract": False,

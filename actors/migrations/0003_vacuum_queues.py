@@ -22,7 +22,7 @@ TABLES: dict[str, dict[str, float]] = {
 
 
 class Migration(migrations.Migration):
-    dependencies = [("actors", "0007_request_ids_and_counts")]
+    dependencies = [("actors", "0002_tables")]
 
     operations = [
         migrations.RunSQL(
