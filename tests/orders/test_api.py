@@ -123,7 +123,7 @@ class TestCreating:
 
 
 def test_another_actors_event_keeps_its_place_in_the_feed_and_names_no_order(api):
-    Roster.ref("maths", tenant=api.record.shop_id).ask(Book("ada"))
+    Roster.ref("maths", tenant=api.record.shop_id, initial={"capacity": 5}).ask(Book("ada"))
     order = place()
     assert [event["order"] for event in api.get("events/").json()["results"]] == [None, order.id]
 

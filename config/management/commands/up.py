@@ -92,7 +92,8 @@ def claim_data_folder() -> None:
 
 def migrate() -> None:
     try:
-        connection.ensure_connection()
+        call_command("migrate", verbosity=0, interactive=False)
     except OperationalError as error:
+        if getattr(error.__cause__, "sqlstate", None):  # The server's own complaint, about a migration.
+            raise
         raise CommandError(f"Cannot connect to the database: {error}") from error
-    call_command("migrate", verbosity=0, interactive=False)
