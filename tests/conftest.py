@@ -7,10 +7,13 @@ from tests.database import empty_database
 
 @pytest.fixture(scope="session")
 def django_db_setup(pytestconfig, django_test_environment, django_db_blocker):
+    from actors.rollout.presence import presence
+
     with empty_database(pytestconfig):
         with django_db_blocker.unblock():
             call_command("migrate", run_syncdb=True, verbosity=0)
         yield
+        presence.withdraw()
         connections.close_all()
 
 

@@ -58,10 +58,12 @@ class Presence:
 
     def _withdraw_at_exit(self) -> None:
         # Registered anew, so that it runs before the exit handler of a backend that stops its server.
-        atexit.unregister(self._withdraw)
-        atexit.register(self._withdraw)
+        atexit.unregister(self.withdraw)
+        atexit.register(self.withdraw)
 
-    def _withdraw(self) -> None:
+    def withdraw(self) -> None:
+        """This process is done with the database, and reports no more."""
+        atexit.unregister(self.withdraw)
         self._send(rollout_sql.WITHDRAW_REPORT, last=True)
 
     def _keep_reporting(self) -> None:
