@@ -56,3 +56,5 @@ pins: .venv/dev.installed
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Orderkeep needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.13")'
 	$(PYTHON) -m venv .venv
+	@printf '%s\n' '#!/bin/sh' 'bin=$$(dirname "$$0")' 'exec "$$bin/python" "$$bin/../../manage.py" "$$@"' > $(BIN)/orderkeep
+	@chmod +x $(BIN)/orderkeep

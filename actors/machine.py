@@ -53,11 +53,14 @@ class When(django_fsm.State):
         return self.state if self.condition(model) else model.status
 
 
-def guard(refusal: type[Refused]) -> Callable[[Condition], Condition]:
-    """Give a transition's condition the refusal that callers get when it does not hold."""
+def guard(refusal: type[Refused], explain: Callable[[Any], str] | None = None) -> Callable[[Condition], Condition]:
+    """Give a transition's condition the refusal that callers get when it does not hold.
+
+    `explain` makes its message from the actor.
+    """
 
     def mark(condition: Condition) -> Condition:
-        vars(condition)["refusal"] = refusal
+        vars(condition).update(refusal=refusal, explain=explain)
         return condition
 
     return mark
@@ -83,6 +86,11 @@ def _hook(side: str, states: tuple[str, ...]) -> Callable[[F], F]:
 
 def refusal_of(condition: object) -> type[Refused]:
     return getattr(condition, "refusal", IllegalTransition)
+
+
+def refuse(condition: object, actor: object) -> Refused:
+    explain = getattr(condition, "explain", None)
+    return refusal_of(condition)(explain(actor)) if explain else refusal_of(condition)()
 
 
 def illegal(name: str, status: str) -> IllegalTransition:
@@ -127,7 +135,7 @@ class StatusField(django_fsm.FSMFieldMixin, _TextField):
         try:
             effects: Effects = super().change_state(instance, method, *args, **kwargs) or []
         except django_fsm.TransitionConditionsUnmet as unmet:
-            raise refusal_of(unmet.failed_condition)() from None
+            raise refuse(unmet.failed_condition, instance) from None
         except django_fsm.InvalidTransition:
             raise illegal(method.__name__, source) from None
         if instance.status != source:

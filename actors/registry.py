@@ -9,7 +9,7 @@ import msgspec
 from actors.children import Children
 from actors.errors import AlreadyStarted, NotStarted, Refused, UnknownMessage, UnknownState
 from actors.handlers import Handler, Need, handlers_of
-from actors.machine import Machine, illegal, refusal_of, transitions_of
+from actors.machine import Machine, illegal, refuse, transitions_of
 from actors.messages import Message, decode
 from actors.moves import PLAIN_MOVE, Move
 from actors.storage import records, sql
@@ -118,7 +118,7 @@ class ActorType:
         except Refused as refusal:
             return refusal
         unmet = transition and next((c for c in transition.conditions if not c(actor)), None)
-        return refusal_of(unmet)() if unmet else None
+        return refuse(unmet, actor) if unmet else None
 
     def actions(self, actor: "Actor[Any]") -> list[str]:
         """The names of the commands that the state and the guards allow now."""

@@ -17,7 +17,7 @@ from django.utils.dateformat import format as format_date
 from actors import Attempt, Refused, tracing
 from orders import money, queries
 from orders.jobs import SendMail
-from orders.models import MailSetting, Order, SentMail, Status
+from orders.models import MailSetting, Order, Refund, SentMail, Status
 
 # Shops write templates, so these get plain values and can load no files.
 _compile = lru_cache(500)(Engine(autoescape=False, loaders=[]).from_string)
@@ -33,8 +33,7 @@ def send(job: SendMail, attempt: Attempt) -> None:
         return
     order = queries.order_by_reference(attempt.tenant, attempt.key)
     setting = order.shop.mail_settings.filter(kind=job.kind).first() or MailSetting(kind=job.kind)
-    overtaken = job.kind in ("payment_request", "reminder") and order.status != Status.AWAITING_PAYMENT
-    if overtaken or not setting.enabled or not order.customer.email:
+    if _overtaken(order, job) or not setting.enabled or not order.customer.email:
         return
     mail = _compose(order, job, setting, attempt.idempotency_key)
     try:
@@ -46,6 +45,12 @@ def send(job: SendMail, attempt: Attempt) -> None:
         raise error(f"The mail server refused the recipient with code {code}.") from None
     sent = SentMail(id=attempt.idempotency_key, order=order, kind=job.kind, message_id=mail.extra_headers["Message-ID"])
     SentMail.objects.bulk_create([sent], ignore_conflicts=True)
+
+
+def _overtaken(order: Order, job: SendMail) -> bool:
+    if job.kind == "refund":
+        return not any(refund.status in (Refund.Status.REQUESTED, Refund.Status.SUCCEEDED) for refund in order.refunds)
+    return job.kind in ("payment_request", "reminder") and order.status != Status.AWAITING_PAYMENT
 
 
 def _compose(order: Order, job: SendMail, setting: MailSetting, key: str) -> EmailMessage:

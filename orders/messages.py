@@ -176,9 +176,11 @@ class VoidPayment(OrderMessage):
 
 @dataclass(frozen=True)
 class WriteOff(OrderMessage):
-    """Forgive the small amount that is still due."""
+    """Forgive what is still due, or a part. Beyond a small shortfall it must be a bad debt, on goods that have left."""
 
     reason: Reason
+    amount: PositiveAmount | None = None
+    bad_debt: bool = False
 
 
 @dataclass(frozen=True)
@@ -316,7 +318,7 @@ class Allocate(Internal):
 
 @dataclass(frozen=True)
 class EditAddress(OrderMessage):
-    """Change where the order goes, and whom it is for."""
+    """Change where the order goes, and whom it is for. A new address replaces the old one whole."""
 
     shipping_address: Address | None = None
     name: Name | None = None

@@ -71,6 +71,10 @@ class AlreadyRefunded(Refused):
     """That has been refunded already."""
 
 
+class PaymentConfirmed(Refused):
+    """The provider took this money for this order. Refund it instead."""
+
+
 class NothingDue(Refused):
     """The customer owes nothing."""
 

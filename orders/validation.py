@@ -124,4 +124,6 @@ class _Field:
             return str(self.extra["must"])
         if isinstance(self.type, inspect.LiteralType):
             return f"It must be one of {', '.join(map(str, self.type.values))}."
+        if isinstance(self.type, inspect.EnumType):
+            return f"It must be one of {', '.join(str(member.value) for member in self.type.cls)}."
         return str(error).replace("`", "") + "."

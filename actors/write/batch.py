@@ -59,7 +59,7 @@ class Batch:
         for command in commands:
             slot = self.slots.by_target[command.target]
             if slot is None:
-                outcomes[command] = Outcome(NotFound())
+                outcomes[command] = Outcome(NotFound(f"There is no such {command.model._meta.verbose_name}."))
             elif command.message is None:
                 mark = self.journal.mark()
                 queues.work_off(self, slot, one=take == 1)

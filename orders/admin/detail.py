@@ -46,7 +46,7 @@ class Button:
 def _button(order: Order, message: type[Message]) -> Button:
     name, about = message.stored_name, (i for i in inputs_of(message) if i.required and i.children in _WITH_BUTTONS)
     if message is Charge:
-        url, blocked = reverse("admin:orders_order_charge", args=[order.id]), why_not(order, Pay)
+        url, blocked = reverse("admin:orders_order_charge", args=[order.id]), "" if order.due else why_not(order, Pay)
     else:
         url, blocked = reverse("admin:orders_order_command", args=[order.id, name]), why_not(order, message)
     return Button(name, label(name), purpose(message), url, blocked, next(about, None))

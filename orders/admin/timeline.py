@@ -10,6 +10,7 @@ from django.urls import reverse
 from actors.models import DeadLetter, Ignored
 from orders.admin import story
 from orders.admin.declared import label
+from orders.facts import Fact
 from orders.models import IncomingMessage, Order, SentMail, Status, WebhookAttempt
 
 _TITLES = {
@@ -41,7 +42,7 @@ _TITLES = {
     "payment_timeout": "Payment deadline passed",
     "receive_return": "Return received",
     "record_payment": "Payment recorded",
-    "refund": "Refund made",
+    "refund": "Refund requested",
     "refund_parcel": "Lost parcel refunded",
     "refund_reported": "News of a refund",
     "release": "Hold released",
@@ -105,7 +106,9 @@ def _reports(order: Order, most: int) -> Iterator[Entry]:
 
 def _leftovers(order: Order, most: int) -> Iterator[Entry]:
     address = {"actor": Order.actor_type.name, "tenant": order.tenant, "key": order.key}
-    for ignored in Ignored.objects.filter(**address).order_by("-id")[:most]:
+    # What a provider reported has its own entry, which says why it was ignored.
+    facts = [name for name, message in Order.actor_type.messages.items() if issubclass(message, Fact)]
+    for ignored in Ignored.objects.filter(**address).exclude(name__in=facts).order_by("-id")[:most]:
         yield Entry(ignored.created_at, "ignored", f"Ignored: {label(ignored.name).lower()}", details=[ignored.reason])
     for dead in DeadLetter.objects.filter(**address).order_by("-id")[:most]:
         title = f"Failed after {story.counted(dead.attempts, 'attempt')}: {label(dead.name).lower()}"

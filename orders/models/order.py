@@ -131,7 +131,7 @@ class Order(ReportedOrder):
     @transition(status, UNPAID, When(guards.covered, PAID), conditions=[guards.money_due, guards.payment_booked])
     @transition(status, [PAID, *SENT, RETURNED], conditions=[guards.money_due])
     def write_off(self, msg: messages.WriteOff, shelf: Shelf) -> Effects:
-        return payments.write_off(self, msg.reason, shelf) + self.onward()
+        return payments.write_off(self, msg, shelf) + self.onward()
 
     @transition(status, EVERY_STATE, conditions=[guards.payment_booked])
     def void_payment(self, msg: messages.VoidPayment) -> Effects:
@@ -253,7 +253,7 @@ class Order(ReportedOrder):
             picked = parcels.give_up(self, msg.shipment, Shipment.Status.RETURNED)
         else:
             raise refusals.invalid("lines", "Name either lines or a parcel.")
-        effects = parcels.take_back(self, picked, refund=msg.refund)
+        effects = parcels.take_back(self, picked, refund=msg.refund, refused=msg.shipment is not None)
         effects += inventory.restock(picked, shelf) if msg.restock else []
         received = events.ReturnReceived({line.id: units for line, units in picked}, msg.restock)
         return [received, *effects, *self.onward()]
@@ -333,7 +333,7 @@ class Order(ReportedOrder):
         elif self.status != NEW:
             inventory.reserve(self, shelf)
         effects += ledger.settle(self, owed, msg.reason or "The order was changed.") + ledger.hold_for_balance(self)
-        return effects + self.onward()
+        return effects + ledger.hold_if_all_refunded(self) + self.onward()
 
     @receives
     def add_note(self, msg: messages.AddNote) -> Effects:

@@ -35,6 +35,8 @@ class Line(Child):
     #: This line's shares of the order's tax and discount.
     tax = models.BigIntegerField(default=0)
     discount = models.BigIntegerField(default=0)
+    #: Once it has been edited, the quantity, tax and discount that it was ordered with.
+    ordered = ValueField(tuple[int, int, int], null=True)
     requires_shipping = models.BooleanField(default=True)
 
     reserved = models.IntegerField(default=0)
@@ -107,6 +109,8 @@ class Payment(Child):
     #: The provider's id for the payment, or the bank's.
     reference = models.TextField(blank=True)
     received_at = models.DateTimeField()
+    #: The provider itself reported it for this order, so it is no mistake.
+    confirmed = models.BooleanField(default=False)
     voided = models.BooleanField(default=False)
 
     class Meta:

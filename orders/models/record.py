@@ -21,6 +21,8 @@ class OrderRecord(Actor[OrderMessage]):
     total = models.BigIntegerField(default=0)
     #: The part of the total that the customer no longer has to pay: cancelled, refunded or written off.
     credited = models.BigIntegerField(default=0)
+    #: The part of that which was written off. Money that still comes pays it after all.
+    written_off = models.BigIntegerField(default=0)
     shipping_credited = models.BooleanField(default=False)
     paid = models.BigIntegerField(default=0)
     #: Includes the refunds under way.

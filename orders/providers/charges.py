@@ -66,7 +66,7 @@ def _begin(order_id: int, customer: str, method: str, version: int | None, key: 
         return None
     if version not in (None, order.version):
         raise StaleVersion(f"Expected version {version}, but it is {order.version}.", version=order.version)
-    if order.status not in UNPAID:
+    if not order.due and order.status not in UNPAID:
         raise illegal("charge", order.status)
     if not order.due:
         raise NothingDue

@@ -6,12 +6,17 @@ from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
 
 
-@guard(refusals.OnHold)
+def _holds(order: Order) -> str:
+    """Without their reasons, which staff typed: a refusal is stored where erasure does not look."""
+    return f"The order is on hold: {', '.join(f'{hold.kind} hold {hold.id}' for hold in order.open_holds)}."
+
+
+@guard(refusals.OnHold, _holds)
 def not_held(order: Order) -> bool:
     return not order.open_holds
 
 
-@guard(refusals.OnHold)
+@guard(refusals.OnHold, _holds)
 def held_only_for_the_remainder(order: Order) -> bool:
     """Dropping what has not left is the way out of a hold for its stock or its price."""
     return all(hold.kind in (Hold.Kind.STOCK, Hold.Kind.BALANCE) for hold in order.open_holds)

@@ -16,7 +16,7 @@ from orders.models.record import OrderRecord as Order
 from orders.refusals import AlreadyRefunded, NoOpenRefund, RefundTooLarge, invalid
 from orders.rules import holds
 from orders.rules.lookup import Picked, find
-from orders.status import PAID
+from orders.status import OPEN, PAID
 
 
 def mail(order: Order, kind: MailKind, **details: int) -> Effects:
@@ -68,6 +68,12 @@ def hold_for_balance(order: Order) -> Effects:
     if order.status != PAID or not order.due:
         return []
     return holds.place(order, Hold.Kind.BALANCE, "Money is due before the order can ship.")
+
+
+def hold_if_all_refunded(order: Order) -> Effects:
+    if order.status not in OPEN or not order.refunded or order.kept or order.due:
+        return []
+    return holds.place(order, Hold.Kind.REFUNDED, "All of the money has been refunded.")
 
 
 def check_refundable(order: Order, amount: int) -> None:
@@ -136,7 +142,7 @@ def void(order: Order, payment: Payment, reason: str) -> Effects:
         if refund.awaits_staff and (refund.payment == payment.id or refund.excess):
             conclude(order, refund, Refund.Status.WITHDRAWN)
     if unrefunded(order, payment) < payment.amount:
-        raise AlreadyRefunded("Part of this payment has been paid back, so it cannot be voided.")
+        raise AlreadyRefunded("Part of this payment has been paid back or carried over, so it cannot be voided.")
     payment.voided = True
     order.paid -= payment.amount
     voided = events.PaymentVoided(payment.id, payment.amount)

@@ -71,10 +71,10 @@ def refund_lost(order: Order, id: int) -> Effects:
     return [events.ParcelLost(id), *ledger.settle(order, owed, "The parcel was lost.")]
 
 
-def take_back(order: Order, picked: Picked, *, refund: bool) -> Effects:
+def take_back(order: Order, picked: Picked, *, refund: bool, refused: bool) -> Effects:
     owed = order.owed
-    # What was never paid for is no longer due, whether or not staff chose to refund.
-    if refund or order.due >= ledger.value_of(picked) > 0:
+    # A refused parcel that was never paid for is no longer due, whether or not staff chose to refund.
+    if refund or (refused and order.due >= ledger.value_of(picked) > 0):
         ledger.credit_units(order, uncredited(picked))
     for line, units in picked:
         line.returned += units

@@ -7,13 +7,21 @@ from actors import Effects, Ignore, SetTimer, Then, now
 from orders import events, links, messages, money
 from orders.jobs import ApplyKept, SyncCheckout
 from orders.models.claim import Claim, Disclaim, PaymentClaim
-from orders.models.parts import Hold, Payment, Refund
+from orders.models.parts import Payment, Refund
 from orders.models.record import OrderRecord as Order
-from orders.refusals import AlreadyRefunded, DuplicateReference, Overpayment, PartialPayment, ShortfallTooLarge, invalid
+from orders.refusals import (
+    AlreadyRefunded,
+    DuplicateReference,
+    Overpayment,
+    PartialPayment,
+    PaymentConfirmed,
+    ShortfallTooLarge,
+    invalid,
+)
 from orders.rules import guards, holds, inventory, ledger, parcels, pricing
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find, pick
-from orders.status import AWAITING_PAYMENT, CANCELLED, OPEN, UNPAID
+from orders.status import AWAITING_PAYMENT, CANCELLED, OPEN, RETURNED, SENT, UNPAID
 
 _LONGEST_WAIT = timedelta(days=3660)
 
@@ -48,7 +56,9 @@ def claim_imported(order: Order) -> Effects:
 
 
 def void(order: Order, payment: Payment, reason: str) -> Effects:
-    """A provider's payment can then be linked to the right order."""
+    """A provider's payment that was linked by hand can then be linked to the right order."""
+    if payment.confirmed:
+        raise PaymentConfirmed
     effects = ledger.void(order, payment, reason)
     if payment.provider:
         effects.append(PaymentClaim.then(Disclaim(order.key), order.tenant, payment.provider, payment.reference))
@@ -73,21 +83,28 @@ def pay_exactly(order: Order, msg: messages.Pay, shelf: Shelf) -> Effects:
 
 
 def booked_as(order: Order, reference: str) -> Payment | None:
-    """A voided payment counts too, or loading a statement again would undo the correction."""
-    return next((payment for payment in order.payments if payment.reference == reference), None)
+    """The newest. A voided payment counts too, or a late repeat would undo the correction."""
+    return next((payment for payment in reversed(order.payments) if payment.reference == reference), None)
 
 
 def take(
     order: Order, shelf: Shelf, amount: int, method: str, reference: str, provider: str = "", at: datetime | None = None
 ) -> Effects:
     """Any amount in any state, once per reference."""
-    if known := booked_as(order, reference):
+    if (known := booked_as(order, reference)) and known.voided:
+        if known.amount == amount:
+            raise DuplicateReference(f"Payment {reference} was voided. To book it after all, use another reference.")
+    elif known:
         if known.amount != amount:
             raise DuplicateReference(
                 f"Payment {reference} is on the books as {money.show(known.amount, order.currency)}."
             )
         return [Ignore(f"Payment {reference} is on the books already.")]
     owed = order.owed
+    if order.written_off and order.status not in (CANCELLED, RETURNED):
+        recovered = min(max(amount - order.due, 0), order.written_off, order.credited)
+        order.written_off -= recovered
+        order.credited -= recovered
     payment = ledger.book(order, amount, method, reference, provider, at)
     effects = ledger.settle(order, owed, "More was paid than was due.", excess=True)
     if becomes_paid(order):
@@ -99,13 +116,18 @@ def becomes_paid(order: Order) -> bool:
     return order.status in UNPAID and guards.covered(order)
 
 
-def write_off(order: Order, reason: str, shelf: Shelf) -> Effects:
-    shortfall, most = order.due, order.total * order.shop.write_off_percent // 100
-    if shortfall > most:
-        shown = money.show(shortfall, order.currency), money.show(most, order.currency)
-        raise ShortfallTooLarge("{} is due, and the shop writes off at most {} of this order.".format(*shown))
-    ledger.credit(order, shortfall)
-    effects = [events.WrittenOff(shortfall), *ledger.settle(order, order.owed, reason)]
+def write_off(order: Order, msg: messages.WriteOff, shelf: Shelf) -> Effects:
+    amount, most = msg.amount or order.due, order.total * order.shop.write_off_percent // 100
+    if not 0 < amount <= order.due:
+        raise invalid("amount", f"It must be within the {money.show(order.due, order.currency)} that is due.")
+    if order.written_off + amount > most and not (msg.bad_debt and order.status in SENT):
+        raise ShortfallTooLarge(
+            f"The shop writes off at most {money.show(most, order.currency)} of this order, "
+            "unless it has shipped and is a bad debt."
+        )
+    order.written_off += amount
+    ledger.credit(order, amount)
+    effects = [events.WrittenOff(amount), *ledger.settle(order, order.owed, msg.reason)]
     return effects + inventory.reserve_or_hold(order, shelf) if becomes_paid(order) else effects
 
 
@@ -123,14 +145,10 @@ def refund(order: Order, msg: messages.Refund, shelf: Shelf) -> Effects:
 
 
 def give_back(order: Order, amount: int, add_refunds: Callable[[], Effects]) -> Effects:
-    # Money that a failed refund left owed goes first. On an order that is not paid up, this returns a deposit.
-    if not order.due:
+    # Money that a failed refund left owed goes first. A deposit goes back without lowering the price.
+    if not (order.due and order.status in OPEN):
         ledger.credit(order, max(amount - order.owed, 0))
-    paid_up = not order.due
-    effects = add_refunds()
-    if paid_up and not order.kept and order.status in OPEN:
-        effects += holds.place(order, Hold.Kind.REFUNDED, "All of the money has been refunded.")
-    return effects + ledger.hold_for_balance(order)
+    return add_refunds() + ledger.hold_if_all_refunded(order) + ledger.hold_for_balance(order)
 
 
 def _refund_goods(order: Order, msg: messages.Refund, shelf: Shelf) -> Effects:

@@ -81,14 +81,14 @@ def repeat(order: Order) -> Create:
 
 
 def requantify(order: Order, changes: list[NewQuantity]) -> None:
-    """A line's tax and discount follow its quantity."""
+    """A line's tax and discount follow its quantity, in the proportion that it was ordered with."""
     for change in changes:
         line = find(order.lines, change.id, "lines")
         if change.quantity < (settled := max(line.shipped + line.cancelled, line.refunded)):
             raise AlreadyShipped(f"{settled} of {line} have shipped or been refunded, so its quantity cannot be less.")
         amount, tax, discount = line.amount, line.tax, line.discount
-        if line.quantity:
-            line.tax, line.discount = (part * change.quantity // line.quantity for part in (tax, discount))
+        quantity, *shares = line.ordered = line.ordered or (line.quantity, tax, discount)
+        line.tax, line.discount = (share * change.quantity // max(quantity, 1) for share in shares)
         line.quantity = change.quantity
         order.tax += line.tax - tax
         order.discount += line.discount - discount

@@ -21,6 +21,7 @@ def confirm_payment(order: Order, msg: facts.PaymentConfirmed, shelf: Shelf) -> 
     if not 0 < msg.amount <= money.MOST - order.paid:
         return [Ignore(f"Payment {msg.payment[0]} has no amount that an order can hold.")]
     taken = payments.take(order, shelf, msg.amount, "card", msg.payment[0], msg.provider)
+    order.payments[-1].confirmed = True
     return payments.claim(order, msg.provider, *msg.payment) + taken
 
 

@@ -51,6 +51,11 @@ def test_nobody_is_asked_to_pay_an_order_that_is_paid_by_the_time_the_mail_leave
     assert subjects(mailoutbox) == [f"We have your payment for order {order.key}"]
 
 
+def test_no_refund_is_promised_once_a_reorder_has_taken_the_money(shop, mailoutbox):
+    send(paid(), m.Cancel("Wrong address"), m.Reorder("again"))
+    assert [subject for subject in subjects(mailoutbox) if "refund" in subject] == []
+
+
 def test_an_order_without_an_address_queues_no_mail(shop):
     paid(email="")
     assert not OutboxJob.objects.exists()

@@ -221,12 +221,45 @@ class TestRefunds:
             send(paid(), m.Refund("Why", **vague))
 
 
+class TestDebts:
+    def unpaid(self, *more):
+        return send(place(payment_method="invoice"), m.Accept(), m.Ship(), m.Deliver(), *more)
+
+    def test_a_bad_debt_is_written_off_and_money_that_still_comes_is_kept(self, shop):
+        with pytest.raises(r.ShortfallTooLarge):
+            send(place(), transfer(1), m.WriteOff("Gone", bad_debt=True))
+        order = self.unpaid(m.WriteOff("Dented", 100))
+        with pytest.raises(r.ShortfallTooLarge):
+            send(order, m.WriteOff("Scratched", 100))
+        assert send(order, m.WriteOff("Gone", bad_debt=True)).due == 0
+        assert (send(order, transfer(1600)).kept, order.refunded) == (1500, 100)
+
+    def test_a_goodwill_refund_does_not_raise_the_debt(self, shop):
+        assert self.unpaid(transfer(1000), m.Refund("Late", 200)).due == 500
+
+    def test_a_returned_unit_is_credited_once(self, shop):
+        order = self.unpaid(transfer(500))
+        assert send(order, m.ReceiveReturn(units(order, 1))).due == 1000
+        assert (send(order, m.Refund("Returned", lines=units(order, 1))).due, order.refunded) == (500, 0)
+
+
 class TestMistakes:
+    def test_a_mistyped_amount_is_voided_and_booked_again_under_its_reference(self, shop):
+        order = send(place(), transfer(150))
+        send(order, m.VoidPayment(order.payments[0].id, "Typo"), transfer(1500), transfer(1500))
+        assert (order.status, order.paid) == ("PAID", 1500)
+
+    def test_a_write_off_does_not_turn_the_right_payment_into_a_refund(self, shop):
+        order = send(place(), transfer(1400), m.WriteOff("Fee"))
+        send(order, m.VoidPayment(order.payments[0].id, "Meant for 1002"), transfer(1500, "bank-2"))
+        assert (order.kept, order.refunds) == (1500, [])
+
     def test_voiding_a_payment_holds_the_order_until_the_right_one_comes(self, shop):
         order = send(place(), transfer(1500))
         send(order, m.VoidPayment(order.payments[0].id, "Meant for 1002"))
         assert (order.paid, order.refunds, [hold.kind for hold in order.open_holds]) == (0, [], ["balance"])
-        assert send(order, transfer(1500)).paid == 0, "Loading the same statement again must not undo the correction."
+        with pytest.raises(r.DuplicateReference, match="was voided"):
+            send(order, transfer(1500))
         assert send(order, transfer(1500, "bank-2"), m.Ship()).status == "SHIPPED"
 
     def test_voiding_withdraws_the_refund_that_the_wrong_payment_caused(self, shop):
@@ -256,6 +289,17 @@ class TestMistakes:
 
 
 class TestEdits:
+    def test_editing_a_quantity_back_restores_the_total(self, shop):
+        order = place(line(), line("POT"), tax=571, discount=1000)
+        for quantity in 1, 0, 3:
+            send(order, m.EditLines([m.NewQuantity(order.lines[0].id, quantity)]))
+        assert (order.total, order.tax, order.discount) == (2571, 571, 1000)
+
+    def test_an_edit_that_refunds_the_last_of_the_money_holds_the_order(self, shop):
+        order = send(paid(), m.Refund("Late", 1000))
+        with pytest.raises(r.OnHold, match="refunded hold"):
+            send(order, m.EditLines([m.NewQuantity(order.lines[0].id, 2)]), m.Ship())
+
     def test_fewer_units_refund_their_share_and_free_their_stock(self, shop):
         set_stock("MUG", 5)
         order = paid(tax=300, discount=150)

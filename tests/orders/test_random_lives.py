@@ -52,7 +52,7 @@ MAKERS = {
     "accept": lambda d, o: m.Accept(),
     "pay": lambda d, o: m.Pay(o.due),
     "record_payment": lambda d, o: m.RecordPayment(some_amount(d, o), "transfer", f"bank-{d.randint(1, 6)}"),
-    "write_off": lambda d, o: m.WriteOff("Small"),
+    "write_off": lambda d, o: m.WriteOff("Small", bad_debt=d.random() < 0.5),
     "void_payment": lambda d, o: m.VoidPayment(one_of(d, o.payments), "Wrong order"),
     "refund": lambda d, o: d.choice(
         [

@@ -16,8 +16,8 @@ from tests.orders.files.desk import exported, load, order, verdicts
 pytestmark = pytest.mark.usefixtures("shop")
 
 _OWN_TO_A_COPY = {"id", "order_id", "tenant", "version", "forced_version", "updated_at"}
-#: An import reserves nothing and sets no deadline.
-_NOT_IMPORTED = {"reserved", "deadline_at"}
+#: An import reserves nothing and sets no deadline, and a file does not say how an order came by its amounts.
+_NOT_IMPORTED = {"reserved", "deadline_at", "ordered", "written_off"}
 
 
 def facts(made):

@@ -89,6 +89,14 @@ class TestCharge:
             "expired",
         )
 
+    def test_it_collects_a_balance_and_cannot_be_voided(self, world, api):
+        order = place()
+        api.command(order, "charge", CARD)
+        send(order, m.EditLines([m.NewQuantity(order.lines[0].id, 4)]))
+        assert (api.command(order, "charge", CARD).json()["holds"], charged(world, order)) == ([], [1500, 500])
+        void = {"payment": send(order).payments[0].id, "reason": "Mistake"}
+        assert code(api.command(order, "void_payment", void)) == (409, "PAYMENT_CONFIRMED")
+
     def test_what_the_order_refuses_never_reaches_stripe(self, world, api):
         assert code(api.command(in_state("CANCELLED"), "charge", CARD)) == (409, "ILLEGAL_TRANSITION")
         assert code(api.command(place(line(unit_price=0)), "charge", CARD)) == (409, "NOTHING_DUE")
