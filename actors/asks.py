@@ -5,6 +5,7 @@ import time
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from asgiref.sync import AsyncToSync, sync_to_async
@@ -13,7 +14,7 @@ from django.db.transaction import TransactionManagementError
 
 from actors import mailbox
 from actors.context import current_batch
-from actors.effects import Target
+from actors.effects import Target, seconds
 from actors.errors import Busy
 from actors.messages import Askable, Message, ReplyTo, decode, reply_type
 from actors.registry import hosted
@@ -37,10 +38,12 @@ def submit(command: Command, *, wait: float = WAIT) -> Outcome:
 
 
 class Ask:
-    def __init__(self, to: Target, message: Message, timeout: float | None, idempotency_key: str | None) -> None:
+    def __init__(
+        self, to: Target[Any], message: Message, timeout: timedelta | float | None, idempotency_key: str | None
+    ) -> None:
         self.to, self.address, self.idempotency_key = to, to.address, idempotency_key
         self.info = mailbox.info_for(self.address, message.stored_name)
-        self.timeout = self.info.ask_timeout if timeout is None else timeout
+        self.timeout = self.info.ask_timeout if timeout is None else seconds(timeout)
         self.deadline = time.monotonic() + self.timeout
         actor, tenant, key = self.address
         self.fingerprint = None if idempotency_key is None else fingerprint(actor, key, message)

@@ -81,7 +81,10 @@ def _check_machine(model: type[Actor[Any]]) -> Iterator[CheckMessage]:
         if isinstance(field, django_fsm.FSMFieldMixin) and not (
             isinstance(field, StatusField) and field.name == "status"
         ):
-            yield Error("An actor's state must be a StatusField called `status`.", obj=field, id="actors.E008")
+            hint = 'Write `status = FSMField(default="NEW")`, or use actors.models.StatusField.'
+            yield Error(
+                "An actor's state must be text, have a default and be called `status`.", hint, field, "actors.E008"
+            )
             return
     machine = model.actor_type.machine
     named: list[str] = (

@@ -3,15 +3,24 @@
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime, timedelta
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
-from actors.messages import Address, Answer, Askable, Effect, Event, Message, Named
+from actors.messages import Address, Answer, Asking, Effect, Event, Message, Named
 
 F = TypeVar("F", bound=Callable[..., Any])
+M = TypeVar("M", bound=Message)
+M_contra = TypeVar("M_contra", bound=Message, contravariant=True)
+R = TypeVar("R")
 
 
-class Target(Protocol):
+def seconds(timeout: timedelta | float) -> float:
+    return timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
+
+
+class Target(Protocol[M_contra]):
     """A `Ref`, as far as an effect needs it."""
+
+    def tell(self, message: M_contra) -> None: ...
 
     @property
     def address(self) -> Address: ...
@@ -21,32 +30,32 @@ class Target(Protocol):
 
 
 @dataclass(frozen=True)
-class Tell(Effect):
+class Tell(Effect, Generic[M]):
     """Queue a message for another actor, or for this one."""
 
-    to: Target
-    message: Message
+    to: Target[M]
+    message: M
 
 
 @dataclass(frozen=True)
-class Request(Effect):
+class Request(Effect, Generic[M, R]):
     """Ask without holding this actor. `then` comes back once, with the value or the failure filled in."""
 
-    to: Target
-    message: Askable[Any]
+    to: Target[M]
+    message: Asking[M, R]
     _: KW_ONLY
-    then: Answer[Any]
-    timeout: timedelta | None = timedelta(seconds=10)
+    then: Answer[R]
+    timeout: timedelta | float | None = timedelta(seconds=10)
     #: A repeat within the tenant gets the first outcome and changes nothing.
     idempotency_key: str | None = None
 
 
 @dataclass(frozen=True)
-class Then(Effect):
+class Then(Effect, Generic[M]):
     """Have this actor, or `to`, handle a message next. It stands or falls with this one, as a version of its own."""
 
-    message: Message
-    to: Target | None = None
+    message: M
+    to: Target[M] | None = None
 
 
 @dataclass(frozen=True)
@@ -160,6 +169,6 @@ class Pipe(Effect):
     job: Job
     _: KW_ONLY
     then: Answer[Any]
-    timeout: timedelta | None = None
+    timeout: timedelta | float | None = None
     #: A UUID for the job's attempts to carry, if it repeats an earlier job. By default it gets a new one.
     idempotency_key: str | None = None

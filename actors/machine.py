@@ -89,6 +89,8 @@ def refusal_of(condition: object) -> type[Refused]:
 
 
 def refuse(condition: object, actor: object) -> Refused:
+    if not hasattr(condition, "refusal"):
+        return IllegalTransition(f"The condition {getattr(condition, '__qualname__', condition)} does not hold.")
     explain = getattr(condition, "explain", None)
     return refusal_of(condition)(explain(actor)) if explain else refusal_of(condition)()
 
@@ -116,6 +118,18 @@ class StatusField(django_fsm.FSMFieldMixin, _TextField):
         self.deadlines = {str(state): msg for state, msg in waiting.items()} if isinstance(waiting, Mapping) else {}
         self.groups = tuple(groups)
         super().__init__(choices=choices, default=self.initial, protected=True, editable=False, **options)
+
+    @classmethod
+    def adopt(cls, field: Any, model: type) -> None:
+        """Make a plain `FSMField` one of these. Its default is the initial state, and those with no exit are final."""
+        edges = [edge for method in methods(model) for edge in _edges(method)]
+        named = [field.default, *(state for edge in edges for state in (edge.source, edge.target) if state)]
+        states = as_states(dict(field.flatchoices) or dict.fromkeys(s for s in named if s not in ("*", "+")))
+        exits = {edge.source for edge in edges if edge.target not in (None, edge.source)}
+        declared = vars(cls(states, initial=field.default, final=[state for state in states if state not in exits]))
+        field.__class__ = cls
+        for name in "states", "initial", "final", "waiting", "deadlines", "groups", "protected", "editable":
+            setattr(field, name, declared[name])
 
     def deconstruct(self) -> tuple[str, str, list[Any], dict[str, Any]]:
         # To a migration this is plain text. The machine is in the model's constraints.

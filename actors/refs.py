@@ -1,18 +1,20 @@
 """A `Ref` names an actor, and is how code talks to it."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, Generic, TypeVar, overload
 
 from asgiref.sync import sync_to_async
 
 from actors import mailbox
 from actors.asks import Ask
-from actors.messages import Address, Asking, Message
+from actors.messages import Address, Asking, Message, decode
 from actors.registry import hosted
 from actors.write import declare
 
 M = TypeVar("M", bound=Message, contravariant=True)
 R = TypeVar("R")
+Timeout = timedelta | float | None
 
 #: Keys are indexed, and PostgreSQL limits the size of an index entry.
 LONGEST_KEY = 255
@@ -60,6 +62,7 @@ class Ref(Generic[M]):
         """Queue the message, as part of the caller's transaction if there is one. It is applied exactly once."""
         letter = declare.letter(self, message, "tell")
         letter.idempotency_key = _checked(idempotency_key)
+        decode(letter.body, type(message))  # A value that does not fit its field is refused now, and not parked later.
         mailbox.check_startable(letter)
         mailbox.post(letter)
 
@@ -67,10 +70,10 @@ class Ref(Generic[M]):
         await sync_to_async(self.tell)(message, idempotency_key=idempotency_key)
 
     @overload
-    def ask(self, message: Asking[M, R], timeout: float | None = None, *, idempotency_key: str | None = None) -> R: ...
+    def ask(self, message: Asking[M, R], timeout: Timeout = None, *, idempotency_key: str | None = None) -> R: ...
     @overload
-    def ask(self, message: M, timeout: float | None = None, *, idempotency_key: str | None = None) -> None: ...
-    def ask(self, message: Any, timeout: float | None = None, *, idempotency_key: str | None = None) -> Any:
+    def ask(self, message: M, timeout: Timeout = None, *, idempotency_key: str | None = None) -> None: ...
+    def ask(self, message: Any, timeout: Timeout = None, *, idempotency_key: str | None = None) -> Any:
         """Have the message handled, after all that is queued ahead of it, and return its reply.
 
         A `TimeoutError` does not say whether it was applied. An idempotency key makes the retry safe.
@@ -79,11 +82,11 @@ class Ref(Generic[M]):
 
     @overload
     async def aask(
-        self, message: Asking[M, R], timeout: float | None = None, *, idempotency_key: str | None = None
+        self, message: Asking[M, R], timeout: Timeout = None, *, idempotency_key: str | None = None
     ) -> R: ...
     @overload
-    async def aask(self, message: M, timeout: float | None = None, *, idempotency_key: str | None = None) -> None: ...
-    async def aask(self, message: Any, timeout: float | None = None, *, idempotency_key: str | None = None) -> Any:
+    async def aask(self, message: M, timeout: Timeout = None, *, idempotency_key: str | None = None) -> None: ...
+    async def aask(self, message: Any, timeout: Timeout = None, *, idempotency_key: str | None = None) -> Any:
         arguments = self, message, timeout, _checked(idempotency_key)
         # For a type that is hosted elsewhere, its limits are read from the database.
         ask = Ask(*arguments) if self.actor in hosted else await sync_to_async(Ask)(*arguments)

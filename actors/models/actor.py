@@ -7,8 +7,10 @@ from django.db import connection, models
 from django.db.backends.utils import truncate_name
 from django.db.models.signals import class_prepared
 from django.dispatch import receiver
+from django_fsm import FSMField
 
 from actors.errors import DirectWrite, Refused
+from actors.machine import StatusField
 from actors.messages import Message
 from actors.models import history
 from actors.refs import Ref
@@ -142,6 +144,9 @@ def _host(sender: type[models.Model], **kwargs: Any) -> None:
     """Constraints are added here, because a subclass with its own Meta would lose inherited ones."""
     if not issubclass(sender, Actor) or sender._meta.proxy:
         return
+    for field in sender._meta.fields:
+        if type(field) is FSMField and field.name == "status" and field.has_default():
+            StatusField.adopt(field, sender)
     sender.actor_type = actor_type = ActorType(sender)
     hosted[actor_type.name] = actor_type
 

@@ -1,5 +1,7 @@
 """Runs handlers on locked actors. Each message works on a copy, and has an outcome of its own."""
 
+import math
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -22,6 +24,9 @@ from actors.write.command import Command, Outcome
 from actors.write.declare import declare
 from actors.write.journal import Journal
 from actors.write.slots import Slot, Slots, Target
+
+#: Seconds of handlers in one transaction, so that slow ones hold no lock for long and lose no finished work.
+TURN = 0.5
 
 
 class Redo(BaseException):
@@ -46,17 +51,25 @@ class Batch:
         self.ran: list[object] = []
         #: Statements that handlers have run through the ORM, other than reads.
         self.foreign_writes = 0
+        self.until = math.inf
+        #: The commands that it had no time for.
+        self.unreached: list[Command] = []
         self.sender = ""
         self.memo: dict[object, Any] = {}
         #: The actors whose handlers are running, outermost first. Each comes after the actors that it needs.
         self.chain: list[Slot] = []
 
     def decide(self, commands: list[Command], take: int) -> dict[Command, Outcome]:
-        """Give an outcome to each command, except those that still have letters ahead of them."""
+        """Give an outcome to each command, except those with letters ahead of them and the unreached."""
         self._lock(commands, take)
         outcomes: dict[Command, Outcome] = {}
         waiting: set[Slot] = set()
-        for command in commands:
+        started = time.monotonic()
+        self.until = started + min(TURN, (min(command.deadline for command in commands) - started) / 2)
+        for at, command in enumerate(commands):
+            if self.is_overdue():
+                self.unreached = commands[at:]
+                break
             slot = self.slots.by_target[command.target]
             if slot is None:
                 outcomes[command] = Outcome(NotFound(f"There is no such {command.model._meta.verbose_name}."))
@@ -69,6 +82,10 @@ class Batch:
             else:
                 waiting.add(slot)
         return outcomes
+
+    def is_overdue(self) -> bool:
+        """Its handlers have had their time, so it should commit what they did and leave the rest for the next."""
+        return time.monotonic() > self.until and bool(self.ran) and not self.chain
 
     def ask(self, command: Command) -> Outcome:
         """An ask from a handler, which stands or falls with that handler's message."""
@@ -210,7 +227,10 @@ class Batch:
         arguments = [self._borrow(group, slot, actor, others) for group in self._needs(slot, handler, actor, message)]
         self.chain[-1:-1] = others
         self.sender = command.by
-        effects = list(handler.call(actor, message, *arguments) or ())
+        returned = handler.call(actor, message, *arguments)
+        if isinstance(returned, Effect):
+            raise TypeError(f"{handler.call.__qualname__} must return a list of effects. Put that one in brackets.")
+        effects = list(returned or ())
         del self.chain[-1 - len(others) : -1]
         if row is None:
             effects = [*effects, *self._entry_effects(slot, actor)]

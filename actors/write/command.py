@@ -59,7 +59,7 @@ class Command:
     def target(self) -> tuple[str, str, str | int | None]:
         return self.model.actor_type.name, self.tenant, self.key if self.id is None else self.id
 
-    def passed_on(self, to: Target, message: Message) -> "Command":
+    def passed_on(self, to: Target[Any], message: Message) -> "Command":
         """A command for another actor, on behalf of this one's sender."""
         actor, tenant, key = to.address
         sender = {"by": self.by, "user_id": self.user_id, "reason": self.reason}

@@ -32,10 +32,11 @@ def declare(journal: Journal, slot: Slot, message: Message, effect: Effect, now:
             journal.set_timer(slot, name, None)
         case effects.Tell(to, told):
             journal.add(sql.ADD_LETTERS, letter(to, told, str(slot.address)))
-        case effects.Request(to, asked):
+        case effects.Request(to):
+            asked: Any = effect.message
             asked = replace(asked, reply_to=_expect(journal, slot, effect.then, effect.timeout, now))
             request = letter(to, asked, str(slot.address))
-            request.expires_in = None if effect.timeout is None else effect.timeout.total_seconds()
+            request.expires_in = None if effect.timeout is None else effects.seconds(effect.timeout)
             request.idempotency_key = effect.idempotency_key
             journal.add(sql.ADD_LETTERS, request)
         case effects.Pipe(job):
@@ -48,7 +49,7 @@ def declare(journal: Journal, slot: Slot, message: Message, effect: Effect, now:
             raise TypeError(f"A handler returned {effect!r}, which is not an effect.")
 
 
-def letter(to: effects.Target, message: Message, sender: str) -> records.Letter:
+def letter(to: effects.Target[Any], message: Message, sender: str) -> records.Letter:
     if (receiver := hosted.get(to.address.actor)) and type(message) not in receiver.handlers:
         raise TypeError(f"{receiver.name} does not take {type(message).__name__}.")
     return records.Letter(*_envelope(to.address, message), sender=sender, initial=to.initial)
@@ -91,9 +92,18 @@ def _set_timer(journal: Journal, slot: Slot, effect: effects.SetTimer, now: date
     journal.set_timer(slot, effect.name, timer if states is None or slot.state.row.status in states else None)
 
 
-def _expect(journal: Journal, slot: Slot, then: Answer[Any], timeout: timedelta | None, now: datetime) -> ReplyTo[Any]:
+def _expect(
+    journal: Journal, slot: Slot, then: Answer[Any], timeout: timedelta | float | None, now: datetime
+) -> ReplyTo[Any]:
     """Keep `then` as a timer that reports a timeout. An answer takes that timer, so only one of them arrives."""
     name = f"answer:{uuid4().hex}"
     late = replace(then, failure=Failure.of(TimeoutError("No answer came in time.")))
-    _set_timer(journal, slot, effects.SetTimer(name, late, at=_NEVER if timeout is None else now + timeout), now)
+    _set_timer(
+        journal,
+        slot,
+        effects.SetTimer(
+            name, late, at=_NEVER if timeout is None else now + timedelta(seconds=effects.seconds(timeout))
+        ),
+        now,
+    )
     return ReplyTo(name, slot.address)

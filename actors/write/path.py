@@ -44,20 +44,25 @@ def execute(commands: Sequence[Command], *, wait: float = WAIT) -> list[Outcome]
     """
     if batch := current_batch.get():
         return [batch.ask(command) for command in commands]
-    outcomes = attempt(commands, wait)
+    outcomes = attempt(commands, wait, whole=True)
     tally.add(zip(commands, outcomes, strict=True))
     return outcomes
 
 
-def attempt(commands: Sequence[Command], wait: float) -> list[Outcome]:
-    """`execute` for a caller that tries again after `Busy`, and so counts the outcomes itself."""
+def attempt(commands: Sequence[Command], wait: float, *, whole: bool = False) -> list[Outcome]:
+    """`execute` for a caller that tries again after `Busy`, and so counts the outcomes itself.
+
+    Unless `whole`, it returns after a transaction that ran out of time, so that finished commands are answered at once.
+    """
     execution = _Execution(time.monotonic() + wait)
     pending = list(commands)
     while pending:
-        execution.progressed = False
+        execution.progressed = execution.cut_short = False
         execution.run(pending, max(CHUNK // len(pending), 20))
         pending = [command for command in pending if command not in execution.outcomes]
-        if pending and not execution.wait_for_queues(pending):
+        if execution.cut_short and whole:
+            execution.deadline = time.monotonic() + wait
+        elif execution.cut_short or (pending and not execution.wait_for_queues(pending)):
             break
     return [execution.outcomes.get(command) or Outcome(Busy()) for command in commands]
 
@@ -84,7 +89,7 @@ class _Execution:
         self.own_transaction = not in_transaction(self.db)
         self.outcomes: dict[Command, Outcome] = {}
         self.failures: dict[object, Exception] = {}
-        self.progressed = False
+        self.progressed = self.cut_short = False
         self.committing = False
 
     def run(self, commands: list[Command], take: int) -> None:
@@ -145,6 +150,7 @@ class _Execution:
             run([*calls, sql.COMMIT() if self.own_transaction else sql.RESTORE_SETTINGS()], self.db)
         self.outcomes |= outcomes
         self.progressed = self.progressed or bool(batch.ran)
+        self.cut_short = self.cut_short or bool(batch.unreached)
         wake.after_commit(self.db, calls)
         for purpose, record in batch.journal.entries:
             if purpose is tally:
@@ -187,7 +193,9 @@ class _Execution:
         parts = list(by_actor.values()) if len(by_actor) > 1 or contended else [[command] for command in commands]
         if len(parts) > 1:
             for half in parts[: len(parts) // 2], parts[len(parts) // 2 :]:
-                self.run([command for part in half for command in part], take)
+                # Once a half has left commands over, the other must not overtake them.
+                if not self.cut_short:
+                    self.run([command for part in half for command in part], take)
         elif contended:
             self._fail(commands, self._conflict(error))
         elif len(batch.ran) > 1 and take > 1:

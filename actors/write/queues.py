@@ -48,6 +48,8 @@ def work_off(batch: "Batch", slot: Slot, horizon: float = math.inf, *, one: bool
         return True
     journal, now, ran = batch.journal, batch.slots.now, len(batch.ran)
     while slot.state.consumed < len(slot.letters) and not slot.state.blocked:
+        if batch.is_overdue():
+            return False
         letter = slot.letters[slot.state.consumed]
         if letter.expires_in is not None and letter.expires_in <= 0:
             journal.add(sql.DROP_LETTERS, letter)
@@ -58,7 +60,7 @@ def work_off(batch: "Batch", slot: Slot, horizon: float = math.inf, *, one: bool
     if slot.state.blocked or (slot.more and (slot.more.id or 0) <= horizon):
         return False
     for timer in _due(slot, now):
-        if one and len(batch.ran) > ran:
+        if (one and len(batch.ran) > ran) or batch.is_overdue():
             return False
         # An earlier message may have replaced or cancelled it.
         if slot.state.timers[timer.timer] is timer:

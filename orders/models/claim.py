@@ -32,7 +32,7 @@ class PaymentClaim(Actor[Claim | Disclaim]):
         default_permissions = ()
 
     @classmethod
-    def then(cls, message: Claim | Disclaim, tenant: str, provider: str, payment: str) -> Then:
+    def then(cls, message: Claim | Disclaim, tenant: str, provider: str, payment: str) -> Then[Claim | Disclaim]:
         return Then(message, to=cls.ref(f"{provider}/{payment}"[:LONGEST_KEY], tenant=tenant))
 
     @receives

@@ -7,7 +7,7 @@ from actors.models import Ignored, PendingEvent
 from actors.testing import drain, race
 from tests.actors.cast import batch, crash, do, errors, meanwhile, returning, sql, stored
 from tests.actors.zoo.messages import Close, Entered, Kick, Knock, Lock, Open
-from tests.actors.zoo.models import Door, Occupied
+from tests.actors.zoo.models import Door, Draft, Occupied
 
 pytestmark = pytest.mark.usefixtures("commits")
 door = Door.ref("a")
@@ -147,3 +147,12 @@ def test_children_keep_their_order_and_ids_when_a_handler_shuffles_them():
     shuffle = do(lambda actor, msg: actor.visitors.reverse() or actor.visitors[0].bags.append("hat"))
     assert send(shuffle, Entered("cat")) == [None, None]
     assert [visitor.name for visitor in now().visitors] == ["ann", "bob", "cat"]
+
+
+def test_a_plain_fsm_field_makes_a_machine_too():
+    assert errors(batch(Close(), Open(), Close(), model=Draft)) == [IllegalTransition, None, None]
+    assert (stored(model=Draft).status, Draft.actor_type.machine.final) == ("over", ("over",))
+    with pytest.raises(IllegalTransition, match="condition Draft"):
+        Draft.ref("shy").ask(Open())
+    with pytest.raises(IntegrityError):
+        sql("update zoo_draft set status = 'open', version = version + 1")

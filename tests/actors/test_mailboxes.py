@@ -1,6 +1,7 @@
 import asyncio
 from datetime import timedelta
 
+import msgspec
 import pytest
 from django.db import transaction
 
@@ -237,3 +238,9 @@ def test_old_idempotency_keys_are_pruned(time):
     a.ask(Add(), idempotency_key="new")
     assert upkeep.prune() == 1
     assert Receipt.objects.get().idempotency_key == "new"
+
+
+def test_a_tell_whose_value_does_not_fit_its_field_is_refused_at_once():
+    with pytest.raises(msgspec.ValidationError, match="amount"):
+        a.tell(Add(1.5))
+    assert not Letter.objects.exists()

@@ -192,6 +192,8 @@ class Card(Actor[Name | Freeze]):
     def misname(self, msg: Name) -> Effects:
         return [msg.reply(1)]  # wrong
 
+from actors import Answer, Request, Tell, Then
+
 async def use(later: ReplyTo[int]) -> None:
     savings, card = Account.ref("savings"), Card.ref("gold")
     savings.tell(Deposit(2))
@@ -210,6 +212,11 @@ async def use(later: ReplyTo[int]) -> None:
     later.reply("text")  # wrong
     Name(reply_to=later)  # wrong
     Deposit(1, later)  # wrong
+    effects: Effects = [Tell(savings, Deposit(1)), Then(Freeze(), to=card), Request(card, Name(), then=Answer[str]())]
+    Tell(savings, Freeze())  # wrong
+    Then(Freeze(), to=savings)  # wrong
+    Request(savings, Name(), then=Answer[str]())  # wrong
+    Request(savings, Deposit(1), then=Answer[str]())  # wrong
 """
 
 

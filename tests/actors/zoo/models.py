@@ -11,6 +11,7 @@ from typing import Any
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Now
+from django_fsm import FSMField
 
 from actors import Group, Ref, Refused, ReplyTo, SetTimer, When, guard, needs, on_enter, on_exit, receives, transition
 from actors.models import Actor, Child, Children, StatusField, ValueField, parent
@@ -175,6 +176,20 @@ class Keeper(models.Model):
 class Size(models.TextChoices):
     SMALL = "s"
     LARGE = "l"
+
+
+class Draft(Actor[m.Open | m.Close]):
+    """As somebody who knows only django-fsm-2 would write it."""
+
+    status = FSMField(default="closed")
+
+    @transition(field=status, source="closed", target="open", conditions=[lambda draft: draft.key != "shy"])
+    def open(self, msg: m.Open):
+        pass
+
+    @transition(field=status, source="open", target="over")
+    def close(self, msg: m.Close):
+        pass
 
 
 class Specimen(Scripted):
