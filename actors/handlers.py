@@ -35,18 +35,20 @@ def creates(method: F) -> F:
 class Need:
     #: None stands for the handler's own type.
     model: Any
-    keys: Callable[..., Iterable[str]]
+    #: A function, or the names of a kind of child and of its field that holds the keys.
+    keys: Callable[..., Iterable[str]] | tuple[str, ...]
 
 
-def needs(model: type | str, keys: Callable[..., Iterable[str]]) -> Callable[[F], F]:
+def needs(model: type | str, keys: Callable[..., Iterable[str]] | str) -> Callable[[F], F]:
     """Lock other actors of the same tenant, and pass the handler a dict of those that exist.
 
-    The handler changes them in place. `keys` takes the actor and the message. For actors of the same type,
-    `model` is "self" and `keys` takes the message alone, so that they can be locked together with this one.
+    The handler changes them in place. `keys` takes the actor and the message, or names a text field of its
+    children, as in "lines.sku". For actors of the same type, `model` is "self" and `keys` takes the message alone.
     """
+    need = Need(None if model == "self" else model, tuple(keys.split(".")) if isinstance(keys, str) else keys)
 
     def mark(method: F) -> F:
-        vars(method)["needs"] = (Need(None if model == "self" else model, keys), *getattr(method, "needs", ()))
+        vars(method)["needs"] = (need, *getattr(method, "needs", ()))
         return method
 
     return mark

@@ -71,6 +71,10 @@ def _is_immutable(info: inspect.Type) -> bool:
     return isinstance(info, inspect.StrType | inspect.IntType | inspect.BoolType)
 
 
+class _Stored(ModelState):
+    adding, db = False, DEFAULT_DB_ALIAS
+
+
 class Column:
     """How one field travels as JSON. `load` and `dump` are None where the value needs no conversion."""
 
@@ -168,8 +172,7 @@ class Table:
         """A model instance that shares nothing changeable with the row. It skips `__init__`, for speed."""
         instance = self.model.__new__(self.model)
         instance.__dict__ = values = msgspec.structs.asdict(row)
-        instance._state = state = ModelState()
-        state.adding, state.db = False, DEFAULT_DB_ALIAS
+        values["_state"] = _Stored()
         for name, load in self._loads:
             if values[name] is not None:
                 values[name] = load(values[name])

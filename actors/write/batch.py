@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -169,15 +169,19 @@ class Batch:
         with suppress(Exception):
             if type(message) in slot.type.needy and slot.state.row:
                 handler = slot.type.handler(type(message), getattr(slot.state.row, "status", None))
-                return [t for group in self._needs(slot, handler, slot.peek(), message) for t in group]
+                return [t for group in self._needs(slot, handler, slot.peek, message) for t in group]
         return []
 
-    def _needs(self, slot: Slot, handler: Handler, actor: Any, message: Message) -> Iterator[list[Target]]:
-        tenant = slot.address.tenant
+    def _needs(
+        self, slot: Slot, handler: Handler, actor: Callable[[], Any], message: Message
+    ) -> Iterator[list[Target]]:
         for need in handler.needs:
             name = need.model.actor_type.name if need.model else slot.type.name
-            keys = need.keys(actor, message) if need.model else need.keys(message)
-            yield [(name, tenant, key) for key in keys]
+            if isinstance(need.keys, tuple):
+                yield slot.named(name, *need.keys)
+            else:
+                keys = need.keys(actor(), message) if need.model else need.keys(message)
+                yield [(name, slot.address.tenant, key) for key in keys]
 
     def _apply(self, slot: Slot, command: Command, message: Message) -> Outcome:
         row = slot.state.row
@@ -224,7 +228,8 @@ class Batch:
         else:
             handler, actor = slot.type.handler(type(message), getattr(row, "status", None)), slot.copy()
         others: dict[Slot, Any] = {}
-        arguments = [self._borrow(group, slot, actor, others) for group in self._needs(slot, handler, actor, message)]
+        needed = self._needs(slot, handler, lambda: actor, message) if handler.needs else ()
+        arguments = [self._borrow(group, slot, actor, others) for group in needed]
         self.chain[-1:-1] = others
         self.sender = command.by
         returned = handler.call(actor, message, *arguments)

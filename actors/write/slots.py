@@ -55,6 +55,11 @@ class Slot:
             self.draft = self.state.row, self.type.instance(self.state.row, self.state.children)
         return self.draft[1]
 
+    def named(self, actor_type: str, child: str, field: str) -> list[Target]:
+        """The actors of a type whose keys stand in a field of its children."""
+        tenant = self.address.tenant
+        return [(actor_type, tenant, getattr(row, field)) for row in self.state.children[child]]
+
     def copy(self) -> Any:
         """An instance to change, or to throw away."""
         actor, self.draft = self.peek(), None

@@ -13,12 +13,7 @@ from orders.rules.lookup import Picked
 
 Shelf = dict[str, Stock]
 
-
-def skus(order: Order, message: object) -> list[str]:
-    return [line.sku for line in order.lines if line.sku and line.requires_shipping]
-
-
-with_stock = needs(Stock, skus)
+with_stock = needs(Stock, "lines.sku")
 
 
 def reserve(order: Order, shelf: Shelf) -> None:
