@@ -67,6 +67,12 @@ class Children(Generic[C]):
             f.attname for f in fields if isinstance(f.related_model, type) and issubclass(f.related_model, self.owner)
         )
 
+    def peek(self, actor: models.Model) -> list[Any]:
+        """The children's columns, to read only. It spares a hot path the making and comparing of instances."""
+        values = actor.__dict__
+        rows = None if self.name in values else values.get("_child_rows")
+        return self.__get__(actor, type(actor)) if rows is None else rows[self.name]  # type: ignore[no-any-return]
+
     @overload
     def __get__(self, actor: None, owner: type) -> Self: ...
     @overload

@@ -36,7 +36,7 @@ class Need:
     #: None stands for the handler's own type.
     model: Any
     #: A function, or the names of a kind of child and of its field that holds the keys.
-    keys: Callable[..., Iterable[str]] | tuple[str, ...]
+    keys: Any
 
 
 def needs(model: type | str, keys: Callable[..., Iterable[str]] | str) -> Callable[[F], F]:

@@ -4,6 +4,7 @@ import gc
 import logging
 import resource
 import signal
+import sys
 from contextlib import suppress
 from typing import Any
 from wsgiref.types import WSGIApplication
@@ -30,6 +31,8 @@ def options(address: str) -> dict[str, object]:
         "keepalive": 75,  # Longer than a proxy keeps an idle connection, so that it never reuses one that we close.
         "sendfile": False,  # It would wait for ever for a client that does not read.
         "logger_class": DjangoLogger,
+        # On one shared socket, a client's whole pool of connections often ends up with a single worker.
+        "reuse_port": sys.platform == "linux",
         "preload_app": True,
         "graceful_timeout": 8,
         "control_socket_disable": True,

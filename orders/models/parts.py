@@ -26,6 +26,10 @@ class Customer(Child):
         indexes = [GinIndex(fields=["search"], opclasses=["gin_trgm_ops"], name="orders_customer_search")]
 
 
+def left_to_ship(line: "Line") -> int:
+    return line.quantity - line.shipped - line.cancelled if line.requires_shipping else 0
+
+
 class Line(Child):
     order = parent("orders.Order")
     sku = models.TextField(blank=True)
@@ -85,7 +89,7 @@ class Line(Child):
 
     @property
     def to_ship(self) -> int:
-        return self.quantity - self.shipped - self.cancelled if self.requires_shipping else 0
+        return left_to_ship(self)
 
     @property
     def out(self) -> int:

@@ -6,7 +6,7 @@ from django.db import models
 
 from actors.models import Actor, Children
 from orders.messages import OrderMessage
-from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment
+from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment, left_to_ship
 from orders.models.shop import METHODS, Shop, shop_of
 
 
@@ -83,4 +83,4 @@ class OrderRecord(Actor[OrderMessage]):
 
     @property
     def units_to_ship(self) -> int:
-        return sum([line.to_ship for line in self.lines])
+        return sum(map(left_to_ship, OrderRecord.lines.peek(self)))

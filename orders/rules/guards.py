@@ -88,7 +88,7 @@ def overdue(order: Order) -> bool:
 
 def all_sent(order: Order) -> bool:
     """An order whose every unit was dropped has not been sent. It is there to be cancelled."""
-    if any(line.to_ship for line in order.lines) or order.open_holds:
+    if order.units_to_ship or order.open_holds:
         return False
     return bool(order.shipments) or any(not line.requires_shipping and line.quantity for line in order.lines)
 

@@ -38,6 +38,8 @@ def reserve_or_hold(order: Order, shelf: Shelf) -> Effects:
 
 def release_surplus(order: Order, shelf: Shelf, *, everything: bool = False) -> Effects:
     """Give back what is reserved for units that no longer ship."""
+    if not shelf:
+        return []
     freed = set()
     for line in order.lines:
         if line.reserved and (surplus := line.reserved - (0 if everything else line.to_ship)) > 0:

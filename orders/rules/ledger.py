@@ -20,7 +20,7 @@ from orders.status import OPEN, PAID
 
 
 def mail(order: Order, kind: MailKind, **details: int) -> Effects:
-    return [SendMail(kind, **details)] if order.customer.email else []
+    return [SendMail(kind, **details)] if Order.customers.peek(order)[0].email else []
 
 
 def book(
