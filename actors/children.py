@@ -71,7 +71,7 @@ class Children(Generic[C]):
         """The children's columns, to read only. It spares a hot path the making and comparing of instances."""
         values = actor.__dict__
         rows = None if self.name in values else values.get("_child_rows")
-        return self.__get__(actor, type(actor)) if rows is None else rows[self.name]  # type: ignore[no-any-return]
+        return self.__get__(actor, type(actor)) if rows is None else rows[self.name]
 
     @overload
     def __get__(self, actor: None, owner: type) -> Self: ...

@@ -66,6 +66,7 @@ def main(options: argparse.Namespace, stack: ExitStack) -> None:
     django.setup()
     call_command("migrate", run_syncdb=True, verbosity=0)
     shop, *_ = [import_module(f"benchmarks.{name}") for name in ("shop", *MODULES)]
+    stack.callback(import_module("actors.rollout.presence").presence.withdraw)
     chosen = choose(options.cases)
     shop.stock_up(options.orders, say)
 
