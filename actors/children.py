@@ -70,8 +70,9 @@ class Children(Generic[C]):
     def peek(self, actor: models.Model) -> list[Any]:
         """The children's columns, to read only. It spares a hot path the making and comparing of instances."""
         values = actor.__dict__
-        rows = None if self.name in values else values.get("_child_rows")
-        return self.__get__(actor, type(actor)) if rows is None else rows[self.name]
+        untouched = self.name not in values and "_child_rows" in values
+        children: list[Any] = values["_child_rows"][self.name] if untouched else getattr(actor, self.name)
+        return children
 
     @overload
     def __get__(self, actor: None, owner: type) -> Self: ...
