@@ -127,7 +127,7 @@ class StatusField(django_fsm.FSMFieldMixin, _TextField):
         states = as_states(dict(field.flatchoices) or dict.fromkeys(s for s in named if s not in ("*", "+")))
         exits = {edge.source for edge in edges if edge.target not in (None, edge.source)}
         declared = vars(cls(states, initial=field.default, final=[state for state in states if state not in exits]))
-        field.__class__ = cls
+        field.__class__, field.choices = cls, field.choices or [(state, state) for state in states]
         for name in "states", "initial", "final", "waiting", "deadlines", "groups", "protected", "editable":
             setattr(field, name, declared[name])
 

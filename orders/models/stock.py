@@ -36,6 +36,6 @@ class Stock(Actor[SetStock | AdjustStock]):
 
     def _count(self, on_hand: int) -> Effects:
         if on_hand < self.reserved:
-            raise StockReserved(f"That would leave {on_hand} of {self.key}, fewer than the {self.reserved} reserved.")
+            raise StockReserved(f"That would leave {on_hand} of {self.key}, and {self.reserved} are reserved.")
         added, self.on_hand = on_hand > self.on_hand, on_hand
         return [AllocateStock([self.key])] if added else []

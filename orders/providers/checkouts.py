@@ -89,12 +89,15 @@ def _current(order_id: int) -> PaymentAttempt | None:
 
 def _open(checkout: PaymentAttempt) -> None:
     assert checkout.expires_at is not None
-    attempts.count_call(checkout)
     request, back = attempts.request_for(checkout), f"{links.payment_url(checkout.order_id)}status/"
     try:
         page = payments_at(checkout.account).open_checkout(request, checkout.expires_at, back)
     except ProviderRefused:
         attempts.end(checkout)
+        raise
+    except ProviderUnavailable:
+        # Only failures count, or a few clicks at once would give up on a page that is just being made.
+        attempts.count_call(checkout)
         raise
     attempts.live(id=checkout.id).update(reference=page.reference, url=page.url)
 

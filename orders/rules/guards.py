@@ -8,7 +8,7 @@ from orders.models.record import OrderRecord as Order
 
 def _holds(order: Order) -> str:
     """Without their reasons, which staff typed: a refusal is stored where erasure does not look."""
-    return f"The order is on hold: {', '.join(f'{hold.kind} hold {hold.id}' for hold in order.open_holds)}."
+    return f"The order is on hold. Open holds: {', '.join(hold.kind for hold in order.open_holds)}."
 
 
 @guard(refusals.OnHold, _holds)

@@ -297,7 +297,7 @@ class TestEdits:
 
     def test_an_edit_that_refunds_the_last_of_the_money_holds_the_order(self, shop):
         order = send(paid(), m.Refund("Late", 1000))
-        with pytest.raises(r.OnHold, match="refunded hold"):
+        with pytest.raises(r.OnHold, match="Open holds: refunded"):
             send(order, m.EditLines([m.NewQuantity(order.lines[0].id, 2)]), m.Ship())
 
     def test_fewer_units_refund_their_share_and_free_their_stock(self, shop):

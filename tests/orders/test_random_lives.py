@@ -164,27 +164,35 @@ class Lives(RuleBasedStateMachine):
         place(*first, shipping=shipping, tax=tax, discount=min(discount, goods + shipping + tax))
         place(*second, email="")
 
-    @rule(dice=st.randoms(use_true_random=False), times=st.integers(2, 6))
+    @rule(dice=st.randoms(use_true_random=True), times=st.integers(4, 10))
     def commands(self, dice, times):
         order = dice.choice(list(Order.objects.order_by("id")))
+        if order.status not in ("NEW", "ACCEPTED", "PAID") and dice.random() < 0.5:
+            order = place(line(quantity=2), line("POT", 4, 333), tax=7)
         for _ in range(times):
             offered = order.actor_type.actions(order)
-            name = dice.choice([name for name in offered for _ in range(LIKELY.get(name, 1))])
+            # One that has never gone through is favoured, so that no seed leaves the rare ones out.
+            (name,) = dice.choices(offered, [LIKELY.get(name, 1) + 5 * (name not in self.applied) for name in offered])
             before = order.version
             try:
                 send(order, MAKERS[name](dice, order))
                 self.applied.add(name)
             except Refused:
                 assert send(order).version == before
+            if dice.random() < 0.4:
+                self.report(dice, order)
 
     @rule(dice=st.randoms(use_true_random=True))
     def reports(self, dice):
         for order in Order.objects.order_by("id"):
-            for name in dice.sample(sorted(FACTS), 3):
-                before = order.version
-                verdict = order.self_ref.ask(FACTS[name](dice, order))
-                assert (send(order).version > before) == (verdict.status == "applied")
-                self.applied |= {name} if verdict.status == "applied" else set()
+            self.report(dice, order)
+
+    def report(self, dice, order):
+        (name,) = dice.choices(list(FACTS), [1 + 5 * (name not in self.applied) for name in FACTS])
+        before = order.version
+        verdict = order.self_ref.ask(FACTS[name](dice, order))
+        assert (send(order).version > before) == (verdict.status == "applied")
+        self.applied |= {name} if verdict.status == "applied" else set()
 
     @rule(days=st.sampled_from([1, 8]))
     def time_passes(self, days):
@@ -230,7 +238,7 @@ def test_audit_stays_clean_and_staff_can_finish_every_order(shop, clock):
     assert set(FACTS) == {name for name, cls in Order.actor_type.messages.items() if issubclass(cls, facts.Fact)}
     Lives.clock = clock
     options = settings(
-        max_examples=30,
+        max_examples=24,
         stateful_step_count=16,
         deadline=None,
         database=None,
@@ -238,4 +246,5 @@ def test_audit_stays_clean_and_staff_can_finish_every_order(shop, clock):
         phases=[Phase.generate],
     )
     run_state_machine_as_test(seed(4)(Lives), settings=options)
-    assert len(Lives.applied) >= len(MAKERS) + len(FACTS) - 5
+    never = (MAKERS.keys() | FACTS.keys()) - Lives.applied
+    assert len(never) <= 5, never
