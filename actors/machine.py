@@ -158,10 +158,14 @@ class StatusField(django_fsm.FSMFieldMixin, _TextField):
         return effects
 
 
+def members(model: type) -> dict[str, Any]:
+    """What the class and its bases declare, in order, without running any descriptor."""
+    return {name: member for cls in reversed(model.__mro__) for name, member in vars(cls).items()}
+
+
 def methods(model: type) -> Iterator[Any]:
     """The model's plain functions, in the order in which they were declared."""
-    members = {name: member for cls in reversed(model.__mro__) for name, member in vars(cls).items()}
-    return filter(inspect.isfunction, members.values())
+    return filter(inspect.isfunction, members(model).values())
 
 
 @cache

@@ -9,7 +9,7 @@ import msgspec
 from actors.children import Children
 from actors.errors import AlreadyStarted, NotStarted, Refused, UnknownMessage, UnknownState
 from actors.handlers import Handler, Need, handlers_of
-from actors.machine import Machine, illegal, refuse, transitions_of
+from actors.machine import Machine, illegal, members, refuse, transitions_of
 from actors.messages import Message, decode
 from actors.moves import PLAIN_MOVE, Move
 from actors.storage import records, sql
@@ -30,8 +30,7 @@ class ActorType:
         self.model = model
         self.name: str = vars(model).get("stored_name") or model._meta.label
         self.machine = Machine.of(model)
-        members = {name: member for cls in reversed(model.__mro__) for name, member in vars(cls).items()}
-        self.children: dict[str, Children[Any]] = {n: m for n, m in members.items() if isinstance(m, Children)}
+        self.children: dict[str, Children[Any]] = {n: m for n, m in members(model).items() if isinstance(m, Children)}
 
     @cached_property
     def table(self) -> Table:

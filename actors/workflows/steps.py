@@ -7,7 +7,7 @@ from types import UnionType
 from typing import Any, Generic, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from actors.effects import Job
-from actors.machine import methods
+from actors.machine import members, methods
 from actors.messages import Asking, Effects, Event, Message
 from actors.projections import events_taken
 from actors.refs import Ref
@@ -101,8 +101,7 @@ class Plan:
     """All that one workflow model declares."""
 
     def __init__(self, model: type) -> None:
-        members = {name: member for cls in reversed(model.__mro__) for name, member in vars(cls).items()}
-        self.steps: dict[str, Step[Any]] = {s.name: s for s in members.values() if isinstance(s, Step)}
+        self.steps: dict[str, Step[Any]] = {s.name: s for s in members(model).values() if isinstance(s, Step)}
         #: The messages and events that it waits for, starts on or reacts to, by name.
         self.kinds = {name: kind for s in self.steps.values() for name, kind in s.awaits.items()}
         self.starters, self.reactions = self._marked(model, "starts_on"), self._marked(model, "reacts_to")
