@@ -5,9 +5,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
+from django.db import connection
 
 from actors import testing
-from actors.models import OutboxJob, PendingEvent
+from actors.models import Letter, OutboxJob, PendingEvent, Timer
 from benchmarks import shop, wrk
 from benchmarks.harness import case, require
 from orders.models import Order, SentMail
@@ -33,6 +34,14 @@ _SOAK_MINUTES = 10
 
 def _backlog() -> int:
     return OutboxJob.objects.count() + PendingEvent.objects.count()
+
+
+def _queue_bytes() -> int:
+    """On disk, with indexes and the rows that wait for a vacuum."""
+    tables = [model._meta.db_table for model in (OutboxJob, PendingEvent, Letter, Timer)]
+    with connection.cursor() as cursor:
+        cursor.execute("select sum(pg_total_relation_size(name)) from unnest(%s::text[]) name", [tables])
+        return int(cursor.fetchone()[0])
 
 
 def _start_afresh() -> int:
@@ -68,7 +77,7 @@ def whole_orders() -> float:
 
 @case(runs=1)
 def soak() -> float:
-    """Ten minutes at four fifths of that rate. It reports the backlog and the memory each minute."""
+    """Ten minutes at four fifths of that rate. It reports the backlog, the queues and the memory each minute."""
     pause = wrk.CONNECTIONS / (4 * 0.8 * whole_orders())
     before = _start_afresh()
     with wrk.server() as (url, pid), ThreadPoolExecutor() as pool:
@@ -76,6 +85,7 @@ def soak() -> float:
         for minute in range(1, _SOAK_MINUTES + 1):
             time.sleep(59.9)
             memory = sum(child.memory_full_info().pss for child in psutil.Process(pid).children(recursive=True))
-            print(f"Minute {minute}: a backlog of {_backlog():,}, and {memory / 2**20:.0f} MB", file=sys.stderr)
+            sizes = f"{_queue_bytes() / 2**20:.1f} MB of queue tables, and {memory / 2**20:.0f} MB of memory"
+            print(f"Minute {minute}: a backlog of {_backlog():,}, {sizes}", file=sys.stderr)
         loading.result()
         return _delivered(before) / (60 * _SOAK_MINUTES)
