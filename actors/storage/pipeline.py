@@ -5,7 +5,8 @@ as much as its `pq` layer for such a pipeline, which is most of a command's time
 """
 
 import itertools
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -53,6 +54,7 @@ Call = tuple[Statement, list[bytes | None]]
 BEGIN = Statement("begin", "begin isolation level read committed")
 _BACKEND = Statement("backend", "select pg_backend_pid()")
 _LOST = "The connection to the database was lost."
+_ahead: dict[BaseDatabaseWrapper, Sequence[Call]] = {}
 
 
 def run(calls: Sequence[Call], db: BaseDatabaseWrapper | None = None, *, retry: bool = False) -> list[Any]:
@@ -70,24 +72,44 @@ def run(calls: Sequence[Call], db: BaseDatabaseWrapper | None = None, *, retry: 
     if db.connection is None:
         db.ensure_connection()
     db.validate_no_broken_transaction()
+    catch_up(db)
+    with _talking(db) as connection:
+        idle = connection.pgconn.transaction_status == TransactionStatus.IDLE
+        if idle and not db.autocommit and calls and calls[0][0] is not BEGIN:
+            connection.execute("select")  # psycopg begins the caller's transaction with its own first statement.
+        _send(connection, calls)
+        return _receive(connection, calls)
+
+
+def send_ahead(calls: Sequence[Call], db: BaseDatabaseWrapper) -> None:
+    """In an open transaction, start calls and go on meanwhile. `catch_up` must precede any other use of `db`."""
+    catch_up(db)
+    db.validate_no_broken_transaction()
+    with _talking(db) as connection:
+        _send(connection, calls)
+    _ahead[db] = calls
+
+
+def catch_up(db: BaseDatabaseWrapper) -> None:
+    """Wait for the calls that were sent ahead. If one failed, the block cannot commit, whoever catches the error."""
+    if calls := _ahead.pop(db, None):
+        db.needs_rollback = True
+        with _talking(db) as connection:
+            _receive(connection, calls)
+        db.needs_rollback = False
+
+
+@contextmanager
+def _talking(db: BaseDatabaseWrapper) -> Iterator[psycopg.Connection[Any]]:
     connection: psycopg.Connection[Any] = db.connection
     with db.wrap_database_errors:
         try:
-            idle = connection.pgconn.transaction_status == TransactionStatus.IDLE
-            if idle and not db.autocommit and calls and calls[0][0] is not BEGIN:
-                connection.execute("select")  # psycopg begins the caller's transaction with its own first statement.
-            results = _exchange(connection, calls)
-        finally:
+            yield connection
+        except BaseException:
             # An interrupted pipeline leaves answers on the wire, so the connection is of no more use.
             if connection.closed or connection.pgconn.pipeline_status:
                 db.close()
-        values = []
-        for (statement, _), result in zip(calls, results, strict=True):
-            if result.status == ExecStatus.FATAL_ERROR:
-                raise _error(connection, statement, result)
-            value = result.get_value(0, 0) if statement.decode and result.ntuples else None
-            values.append(value and statement.decode(value))
-        return values
+            raise
 
 
 def is_pooled(connection: psycopg.Connection[Any]) -> bool:
@@ -117,7 +139,7 @@ def _prepare(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> dict
     return prepared
 
 
-def _exchange(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> list[PGresult]:
+def _send(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> None:
     pgconn, prepared = connection.pgconn, _prepare(connection, calls)
     pgconn.enter_pipeline_mode()
     for statement, arguments in calls:
@@ -126,13 +148,23 @@ def _exchange(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> lis
         else:
             pgconn.send_query_prepared(prepared[statement.sql], arguments)
     pgconn.pipeline_sync()
-    results = connection.wait(_collect(pgconn, len(calls)))
-    pgconn.exit_pipeline_mode()
-    return results
+    if pgconn.flush():
+        connection.wait(generators.send(pgconn))
+
+
+def _receive(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> list[Any]:
+    results = connection.wait(_collect(connection.pgconn, len(calls)))
+    connection.pgconn.exit_pipeline_mode()
+    values = []
+    for (statement, _), result in zip(calls, results, strict=True):
+        if result.status == ExecStatus.FATAL_ERROR:
+            raise _error(connection, statement, result)
+        value = result.get_value(0, 0) if statement.decode and result.ntuples else None
+        values.append(value and statement.decode(value))
+    return values
 
 
 def _collect(pgconn: PGconn, count: int) -> Generator[Any, Any, list[PGresult]]:
-    yield from generators.send(pgconn)
     results = []
     # Each statement gives a result and then None, and one more result ends the pipeline.
     for _ in range(2 * count + 1):

@@ -59,8 +59,11 @@ class Batch:
         #: The actors whose handlers are running, outermost first. Each comes after the actors that it needs.
         self.chain: list[Slot] = []
 
-    def decide(self, commands: list[Command], take: int) -> dict[Command, Outcome]:
-        """Give an outcome to each command, except those with letters ahead of them and the unreached."""
+    def decide(self, commands: list[Command], take: int, between: Callable[[], None]) -> dict[Command, Outcome]:
+        """Give an outcome to each command, except those with letters ahead of them and the unreached.
+
+        `between` is called before each, when nothing in the journal can be undone any more.
+        """
         self._lock(commands, take)
         outcomes: dict[Command, Outcome] = {}
         waiting: set[Slot] = set()
@@ -70,6 +73,7 @@ class Batch:
             if self.is_overdue():
                 self.unreached = commands[at:]
                 break
+            between()
             slot = self.slots.by_target[command.target]
             if slot is None:
                 outcomes[command] = Outcome(NotFound(f"There is no such {command.model._meta.verbose_name}."))

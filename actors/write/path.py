@@ -20,11 +20,12 @@ from actors.context import current_batch
 from actors.errors import Busy, ConcurrentUpdate, RequestInProgress
 from actors.registry import hosted
 from actors.storage import sql
-from actors.storage.pipeline import BEGIN, failed_in, in_transaction, run
+from actors.storage.pipeline import BEGIN, catch_up, failed_in, in_transaction, run
 from actors.tracing import caused_by, request_id
-from actors.write import gates, save
+from actors.write import gates
 from actors.write.batch import Batch, Redo
 from actors.write.command import Command, Outcome
+from actors.write.save import Writer
 from actors.write.tally import tally
 
 #: Seconds that a command waits for its actor unless the caller says otherwise.
@@ -124,21 +125,23 @@ class _Execution:
         return [BEGIN() if self.own_transaction else sql.SAVE_SETTINGS(), sql.CONFIGURE(milliseconds)]
 
     def _transact(self, batch: Batch, commands: list[Command], take: int) -> None:
-        def count_writes(execute: Callable[..., Any], statement: str, *arguments: Any) -> Any:
+        def handlers_query(execute: Callable[..., Any], statement: str, *arguments: Any) -> Any:
+            catch_up(self.db)
             batch.foreign_writes += not str(statement).startswith("SELECT")
             return execute(statement, *arguments)
 
-        self.committing = False
+        self.committing, writer = False, Writer(batch)
         with transaction.atomic():
             token, caller = current_batch.set(batch), request_id.get()
-            self.db.execute_wrappers.append(count_writes)
+            self.db.execute_wrappers.append(handlers_query)
             try:
-                outcomes = batch.decide(commands, take)
+                outcomes = batch.decide(commands, take, writer.keep_up)
             finally:
                 self.db.execute_wrappers.pop()
                 current_batch.reset(token)
                 request_id.set(caller)
-            calls = save.statements(batch)
+                catch_up(self.db)
+            calls = writer.rest()
             now = time.monotonic()
             if any(command.deadline < now for command in outcomes):
                 raise Redo
@@ -151,7 +154,7 @@ class _Execution:
         self.outcomes |= outcomes
         self.progressed = self.progressed or bool(batch.ran)
         self.cut_short = self.cut_short or bool(batch.unreached)
-        wake.after_commit(self.db, calls)
+        wake.after_commit(self.db, [*writer.sent_ahead, *calls])
         for purpose, record in batch.journal.entries:
             if purpose is tally:
                 tally.add([record])

@@ -8,7 +8,7 @@ from typing import Any
 from actors.errors import MailboxFull
 from actors.registry import type_info
 from actors.storage import sql
-from actors.storage.pipeline import Call, Statement, run
+from actors.storage.pipeline import Call, Statement, run, send_ahead
 from actors.storage.records import Letter
 from actors.write import queues
 from actors.write.batch import Batch
@@ -16,31 +16,57 @@ from actors.write.slots import Slot
 
 Groups = defaultdict[Any, list[Any]]
 
-
-def statements(batch: Batch) -> list[Call]:
-    now = batch.slots.now
-    groups = _group(batch)
-    if sql.ADD_LETTERS in groups:
-        letters = _admit(batch, groups)
-        groups = _group(batch)
-        groups[sql.ADD_LETTERS] = letters
-        groups[sql.CONSUME_LETTERS] = [letter for letter in groups[sql.CONSUME_LETTERS] if letter.id]
-    rounds: Groups = defaultdict(list)
-    fired = {id(timer) for timer in groups.get(sql.CONSUME_TIMERS, ())}
-    for slot in batch.slots.held:
-        if slot.state is not slot.loaded:
-            _plan_versions(slot, groups.pop(slot, []), rounds)
-            _plan_children(slot, groups)
-            _plan_timers(slot, groups, fired)
-    calls = [statement(versions, now) for (_, statement), versions in sorted(rounds.items(), key=lambda r: r[0][0])]
-    return [*calls, *_queue_calls(groups, now)]
+#: Journal entries that are worth sending ahead: about fifty commands.
+_AHEAD = 200
+#: These wait for the end of the batch, since a later message may still read a letter or fire an answer's timer.
+_MAIL = sql.CONSUME_LETTERS, sql.DROP_LETTERS, sql.RETRY_LETTERS, sql.ADD_LETTERS, sql.ANSWER_ACTORS
 
 
-def _group(batch: Batch) -> Groups:
-    groups: Groups = defaultdict(list)
-    for purpose, record in batch.journal.entries:
-        groups[purpose].append(record)
-    return groups
+class Writer:
+    """A large batch is written in parts, so that PostgreSQL stores one while the handlers decide the next."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.sent_ahead: list[Call] = []
+        self._planned = 0
+        self._mail: Groups = defaultdict(list)
+
+    def keep_up(self) -> None:
+        if len(self.batch.journal.entries) >= self._planned + _AHEAD and (calls := self._plan()):
+            send_ahead(calls, self.batch.slots.db)
+            self.sent_ahead += calls
+
+    def rest(self) -> list[Call]:
+        """The calls that are left once the handlers are done."""
+        calls, mail = self._plan(), self._mail
+        if sql.ADD_LETTERS in mail:
+            mail[sql.ADD_LETTERS] = _admit(self.batch, mail)
+            mail[sql.CONSUME_LETTERS] = [letter for letter in mail[sql.CONSUME_LETTERS] if letter.id]
+            calls += self._plan()
+        for statement in _MAIL if mail else ():
+            if rows := mail.get(statement):
+                calls.append(statement(rows, len(rows)) if statement is sql.CONSUME_LETTERS else statement(rows))
+        return calls
+
+    def _plan(self) -> list[Call]:
+        """For the entries that are new since the last plan."""
+        entries, now = self.batch.journal.entries, self.batch.slots.now
+        groups: Groups = defaultdict(list)
+        for purpose, record in entries[self._planned :]:
+            groups[purpose].append(record)
+        self._planned = len(entries)
+        for statement in groups.keys() & _MAIL:
+            self._mail[statement] += groups.pop(statement)
+        rounds: Groups = defaultdict(list)
+        fired = {id(timer) for timer in groups.get(sql.CONSUME_TIMERS, ())}
+        for slot in self.batch.slots.held:
+            if slot.state is not slot.written:
+                _plan_versions(slot, groups.pop(slot, []), rounds)
+                _plan_children(slot, groups)
+                _plan_timers(slot, groups, fired)
+                slot.written = slot.state
+        calls = [statement(versions, now) for (_, statement), versions in sorted(rounds.items(), key=lambda r: r[0][0])]
+        return [*calls, *_queue_calls(groups, now)]
 
 
 def _admit(batch: Batch, groups: Groups) -> list[Letter]:
@@ -74,7 +100,7 @@ def _plan_versions(slot: Slot, versions: list[Any], rounds: Groups) -> None:
     if not versions:
         return
     statements, number = slot.type.sql, 0
-    creating = slot.loaded.row is None
+    creating = slot.written.row is None
     moved, previous = creating, None
     for version in versions:
         moves = bool(version.history_from) and version.history_from != version.status
@@ -88,9 +114,9 @@ def _plan_versions(slot: Slot, versions: list[Any], rounds: Groups) -> None:
 
 def _plan_children(slot: Slot, groups: Groups) -> None:
     for name, rows in slot.state.children.items():
-        if rows is (loaded := slot.loaded.children[name]):
+        if rows is (written := slot.written.children[name]):
             continue
-        statements, before = slot.type.children[name].sql, {row.id: row for row in loaded}
+        statements, before = slot.type.children[name].sql, {row.id: row for row in written}
         for row in rows:
             if (old := before.pop(row.id, None)) is not row:
                 groups[statements.insert if old is None else statements.update].append(row)
@@ -99,28 +125,24 @@ def _plan_children(slot: Slot, groups: Groups) -> None:
 
 
 def _plan_timers(slot: Slot, groups: Groups, fired: set[int]) -> None:
-    if slot.state.timers is slot.loaded.timers:
+    if slot.state.timers is slot.written.timers:
         return
     actor, tenant, key = slot.address
     for name, timer in slot.state.timers.items():
-        loaded = slot.loaded.timers.get(name)
-        if timer is None and id(loaded) not in fired:
+        written = slot.written.timers.get(name)
+        if timer is None and id(written) not in fired:
             groups[sql.CANCEL_TIMERS].append({"actor": actor, "tenant": tenant, "key": key, "timer": name})
-        elif timer and timer is not loaded:
+        elif timer and timer is not written:
             groups[sql.SET_TIMERS].append(timer)
 
 
 def _queue_calls(groups: Groups, now: datetime) -> Iterator[Call]:
-    # A timer is consumed before its successor is set, and set before an answer looks for it.
-    for statement in sql.CONSUME_LETTERS, sql.CONSUME_TIMERS:
-        if consumed := groups.pop(statement, None):
-            yield statement(consumed, len(consumed))
+    # A timer is consumed before its successor is set.
+    if consumed := groups.pop(sql.CONSUME_TIMERS, None):
+        yield sql.CONSUME_TIMERS(consumed, len(consumed))
     if events := groups.pop(sql.ADD_EVENTS, None):
         yield sql.ADD_EVENTS(events, now)
-    answers = groups.pop(sql.ANSWER_ACTORS, None)
     # Deletes first, so that a child that replaces another does not meet it in a unique index.
     pending = [(s, rows) for s, rows in groups.items() if rows and isinstance(s, Statement)]
     for statement, rows in sorted(pending, key=lambda pair: not pair[0].name.startswith("delete")):
         yield statement(rows)
-    if answers:
-        yield sql.ANSWER_ACTORS(answers)

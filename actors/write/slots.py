@@ -35,7 +35,7 @@ class State(msgspec.Struct, gc=False):
 
 
 class Slot:
-    __slots__ = ("address", "disabled", "draft", "id", "letters", "loaded", "more", "state", "type")
+    __slots__ = ("address", "disabled", "draft", "id", "letters", "loaded", "more", "state", "type", "written")
 
     def __init__(self, actor_type: ActorType, loaded: Any, take: int | None, disabled: list[tuple[str, str]]) -> None:
         self.type, self.disabled = actor_type, disabled
@@ -45,7 +45,8 @@ class Slot:
         #: The first letter that did not fit into this batch.
         self.more: Letter | None = loaded.letters[take] if len(loaded.letters) > len(self.letters) else None
         children = msgspec.structs.asdict(loaded.children) if loaded.children else {}
-        self.state = self.loaded = State(loaded.row, children, {timer.timer: timer for timer in loaded.timers})
+        self.loaded = State(loaded.row, children, {timer.timer: timer for timer in loaded.timers})
+        self.state = self.written = self.loaded
         #: An instance that nothing has changed yet, and the row that it was made from.
         self.draft: tuple[Row, Any] | None = None
 
