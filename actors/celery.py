@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def install(app: Celery) -> None:
-    """Make the app's workers run mailboxes, timers, the outbox and the feed, and its beat sweep and prune."""
+    """Make the app's workers run mailboxes, timers, the outbox and the feed, and its beat sweep and tidy up."""
     running: list[Worker] = []
 
     class RunActors(bootsteps.StartStopStep):
@@ -37,7 +37,14 @@ def install(app: Celery) -> None:
         while upkeep.prune():
             pass
 
+    @app.task(name="actors.vacuum", ignore_result=True, shared=False)
+    def vacuum() -> None:
+        from actors import upkeep
+
+        upkeep.vacuum_queues()
+
     app.steps["worker"].add(RunActors)
     # A tick that nobody took in time is dropped, since the next one covers it.
     app.add_periodic_task(1, sweep.s(), name="actors.sweep", expires=5)
+    app.add_periodic_task(10, vacuum.s(), name="actors.vacuum", expires=10)
     app.add_periodic_task(600, prune.s(), name="actors.prune", expires=600)

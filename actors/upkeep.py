@@ -13,7 +13,7 @@ from actors.models import HostedType
 from actors.registry import hosted
 from actors.signals import logger
 from actors.storage import sql, upkeep_sql
-from actors.storage.pipeline import Statement
+from actors.storage.pipeline import Statement, run
 
 PRUNE_AT_ONCE = 5000
 #: Whoever waits for a reply takes it within moments, so one that is still there was left by a process that died.
@@ -48,6 +48,14 @@ def create_permissions(app_config: AppConfig, **kwargs: Any) -> None:
         ],
         ignore_conflicts=True,
     )
+
+
+def vacuum_queues() -> list[str]:
+    """A queue's rows all die, and each claim steps over the dead. Autovacuum may be busy elsewhere for hours."""
+    tables: list[str] = sql.query(upkeep_sql.LITTERED(list(upkeep_sql.VACUUM))) or []
+    for table in tables:
+        run([upkeep_sql.VACUUM[table]()])
+    return tables
 
 
 def prune_receipts() -> int:

@@ -1,4 +1,4 @@
-"""Statements that prune the engine's tables and measure them."""
+"""Statements that prune and vacuum the engine's tables and measure them."""
 
 from msgspec import Struct
 
@@ -15,6 +15,18 @@ def _prune(table: str) -> Statement:
 
 
 PRUNE_RECEIPTS, PRUNE_REPLIES = _prune("actors_receipt"), _prune("actors_reply")
+
+VACUUM = {
+    table: Statement(f"vacuum {table}", f"vacuum (skip_locked) {table}")
+    for table in ("actors_letter", "actors_timer", "actors_outboxjob", "actors_pendingevent", "actors_reply")
+}
+# With the hundredth, a million future timers do not have their indexes read for every thousand that fire.
+LITTERED = Statement(
+    "littered",
+    """select json_agg(name) from json_array_elements_text($1) name
+       where pg_stat_get_dead_tuples(name::regclass) > 1000 + pg_stat_get_live_tuples(name::regclass) / 100""",
+    list[str],
+)
 
 # In one order, so that two processes cannot deadlock.
 ADD_COUNTS = Statement(

@@ -14,6 +14,8 @@ from actors.testing import drain
 from config.celery import app
 from orders import messages
 from orders.models import Order, Shop
+from tests.actors.cast import sql
+from tests.config.installation import wait_for
 from tests.orders.cast import SHOP, Api, in_state, paid, place
 
 pytestmark = pytest.mark.django_db
@@ -96,11 +98,25 @@ class TestPruning:
         app.tasks["actors.prune"].apply()
         assert [row.pk for row in [*Reply.objects.all(), *Session.objects.all()]] == ["new", "new"]
 
-    def test_every_queue_is_vacuumed_eagerly(self):
-        with connection.cursor() as cursor:
-            cursor.execute("select relname from pg_class where 'autovacuum_vacuum_threshold=1000' = any(reloptions)")
-            eager = {name.removeprefix("actors_") for (name,) in cursor}
-        assert eager == {"letter", "timer", "pendingevent", "reply", "outboxjob"}
+    @pytest.mark.django_db(transaction=True)
+    def test_a_queue_gives_its_room_back_without_autovacuum(self):
+        def size():
+            return sql("select pg_relation_size('actors_reply')")[0][0]
+
+        def vacuumed():  # Another database's transaction can hold a vacuum back for a moment.
+            sql("select pg_stat_force_next_flush()")
+            app.tasks["actors.vacuum"].apply().get()
+            return size() == 0
+
+        sql("alter table actors_reply set (autovacuum_enabled = false)")
+        try:
+            Reply.objects.bulk_create(Reply(str(number), "{}", timezone.now()) for number in range(2000))
+            Reply.objects.all().delete()
+            assert size() > 0
+            wait_for(vacuumed, 20)
+            assert "actors_reply" not in upkeep.vacuum_queues()
+        finally:
+            sql("alter table actors_reply reset (autovacuum_enabled)")
 
     @pytest.mark.django_db(transaction=True)
     def test_ticks_that_no_worker_took_leave_the_broker_and_other_tasks_stay(self):
