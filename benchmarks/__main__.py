@@ -20,7 +20,19 @@ from benchmarks.harness import Case, cases, database
 from config.embedded.lease import lease
 from config.embedded.server import Server
 
-MODULES = ["actors", "commands", "web", "admin", "files", "providers", "rollout", "lifecycle", "upkeep", "whole"]
+MODULES = [
+    "actors",
+    "commands",
+    "crowds",
+    "web",
+    "admin",
+    "files",
+    "providers",
+    "rollout",
+    "lifecycle",
+    "upkeep",
+    "whole",
+]
 #: Each takes a database of its own, a case's name, the number of stored orders and of runs.
 PEERS: dict[str, Callable[[str, str, int, int], float | None]] = {"baseline": baseline.measure, **peers.MEASURES}
 
