@@ -1,12 +1,11 @@
 """What every benchmark shares: cases, clocks, databases and side processes."""
 
 import re
-import socket
 import subprocess
 import sys
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,16 +69,20 @@ def database_url(server: str, name: str) -> str:
 
 @contextmanager
 def database(server: str, name: str, keep: bool = False) -> Iterator[str]:
-    with psycopg.connect(server, autocommit=True) as admin:
+    def execute(statement: str) -> None:
+        with psycopg.connect(server, autocommit=True) as admin:
+            admin.execute(statement)
+
+    drop = f"drop database if exists {name} with (force)"  # Background threads still hold connections.
+    if not keep:
+        execute(drop)
+    with suppress(psycopg.errors.DuplicateDatabase):
+        execute(f"create database {name}")
+    try:
+        yield database_url(server, name)
+    finally:
         if not keep:
-            admin.execute(f"drop database if exists {name} with (force)")
-        if not admin.execute("select from pg_database where datname = %s", [name]).rowcount:
-            admin.execute(f"create database {name}")
-        try:
-            yield database_url(server, name)
-        finally:
-            if not keep:
-                admin.execute(f"drop database {name} with (force)")
+            execute(drop)
 
 
 @contextmanager
@@ -89,8 +92,3 @@ def running(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
             yield process
         finally:
             process.terminate()
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])

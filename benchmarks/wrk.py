@@ -14,8 +14,9 @@ from uuid import uuid4
 import msgspec
 
 from benchmarks import shop
-from benchmarks.harness import free_port, require, running
+from benchmarks.harness import require, running
 from orders.models import ApiKey, Shop
+from trials.rig.processes import spare_port
 
 CONNECTIONS = 16
 
@@ -23,7 +24,7 @@ CONNECTIONS = 16
 @contextmanager
 def server(*options: str) -> Iterator[tuple[str, int]]:
     """`up` with its default settings. Gives its address and its process id."""
-    url = f"http://127.0.0.1:{(port := free_port())}"
+    url = f"http://127.0.0.1:{(port := spare_port())}"
     with running("manage.py", "up", "--port", str(port), *options) as process:
         for _ in range(300):
             with suppress(OSError), urllib.request.urlopen(f"{url}/healthz"):

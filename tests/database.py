@@ -4,7 +4,6 @@ They are named in the environment before the settings load, so processes that te
 """
 
 import os
-import re
 import secrets
 import shutil
 import tempfile
@@ -12,9 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-import psycopg
 import pytest
 
+from benchmarks.harness import database, database_url
 from config.embedded.lease import lease
 from config.embedded.server import Server
 
@@ -30,7 +29,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     early_config.add_cleanup(lambda: shutil.rmtree(folder))
     server = early_config.stash[SERVER] = Server(folder)
     os.environ["ORDERKEEP_DATA"] = str(folder)
-    os.environ["DATABASE_URL"] = re.sub(r"(://[^/?]*)[^?]*", rf"\1/{NAME}", GIVEN_URL or server.url, count=1)
+    os.environ["DATABASE_URL"] = database_url(GIVEN_URL or server.url, NAME)
     for name in ("DATABASE_DIRECT_URL", "CELERY_BROKER_URL", "EMAIL_URL"):  # They would lead to real servers.
         os.environ.pop(name, None)
 
@@ -38,14 +37,5 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 @contextmanager
 def empty_database(config: pytest.Config) -> Iterator[None]:
     server = config.stash[SERVER]
-
-    def execute(statement: str) -> None:
-        with psycopg.connect(GIVEN_URL or server.url, autocommit=True) as connection:
-            connection.execute(statement)
-
-    with nullcontext() if GIVEN_URL else lease(server):
-        execute(f"CREATE DATABASE {NAME}")
-        try:
-            yield
-        finally:
-            execute(f"DROP DATABASE {NAME} WITH (FORCE)")  # Background threads still hold connections.
+    with nullcontext() if GIVEN_URL else lease(server), database(GIVEN_URL or server.url, NAME):
+        yield

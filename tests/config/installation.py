@@ -1,30 +1,23 @@
 """Drives Orderkeep from outside, as its user does: by commands, signals and HTTP."""
 
 import os
-import socket
 import subprocess
 import sys
-import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
 import psutil
 
+from trials.rig.processes import poll, spare_port
+
 CHECKOUT = Path(__file__).resolve().parents[2]
 
 
 def wait_for(condition, seconds=100):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"{condition} did not hold within {seconds} seconds"
-        time.sleep(0.05)
+    result = poll(condition, seconds)
+    assert result, f"{condition} did not hold within {seconds} seconds"
     return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Installation:
@@ -33,7 +26,7 @@ class Installation:
     def __init__(self, folder):
         self.folder = folder
         self.data = folder / "the data"
-        self.port = free_port()
+        self.port = spare_port()
         self.program = [sys.executable, CHECKOUT / "manage.py"]
         self.env = {"PATH": os.defpath, "ORDERKEEP_DATA": str(self.data), "ORDERKEEP_WEB_WORKERS": "1"}
         self._log = folder / "output.log"

@@ -1,6 +1,5 @@
 import email
 import email.policy
-import socket
 from dataclasses import replace
 
 import pytest
@@ -14,6 +13,7 @@ from orders.configuration import configure
 from orders.jobs import SendMail
 from orders.models import SentMail
 from tests.orders.cast import SHOP, in_state, paid, place, send, units
+from trials.rig.processes import spare_port
 
 
 def subjects(mailoutbox):
@@ -95,8 +95,7 @@ class MailServer:
 
 @pytest.fixture
 def smtp(settings):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = spare_port()
     settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
     settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", port
     controller = Controller(MailServer(), hostname="127.0.0.1", port=port)
