@@ -13,7 +13,7 @@ from actors.machine import Machine, illegal, members, refuse, transitions_of
 from actors.messages import Message, decode
 from actors.moves import PLAIN_MOVE, Move
 from actors.storage import records, sql
-from actors.storage.actor_sql import ActorStatements
+from actors.storage.actor_sql import ActorStatements, Reference
 from actors.storage.pipeline import run
 from actors.storage.rows import Row, Table, table_of
 
@@ -39,7 +39,14 @@ class ActorType:
     @cached_property
     def sql(self) -> ActorStatements:
         children = {name: declared.table for name, declared in self.children.items()}
-        return ActorStatements(self.name, self.table, children, table_of(self.model.history.model).quoted)
+        return ActorStatements(self.name, self.table, children, self.references, table_of(self.model.history.model).quoted)
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        """The fields of its children that name actors which a handler needs."""
+        needs = (need for by_state in self.handlers.values() for h in by_state.values() for need in h.needs)
+        named = {(need.keys, (need.model or self.model).actor_type): None for need in needs if isinstance(need.keys, tuple)}
+        return [Reference(child, field, other.name, other.table) for (child, field), other in named]
 
     @cached_property
     def handlers(self) -> dict[type[Message], dict[str | None, Handler]]:
@@ -148,7 +155,7 @@ class ActorType:
 
     def loaded(self, loaded: Any) -> Any:
         """An instance from what one of `sql`'s readers gave."""
-        return self.instance(loaded.row, msgspec.structs.asdict(loaded.children) if loaded.children else {})
+        return self.instance(loaded.row, msgspec.structs.asdict(loaded.children))
 
     def starting_values(self, initial: dict[str, Any] | None) -> dict[str, Any]:
         """The fields of an actor that starts on first use, given the state that its sender supplied."""

@@ -59,4 +59,4 @@ def _newest(by_status: bool) -> Statement:
 
 
 def _orders(loaded: list[object] | None) -> list[Order]:
-    return [Order.actor_type.loaded(one) for one in loaded or ()]
+    return [Order.actor_type.loaded(one) for one in loaded or () if one]

@@ -60,7 +60,8 @@ def as_of(actor: Any, version: int | None, time: datetime | None) -> Any:
         raise actor.DoesNotExist(f"{actor} has no such version.")
     (now,) = sql.query(actor_type.sql.read_ids([(actor.tenant, actor.id)]))
     children = {
-        name: {r.id: msgspec.to_builtins(r) for r in getattr(now.children, name)} for name in actor_type.children
+        name: {row.id: dict(zip(row.__struct_fields__, msgspec.to_builtins(row), strict=True)) for row in rows}
+        for name, rows in msgspec.structs.asdict(now.children).items()
     }
     for later in versions.filter(version__gt=record.version, version__lte=now.row.version).only("history_changes"):
         for change in later.child_changes:
@@ -72,7 +73,7 @@ def as_of(actor: Any, version: int | None, time: datetime | None) -> Any:
     past = record.instance
     past._child_rows = {
         name: [
-            msgspec.convert(dict.fromkeys(declared.table.names) | rows[id], declared.table.Row) for id in sorted(rows)
+            msgspec.convert(list(map(rows[id].get, declared.table.names)), declared.table.Row) for id in sorted(rows)
         ]
         for name, declared in actor_type.children.items()
         if (rows := children[name]) is not None

@@ -1,6 +1,6 @@
 """The statements on one actor type's own tables, built once from its model."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from django.db import connection, models
@@ -25,8 +25,28 @@ _HISTORY = {
 }
 
 
-def _select(table: Table, alias: str) -> str:
-    return ", ".join(f'{alias}.{c.quoted}{c.cast} as "{c.name}"' for c in table.columns)
+class Reference(NamedTuple):
+    """A text field of one kind of child, which holds keys of another actor type."""
+
+    child: str
+    field: str
+    actor: str
+    table: Table
+
+
+def _array(values: list[str]) -> str:
+    """Without names, a row is written and read in two thirds of the time. A function takes at most 100 arguments."""
+    if len(values) > 100:
+        return f"({_array(values[:100])}::jsonb || {_array(values[100:])}::jsonb)::json"
+    return f"json_build_array({', '.join(values)})"
+
+
+def _row(table: Table, alias: str) -> str:
+    return _array([f"{alias}.{column.quoted}{column.cast}" for column in table.columns])
+
+
+def _own(child: Table) -> str:
+    return f"{child.quoted} c where c.id between a.id * {CHILD_IDS} and a.id * {CHILD_IDS} + {CHILD_IDS - 1}"
 
 
 def _records(table: Table, **extra: str) -> str:
@@ -80,26 +100,32 @@ class ChildStatements:
 
 
 class ActorStatements:
-    """Loads give `Loaded` structs: a row, a list for each kind of child, and the actor's queues."""
+    """Loads give `Loaded` structs: a row, a list for each kind of child, and the queues. A missing actor is None."""
 
-    def __init__(self, name: str, table: Table, children: dict[str, Table], history_table: str) -> None:
-        self.name, self.table, self.children = name, table, children
+    def __init__(
+        self, name: str, table: Table, children: dict[str, Table], references: list[Reference], history_table: str
+    ) -> None:
+        self.name, self.table, self.children, self.references = name, table, children, references
+        lists: Any = [(kind, list[child.Row]) for kind, child in children.items()]  # type: ignore[name-defined]
         self.Loaded: Any = msgspec.defstruct(
             "Loaded",
             [
                 ("row", table.Row | None),
-                ("children", msgspec.defstruct("Children", [(n, list[t.Row]) for n, t in children.items()]) | None),  # type: ignore[name-defined]
+                ("children", msgspec.defstruct("Children", lists, array_like=True)),
                 ("tenant", str, ""),
                 ("key", str, ""),
                 ("id", int, 0),
                 ("letters", list[records.Letter], []),
                 ("timers", list[records.Timer], []),
+                ("refers", bool, True),
             ],
+            array_like=True,
         )
         self.Version: Any = msgspec.defstruct(
             "Version",
             [*((column, Any, None) for column in _HISTORY), ("history_stored", bool, False)],
             bases=(table.Row,),
+            array_like=False,
             omit_defaults=True,
         )
         by_key = f"{table.quoted} a where a.tenant = k.tenant and a.key = k.key"
@@ -125,12 +151,12 @@ class ActorStatements:
                   and (select id from {by_key}) is not null""",
             set[tuple[str, str]],
         )
-        self.load_or_number = self._load(
-            "load_or_number", f"{keys} left join lateral (select * from {by_key} limit 1) a on true", "k", new_id
-        )
-        self.load_keys = self._load("load_keys", f"{keys}, lateral (select * from {by_key} limit 1) a", "a")
-        self.load_ids = self._load("load_ids", f"{ids}, lateral (select * from {by_id} limit 1) a", "a")
-        self.read_ids = self.reader("read_ids", f"select a.* from {ids}, lateral (select * from {by_id} limit 1) a")
+        # A load is a statement of its own after the lock, since one that waited would see stale children and queues.
+        found = f"{keys} left join lateral (select * from {by_key} limit 1) a on true"
+        self.load_or_number = self._load("load_or_number", self._with_queues("k", f"coalesce(a.id, {new_id})"), found)
+        self.load_keys = self._load("load_keys", f"(select {self._with_queues('a', 'a.id')} from {by_key})", keys)
+        self.load_ids = self._load("load_ids", f"(select {self._with_queues('a', 'a.id')} from {by_id})", ids)
+        self.read_ids = self._load("read_ids", f"(select {_array(self._whole())} from {by_id})", ids)
 
         versions = f"with versions as (select * from {_records(table, **_HISTORY, history_stored='bool')})"
         columns = {column: column for column in _HISTORY}
@@ -144,11 +170,7 @@ class ActorStatements:
 
     def reader(self, name: str, rows: str) -> Statement:
         """Loads the actors that a query selects, with their children and without any lock."""
-        return self._statement(
-            name,
-            f"select json_agg(loaded) from (select {self._whole()} from ({rows}) a) loaded",
-            list[self.Loaded],  # type: ignore[name-defined]
-        )
+        return self._load(name, _array(self._whole()), f"({rows}) a")
 
     def _statement(self, name: str, sql: str, result: Any = None) -> Statement:
         return Statement(f"{name} {self.name}", sql, result)
@@ -158,28 +180,28 @@ class ActorStatements:
         return f"""select id from {self.table.quoted} where id = any(array(select (select id from {row}) from {wanted}))
                    order by id for no key update"""
 
-    def _whole(self) -> str:
-        # A column wins over a row of the same name, so rows get a name that no field has.
-        children = ", ".join(
-            f"""array(select _row from (select {_select(table, "c")} from {table.quoted} c
-                      where c.id between a.id * {CHILD_IDS} and a.id * {CHILD_IDS} + {CHILD_IDS - 1}
-                      order by c.id) _row) as "{name}" """
-            for name, table in self.children.items()
-        )
-        return f"""(select _row from (select {_select(self.table, "a")} where a.id is not null) _row) as row,
-                   {f"(select _row from (select {children}) _row)" if children else "null"} as children"""
+    def _load(self, name: str, loaded: str, source: str) -> Statement:
+        return self._statement(name, f"select json_agg({loaded}) from {source}", list[self.Loaded | None])  # type: ignore[name-defined]
 
-    def _load(self, name: str, source: str, address: str, new_id: str = "null") -> Statement:
-        """A statement of its own after the lock, since one that waited would see stale children and queues."""
+    def _whole(self) -> list[str]:
+        children = [f"array(select {_row(child, 'c')} from {_own(child)} order by c.id)" for child in self.children.values()]
+        return [f"case when a.id is not null then {_row(self.table, 'a')} end", _array(children)]
+
+    def _with_queues(self, address: str, id: str) -> str:
         here = f"actor = '{self.name}' and tenant = {address}.tenant and key = {address}.key"
-        sql = f"""select json_agg(loaded) from (
-            select {self._whole()}, {address}.tenant, {address}.key, coalesce(a.id, {new_id}) as id,
-              array(select _row from (
-                select actor, tenant, key, name, body, id, sender, initial, idempotency_key, fingerprint, attempts,
-                       retry_at, request_id, date_part('epoch', expires_at - actors_now()) as expires_in,
-                       date_part('epoch', actors_now() - sent_at) as age
-                from actors_letter where {here} order by id limit $2::int) _row) as letters,
-              array(select _row from actors_timer _row
-                    where {here} and (due_at <= actors_now() or states is not null)) as timers
-            from {source}) loaded"""
-        return self._statement(name, sql, list[self.Loaded])  # type: ignore[name-defined]
+        letters = f"""array(select _row from (
+            select actor, tenant, key, name, body, id, sender, initial, idempotency_key, fingerprint, attempts,
+                   retry_at, request_id, date_part('epoch', expires_at - actors_now()) as expires_in,
+                   date_part('epoch', actors_now() - sent_at) as age
+            from actors_letter where {here} order by id limit $2::int) _row)"""
+        timers = f"""array(select _row from actors_timer _row
+                           where {here} and (due_at <= actors_now() or states is not null))"""
+        refers = " or ".join(["false", *map(self._refers, self.references)])
+        return _array([*self._whole(), f"{address}.tenant", f"{address}.key", id, letters, timers, refers])
+
+    def _refers(self, reference: Reference) -> str:
+        """Whether any of the actors that it names exists. If none does, no round trip is spent on locking them."""
+        child = self.children[reference.child]
+        key = child.columns[child.names.index(reference.field)].quoted
+        other = f"select id from {reference.table.quoted} o where o.tenant = a.tenant and o.key = c.{key}"
+        return f"exists(select from {_own(child)} and ({other}) is not null)"

@@ -17,7 +17,7 @@ from msgspec import inspect
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import Format
 
-#: A msgspec struct with one attribute for each column of its table.
+#: A msgspec struct with one attribute for each column of its table. Its JSON is an array.
 Row = Any
 
 _JSON_TYPES: dict[type, type] = {
@@ -146,7 +146,7 @@ class Table:
         self.columns = [Column(field) for field in model._meta.concrete_fields]
         self.names = [column.name for column in self.columns]
         fields = [(column.name, column.type | None) for column in self.columns]
-        self.Row: Any = msgspec.defstruct(f"{model.__name__}Row", fields, gc=False)
+        self.Row: Any = msgspec.defstruct(f"{model.__name__}Row", fields, array_like=True, gc=False)
         self._made = [column.field for column in self.columns if callable(column.field.default)]
         self._blank = {c.name: None if c.field in self._made else _default(c.field) for c in self.columns}
         self._values = itemgetter(*self.names)

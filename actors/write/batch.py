@@ -41,6 +41,11 @@ def _peers(command: Command) -> list[Target]:
     return []
 
 
+def _may_create(command: Command) -> bool:
+    creators = command.model.actor_type.creators
+    return not creators or type(command.message) in creators
+
+
 class Batch:
     def __init__(self, db: BaseDatabaseWrapper, opening: list[Call], failures: dict[object, Exception]) -> None:
         self.slots = Slots(db, opening)
@@ -153,6 +158,9 @@ class Batch:
         keys = [(c.tenant, c.idempotency_key) for c in commands if c.idempotency_key]
         targets = [command.target for command in commands]
         peers = [target for command in commands if command.model.actor_type.peers for target in _peers(command)]
+        if len(targets + peers) == 1 and not _may_create(commands[0]):
+            # With no lock order to keep, the lock that stands in for a missing row can wait until it is needed.
+            self.slots.lock(targets, start=False, take=take, keys=keys)
         self.slots.lock(targets + peers, start=True, take=take, keys=keys)
         # All the other actors at once, in one order: taken message by message, they would deadlock.
         needed: list[Target] = []

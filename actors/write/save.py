@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+import msgspec
+
 from actors.errors import MailboxFull
 from actors.registry import type_info
 from actors.storage import sql
@@ -119,7 +121,7 @@ def _plan_children(slot: Slot, groups: Groups) -> None:
         statements, before = slot.type.children[name].sql, {row.id: row for row in written}
         for row in rows:
             if (old := before.pop(row.id, None)) is not row:
-                groups[statements.insert if old is None else statements.update].append(row)
+                groups[statements.insert if old is None else statements.update].append(msgspec.structs.asdict(row))
         if before:
             groups[statements.delete] += before
 

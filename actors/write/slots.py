@@ -44,7 +44,7 @@ class Slot:
         self.letters: list[Letter] = loaded.letters[:take]
         #: The first letter that did not fit into this batch.
         self.more: Letter | None = loaded.letters[take] if len(loaded.letters) > len(self.letters) else None
-        children = msgspec.structs.asdict(loaded.children) if loaded.children else {}
+        children = msgspec.structs.asdict(loaded.children)
         self.loaded = State(loaded.row, children, {timer.timer: timer for timer in loaded.timers})
         self.state = self.written = self.loaded
         #: An instance that nothing has changed yet, and the row that it was made from.
@@ -115,8 +115,12 @@ class Slots:
         if keys:
             self.receipts |= dict.fromkeys(keys) | {(r.tenant, r.idempotency_key): r for r in values[receipts_at] or ()}
         for actor_type, at in loads:
-            for loaded in values[at] or ():
-                self._hold(Slot(actor_type, loaded, take, self.disabled))
+            for loaded in filter(None, values[at]):
+                slot = Slot(actor_type, loaded, take, self.disabled)
+                self._hold(slot)
+                for child, field, other, _ in () if loaded.refers else actor_type.references:
+                    for target in slot.named(other, child, field):
+                        self.by_target.setdefault(target, None)
 
     def load_all_letters(self, slot: Slot) -> None:
         (values,) = run([slot.type.sql.load_or_number([slot.address[1:]], None)], self.db)

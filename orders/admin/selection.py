@@ -94,4 +94,4 @@ class Selection(ShopsForm):
 def load(found: Iterable[tuple[str, int]]) -> list[Order]:
     """Orders of any shops with their children, in one statement."""
     loaded = sql.query(Order.actor_type.sql.read_ids(list(found))) or ()
-    return [Order.actor_type.loaded(one) for one in loaded]
+    return [Order.actor_type.loaded(one) for one in loaded if one]
