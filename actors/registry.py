@@ -39,13 +39,17 @@ class ActorType:
     @cached_property
     def sql(self) -> ActorStatements:
         children = {name: declared.table for name, declared in self.children.items()}
-        return ActorStatements(self.name, self.table, children, self.references, table_of(self.model.history.model).quoted)
+        return ActorStatements(
+            self.name, self.table, children, self.references, table_of(self.model.history.model).quoted
+        )
 
     @cached_property
     def references(self) -> list[Reference]:
         """The fields of its children that name actors which a handler needs."""
         needs = (need for by_state in self.handlers.values() for h in by_state.values() for need in h.needs)
-        named = {(need.keys, (need.model or self.model).actor_type): None for need in needs if isinstance(need.keys, tuple)}
+        named = {
+            (need.keys, (need.model or self.model).actor_type): None for need in needs if isinstance(need.keys, tuple)
+        }
         return [Reference(child, field, other.name, other.table) for (child, field), other in named]
 
     @cached_property

@@ -1,10 +1,15 @@
 """Django's request handler, once for the API and once for everything else."""
 
+from collections.abc import Iterable
+from typing import cast
+from wsgiref.types import StartResponse, WSGIEnvironment
+
 from django.conf import settings
 from django.core.handlers.exception import convert_exception_to_response
-from django.core.handlers.wsgi import WSGIHandler
+from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.urls import ResolverMatch, get_resolver
 
 from config import limits
 from config.refusals import Refusal
@@ -34,7 +39,7 @@ class Site(Limited):
 
 
 class Api(Limited):
-    """The API has no sessions, cookies or pages, so it does without the middleware that serves those."""
+    """The API has no sessions, cookies or pages, so it does without the middleware and the signals that serve those."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -48,6 +53,17 @@ class Api(Limited):
         ]
         if seconds := settings.SECURE_HSTS_SECONDS:
             self.headers.append(("Strict-Transport-Security", f"max-age={seconds}; includeSubDomains; preload"))
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:  # type: ignore[override]
+        response = cast(HttpResponse, self.get_response(WSGIRequest(environ)))
+        connection.close_if_unusable_or_obsolete()
+        response["Content-Length"] = len(content := response.content)  # Or it is sent in chunks, with one more write.
+        start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))
+        return [content]
+
+    def resolve_request(self, request: HttpRequest) -> ResolverMatch:
+        request.resolver_match = get_resolver("orders.api.urls").resolve(request.path_info)
+        return request.resolver_match
 
     def load_middleware(self, is_async: bool = False) -> None:
         self._view_middleware = self._template_response_middleware = self._exception_middleware = ()
@@ -65,8 +81,6 @@ class Api(Limited):
             self._failures.allows(f"key {key}")
             if not self._failures.allows(f"address {limits.client_address(request.META)}"):
                 return _slow_down("Too many requests from this address have had no valid API key.")
-        if isinstance(response, HttpResponse):
-            response["Content-Length"] = len(response.content)  # Or it is sent in chunks, with one more write.
         return response
 
 

@@ -5,7 +5,7 @@ from django.views.generic import RedirectView
 handler500 = "config.refusals.server_error"
 
 urlpatterns = [
-    path("api/", include("orders.api.urls")),
+    path("", include("orders.api.urls")),
     path("", include("orders.providers.urls")),
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),

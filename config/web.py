@@ -54,6 +54,7 @@ class Application(BaseApplication):  # type: ignore[misc]
 
         get_resolver().reverse_dict  # noqa: B018  Imports every view now, and not in each worker's first request.
         gc.freeze()  # Collections in the workers then pass over all that was loaded.
+        gc.set_threshold(20_000)  # A request's objects are gone by then.
         return application
 
 

@@ -184,7 +184,9 @@ class ActorStatements:
         return self._statement(name, f"select json_agg({loaded}) from {source}", list[self.Loaded | None])  # type: ignore[name-defined]
 
     def _whole(self) -> list[str]:
-        children = [f"array(select {_row(child, 'c')} from {_own(child)} order by c.id)" for child in self.children.values()]
+        children = [
+            f"array(select {_row(child, 'c')} from {_own(child)} order by c.id)" for child in self.children.values()
+        ]
         return [f"case when a.id is not null then {_row(self.table, 'a')} end", _array(children)]
 
     def _with_queues(self, address: str, id: str) -> str:

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import msgspec
 from django.http import HttpResponse
-from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
@@ -30,11 +29,6 @@ _DIGITS = re.compile(r"-?[0-9]{1,30}")
 _IDEMPOTENCY_KEY = re.compile(r"[ -~]{1,255}")
 
 
-class AlwaysJson(BaseContentNegotiation):
-    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
-        return None, "application/json"
-
-
 def json_response(body: object, status: int = 200, version: int | None = None) -> HttpResponse:
     content = body if isinstance(body, bytes) else msgspec.json.encode(body)
     response = HttpResponse(content, status=status, content_type="application/json")
@@ -46,9 +40,15 @@ def json_response(body: object, status: int = 200, version: int | None = None) -
 class Endpoint(APIView):
     authentication_classes = (BearerKey,)
     permission_classes = (KeyAllows,)
-    content_negotiation_class = AlwaysJson
     parser_classes = renderer_classes = throttle_classes = ()
     metadata_class = None
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        """Every answer is JSON of one version, and rates are limited before this. That leaves the key to check."""
+        self.check_permissions(request)
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        return response
 
     def handle_exception(self, exc: Exception) -> Any:
         response = problems.respond(exc)

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from orders import models
 from orders.messages import Address, Units
+from orders.models.parts import line_amount
 from orders.status import Status
 
 T = TypeVar("T")
@@ -29,7 +30,7 @@ class _Copy(Struct, gc=False):
         return list(starmap(cls, map(_getter(cls.__struct_fields__), instances))) if instances else []
 
 
-class Line(_Copy):
+class Line(Struct, gc=False):
     id: int
     sku: str
     name: str
@@ -41,6 +42,11 @@ class Line(_Copy):
     cancelled: int
     returned: int
     refunded: int
+
+    @classmethod
+    def of(cls, line: models.Line) -> Self:
+        ordered = line.id, line.sku, line.name, line.quantity, line.unit_price, line.requires_shipping
+        return cls(*ordered, line_amount(line), line.shipped, line.cancelled, line.returned, line.refunded)
 
 
 class Payment(_Copy):
@@ -114,13 +120,14 @@ class Order(Struct):
 
     @classmethod
     def of(cls, order: models.Order) -> Self:
+        kind = models.Order
         values: tuple[Any, ...] = (
             *_own_fields(order),
-            *_customer_fields(order.customer),
-            Line.all(order.lines),
-            Payment.all(order.payments),
-            Refund.all(order.refunds),
-            Shipment.all(order.shipments),
+            *_customer_fields(kind.customers.peek(order)[0]),
+            list(map(Line.of, kind.lines.peek(order))),
+            Payment.all(kind.payments.peek(order)),
+            Refund.all(kind.refunds.peek(order)),
+            Shipment.all(kind.shipments.peek(order) and order.shipments),
             Hold.all(order.open_holds),
             order.actor_type.actions(order),
         )

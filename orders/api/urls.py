@@ -23,7 +23,6 @@ def unknown(request: HttpRequest) -> HttpResponse:
 
 
 one_order = [
-    path("", orders.OneOrder.as_view()),
     *(path(f"{name}/", orders.command_endpoint(message)) for name, message in Order.actor_type.commands.items()),
     path("charge/", charge.ChargeCard.as_view()),
     path("history/", orders.History.as_view()),
@@ -31,13 +30,14 @@ one_order = [
 public: dict[str, list[type]] = {"authentication_classes": [], "permission_classes": []}
 
 urlpatterns = [
-    path("v1/orders/<id:id>/", include(one_order)),
-    path("v1/orders/", orders.Orders.as_view()),
-    path("v1/orders/batch/", batch.Commands.as_view()),
-    path("v1/customers/erase/", customers.Erase.as_view()),
-    path("v1/events/", events.Events.as_view()),
-    path("v1/stock/<path:sku>/", stock.OneStock.as_view()),
-    path("v1/schema/", openapi.Schema.as_view(**public), name="api-schema"),
-    path("v1/docs/", SpectacularSwaggerView.as_view(url_name="api-schema", **public), name="api-docs"),
-    re_path("", unknown),
+    path("api/v1/orders/<id:id>/", orders.OneOrder.as_view()),
+    path("api/v1/orders/<id:id>/", include(one_order)),
+    path("api/v1/orders/", orders.Orders.as_view()),
+    path("api/v1/orders/batch/", batch.Commands.as_view()),
+    path("api/v1/customers/erase/", customers.Erase.as_view()),
+    path("api/v1/events/", events.Events.as_view()),
+    path("api/v1/stock/<path:sku>/", stock.OneStock.as_view()),
+    path("api/v1/schema/", openapi.Schema.as_view(**public), name="api-schema"),
+    path("api/v1/docs/", SpectacularSwaggerView.as_view(url_name="api-schema", **public), name="api-docs"),
+    re_path("^api/", unknown),
 ]

@@ -26,8 +26,16 @@ class Customer(Child):
         indexes = [GinIndex(fields=["search"], opclasses=["gin_trgm_ops"], name="orders_customer_search")]
 
 
+# These two also take the rows that `Children.peek` gives.
+
+
 def left_to_ship(line: "Line") -> int:
     return line.quantity - line.shipped - line.cancelled if line.requires_shipping else 0
+
+
+def line_amount(line: "Line") -> int:
+    """What the customer is charged for the whole line."""
+    return line.quantity * line.unit_price + line.tax - line.discount
 
 
 class Line(Child):
@@ -84,8 +92,7 @@ class Line(Child):
 
     @property
     def amount(self) -> int:
-        """What the customer is charged for the whole line."""
-        return self.quantity * self.unit_price + self.tax - self.discount
+        return line_amount(self)
 
     @property
     def to_ship(self) -> int:

@@ -75,7 +75,7 @@ class OrderRecord(Actor[OrderMessage]):
 
     @property
     def open_holds(self) -> list[Hold]:
-        return [hold for hold in self.holds if hold.released_at is None]
+        return [hold for hold in self.holds if hold.released_at is None] if OrderRecord.holds.peek(self) else []
 
     @property
     def open_parcels(self) -> list[Shipment]:

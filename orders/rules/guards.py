@@ -74,7 +74,7 @@ def money_due(order: Order) -> bool:
 
 @guard(refusals.Erased)
 def customer_known(order: Order) -> bool:
-    return not order.customer.erased
+    return not Order.customers.peek(order)[0].erased
 
 
 def covered(order: Order) -> bool:
