@@ -15,8 +15,6 @@ from orders.admin.access import LARGEST_ID, shops_of
 from orders.admin.fields import ShopField, ShopsForm
 from orders.admin.queues import QUEUES
 from orders.models import Order, Shop, Status
-from orders.models.indexes import CLOSED
-from orders.status import OPEN
 
 
 class Day(forms.DateField):
@@ -63,8 +61,7 @@ class Selection(ShopsForm):
             own &= Q(created_at__gte=datetime.combine(since, time(), shop.zone))
         if until:
             own &= Q(created_at__lt=datetime.combine(until + timedelta(days=1), time(), shop.zone))
-        # Closed orders are indexed by date, and the few open ones by state.
-        return (own & CLOSED) | (own & Q(status__in=list(OPEN))) if since or until else own
+        return own
 
     def orders(self, shop: Shop | None = None) -> QuerySet[Order]:
         if not self.shops:

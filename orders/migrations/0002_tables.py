@@ -322,9 +322,8 @@ class Migration(migrations.Migration):
                         name="orders_order_unsettled",
                     ),
                     models.Index(
-                        condition=models.Q(("status__in", ["SHIPPED", "DELIVERED", "CANCELLED", "RETURNED"])),
                         fields=["tenant", "created_at"],
-                        name="orders_order_closed_by_date",
+                        name="orders_order_by_date",
                     ),
                 ],
                 "constraints": [

@@ -1,15 +1,13 @@
-"""The conditions of the order's partial indexes. A query that wants one must repeat its condition word for word."""
+"""The condition of the order's partial index. A query that wants the index must repeat it word for word."""
 
 from django.db.models import F, Q
 from django.db.models.functions import Sign
 from django.db.models.lookups import Exact
 
-from orders.status import AWAITING_PAYMENT, NEW, OPEN, all_but
+from orders.status import AWAITING_PAYMENT, NEW, all_but
 
 # PostgreSQL takes `sign(x) = 1` to be rare, whereas for `x > 0` it would expect a third of all rows, and scan.
 _BALANCE = Sign(F("total") - F("credited") - F("paid") + F("refunded"))
 _PAST_WAITING = Q(status__in=all_but(NEW, AWAITING_PAYMENT))
 DUE, OWED = Q(Exact(_BALANCE, 1)) & _PAST_WAITING, Q(Exact(_BALANCE, -1)) & _PAST_WAITING
 UNSETTLED = DUE | OWED
-#: Nearly every stored order, and hardly any that a command is about to change.
-CLOSED = Q(status__in=all_but(*OPEN))

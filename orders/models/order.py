@@ -11,7 +11,7 @@ from actors.models import StatusField
 from actors.moves import Move
 from orders import events, messages, refusals
 from orders.jobs import SyncCheckout
-from orders.models.indexes import CLOSED, UNSETTLED
+from orders.models.indexes import UNSETTLED
 from orders.models.parts import Hold, Refund, Shipment
 from orders.models.reports import ReportedOrder
 from orders.rules import guards, holds, importing, inventory, ledger, moving, parcels, payments, pricing
@@ -57,7 +57,7 @@ class Order(ReportedOrder):
             models.Index(fields=["tenant", "id"], name="orders_order_newest"),
             models.Index(fields=["tenant", "status", "id"], name="orders_order_by_status"),
             models.Index(fields=["tenant", "id"], condition=UNSETTLED, name="orders_order_unsettled"),
-            models.Index(fields=["tenant", "created_at"], condition=CLOSED, name="orders_order_closed_by_date"),
+            models.Index(fields=["tenant", "created_at"], name="orders_order_by_date"),
         ]
         constraints = [
             models.CheckConstraint(
