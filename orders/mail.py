@@ -10,11 +10,13 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core.mail import EmailMessage
 from django.core.mail.backends.base import BaseEmailBackend
+from django.db.models import QuerySet
 from django.template import Context, Engine
 from django.template.loader import get_template
 from django.utils.dateformat import format as format_date
 
 from actors import Attempt, Refused, tracing
+from actors.storage.prepared import Prepared
 from orders import money, queries
 from orders.jobs import SendMail
 from orders.models import MailSetting, Order, Refund, SentMail, Status
@@ -29,10 +31,10 @@ class Undeliverable(Refused):
 
 @SendMail.runner
 def send(job: SendMail, attempt: Attempt) -> None:
-    if SentMail.objects.filter(id=attempt.idempotency_key).exists():
+    if _sent(attempt.idempotency_key):
         return
     order = queries.order_by_reference(attempt.tenant, attempt.key)
-    setting = order.shop.mail_settings.filter(kind=job.kind).first() or MailSetting(kind=job.kind)
+    setting = _setting.first(order.tenant, job.kind) or MailSetting(kind=job.kind)
     if _overtaken(order, job) or not setting.enabled or not order.customer.email:
         return
     mail = _compose(order, job, setting, attempt.idempotency_key)
@@ -45,6 +47,16 @@ def send(job: SendMail, attempt: Attempt) -> None:
         raise error(f"The mail server refused the recipient with code {code}.") from None
     sent = SentMail(id=attempt.idempotency_key, order=order, kind=job.kind, message_id=mail.extra_headers["Message-ID"])
     SentMail.objects.bulk_create([sent], ignore_conflicts=True)
+
+
+@Prepared
+def _sent(key: str) -> QuerySet[SentMail]:
+    return SentMail.objects.filter(id=key)
+
+
+@Prepared
+def _setting(shop: str, kind: str) -> QuerySet[MailSetting]:
+    return MailSetting.objects.filter(shop=shop, kind=kind)
 
 
 def _overtaken(order: Order, job: SendMail) -> bool:

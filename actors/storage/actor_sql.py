@@ -41,7 +41,7 @@ def _array(values: list[str]) -> str:
     return f"json_build_array({', '.join(values)})"
 
 
-def _row(table: Table, alias: str) -> str:
+def row_json(table: Table, alias: str) -> str:
     return _array([f"{alias}.{column.quoted}{column.cast}" for column in table.columns])
 
 
@@ -185,9 +185,9 @@ class ActorStatements:
 
     def _whole(self) -> list[str]:
         children = [
-            f"array(select {_row(child, 'c')} from {_own(child)} order by c.id)" for child in self.children.values()
+            f"array(select {row_json(child, 'c')} from {_own(child)} order by c.id)" for child in self.children.values()
         ]
-        return [f"case when a.id is not null then {_row(self.table, 'a')} end", _array(children)]
+        return [f"case when a.id is not null then {row_json(self.table, 'a')} end", _array(children)]
 
     def _with_queues(self, address: str, id: str) -> str:
         here = f"actor = '{self.name}' and tenant = {address}.tenant and key = {address}.key"

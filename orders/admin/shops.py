@@ -1,23 +1,29 @@
 """A shop's settings: itself, its payment methods, its e-mails and its API keys."""
 
-import zoneinfo
-from functools import cache
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
+from django.forms.utils import flatatt
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from orders.admin.access import PerShopAdmin, user_of
 from orders.admin.story import counted
 from orders.models import ApiKey, Shop
+from orders.models.shop import time_zones
 
 
-@cache
-def _zones() -> list[tuple[str, str]]:
-    return [(name, name) for name in sorted(zoneinfo.available_timezones())]
+class ZoneSelect(forms.Widget):
+    """Django's `Select` renders two templates for each option, which for 600 zones is most of the page's time."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        zones = ((" selected" if zone == value else "", zone) for zone in sorted(time_zones()))
+        options = format_html_join("", "<option{}>{}</option>", zones)
+        return format_html('<select name="{}"{}>{}</select>', name, flatatt(attrs or {}), options)
 
 
 class ShopAdmin(PerShopAdmin):
@@ -31,7 +37,7 @@ class ShopAdmin(PerShopAdmin):
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "time_zone":
-            kwargs["widget"] = forms.Select(choices=_zones())
+            kwargs["widget"] = ZoneSelect
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     def has_add_permission(self, request: HttpRequest) -> bool:

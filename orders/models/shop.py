@@ -5,8 +5,9 @@ import secrets
 import zoneinfo
 from datetime import timedelta
 from functools import cache, cached_property
-from typing import Self, get_args
+from typing import Any, Self, get_args
 
+from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, validate_slug
@@ -14,6 +15,7 @@ from django.db import models
 from django.template import Engine, TemplateSyntaxError
 
 from actors import once_per_batch
+from actors.storage.prepared import Prepared
 from orders.jobs import MailKind
 from orders.providers.registry import PAYMENT_PROVIDERS
 from orders.values import Method
@@ -28,11 +30,11 @@ def _choices(literal: object) -> list[tuple[str, str]]:
 METHODS, MAIL_KINDS = _choices(Method), _choices(MailKind)
 
 
-_time_zones = cache(zoneinfo.available_timezones)
+time_zones = cache(zoneinfo.available_timezones)
 
 
 def validate_time_zone(name: str) -> None:
-    if name not in _time_zones():
+    if name not in time_zones():
         raise ValidationError(f"{name!r} is not a time zone. Use a name such as Europe/Berlin.")
 
 
@@ -66,16 +68,14 @@ class Shop(models.Model):
     @cached_property
     def methods(self) -> dict[str, "PaymentMethod"]:
         """Every method. One that the shop has not set up has the defaults."""
-        stored = [] if self._state.adding else self.payment_methods.all()
+        stored = [] if self._state.adding else _methods(self.slug)
         return {method: PaymentMethod(method=method) for method, _ in METHODS} | {m.method: m for m in stored}
 
     @cached_property
     def payment_providers(self) -> list[str]:
         """Those that can be called, the one for new payments first."""
-        if self._state.adding:
-            return []
-        accounts = self.provider_accounts.filter(provider__in=PAYMENT_PROVIDERS).exclude(api_key="")
-        return list(accounts.order_by("-id").values_list("provider", flat=True))
+        accounts = [] if self._state.adding else _accounts_with_a_key(self.slug)
+        return [account.provider for account in accounts if account.provider in PAYMENT_PROVIDERS]
 
     def payment_window(self, method: str) -> timedelta:
         return timedelta(minutes=self.methods[method].window_minutes or self.payment_window_minutes)
@@ -83,7 +83,25 @@ class Shop(models.Model):
 
 @once_per_batch
 def shop_of(tenant: str) -> Shop:
-    return Shop.objects.get(slug=tenant)
+    for shop in _shop(tenant):
+        return shop
+    raise Shop.DoesNotExist(f"There is no shop {tenant!r}.")
+
+
+@Prepared
+def _shop(slug: str) -> models.QuerySet[Shop]:
+    return Shop.objects.filter(slug=slug)
+
+
+@Prepared
+def _methods(slug: str) -> models.QuerySet["PaymentMethod"]:
+    return PaymentMethod.objects.filter(shop=slug)
+
+
+@Prepared
+def _accounts_with_a_key(slug: str) -> models.QuerySet[Any]:
+    accounts: models.QuerySet[Any] = apps.get_model("orders.ProviderAccount").objects.filter(shop=slug)
+    return accounts.exclude(api_key="").order_by("-id")
 
 
 class PaymentMethod(models.Model):

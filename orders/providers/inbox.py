@@ -8,12 +8,13 @@ from uuid import UUID
 
 import msgspec
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
 from actors import Attempt, Command, Outcome, Refused, execute
 from actors.errors import NotYet
+from actors.storage.prepared import Prepared
 from orders.erasure import erasing
 from orders.facts import Fact, Verdict
 from orders.jobs import ApplyKept
@@ -105,10 +106,15 @@ def _apply(account: ProviderAccount, message: IncomingMessage, report: Report) -
     # The order is locked by now, so an erasure has either been committed or will find this.
     if message.order_id is None:
         message.payload = message.payload if verdict.status == "kept" else ""
-    elif message.payload and Customer.objects.filter(order=message.order_id, erased=True).exists():
+    elif message.payload and _erased(message.order_id):
         message.payload = ""
     message.save(update_fields=["order", "status", "reason", "payload"])
     return verdict
+
+
+@Prepared
+def _erased(order_id: int) -> QuerySet[Customer]:
+    return Customer.objects.filter(order=order_id, erased=True)
 
 
 def _send(account: ProviderAccount, routed: list[tuple[int, Fact]]) -> list[Verdict]:

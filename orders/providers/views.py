@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import msgspec
 from django.core.signing import BadSignature as BadToken
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
@@ -12,6 +13,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 
 from actors import ConcurrentUpdate, Invalid, NotFound, Refused
+from actors.storage.prepared import Prepared
 from orders import links, money
 from orders.api import problems
 from orders.models import Order, ProviderAccount, Status
@@ -28,13 +30,18 @@ def webhook(request: HttpRequest, provider: str, shop: str) -> HttpResponse:
         if provider not in registry.known():
             raise NotFound("There is no such provider.")
         # A shop that does not exist answers as one that has no secret does.
-        account = ProviderAccount.objects.filter(shop=shop, provider=provider).first() or ProviderAccount()
+        account = _account.first(shop, provider) or ProviderAccount()
         verdicts = [inbox.receive(account, notice, inbox.Source.WEBHOOK) for notice in _read(account, request)]
     except ConcurrentUpdate:
         return problems.respond(ProviderUnavailable("The order is busy."))
     except Exception as error:
         return problems.respond(error)
     return JsonResponse({"results": msgspec.to_builtins(verdicts)})
+
+
+@Prepared
+def _account(shop: str, provider: str) -> QuerySet[ProviderAccount]:
+    return ProviderAccount.objects.filter(shop=shop, provider=provider)
 
 
 def _read(account: ProviderAccount, request: HttpRequest) -> list[Notice]:

@@ -6,13 +6,16 @@ from datetime import timedelta
 
 import httpx
 import msgspec
+from django.db.models import QuerySet
 from django.utils import timezone
 from standardwebhooks import Webhook
 
 from actors import Attempt, Job, Refused, RetryAfter, tracing, upkeep
 from actors.models import FeedEvent
+from actors.storage.prepared import Prepared
+from orders import queries
 from orders.api import bodies
-from orders.models import Order, WebhookAttempt, WebhookEndpoint
+from orders.models import WebhookAttempt, WebhookEndpoint
 from orders.webhooks import transport
 
 #: Seconds between attempts: ten attempts in a little over three days.
@@ -42,12 +45,12 @@ class SendWebhook(Job, name="webhook"):
         return timedelta(seconds=_PAUSES[attempts - 1])
 
     def run(self, attempt: Attempt) -> None:
-        endpoint = WebhookEndpoint.objects.filter(id=self.endpoint).first()
+        endpoint = _endpoint.first(self.endpoint)
         if endpoint is None:
             return
         if not endpoint.enabled:
             raise EndpointDisabled
-        event = FeedEvent.objects.get(tenant=attempt.tenant, position=self.position)
+        (event,) = _event(attempt.tenant, self.position)
         tracing.request_id.set(event.request_id)  # Until the outbox is done with this job.
         log = WebhookAttempt(
             endpoint=endpoint,
@@ -69,12 +72,23 @@ class SendWebhook(Job, name="webhook"):
             log.save()
 
 
+@Prepared
+def _endpoint(id: int) -> QuerySet[WebhookEndpoint]:
+    return WebhookEndpoint.objects.filter(id=id)
+
+
+@Prepared
+def _event(tenant: str, position: int) -> QuerySet[FeedEvent]:
+    return FeedEvent.objects.filter(tenant=tenant, position=position)
+
+
 def payload(event: FeedEvent) -> bytes:
     """The feed's entry, with the order as it stood at that version, however it has changed since."""
     entry = bodies.Event(
         event.position, event.event_id, event.name, event.actor_id, event.version, event.at, event.body
     )
-    order = bodies.Order.of(Order.objects.get(id=event.actor_id).as_of(version=event.version))
+    (now,) = queries.orders_by_id(event.tenant, [event.actor_id])
+    order = bodies.Order.of(now if now.version == event.version else now.as_of(version=event.version))
     return msgspec.json.encode({**msgspec.structs.asdict(entry), "timestamp": event.at, "snapshot": order})
 
 

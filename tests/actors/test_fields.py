@@ -8,8 +8,10 @@ from django.db import DataError, IntegrityError
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext_lazy
 
+from actors.storage.actor_sql import _array
+from actors.storage.prepared import Prepared
 from actors.testing import drain
-from tests.actors.cast import batch, do, errors, returning, setting, stored
+from tests.actors.cast import batch, do, errors, returning, setting, sql, stored
 from tests.actors.zoo.models import Counter, Keeper, Size, Specimen
 
 pytestmark = pytest.mark.usefixtures("commits")
@@ -108,3 +110,19 @@ def test_a_later_message_of_the_batch_cannot_hide_the_breach_of_a_check_constrai
     outcomes = batch(setting(order="cats"), setting(order="dogs?"), setting(order="dogs"), model=Specimen)
     assert errors(outcomes) == [None, IntegrityError, None]
     assert "zoo_specimen_is_sure" in str(outcomes[1].error)
+
+
+def test_a_row_can_have_more_columns_than_a_function_takes_arguments():
+    assert sql(f"select {_array(list(map(str, range(250))))}") == [(list(range(250)),)]
+
+
+def test_a_prepared_queryset_gives_what_the_orm_gives():
+    @Prepared
+    def others(key, legs):
+        return Specimen.objects.filter(legs=legs).exclude(key=key).exclude(order__contains="50%").order_by("-key")
+
+    for key in "abc'":
+        Specimen.ref(key).ask(setting(**{name: values[0] for name, values in VALUES.items() if name != "photo"}))
+    expected = [{**vars(one), "_state": None} for one in others.build("'", 4)]
+    assert [{**vars(one), "_state": None} for one in others("'", 4)] == expected
+    assert (len(expected), others.first("a", 5)) == (3, None)

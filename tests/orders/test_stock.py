@@ -98,6 +98,21 @@ def test_a_sku_that_becomes_tracked_later_is_not_oversold(shop):
         send(late, m.Ship())
 
 
+def test_a_sku_that_becomes_tracked_earlier_in_the_batch_is_reserved(shop):
+    accept = Command(Order, m.Accept(), tenant=SHOP, id=place().id)
+    for outcome in execute([Command(Stock, m.SetStock(5), tenant=SHOP, key="MUG"), accept]):
+        outcome.check()
+    assert Stock.objects.get().reserved == 3
+
+
+def test_an_order_whose_creation_is_still_queued_is_paid_and_reserves(shop):
+    set_stock("MUG", 5)
+    ref = Order.ref("told", tenant=SHOP)
+    ref.tell(m.Create(currency="EUR", lines=[line("GIFT", 1, 0), line()]))
+    ref.ask(m.Pay(1500))
+    assert (Order.objects.get().status, Stock.objects.get().reserved) == ("PAID", 3)
+
+
 def test_stock_belongs_to_one_shop(shop, other_shop):
     set_stock("MUG", 0, other_shop.slug)
     assert send(place(), m.Accept()).status == "ACCEPTED"

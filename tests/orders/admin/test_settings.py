@@ -133,3 +133,11 @@ def test_the_warehouse_tracks_a_sku_and_adjusts_it_once_but_not_below_what_is_re
         staff.post(page, {"command": "adjust_stock", "delta": "4", "token": "once"})
     assert "3 are reserved" in text(staff.post(page, {"command": "set_stock", "on_hand": "1", "token": "other"}))
     assert stock() == (9, 3)
+
+
+def test_a_shops_time_zone_is_chosen_from_a_list(manager, shop):
+    page = f"/admin/orders/shop/{shop.slug}/change/"
+    values = {"name": "Acme", "payment_window_minutes": 60, "write_off_percent": 10}
+    assert "is not a time zone" in manager.post(page, values | {"time_zone": "Mars/Base"}).text
+    assert manager.post(page, values | {"time_zone": "Asia/Tokyo"}).status_code == 302
+    assert "<option selected>Asia/Tokyo</option>" in manager.get(page).text

@@ -133,9 +133,10 @@ def test_a_provider_cannot_be_called_in_a_transaction(world):
     assert world.calls == []
 
 
-def test_a_shop_without_providers_reads_nothing_and_queues_nothing_for_them(shop):
+def test_a_shop_without_providers_reads_nothing_and_queues_nothing_for_them(shop, monkeypatch):
     order = place(email="")
-    with CaptureQueriesContext(connection) as queries:
+    with CaptureQueriesContext(connection) as queries, monkeypatch.context() as patch:
+        patch.delattr("orders.models.shop._shop")
         order.self_ref.ask(m.Pay(1500))
         order.self_ref.ask(m.Ship("DHL", "T1"))
     assert not [query for query in queries if "orders_shop" in query["sql"] or "provideraccount" in query["sql"]]
