@@ -128,10 +128,7 @@ class Job(Named, Effect):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        known = cls.registry.get(cls.stored_name, cls)
-        if known.__module__ != cls.__module__:
-            raise TypeError(f"{known} and {cls} are both stored as {cls.stored_name!r}. Pass one a `name=`.")
-        cls.registry[cls.stored_name] = cls
+        cls._enter(cls.registry)
 
     @property
     def destination(self) -> str:

@@ -7,7 +7,7 @@ given out afterwards, by one sequencer at a time.
 from django.db import connection
 
 from actors import wake
-from actors.storage import sql
+from actors.storage import feed_sql, sql
 
 _MOST = 5000
 
@@ -16,7 +16,7 @@ def sequence() -> int:
     """Place all events that are committed. Returns how many."""
     total = 0
     while True:
-        calls = [sql.LOCK_FEED(), sql.SEQUENCE_EVENTS(_MOST)]
+        calls = [feed_sql.LOCK_FEED(), feed_sql.SEQUENCE_EVENTS(_MOST)]
         placed: int = sql.together(calls)[1]
         if placed:
             wake.after_commit(connection, calls)

@@ -31,6 +31,13 @@ class Named:
         if name or "stored_name" not in vars(cls):
             cls.stored_name = name or snake_case(cls.__name__)
 
+    @classmethod
+    def _enter(cls, registry: dict[str, Any]) -> None:
+        known = registry.get(cls.stored_name, cls)
+        if known.__module__ != cls.__module__:
+            raise TypeError(f"{known} and {cls} are both stored as {cls.stored_name!r}. Pass one a `name=`.")
+        registry[cls.stored_name] = cls
+
 
 class Effect:
     """Something that a handler declares and the write path carries out with the commit."""

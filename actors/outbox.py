@@ -17,7 +17,7 @@ from actors import signals, wake
 from actors.effects import Attempt, Job, RetryAfter
 from actors.errors import Failure, Refused, is_final
 from actors.messages import Address, Reply, decode
-from actors.storage import records, sql
+from actors.storage import outbox_sql, records, sql
 from actors.storage.pipeline import Call, Statement, run
 from actors.tracing import request_id
 from actors.write import declare
@@ -36,12 +36,12 @@ class _Unreadable(ValueError):
 def enqueue(jobs: Iterable[tuple[Address, int, Job]]) -> None:
     """Queue jobs from outside a handler, in the caller's transaction. Each is for an actor at a version."""
     if rows := [declare.job_record(address, version, job) for address, version, job in jobs]:
-        run(calls := [sql.ADD_JOBS(rows)])
+        run(calls := [outbox_sql.ADD_JOBS(rows)])
         wake.after_commit(connection, calls)
 
 
 def due_destinations() -> list[str]:
-    return sql.query(sql.DUE_DESTINATIONS()) or []
+    return sql.query(outbox_sql.DUE_DESTINATIONS()) or []
 
 
 def drain_outbox() -> int:
@@ -72,7 +72,7 @@ def _claim(destination: str, size: int) -> Iterator[list[records.Job]]:
     with ExitStack() as holding:
         if first := _last_chance.acquire(blocking=False):
             holding.callback(_last_chance.release)
-        jobs = sql.query(sql.CLAIM_JOBS(destination, size, most, first)) or []
+        jobs = sql.query(outbox_sql.CLAIM_JOBS(destination, size, most, first)) or []
         if not (jobs and jobs[0].attempts == most[jobs[0].name]):
             holding.close()
         yield jobs
@@ -98,7 +98,9 @@ def _work_off(jobs: list[records.Job], until: float) -> int:
         finally:
             request_id.reset(token)
     unstarted = {job.id: job.attempts for job in jobs[ran:]}
-    calls = [s(fences) for s, fences in ((sql.FINISH_JOBS, done), (sql.RELEASE_JOBS, unstarted)) if fences]
+    calls = [
+        s(fences) for s, fences in ((outbox_sql.FINISH_JOBS, done), (outbox_sql.RELEASE_JOBS, unstarted)) if fences
+    ]
     # The connection may have been lost during a long job, which is no reason to run that job again.
     sql.together(calls, retry=True)
     return ran
@@ -132,7 +134,7 @@ def _answer(job: records.Job, value: object, failure: Failure | None) -> list[Ca
 def _finish(job: records.Job, calls: list[Call]) -> bool:
     """Remove the job together with what follows from it, unless another worker has taken it over."""
     with transaction.atomic():
-        if owned := bool(sql.query(sql.FINISH_JOBS({job.id: job.attempts}))):
+        if owned := bool(sql.query(outbox_sql.FINISH_JOBS({job.id: job.attempts}))):
             sql.together(calls)
             wake.after_commit(connection, calls)
     return owned
@@ -146,7 +148,7 @@ def _fail(job: records.Job, error: BaseException) -> None:
         pause = kind.backoff(job.attempts) * random.uniform(0.8, 1.2)
         if isinstance(error, RetryAfter):
             pause = error.delay
-        sql.together([sql.RETRY_JOB({job.id: job.attempts}, pause.total_seconds(), str(failure))], retry=True)
+        sql.together([outbox_sql.RETRY_JOB({job.id: job.attempts}, pause.total_seconds(), str(failure))], retry=True)
         return
     calls = _answer(job, None, failure)
     # A refusal that an actor waits for is that actor's to deal with.

@@ -49,10 +49,7 @@ class Projection(Named):
     def __init_subclass__(cls, *, abstract: bool = False, **options: Any) -> None:
         super().__init_subclass__(**options)
         if not abstract:
-            known = cls.registry.get(cls.stored_name, cls)
-            if known.__module__ != cls.__module__:
-                raise TypeError(f"{known} and {cls} are both stored as {cls.stored_name!r}. Pass one a `name=`.")
-            cls.registry[cls.stored_name] = cls
+            cls._enter(cls.registry)
 
     def __init__(self, tenant: str) -> None:
         self.tenant = tenant

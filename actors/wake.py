@@ -13,16 +13,16 @@ from functools import partial
 from django.db import Error
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from actors.storage import sql
+from actors.storage import feed_sql, outbox_sql, sql
 from actors.storage.pipeline import Call, run
 from actors.threads import Threads
 
 _DUTIES = {
     sql.ADD_LETTERS: "mailboxes",
     sql.ANSWER_ACTORS: "mailboxes",
-    sql.ADD_JOBS: "outbox",
-    sql.ADD_EVENTS: "feed",
-    sql.SEQUENCE_EVENTS: "projections",
+    outbox_sql.ADD_JOBS: "outbox",
+    feed_sql.ADD_EVENTS: "feed",
+    feed_sql.SEQUENCE_EVENTS: "projections",
 }
 _PAUSE = 0.01
 

@@ -1,5 +1,6 @@
-"""The reads that every request or job makes, as prepared statements. The rest use the ORM."""
+"""Prepared statements for what every request reads: its key, and whole orders."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import msgspec
@@ -30,9 +31,13 @@ def key_holder(digest: str) -> KeyHolder | None:
     return holder
 
 
+def orders_at(places: Iterable[tuple[str, int]]) -> list[Order]:
+    """By shop and id. Each with its children, from one snapshot and in the order given."""
+    return _orders(sql.query(Order.actor_type.sql.read_ids(list(places))))
+
+
 def orders_by_id(tenant: str, ids: list[int]) -> list[Order]:
-    """Each with its children, from one snapshot and in the order of `ids`."""
-    return _orders(sql.query(Order.actor_type.sql.read_ids([(tenant, id) for id in ids])))
+    return orders_at((tenant, id) for id in ids)
 
 
 def order_by_reference(tenant: str, reference: str) -> Order:

@@ -8,6 +8,7 @@ from msgspec import Meta
 from orders.money import MOST
 
 MOST_LINES = 10_000
+LARGEST_ID = 2**63 - 1
 
 
 def _text(least: int, most: int, pattern: str, must: str, **extra: object) -> Meta:
@@ -37,7 +38,7 @@ Method = Literal["card", "transfer", "cash_on_delivery", "invoice"]
 
 
 def _id_in(children: str) -> Meta:
-    return Meta(ge=1, le=2**63 - 1, description=f"The id of one of the order's {children}.", extra={"child": children})
+    return Meta(ge=1, le=LARGEST_ID, description=f"The id of one of the order's {children}.", extra={"child": children})
 
 
 LineId = Annotated[int, _id_in("lines")]

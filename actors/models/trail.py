@@ -4,7 +4,7 @@ from django.db import connection, models, transaction
 
 from actors import wake
 from actors.models.queues import Envelope, Traced
-from actors.storage import sql
+from actors.storage import outbox_sql, sql
 
 
 class FeedEvent(Traced):
@@ -54,7 +54,7 @@ class DeadLetter(Envelope):
     def replay(self) -> bool:
         """Queue it again, with fresh attempts and the same idempotency key. False if someone already has."""
         envelope = {name: getattr(self, name) for name in ("actor", "tenant", "key", "name", "body")}
-        calls = [(sql.ADD_JOBS if self.is_job else sql.ADD_LETTERS)([envelope | self.resend])]
+        calls = [(outbox_sql.ADD_JOBS if self.is_job else sql.ADD_LETTERS)([envelope | self.resend])]
         with transaction.atomic():
             if found := bool(DeadLetter.objects.filter(id=self.id).delete()[0]):
                 sql.together(calls)

@@ -1,4 +1,4 @@
-"""Statements for those who follow the event feed, and the rows that they give."""
+"""Statements that fill the event feed and follow it, and the rows that they give."""
 
 from datetime import datetime
 
@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from actors.storage.pipeline import Statement
 from actors.storage.records import Envelope
+from actors.storage.sql import TRACED
 
 
 class Published(Envelope):
@@ -31,6 +32,32 @@ class Progress(Struct):
     #: It has failed, and its next try is not due yet.
     resting: bool
 
+
+ADD_EVENTS = Statement(
+    "add_events",
+    f"""insert into actors_pendingevent (actor, tenant, key, name, body, request_id, actor_id, version, at)
+        select *, $2 from json_to_recordset($1) as e({TRACED}, actor_id bigint, version bigint)""",
+)
+LOCK_FEED = Statement("lock_feed", "select pg_advisory_xact_lock(hashtextextended('actors.feed', 2))")
+# An actor's events take their ids under its lock, so among committed ones id order is version order.
+SEQUENCE_EVENTS = Statement(
+    "sequence_events",
+    """with taken as (
+         delete from actors_pendingevent
+         where ctid = any(array(select ctid from actors_pendingevent order by id limit $1::int)) returning *),
+       heads as materialized (
+         select tenant, coalesce((
+           select position from actors_feedevent f where f.tenant = t.tenant order by position desc limit 1), 0) as head
+         from (select distinct tenant from taken) t),
+       placed as (
+         insert into actors_feedevent (
+           tenant, position, event_id, actor, key, actor_id, version, name, body, at, request_id)
+         select tenant, head + row_number() over (partition by tenant order by id),
+                id, actor, key, actor_id, version, name, body, at, request_id
+         from taken join heads using (tenant) returning 1)
+       select count(*) from placed""",
+    int,
+)
 
 # One index probe per tenant, however long the feeds are.
 _HEADS = """with recursive heads as (

@@ -2,8 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -12,14 +11,13 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 
 from actors.effects import Ignore, Record, Then
 from actors.errors import Busy, NotFound, ReentrancyError, Refused, StaleVersion
-from actors.handlers import Handler
 from actors.machine import hooks
 from actors.messages import Effect, Effects, Event, Message, Reply
 from actors.signals import crashed, refused
 from actors.storage import sql
 from actors.storage.pipeline import Call
 from actors.tracing import request_id
-from actors.write import queues, receipts, versions
+from actors.write import locking, queues, receipts, versions
 from actors.write.command import Command, Outcome
 from actors.write.declare import declare
 from actors.write.journal import Journal
@@ -31,19 +29,6 @@ TURN = 0.5
 
 class Redo(BaseException):
     """The transaction must be rolled back and the batch run again. No handler is meant to catch this."""
-
-
-def _peers(command: Command) -> list[Target]:
-    actor_type, message = command.model.actor_type, command.message
-    with suppress(Exception):
-        needs = actor_type.peers.get(type(message), ()) if message else ()
-        return [(actor_type.name, command.tenant, key) for need in needs for key in need.keys(message)]
-    return []
-
-
-def _may_create(command: Command) -> bool:
-    creators = command.model.actor_type.creators
-    return not creators or type(command.message) in creators
 
 
 class Batch:
@@ -69,7 +54,7 @@ class Batch:
 
         `between` is called before each, when nothing in the journal can be undone any more.
         """
-        self._lock(commands, take)
+        locking.lock_for(commands, self.slots, take)
         outcomes: dict[Command, Outcome] = {}
         waiting: set[Slot] = set()
         started = time.monotonic()
@@ -154,47 +139,6 @@ class Batch:
         at, receipt = self.memo.get(key, (0, None))
         return receipt if any(record is receipt for _, record in self.journal.entries[at : at + 1]) else None
 
-    def _lock(self, commands: list[Command], take: int) -> None:
-        keys = [(c.tenant, c.idempotency_key) for c in commands if c.idempotency_key]
-        targets = [command.target for command in commands]
-        peers = [target for command in commands if command.model.actor_type.peers for target in _peers(command)]
-        if len(targets + peers) == 1 and not _may_create(commands[0]):
-            # With no lock order to keep, the lock that stands in for a missing row can wait until it is needed.
-            self.slots.lock(targets, start=False, take=take, keys=keys)
-        self.slots.lock(targets + peers, start=True, take=take, keys=keys)
-        # All the other actors at once, in one order: taken message by message, they would deadlock.
-        needed: list[Target] = []
-        queued: set[Slot] = set()
-        for command, target in zip(commands, targets, strict=True):
-            if (slot := self.slots.by_target[target]) is None or not slot.type.needy:
-                continue
-            messages = [command.message] if command.message else []
-            if (slot.letters or slot.state.timers) and slot not in queued:
-                queued.add(slot)
-                messages += queues.upcoming(slot, self.slots.now)
-            for message in messages:
-                needed += self._foresee(slot, message)
-        self.slots.lock(needed, start=False, take=take)
-
-    def _foresee(self, slot: Slot, message: Message) -> list[Target]:
-        # A message that cannot say what it needs fails again, properly, when its turn comes.
-        with suppress(Exception):
-            if type(message) in slot.type.needy and slot.state.row:
-                handler = slot.type.handler(type(message), getattr(slot.state.row, "status", None))
-                return [t for group in self._needs(slot, handler, slot.peek, message) for t in group]
-        return []
-
-    def _needs(
-        self, slot: Slot, handler: Handler, actor: Callable[[], Any], message: Message
-    ) -> Iterator[list[Target]]:
-        for need in handler.needs:
-            name = need.model.actor_type.name if need.model else slot.type.name
-            if isinstance(need.keys, tuple):
-                yield slot.named(name, *need.keys)
-            else:
-                keys = need.keys(actor(), message) if need.model else need.keys(message)
-                yield [(name, slot.address.tenant, key) for key in keys]
-
     def _apply(self, slot: Slot, command: Command, message: Message) -> Outcome:
         row = slot.state.row
         if command.version is not None and command.version != (version := row and row.version):
@@ -240,7 +184,7 @@ class Batch:
         else:
             handler, actor = slot.type.handler(type(message), getattr(row, "status", None)), slot.copy()
         others: dict[Slot, Any] = {}
-        needed = self._needs(slot, handler, lambda: actor, message) if handler.needs else ()
+        needed = locking.needed_by(slot, handler, lambda: actor, message) if handler.needs else ()
         arguments = [self._borrow(group, slot, actor, others) for group in needed]
         self.chain[-1:-1] = others
         self.sender = command.by

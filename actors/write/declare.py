@@ -10,7 +10,7 @@ from actors.errors import Failure
 from actors.machine import as_states
 from actors.messages import Address, Answer, Effect, Event, Message, Reply, ReplyTo, encode
 from actors.registry import hosted
-from actors.storage import records, sql
+from actors.storage import feed_sql, outbox_sql, records, sql
 from actors.write.journal import Journal
 from actors.write.slots import Slot
 
@@ -21,7 +21,7 @@ def declare(journal: Journal, slot: Slot, message: Message, effect: Effect, now:
     match effect:
         case Event():
             event = records.PendingEvent(*_envelope(slot.address, effect), slot.id, slot.state.row.version)
-            journal.add(sql.ADD_EVENTS, event)
+            journal.add(feed_sql.ADD_EVENTS, event)
         case effects.Job():
             _add_job(journal, slot, effect, None)
         case Reply():
@@ -76,7 +76,7 @@ def _add_job(
 ) -> None:
     record = job_record(slot.address, slot.state.row.version, job)
     record.reply_to, record.idempotency_key = reply_to, key
-    journal.add(sql.ADD_JOBS, record)
+    journal.add(outbox_sql.ADD_JOBS, record)
 
 
 def job_record(address: Address, version: int, job: effects.Job) -> records.Job:

@@ -9,7 +9,7 @@ import msgspec
 
 from actors.errors import MailboxFull
 from actors.registry import type_info
-from actors.storage import sql
+from actors.storage import feed_sql, sql
 from actors.storage.pipeline import Call, Statement, run, send_ahead
 from actors.storage.records import Letter
 from actors.write import queues
@@ -142,8 +142,8 @@ def _queue_calls(groups: Groups, now: datetime) -> Iterator[Call]:
     # A timer is consumed before its successor is set.
     if consumed := groups.pop(sql.CONSUME_TIMERS, None):
         yield sql.CONSUME_TIMERS(consumed, len(consumed))
-    if events := groups.pop(sql.ADD_EVENTS, None):
-        yield sql.ADD_EVENTS(events, now)
+    if events := groups.pop(feed_sql.ADD_EVENTS, None):
+        yield feed_sql.ADD_EVENTS(events, now)
     # Deletes first, so that a child that replaces another does not meet it in a unique index.
     pending = [(s, rows) for s, rows in groups.items() if rows and isinstance(s, Statement)]
     for statement, rows in sorted(pending, key=lambda pair: not pair[0].name.startswith("delete")):

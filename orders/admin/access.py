@@ -16,8 +16,6 @@ from orders import queries
 from orders.admin.pages import page
 from orders.models import Order, Shop
 
-LARGEST_ID = 2**63 - 1
-
 
 def user_of(request: HttpRequest) -> User:
     return cast(User, request.user)

@@ -11,13 +11,15 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
 from orders.admin import printing, runs, uploads
-from orders.admin.access import LARGEST_ID, require, shops_of, signature, user_of
+from orders.admin.access import require, shops_of, signature, user_of
 from orders.admin.declared import label, purpose, why_not
 from orders.admin.forms import OnceForm
 from orders.admin.pages import page, paged
-from orders.admin.selection import Selection, load
+from orders.admin.selection import Selection
 from orders.models import Order
 from orders.models.bulk import BulkRun
+from orders.queries import orders_at
+from orders.values import LARGEST_ID
 
 _SAMPLE = 10
 _LISTED = 100
@@ -81,7 +83,7 @@ def _confirm(name: str, request: HttpRequest, orders: QuerySet[Order]) -> HttpRe
         orders = orders.filter(id__lte=form.cleaned_data.get("newest", 0))
     found = orders.aggregate(count=Count("*"), newest=Max("id"))
     form.initial["newest"] = found["newest"]
-    sample = load(orders.order_by("-id").values_list("tenant", "id")[:_SAMPLE])
+    sample = orders_at(orders.order_by("-id").values_list("tenant", "id")[:_SAMPLE])
     return page(
         request,
         "bulk",

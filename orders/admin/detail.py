@@ -12,13 +12,14 @@ from django.urls import reverse
 from actors import Message, Refused, StaleVersion
 from actors.admin.diagram import draw
 from orders.admin import badges, prefill, sending, story, timeline
-from orders.admin.access import LARGEST_ID, open_order, require, user_of
+from orders.admin.access import open_order, require, user_of
 from orders.admin.declared import Input, inputs_of, label, purpose, why_not
 from orders.admin.forms import OnceForm
 from orders.admin.pages import page
 from orders.messages import Pay
 from orders.models import Order
 from orders.providers.charges import Charge
+from orders.values import LARGEST_ID
 
 CHARGE = Order.actor_type.permission(Charge.stored_name)
 _TIMELINE = 100

@@ -10,7 +10,8 @@ from orders.admin import badges, bulk
 from orders.admin.access import require, shops_of
 from orders.admin.pages import page
 from orders.admin.queues import QUEUES
-from orders.admin.selection import Selection, load
+from orders.admin.selection import Selection
+from orders.queries import orders_at
 
 PAGE = 50
 _COUNTED = 1000
@@ -38,7 +39,7 @@ def order_list(request: HttpRequest) -> HttpResponseBase:
             "badges": badges.progress(order),
             "total": money.show(order.total, order.currency),
         }
-        for order in load(found[:PAGE])
+        for order in orders_at(found[:PAGE])
     ]
     queue = QUEUES.get(request.GET.get("queue", ""))
     return page(

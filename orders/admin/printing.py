@@ -10,9 +10,9 @@ from django.shortcuts import redirect
 from orders.admin.access import open_order, shops_of
 from orders.admin.declared import why_not
 from orders.admin.pages import page
-from orders.admin.selection import load
 from orders.messages import Ship
 from orders.models import Line, Order
+from orders.queries import orders_at
 
 MOST = 2000
 
@@ -21,7 +21,7 @@ def _load(request: HttpRequest, orders: QuerySet[Order]) -> list[Order] | None:
     if len(found := orders.order_by("id").values_list("tenant", "id")[: MOST + 1]) > MOST:
         messages.warning(request, f"At most {MOST:,} orders can be printed at once. Narrow the filter.")
         return None
-    for order in (loaded := load(found)):
+    for order in (loaded := orders_at(found)):
         order.shop = shops_of(request)[order.tenant]
     return loaded
 

@@ -1,6 +1,5 @@
 """The order list's filters, which exports, bulk commands and printing share."""
 
-from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 from functools import cached_property, reduce
 from operator import or_
@@ -9,12 +8,12 @@ from django import forms
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest
 
-from actors.storage import sql
 from orders import search
-from orders.admin.access import LARGEST_ID, shops_of
+from orders.admin.access import shops_of
 from orders.admin.fields import ShopField, ShopsForm
 from orders.admin.queues import QUEUES
 from orders.models import Order, Shop, Status
+from orders.values import LARGEST_ID
 
 
 class Day(forms.DateField):
@@ -86,9 +85,3 @@ class Selection(ShopsForm):
         )
         rows = first[:size].union(*(other[:size] for other in others), all=True) if others else first[:size]
         return sorted(rows, key=lambda row: row[1], reverse=not oldest_first)[:size]
-
-
-def load(found: Iterable[tuple[str, int]]) -> list[Order]:
-    """Orders of any shops with their children, in one statement."""
-    loaded = sql.query(Order.actor_type.sql.read_ids(list(found))) or ()
-    return [Order.actor_type.loaded(one) for one in loaded if one]

@@ -12,11 +12,12 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from actors.admin.access import ReadOnly
-from orders.admin.access import LARGEST_ID, PerShopAdmin, require, user_of
+from orders.admin.access import PerShopAdmin, require, user_of
 from orders.admin.pages import order_link
 from orders.admin.story import counted
 from orders.models import WebhookAttempt, WebhookEndpoint
 from orders.models.webhooks import event_types
+from orders.values import LARGEST_ID
 from orders.webhooks.queueing import replay
 
 _CHANGE = "orders.change_webhookendpoint"

@@ -16,8 +16,8 @@ from orders import validation
 from orders.api import problems
 from orders.api.access import BearerKey, KeyAllows
 from orders.queries import KeyHolder
+from orders.values import LARGEST_ID
 
-LARGEST_ID = 2**63 - 1
 Number = Annotated[int, msgspec.Meta(ge=0, le=LARGEST_ID)]
 #: An optional `version` in a command's body.
 EXPECTED = Number | None, None

@@ -11,12 +11,12 @@ from rest_framework.utils.urls import replace_query_param
 from actors import Message, NotFound
 from orders import queries, search
 from orders.api import bodies
-from orders.api.base import EXPECTED, LARGEST_ID, Endpoint, Number, json_response
+from orders.api.base import EXPECTED, Endpoint, Number, json_response
 from orders.api.openapi import operation
 from orders.messages import Create
 from orders.models import Order, Status
 from orders.validation import Reader
-from orders.values import Key, Short
+from orders.values import LARGEST_ID, Key, Short
 
 NEW_ORDER = Reader(Create, reference=Key)
 

@@ -5,8 +5,7 @@ import io
 from collections.abc import Iterator
 from datetime import tzinfo
 from functools import lru_cache
-from itertools import groupby
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 
 from django.db.models import QuerySet
 
@@ -14,7 +13,7 @@ from orders import money
 from orders.files import columns, entries
 from orders.files.cells import shield
 from orders.models import Order, Shop
-from orders.queries import orders_by_id
+from orders.queries import orders_at
 
 _AT_ONCE = 200
 _line_money, _line_units = attrgetter(*columns.LINE_MONEY), attrgetter(*columns.LINE_UNITS)
@@ -29,9 +28,8 @@ def export(orders: QuerySet[Order], *, bom: bool = False) -> Iterator[str]:
     while page := list(listed.filter(id__gt=last)[:_AT_ONCE]):
         text = io.StringIO()
         writer = csv.writer(text)
-        for tenant, ids in groupby(page, itemgetter(0)):
-            for order in orders_by_id(tenant, [id for _, id in ids]):
-                writer.writerows(_rows(order, zones[tenant]))
+        for order in orders_at(page):
+            writer.writerows(_rows(order, zones[order.tenant]))
         yield text.getvalue()
         last = page[-1][1]
 

@@ -4,7 +4,7 @@ from django.apps import AppConfig
 
 from actors import Job
 from actors.registry import hosted
-from actors.storage import sql
+from actors.storage import outbox_sql
 from actors.storage.pipeline import Statement
 from trials.overrides import BREAK, LEASE, RETRY_PAUSE
 
@@ -21,7 +21,12 @@ class OverridesConfig(AppConfig):
             for actor_type in hosted.values():
                 _strike("for no key update", actor_type.sql.lock_keys, actor_type.sql.lock_ids)
         if "fence" in broken:
-            _strike("and attempts = ($1::jsonb ->> id::text)::int", sql.FINISH_JOBS, sql.RELEASE_JOBS, sql.RETRY_JOB)
+            _strike(
+                "and attempts = ($1::jsonb ->> id::text)::int",
+                outbox_sql.FINISH_JOBS,
+                outbox_sql.RELEASE_JOBS,
+                outbox_sql.RETRY_JOB,
+            )
 
 
 def _strike(words: str, *statements: Statement) -> None:

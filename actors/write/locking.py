@@ -1,0 +1,67 @@
+"""Which actors a batch locks before any handler runs. Taken message by message, the locks would deadlock."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from actors.handlers import Handler
+from actors.messages import Message
+from actors.write import queues
+from actors.write.command import Command
+from actors.write.slots import Slot, Slots, Target
+
+
+def lock_for(commands: list[Command], slots: Slots, take: int) -> None:
+    """First the commands' own actors, and then all the others that their handlers need."""
+    keys = [(c.tenant, c.idempotency_key) for c in commands if c.idempotency_key]
+    targets = [command.target for command in commands]
+    own = targets + [target for command in commands if command.model.actor_type.peers for target in _peers(command)]
+    if len(own) == 1 and not _may_create(commands[0]):
+        # With no lock order to keep, the lock that stands in for a missing row can wait until it is needed.
+        slots.lock(own, start=False, take=take, keys=keys)
+    slots.lock(own, start=True, take=take, keys=keys)
+    needed: list[Target] = []
+    queued: set[Slot] = set()
+    for command, target in zip(commands, targets, strict=True):
+        if (slot := slots.by_target[target]) is None or not slot.type.needy:
+            continue
+        messages = [command.message] if command.message else []
+        if (slot.letters or slot.state.timers) and slot not in queued:
+            queued.add(slot)
+            messages += queues.upcoming(slot, slots.now)
+        for message in messages:
+            needed += _foresee(slot, message)
+    slots.lock(needed, start=False, take=take)
+
+
+def needed_by(slot: Slot, handler: Handler, actor: Callable[[], Any], message: Message) -> Iterator[list[Target]]:
+    """The actors for each of the handler's `needs`."""
+    for need in handler.needs:
+        name = need.model.actor_type.name if need.model else slot.type.name
+        if isinstance(need.keys, tuple):
+            yield slot.named(name, *need.keys)
+        else:
+            keys = need.keys(actor(), message) if need.model else need.keys(message)
+            yield [(name, slot.address.tenant, key) for key in keys]
+
+
+def _may_create(command: Command) -> bool:
+    creators = command.model.actor_type.creators
+    return not creators or type(command.message) in creators
+
+
+def _peers(command: Command) -> list[Target]:
+    actor_type, message = command.model.actor_type, command.message
+    with suppress(Exception):
+        needs = actor_type.peers.get(type(message), ()) if message else ()
+        return [(actor_type.name, command.tenant, key) for need in needs for key in need.keys(message)]
+    return []
+
+
+def _foresee(slot: Slot, message: Message) -> list[Target]:
+    # A message that cannot say what it needs fails again, properly, when its turn comes.
+    with suppress(Exception):
+        if type(message) in slot.type.needy and slot.state.row:
+            handler = slot.type.handler(type(message), getattr(slot.state.row, "status", None))
+            return [target for group in needed_by(slot, handler, slot.peek, message) for target in group]
+    return []
