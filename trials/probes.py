@@ -1,4 +1,4 @@
-"""Moments that have to be staged: SIGTERM with work in hand, and a lease that others must leave alone."""
+"""Moments that have to be staged: SIGTERM with work in hand, a lease that others must leave alone, and a backup."""
 
 import queue
 import signal
@@ -14,7 +14,7 @@ from trials.client import Done, Request
 from trials.load import Load, Shopkeeper
 from trials.rig.processes import Process, TrialError, poll
 from trials.rig.receivers import Delivery
-from trials.rig.stack import Worker
+from trials.rig.stack import Stack, Worker
 
 _SHOP = "boutique"
 
@@ -56,6 +56,22 @@ def worker_finishes_its_job(load: Load) -> Iterator[str]:
     yield from _restarts_cleanly(worker)
     if load.stack.drain(patience=10) or sum(d.key == delivery.key for d in load.stack.hooks.deliveries) > 1:
         yield f"{worker.name} did not record the job that it had in hand"
+
+
+def a_backup_restores(stack: Stack) -> Iterator[str]:
+    """It is taken while everything runs, and restored into a second database of the same server."""
+    postgres, folder = stack.postgres, str(stack.folder / "backup")
+    programs = postgres.env | {"PATH": str(postgres.programs)}
+    postgres.query("create database restored")
+    copy = programs | {"DATABASE_URL": postgres.url(database="restored"), "DATABASE_DIRECT_URL": ""}
+    for env, *command in (programs, "backup", folder), (copy, "restore", folder), (copy, "migrate"), (copy, "audit"):
+        if (result := stack.manage(*command, **env)).returncode:
+            yield f"`{command[0]}` failed: {result.stderr[-300:]}"
+            return
+    versions = "select count(*) from orders_historicalorder"
+    with psycopg.connect(copy["DATABASE_URL"]) as restored:
+        if restored.execute(versions).fetchall() != postgres.query(versions):
+            yield "the restored database has another history"
 
 
 @contextmanager

@@ -17,7 +17,7 @@ class Postgres(Server):
 
     def __init__(self, folder: Path, env: dict[str, str], programs: Path | None = None) -> None:
         account, home = Account.for_server(folder), folder / "postgres"
-        programs = programs or binaries(account)
+        self.programs = programs = programs or binaries(account)
         self.port, self.password = spare_port(), secrets.token_hex(16)
         account.claim(home)
         (home / "password").write_text(self.password)
@@ -28,9 +28,9 @@ class Postgres(Server):
         command = [programs / "postgres", "-D", home / "cluster", "-h", LOOPBACK, "-p", self.port, "-k", ""]
         super().__init__(folder / "postgres.log", [*command, "--max_connections=300", "--timezone=UTC"], env, account)
 
-    def url(self, port: int | None = None) -> str:
+    def url(self, port: int | None = None, database: str = "postgres") -> str:
         """With `port`, the way in through whatever stands in front."""
-        return f"postgresql://postgres:{self.password}@{LOOPBACK}:{port or self.port}/postgres"
+        return f"postgresql://postgres:{self.password}@{LOOPBACK}:{port or self.port}/{database}"
 
     def query(self, statement: str, *values: object) -> list[Any]:
         with psycopg.connect(self.url(), autocommit=True, connect_timeout=10) as connection:

@@ -118,9 +118,9 @@ class Stack:
     def hosts(self) -> list[Process]:
         return [*self.webs, *self.workers, *self.beats]
 
-    def manage(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+    def manage(self, *arguments: str, **env: str) -> subprocess.CompletedProcess[str]:
         command = [*_MANAGE, *arguments]
-        return subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=600)
+        return subprocess.run(command, env=self.env | env, capture_output=True, text=True, timeout=600)
 
     def backlog(self) -> dict[str, int]:
         """What is still to be done, leaving out timers that are far off."""
