@@ -24,6 +24,9 @@ _HANDLING, _HANDLING_THREADS = {"mailboxes", "timers"}, 4
 #: Seconds that those duties wait for a starting worker's first turns, should a handler hang in them.
 _RECOVERY = 5
 
+#: A round of these costs nearly the same for one event as for hundreds. So after a small one they rest so many seconds.
+_RESTS, _SMALL = {"feed": 0.025, "projections": 0.1}, 500
+
 #: Each returns how much it did, and is called again until that is nothing.
 duties: dict[str, Callable[[], int]] = {
     "mailboxes": mailbox.drain_mailboxes,
@@ -111,7 +114,9 @@ class Worker:
             if name in _HANDLING:
                 self._began_at[name] = time.monotonic()
             try:
-                more = not self._stopping.is_set() and work() > 0
+                done = 0 if self._stopping.is_set() else work()
+                if (more := done > 0) and done < _SMALL and name in _RESTS:
+                    self._stopping.wait(_RESTS[name])
             except BaseException as error:  # Whatever it was, the count below must come down.
                 logger.error("%s failed: %s", name, error, exc_info=not isinstance(error, Error))
                 connection.close()
