@@ -7,7 +7,7 @@ from django.db import connection, models
 
 from actors.storage import records
 from actors.storage.constraints import Rules
-from actors.storage.pipeline import Statement
+from actors.storage.pipeline import Call, Statement
 from actors.storage.rows import Table
 
 #: A child's id is its actor's times this, plus its own number. So a handler can number a new child
@@ -143,6 +143,10 @@ class ActorStatements:
         )
         self.lock_keys = self._statement("lock_keys", f"select count(*) from ({self._lock(keys, by_key)}) locked")
         self.lock_ids = self._statement("lock_ids", f"select count(*) from ({self._lock(ids, by_id)}) locked")
+        # A lone actor has no lock order to keep, and without one its lock takes half the time.
+        lone = f"select from {table.quoted} where {{}} for no key update"
+        self.lock_key = self._statement("lock_key", lone.format("tenant = $1 and key = $2"))
+        self.lock_id = self._statement("lock_id", lone.format("tenant || '' = $1 and id = $2"))
         self.find_locked = self._statement(
             "find_locked",
             f"""with mine as ({self._lock(keys, by_key)} skip locked)
@@ -167,6 +171,17 @@ class ActorStatements:
         )
         # The history's unique (id, version) is the fence: two writers from one version cannot both commit.
         self.update = self._statement("update", f"{versions}, stored as ({_update(table, last)}) {history}")
+
+    def lock_and_load(self, wanted: list[tuple[str, Any]], start: bool, letters: int | None) -> list[Call]:
+        """For tenants with keys, or tenants with ids. The last call gives the actors, with `start` the missing too."""
+        data, by_key = msgspec.Raw(msgspec.json.encode(wanted)), isinstance(wanted[0][1], str)
+        if len(wanted) == 1:
+            lock = (self.lock_key if by_key else self.lock_id)(*wanted[0])
+        else:
+            lock = (self.lock_keys if by_key else self.lock_ids)(data)
+        if by_key and start:
+            return [self.lock_missing(data), lock, self.load_or_number(data, letters)]
+        return [lock, (self.load_keys if by_key else self.load_ids)(data, letters)]
 
     def reader(self, name: str, rows: str) -> Statement:
         """Loads the actors that a query selects, with their children and without any lock."""

@@ -11,10 +11,11 @@ ADD_JOBS = Statement(
           actor, tenant, key, name, body, request_id, version, destination, lease, reply_to,
           idempotency_key, stream, run_at)
         select actor, tenant, key, name, body, request_id, version, destination, lease, reply_to,
-               coalesce(idempotency_key, md5(concat((select gen_random_uuid()), row_number() over ()))::uuid),
+               coalesce(idempotency_key, md5(concat((select gen_random_uuid()), ordinality))::uuid),
                hashtextextended(concat_ws(' ', actor, tenant, key, destination), 0), actors_now()
-        from json_to_recordset($1) as j(
-          {TRACED}, version bigint, destination text, lease float8, reply_to jsonb, idempotency_key uuid)""",
+        from rows from (json_to_recordset($1) as (
+          {TRACED}, version bigint, destination text, lease float8, reply_to jsonb, idempotency_key uuid)
+        ) with ordinality j""",
 )
 DUE_DESTINATIONS = Statement(
     "due_destinations",

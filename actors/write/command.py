@@ -48,16 +48,14 @@ class Command:
     deadline: float = math.inf
     #: The newest letter that may go ahead of it, so that a steady stream cannot hold it back for ever.
     horizon: float = field(default=math.inf, init=False)
+    target: tuple[str, str, str | int | None] = field(init=False)
 
     def __post_init__(self) -> None:
         if (self.key is None) == (self.id is None):
             raise TypeError("A command names its actor by `key` or by `id`.")
+        self.target = self.model.actor_type.name, self.tenant, self.key if self.id is None else self.id
         if self.idempotency_key is not None and self.fingerprint is None:
             self.fingerprint = fingerprint(self.model.actor_type.name, self.key or self.id, self.message)
-
-    @property
-    def target(self) -> tuple[str, str, str | int | None]:
-        return self.model.actor_type.name, self.tenant, self.key if self.id is None else self.id
 
     def passed_on(self, to: Target[Any], message: Message) -> "Command":
         """A command for another actor, on behalf of this one's sender."""

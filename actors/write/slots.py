@@ -93,21 +93,14 @@ class Slots:
                 self.by_target[target] = None
                 groups[target[0], isinstance(target[2], str)].append(target[1:])
         keys = [key for key in keys if key not in self.receipts]
+        if not (groups or keys or self.opening):
+            return
         calls = [*self.opening, *(receipts.claim(keys) if keys else ())]
         receipts_at = len(calls) - 1
         loads = []
-        for (name, by_key), wanted in sorted(groups.items()):
-            statements, data = hosted[name].sql, msgspec.Raw(msgspec.json.encode(wanted))
-            if by_key and start:
-                calls += statements.lock_missing(data), statements.lock_keys(data)
-                load = statements.load_or_number
-            else:
-                calls.append((statements.lock_keys if by_key else statements.lock_ids)(data))
-                load = statements.load_keys if by_key else statements.load_ids
-            loads.append((hosted[name], len(calls)))
-            calls.append(load(data, take if take is None else take + 1))
-        if not calls:
-            return
+        for (name, _), wanted in sorted(groups.items()):
+            calls += hosted[name].sql.lock_and_load(wanted, start, take if take is None else take + 1)
+            loads.append((hosted[name], len(calls) - 1))
         first, self.opening = bool(self.opening), []
         values = run([*calls, sql.CONDITIONS()] if first else calls, self.db)
         if first:

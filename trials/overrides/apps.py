@@ -19,7 +19,8 @@ class OverridesConfig(AppConfig):
         broken = os.environ.get(BREAK, "").split()
         if "lock" in broken:
             for actor_type in hosted.values():
-                _strike("for no key update", actor_type.sql.lock_keys, actor_type.sql.lock_ids)
+                own = actor_type.sql
+                _strike("for no key update", own.lock_keys, own.lock_ids, own.lock_key, own.lock_id)
         if "fence" in broken:
             _strike(
                 "and attempts = ($1::jsonb ->> id::text)::int",
