@@ -2,18 +2,13 @@
 
 from typing import Any, cast
 
-from django.contrib import admin
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest
 from django.utils import timezone
-from django.utils.functional import cached_property
-from django.utils.text import capfirst
 
 from orders import queries
-from orders.admin.pages import page
 from orders.models import Order, Shop
 
 
@@ -55,45 +50,3 @@ def open_order(request: HttpRequest, id: int) -> Order:
     order.shop = shops[tenant]
     timezone.activate(order.shop.zone)
     return order
-
-
-class Titled(admin.ModelAdmin):  # type: ignore[type-arg]
-    """Heads its list with what it is, and not with "Select a ... to change"."""
-
-    heading = ""
-    intro = ""
-
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        title = self.heading or capfirst(self.opts.verbose_name_plural)
-        return super().changelist_view(request, {"title": title, "intro": self.intro})
-
-
-class _CountsOnlySoFar(Paginator):  # type: ignore[type-arg]
-    """A log can have millions of rows."""
-
-    @cached_property
-    def count(self) -> int:
-        return int(cast(Any, self.object_list).order_by()[:100_000].count())
-
-
-class PerShopAdmin(Titled):
-    """For a model whose rows each belong to one shop."""
-
-    #: The lookup from a row to its shop's slug.
-    shop_field = "shop"
-    show_facets = admin.ShowFacets.NEVER
-    show_full_result_count = False
-    list_per_page = 50
-    paginator = _CountsOnlySoFar
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return super().get_queryset(request).filter(**{f"{self.shop_field}__in": list(shops_of(request))})
-
-    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        if db_field.related_model is Shop:
-            kwargs |= {"queryset": own_shops(request), "initial": next(iter(shops_of(request)), None)}
-        return super().formfield_for_foreignkey(db_field, request, **kwargs)
-
-    def show_once(self, request: HttpRequest, title: str, secret: str) -> HttpResponse:
-        """In the answer itself. A message would keep it in a cookie or the session."""
-        return page(request, "secret", title, secret=secret, opts=self.opts)

@@ -10,7 +10,7 @@ from django.db.models import Count, Max, QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
-from orders.admin import printing, runs, uploads
+from orders.admin import exporting, printing, runs
 from orders.admin.access import require, shops_of, signature, user_of
 from orders.admin.declared import label, purpose, why_not
 from orders.admin.forms import OnceForm
@@ -44,7 +44,7 @@ def _actions() -> dict[str, dict[str, Action]]:
     paper = {
         "packing_slips": Action("Packing slips", "orders.view_order", printing.packing_slips),
         "pick_list": Action("Pick list", "orders.view_order", printing.pick_list),
-        "export": Action("Export as CSV", "orders.export_order", uploads.export),
+        "export": Action("Export as CSV", "orders.export_order", exporting.export),
     }
     return {"Print and export": paper, "Commands": dict(sorted(commands.items(), key=lambda item: item[1].label))}
 

@@ -8,13 +8,14 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.text import get_text_list
 
 from actors import Message, Refused, StaleVersion
 from actors.admin.diagram import draw
-from orders.admin import badges, prefill, sending, story, timeline
+from orders.admin import badges, sending, story, timeline
 from orders.admin.access import open_order, require, user_of
 from orders.admin.declared import Input, inputs_of, label, purpose, why_not
-from orders.admin.forms import OnceForm
+from orders.admin.forms import OnceForm, new_token
 from orders.admin.pages import page
 from orders.messages import Pay
 from orders.models import Order
@@ -85,7 +86,7 @@ def _show(request: HttpRequest, order: Order, *, status: int = 200, **context: A
         entries=entries[:most],
         older=len(entries) > most,
         diagram=draw(Order.actor_type, current=order.status, taken=set(moves)),
-        token=prefill.token(),
+        token=new_token(),
         **context,
     )
 
@@ -129,7 +130,7 @@ def preview(request: HttpRequest, **context: Any) -> HttpResponse:
 def show_again(request: HttpRequest, id: int, cls: type[Message], seen: int, refusal: Refused | None) -> HttpResponse:
     """What was typed, on the order as it stands now and ready for another try."""
     order, typed = open_order(request, id), request.POST.copy()
-    typed["version"], typed["token"] = str(order.version), prefill.token()
+    typed["version"], typed["token"] = str(order.version), new_token()
     form = CommandForm(cls, typed, order=order)
     if form.is_valid() and refusal and not isinstance(refusal, StaleVersion):
         form.refuse(refusal)
@@ -160,4 +161,4 @@ def _rehearse(request: HttpRequest, order: Order, form: CommandForm) -> dict[str
 
 def _done(order: Order, before: int) -> str:
     deeds = [deed.past for step in reversed(story.steps(order, after=before)) for deed in step.deeds]
-    return f"Done: {story.listed(deeds)}." if deeds else "Done."
+    return f"Done: {get_text_list(deeds, 'and')}." if deeds else "Done."

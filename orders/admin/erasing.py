@@ -12,7 +12,7 @@ from orders import erasure, search
 from orders.admin.access import require, shops_of, signature
 from orders.admin.fields import ShopField, ShopsForm
 from orders.admin.pages import page
-from orders.admin.story import counted
+from orders.admin.wording import counted
 from orders.models import Order
 
 _LISTED = 50

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import uuid4
 
 from django import forms
 from django.http import HttpRequest, QueryDict
@@ -165,6 +166,11 @@ class MessageForm(ShopsForm):
         return [(s, [(cells, [self[name] for name in names]) for cells, names in s.rows]) for s in sections]
 
 
+def new_token() -> str:
+    """Names one showing of a form, so that sending it twice acts once."""
+    return uuid4().hex
+
+
 class OnceForm(MessageForm):
     """Each showing of it acts once, however often it is sent."""
 
@@ -172,7 +178,7 @@ class OnceForm(MessageForm):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.initial["token"] = prefill.token()
+        self.initial["token"] = new_token()
 
     def key(self, request: HttpRequest) -> str:
         return f"admin:{request.user.pk}:{self.cleaned_data['token']}"
@@ -183,6 +189,6 @@ class OnceForm(MessageForm):
         try:
             return execute([Command(model, self.message, tenant=tenant, key=key, **sender)])[0].check().id
         except Refused as refusal:
-            self.data = request.POST.dict() | {"token": prefill.token()}
+            self.data = request.POST.dict() | {"token": new_token()}
             self.refuse(refusal)
             return None

@@ -6,8 +6,8 @@ from typing import Any
 from django.urls import URLPattern, path
 
 from actors.admin.access import ReadOnly
-from orders.admin import bulk, charging, detail, erasing, listing, phone, printing, uploads
-from orders.admin.access import PerShopAdmin
+from orders.admin import bulk, charging, detail, erasing, exporting, listing, phone, printing, uploads
+from orders.admin.base import PerShopAdmin
 
 
 class OrderAdmin(ReadOnly, PerShopAdmin):
@@ -24,7 +24,7 @@ class OrderAdmin(ReadOnly, PerShopAdmin):
             "runs": ("runs/", bulk.run_list),
             "run": ("runs/<int:id>/", bulk.run_page),
             "erase": ("erase/", erasing.erase_page),
-            "export": ("export/", uploads.export_filter),
+            "export": ("export/", exporting.export_filter),
             "uploads": ("uploads/", uploads.upload_list),
             "upload": ("uploads/<int:id>/", uploads.upload_page),
         }

@@ -8,10 +8,9 @@ from django.utils import timezone
 
 from actors import Refused
 from orders import money
-from orders.admin import prefill
 from orders.admin.access import require, shops_of
 from orders.admin.fields import KeyField, ShopField
-from orders.admin.forms import OnceForm
+from orders.admin.forms import OnceForm, new_token
 from orders.admin.pages import page
 from orders.messages import Create
 from orders.models import Order
@@ -39,7 +38,7 @@ def phone_order(request: HttpRequest) -> HttpResponse:
     shops = shops_of(request)
     newest = Order.objects.filter(tenant=next(iter(shops), "")).order_by("-id")
     initial = {
-        "reference": f"P{timezone.localdate():%y%m%d}-{prefill.token()[:4].upper()}",
+        "reference": f"P{timezone.localdate():%y%m%d}-{new_token()[:4].upper()}",
         "currency": newest.values_list("currency", flat=True).first(),
     }
     currency = request.POST.get("currency", "").strip().upper()

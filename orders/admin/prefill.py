@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
-from uuid import uuid4
 
 from orders import money
 from orders.admin.declared import Input
@@ -66,8 +65,3 @@ def value(order: Order, command: str, input: Input) -> Any:
 
 def units(command: str) -> tuple[str, str, bool]:
     return _UNITS.get(command, ("quantity", "Ordered", False))
-
-
-def token() -> str:
-    """Names one showing of a form, so that sending it twice acts once."""
-    return uuid4().hex

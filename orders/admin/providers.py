@@ -9,7 +9,8 @@ from django.http import HttpRequest
 from django.utils.text import capfirst
 
 from actors.admin.access import ReadOnly
-from orders.admin.access import PerShopAdmin, user_of
+from orders.admin.access import user_of
+from orders.admin.base import PerShopAdmin
 from orders.admin.pages import order_link
 from orders.models import IncomingMessage, ProviderAccount
 from orders.secrets import SecretField

@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Max
 from django.http import HttpRequest
+from django.utils.text import get_text_list
 
 from actors import Command, Message, Outcome, StaleVersion, execute
 from actors.models import OutboxJob
@@ -13,6 +14,7 @@ from orders import queries
 from orders.admin import story
 from orders.admin.access import signature
 from orders.admin.story import Deed
+from orders.admin.wording import counted
 from orders.jobs import SendMail
 from orders.models import Order, Status, Stock
 
@@ -50,7 +52,7 @@ def rehearse(request: HttpRequest, order: Order, message: Message) -> str:
         (after,) = queries.orders_by_id(order.tenant, [order.id])
         deeds = [deed for step in reversed(story.steps(after, after=order.version)) for deed in step.deeds]
         if (restocked := _on_hand(order) - shelf) > 0:
-            deeds.append(Deed("put", f"{story.counted(restocked, 'unit')} back in stock"))
+            deeds.append(Deed("put", f"{counted(restocked, 'unit')} back in stock"))
         if after.status != order.status:
             deeds.append(Deed("move", f"the order to {Status(after.status).label}"))
         mails = OutboxJob.objects.filter(id__gt=last_job, name=SendMail.stored_name, tenant=order.tenant, key=order.key)
@@ -59,7 +61,7 @@ def rehearse(request: HttpRequest, order: Order, message: Message) -> str:
             deeds.append(Deed("e-mail", "the customer"))
         transaction.set_rollback(True)
     if deeds:
-        return f"This {story.listed([deed.present for deed in deeds])}."
+        return f"This {get_text_list([deed.present for deed in deeds], 'and')}."
     return "This goes on the order's timeline." if after.version > order.version else "This changes nothing."
 
 

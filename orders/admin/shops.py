@@ -11,8 +11,9 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from orders.admin.access import PerShopAdmin, user_of
-from orders.admin.story import counted
+from orders.admin.access import user_of
+from orders.admin.base import PerShopAdmin
+from orders.admin.wording import counted
 from orders.models import ApiKey, Shop
 from orders.models.shop import time_zones
 

@@ -11,7 +11,8 @@ from django.contrib.auth.models import Group, User
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
 
-from orders.admin.access import Titled, own_shops, shops_of, user_of
+from orders.admin.access import own_shops, shops_of, user_of
+from orders.admin.base import Titled
 from orders.models import Shop
 
 

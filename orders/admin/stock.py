@@ -9,7 +9,8 @@ from django.urls import URLPattern, path
 from django.utils import timezone
 
 from actors.admin.access import ReadOnly
-from orders.admin.access import PerShopAdmin, require, shops_of, user_of
+from orders.admin.access import require, shops_of, user_of
+from orders.admin.base import PerShopAdmin
 from orders.admin.declared import label, purpose
 from orders.admin.fields import KeyField, ShopField
 from orders.admin.forms import OnceForm

@@ -7,11 +7,11 @@ from datetime import datetime
 from types import SimpleNamespace
 from typing import Any
 
-from django.template.defaultfilters import pluralize
-from django.utils import dateformat, timezone
+from django.utils.text import get_text_list
 
 from orders import money
 from orders.admin.declared import label
+from orders.admin.wording import counted, moment
 from orders.messages import Address
 from orders.models import Order
 
@@ -164,16 +164,4 @@ def _parcel(parcel: Any) -> str:
 
 def _some(parts: list[str]) -> str:
     more = len(parts) - _MOST_NAMED
-    return listed([*parts[:_MOST_NAMED], counted(more, "more line")] if more > 0 else parts)
-
-
-def listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{pluralize(count)}"
-
-
-def moment(time: datetime) -> str:
-    return dateformat.format(timezone.localtime(time), "j M Y, H:i")
+    return get_text_list([*parts[:_MOST_NAMED], counted(more, "more line")] if more > 0 else parts, "and")

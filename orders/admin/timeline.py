@@ -10,6 +10,7 @@ from django.urls import reverse
 from actors.models import DeadLetter, Ignored
 from orders.admin import story
 from orders.admin.declared import label
+from orders.admin.wording import counted
 from orders.facts import Fact
 from orders.models import IncomingMessage, Order, SentMail, Status, WebhookAttempt
 
@@ -99,7 +100,7 @@ def _webhooks(order: Order, most: int) -> Iterator[Entry]:
 def _reports(order: Order, most: int) -> Iterator[Entry]:
     for report in IncomingMessage.objects.filter(order=order).defer("payload").order_by("-id")[:most]:
         fate = "" if report.status == IncomingMessage.Status.APPLIED else f"{report.status}: {report.reason}"
-        repeats = report.repeats and f"It came {story.counted(report.repeats, 'more time')}."
+        repeats = report.repeats and f"It came {counted(report.repeats, 'more time')}."
         title = f"{report.provider.capitalize()} reported {report.kind}"
         yield Entry(report.received_at, "webhook", title, details=[text for text in (fate, repeats) if text])
 
@@ -111,7 +112,7 @@ def _leftovers(order: Order, most: int) -> Iterator[Entry]:
     for ignored in Ignored.objects.filter(**address).exclude(name__in=facts).order_by("-id")[:most]:
         yield Entry(ignored.created_at, "ignored", f"Ignored: {label(ignored.name).lower()}", details=[ignored.reason])
     for dead in DeadLetter.objects.filter(**address).order_by("-id")[:most]:
-        title = f"Failed after {story.counted(dead.attempts, 'attempt')}: {label(dead.name).lower()}"
+        title = f"Failed after {counted(dead.attempts, 'attempt')}: {label(dead.name).lower()}"
         link = reverse("admin:actors_deadletter_change", args=[dead.id])
         yield Entry(dead.created_at, "failure", title, details=[dead.error], link=link)
 

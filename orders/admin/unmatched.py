@@ -13,7 +13,8 @@ from django.utils import timezone
 from actors import Refused
 from actors.admin.access import ReadOnly
 from orders import files, money, search
-from orders.admin.access import PerShopAdmin, require, shops_of, signature
+from orders.admin.access import require, shops_of, signature
+from orders.admin.base import PerShopAdmin
 from orders.admin.pages import page
 from orders.messages import RecordPayment
 from orders.models import Order, UnmatchedPayment

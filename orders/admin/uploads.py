@@ -1,4 +1,4 @@
-"""Files in and out. An upload is always checked by a dry run, and loaded only when staff have seen that."""
+"""The pages for uploads. One is always checked by a dry run, and loaded only when staff have seen that."""
 
 from typing import Any
 
@@ -6,18 +6,16 @@ from django import forms
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.db.models.functions import Length
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.defaultfilters import filesizeformat
-from django.utils import timezone
 
 from orders import files
 from orders.admin import loading
-from orders.admin.access import require, shops_of, signature, user_of
+from orders.admin.access import shops_of, signature, user_of
 from orders.admin.fields import ShopField, ShopsForm
 from orders.admin.pages import page, paged
-from orders.admin.selection import Selection
-from orders.models import Order, Upload
+from orders.models import Upload
 from orders.models.shop import METHODS
 
 MOST_BYTES = 100 * 2**20
@@ -67,18 +65,18 @@ class UploadForm(ShopsForm):
         return file
 
 
-def kinds_for(request: HttpRequest) -> dict[str, files.Kind]:
+def _kinds_for(request: HttpRequest) -> dict[str, files.Kind]:
     return {name: kind for name, kind in files.KINDS.items() if user_of(request).has_perms(kind.permissions)}
 
 
 def _own_uploads(request: HttpRequest) -> QuerySet[Upload]:
-    if not (kinds := kinds_for(request)):
+    if not (kinds := _kinds_for(request)):
         raise PermissionDenied
     return Upload.objects.filter(shop__in=list(shops_of(request)), kind__in=list(kinds)).defer("content")
 
 
 def upload_list(request: HttpRequest) -> HttpResponse:
-    recent, kinds = _own_uploads(request).order_by("-id")[:50], kinds_for(request)
+    recent, kinds = _own_uploads(request).order_by("-id")[:50], _kinds_for(request)
     form = UploadForm(request.POST or None, request.FILES or None, shops=shops_of(request))
     kind: Any = form.fields["kind"]
     kind.choices, kind.initial = [(name, name) for name in kinds], next(iter(kinds))
@@ -115,14 +113,3 @@ def upload_page(request: HttpRequest, id: int) -> HttpResponse:
     results = upload.results.order_by("-problem", "row")
     here = paged(request, results.none() if upload.busy else results)
     return page(request, "upload", upload.name, upload=upload, kind=kind, form=waiting and form, here=here)
-
-
-def export(request: HttpRequest, orders: QuerySet[Order]) -> StreamingHttpResponse:
-    disposition = f'attachment; filename="orders-{timezone.localdate()}.csv"'
-    text = files.export(orders, bom=True)
-    return StreamingHttpResponse(text, "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
-
-
-def export_filter(request: HttpRequest) -> StreamingHttpResponse:
-    require(request, "orders.view_order", "orders.export_order")
-    return export(request, Selection(request).orders())

@@ -12,9 +12,10 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from actors.admin.access import ReadOnly
-from orders.admin.access import PerShopAdmin, require, user_of
+from orders.admin.access import require, user_of
+from orders.admin.base import PerShopAdmin
 from orders.admin.pages import order_link
-from orders.admin.story import counted
+from orders.admin.wording import counted
 from orders.models import WebhookAttempt, WebhookEndpoint
 from orders.models.webhooks import event_types
 from orders.values import LARGEST_ID

@@ -5,7 +5,7 @@ from django.db.models import Model
 from django.utils import timezone
 
 from orders import money
-from orders.admin import declared, prefill, story
+from orders.admin import declared, prefill, wording
 from orders.messages import Address
 from orders.models import Line
 
@@ -13,7 +13,7 @@ register = template.Library()
 
 register.filter("money", money.show)
 register.filter("label", declared.label)
-register.filter("moment", story.moment)
+register.filter("moment", wording.moment)
 
 
 @register.filter
@@ -26,7 +26,7 @@ def span(time: timedelta) -> str:
     """In its largest unit, as in "3 days"."""
     for unit, seconds in ("day", 86_400), ("hour", 3600), ("minute", 60):
         if time.total_seconds() >= (2 if unit == "day" else 1) * seconds:
-            return story.counted(round(time.total_seconds() / seconds), unit)
+            return wording.counted(round(time.total_seconds() / seconds), unit)
     return "< 1 minute"
 
 
