@@ -12,6 +12,7 @@ from msgspec import Meta
 from actors import Message
 from orders.values import (
     MOST_LINES,
+    MOST_UNITS,
     Amount,
     Count,
     Currency,
@@ -365,4 +366,4 @@ class SetStock(Message):
 class AdjustStock(Message):
     """Add units, or take them away."""
 
-    delta: Annotated[int, Meta(ge=-(10**9), le=10**9)]
+    delta: Annotated[int, Meta(ge=-MOST_UNITS, le=MOST_UNITS)]

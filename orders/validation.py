@@ -80,7 +80,7 @@ def reader(cls: type) -> Reader:
 
 
 def validated(cls: type, values: dict[str, Any]) -> Any:
-    """For entrances whose values are not JSON to begin with, such as forms and files."""
+    """For entrances whose values are not JSON to begin with, such as forms and query strings."""
     return reader(cls).read(fields_of(msgspec.json.encode(values)))[0]
 
 

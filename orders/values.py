@@ -8,6 +8,7 @@ from msgspec import Meta
 from orders.money import MOST
 
 MOST_LINES = 10_000
+MOST_UNITS = 10**9
 LARGEST_ID = 2**63 - 1
 
 
@@ -31,8 +32,8 @@ Email = Annotated[str, _text(0, 254, f"({_MAILBOX}@{_MAILBOX})?", "It must be on
 Currency = Annotated[str, _text(3, 3, "[A-Za-z]{3}", "It must be an ISO 4217 code, such as EUR.")]
 Amount = Annotated[int, Meta(ge=0, le=MOST, description="In minor units.", extra={"money": True})]
 PositiveAmount = Annotated[int, Meta(ge=1, le=MOST, description="In minor units.", extra={"money": True})]
-Count = Annotated[int, Meta(ge=0, le=10**9)]
-Quantity = Annotated[int, Meta(ge=1, le=10**9)]
+Count = Annotated[int, Meta(ge=0, le=MOST_UNITS)]
+Quantity = Annotated[int, Meta(ge=1, le=MOST_UNITS)]
 Time = Annotated[datetime, Meta(tz=True)]
 Method = Literal["card", "transfer", "cash_on_delivery", "invoice"]
 

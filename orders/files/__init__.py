@@ -15,7 +15,7 @@ from orders.files.numbers import parse_money
 from orders.files.orders import OrderLoader
 from orders.files.payments import PaymentLoader
 from orders.files.results import FileError, Options, Result, Summary, Verdict
-from orders.files.sources import MOST_BYTES, Source
+from orders.files.sources import Source
 from orders.files.stock import StockLoader
 from orders.files.tracking import TrackingLoader
 from orders.files.unmatched import AlreadyResolved, assign, dismiss
@@ -23,7 +23,6 @@ from orders.models import Order, Shop, Stock
 
 __all__ = [
     "KINDS",
-    "MOST_BYTES",
     "AlreadyResolved",
     "FileError",
     "Kind",
@@ -62,40 +61,41 @@ KINDS = {
     kind.name: kind
     for kind in [
         Kind(
-            "orders",
-            "Orders",
-            "Import orders from an Orderkeep or Shopify export, or any file with one row for each line.",
-            "imported",
-            ("orders.add_order",),
-            ("currency",),
-            OrderLoader,
+            name="orders",
+            label="Orders",
+            help="Import orders from an Orderkeep or Shopify export, or any file with one row for each line.",
+            done="imported",
+            permissions=("orders.add_order",),
+            options=("currency",),
+            loader=OrderLoader,
         ),
         Kind(
-            "tracking",
-            "Tracking numbers",
-            "Ship orders from a file with the columns reference and tracking_number, and carrier, sku and quantity.",
-            "shipped",
-            (Order.actor_type.permission("ship"),),
-            ("carrier",),
-            TrackingLoader,
+            name="tracking",
+            label="Tracking numbers",
+            help="Ship orders from a file with the columns reference and tracking_number, "
+            "and carrier, sku and quantity.",
+            done="shipped",
+            permissions=(Order.actor_type.permission("ship"),),
+            options=("carrier",),
+            loader=TrackingLoader,
         ),
         Kind(
-            "stock",
-            "Stock",
-            "Set or adjust stock from a file with the columns sku, and on_hand or delta.",
-            "applied",
-            (Stock.actor_type.permission("set_stock"), Stock.actor_type.permission("adjust_stock")),
-            ("again",),
-            StockLoader,
+            name="stock",
+            label="Stock",
+            help="Set or adjust stock from a file with the columns sku, and on_hand or delta.",
+            done="applied",
+            permissions=(Stock.actor_type.permission("set_stock"), Stock.actor_type.permission("adjust_stock")),
+            options=("again",),
+            loader=StockLoader,
         ),
         Kind(
-            "payments",
-            "Payments",
-            "Book a bank statement or a courier's remittance. What names no single order is kept for staff.",
-            "booked",
-            (Order.actor_type.permission("record_payment"),),
-            ("currency", "method"),
-            PaymentLoader,
+            name="payments",
+            label="Payments",
+            help="Book a bank statement or a courier's remittance. What names no single order is kept for staff.",
+            done="booked",
+            permissions=(Order.actor_type.permission("record_payment"),),
+            options=("currency", "method"),
+            loader=PaymentLoader,
         ),
     ]
 }

@@ -16,15 +16,15 @@ _DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)  # noqa: DTZ001
 
 
 @lru_cache(4096)
-def orders_of(text: str) -> tuple[str, ...]:
-    """The orders of day and month that a date such as 01/02/2024 allows. None, if they make no difference."""
+def readings_of(text: str) -> tuple[str, ...]:
+    """Which of `dmy` and `mdy` a date such as 01/02/2024 allows. Neither, if they make no difference."""
     if not (found := _NUMERIC.search(text)) or int(found[1]) == int(found[3]):
         return ()
     fits = [order for order, month in (("dmy", found[3]), ("mdy", found[1])) if int(month) <= 12]
     return tuple(fits)
 
 
-def customary_order(text: str) -> str:
+def customary_reading(text: str) -> str:
     """Nobody who writes 01.02.2024 puts the month first."""
     return "dmy" if (found := _NUMERIC.search(text)) and found[2] == "." else ""
 
@@ -65,8 +65,8 @@ def _year_first(found: re.Match[str], order: str) -> str:
     if order == "ymd" and len(year) == 2:
         year, month, day = first, second, year
     else:
-        fits = orders_of(found[0])
-        order = fits[0] if len(fits) == 1 else order or customary_order(found[0])
+        fits = readings_of(found[0])
+        order = fits[0] if len(fits) == 1 else order or customary_reading(found[0])
         day, month = (second, first) if order == "mdy" else (first, second)
     if int(month) > 12:
         raise parser.ParserError(found[0])

@@ -12,6 +12,10 @@ from orders.files.results import FileError
 from orders.files.sources import BrokenText, Cell, Grid
 from orders.rules.pricing import fold
 
+#: What tracking files and payment files both call these columns, best first.
+ORDER_HEADINGS = ["order reference", "order ref", "order number", "order no", "order", "order name", "order id"]
+TRACKING_HEADINGS = ["tracking number", "tracking no", "tracking", "tracking code", "tracking id", "waybill", "awb"]
+
 _HEADER_WITHIN = 50
 
 

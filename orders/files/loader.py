@@ -80,7 +80,8 @@ class Loader(ABC):
             if not self.dry_run:
                 self.finish()
             if reader.sum_row:
-                yield Result(reader.sum_row, "", Verdict.SKIPPED, "It is a sum.", None, 0, "", *[reader.count] * 2)
+                rows = reader.count
+                yield Result(reader.sum_row, "", Verdict.SKIPPED, "It is a sum.", rows_done=rows, rows_total=rows)
 
     def _check_options(self) -> None:
         for name, check in ("currency", currency_code), ("carrier", SHORT), ("method", KEY):

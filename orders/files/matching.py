@@ -12,9 +12,6 @@ from django.db.models.functions import Upper
 from orders.models import Order, Shipment
 from orders.search import spellings
 
-ORDER_HEADINGS = ["order reference", "order ref", "order number", "order no", "order", "order name", "order id"]
-TRACKING_HEADINGS = ["tracking number", "tracking no", "tracking", "tracking code", "tracking id", "waybill", "awb"]
-
 # A date or an amount is one word, so that no part of it passes for a reference.
 _WORD = re.compile(r"\d\d?/\d\d?/\d{2,4}\b|\d{4}/\d\d?/\d\d?\b|\d\d?/20\d\d\b|\w+(?:[-.]\w+|(?<=\d),\d\d\b)*")
 _LABEL = r"(?:order|ord|bestellung|bestellnr|commande|pedido|invoice|rechnung|ref|reference|no|nr)"

@@ -52,10 +52,10 @@ class Survey:
                 self._mark.doubt = f"Row {row}: {column} {text!r}"
 
     def date(self, row: int, column: str, text: str) -> None:
-        fits = dates.orders_of(text)
+        fits = dates.readings_of(text)
         if len(fits) == 1:
             self._order.seen.add(fits[0])
-        elif fits and not self._order.doubt and not dates.customary_order(text):
+        elif fits and not self._order.doubt and not dates.customary_reading(text):
             self._order.doubt = f"Row {row}: {column} {text!r}"
 
     def notation(self, zone: tzinfo, options: Options, usual_mark: str) -> Notation:

@@ -13,11 +13,10 @@ from orders.files.layout import Table
 from orders.files.notation import Notation
 from orders.files.results import RowError
 from orders.files.sources import Cell
-from orders.values import Email, Key, Name, Short
+from orders.values import MOST_UNITS, Email, Key, Name, Short
 
 T = TypeVar("T")
 
-_MOST_UNITS = 10**9
 _FLAGS = dict.fromkeys(["true", "yes", "y", "1"], True) | dict.fromkeys(["false", "no", "n", "0"], False)
 
 
@@ -83,7 +82,7 @@ class Row:
 
     def count(self, field: str, least: int = 0) -> int | None:
         count = self.read(field, numbers.whole_number, self.notation.decimal)
-        if count is not None and not least <= count <= _MOST_UNITS:
+        if count is not None and not least <= count <= MOST_UNITS:
             raise self.wrong(field, f"It must be at least {least:,}." if count < least else "It is too large.")
         return count
 

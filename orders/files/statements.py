@@ -7,9 +7,9 @@ from django.utils import timezone
 
 from orders import money
 from orders.files import numbers
-from orders.files.layout import Holds, Layout, simplified
+from orders.files.layout import ORDER_HEADINGS, TRACKING_HEADINGS, Holds, Layout, simplified
 from orders.files.loader import digest
-from orders.files.matching import ORDER_HEADINGS, TRACKING_HEADINGS, Clues
+from orders.files.matching import Clues
 from orders.files.results import RowError
 from orders.files.rows import KEY, SHORT, Row, currency_code
 from orders.files.sources import Cell

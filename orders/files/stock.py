@@ -18,6 +18,7 @@ from orders.files.rows import KEY, Row
 from orders.files.sources import Cell
 from orders.messages import AdjustStock, SetStock
 from orders.models import LoadedRow, Stock
+from orders.values import MOST_UNITS
 
 LAYOUT = Layout(
     {"sku": Holds.IDENTIFIER, "on_hand": Holds.COUNT, "delta": Holds.COUNT, "reference": Holds.IDENTIFIER},
@@ -42,7 +43,7 @@ class _Change:
 
 def _message(row: Row) -> SetStock | AdjustStock | None:
     row.check("sku")
-    on_hand, delta = row.count("on_hand"), row.count("delta", -(10**9))
+    on_hand, delta = row.count("on_hand"), row.count("delta", -MOST_UNITS)
     if on_hand is not None and delta is not None:
         raise RowError(row.number, "It has both a count and a change. Leave one out, as with --map on_hand=")
     return SetStock(on_hand) if on_hand is not None else AdjustStock(delta) if delta else None

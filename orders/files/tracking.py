@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from actors import IllegalTransition, execute
-from orders.files.layout import Holds, Layout
+from orders.files.layout import ORDER_HEADINGS, TRACKING_HEADINGS, Holds, Layout
 from orders.files.loader import Loader, digest
-from orders.files.matching import ORDER_HEADINGS, TRACKING_HEADINGS
 from orders.files.results import Result, RowError, Verdict
 from orders.files.rows import KEY, SHORT, Row
 from orders.files.sources import Cell
