@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,5 +5,8 @@ class Config(AppConfig):
     name = "config"
 
     def ready(self) -> None:
-        import_module("config.celery")  # Makes it the current Celery app, through which any process sends tasks.
-        import_module("actors.upkeep").pruners.append(import_module("config.logins").prune_sessions)
+        import config.celery  # noqa: F401  Makes it the current Celery app, through which any process sends tasks.
+        from actors.upkeep import pruners
+        from config.logins import prune_sessions
+
+        pruners.append(prune_sessions)

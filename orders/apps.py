@@ -10,4 +10,7 @@ class OrdersConfig(AppConfig):
     def ready(self) -> None:
         for runs_jobs in ("orders.allocation", "orders.mail", "orders.providers.wiring", "orders.webhooks.queueing"):
             import_module(runs_jobs)
-        post_migrate.connect(import_module("orders.admin.roles").install, sender=self)
+
+        from orders.admin import roles
+
+        post_migrate.connect(roles.install, sender=self)

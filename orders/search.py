@@ -36,4 +36,5 @@ def matching(orders: QuerySet[Order], tenants: list[str], text: str) -> QuerySet
         return orders.filter(id__in=ids)
     words = [Q(search__contains=word.removeprefix("#")) for word in fold(text).split()[:10]]
     found = Customer.objects.filter(*words).values_list("order_id", flat=True)
-    return orders.filter(id__in=few if len(few := list(found[: _FEW + 1])) <= _FEW else found)
+    few = list(found[: _FEW + 1])
+    return orders.filter(id__in=few if len(few) <= _FEW else found)

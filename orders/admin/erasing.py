@@ -25,9 +25,11 @@ class EraseForm(ShopsForm):
 
 def _find(tenant: str, typed: str) -> tuple[str, QuerySet[Order]]:
     """The customer's e-mail address, if they have one, and their orders."""
-    if (named := search.by_reference(tenant, typed)) and not (typed := named.customer.email):
+    named = search.by_reference(tenant, typed)
+    if named and not named.customer.email:
         return "", Order.objects.filter(id=named.id)
-    return typed, erasure.orders_of(tenant, typed)
+    email = named.customer.email if named else typed
+    return email, erasure.orders_of(tenant, email)
 
 
 def erase_page(request: HttpRequest) -> HttpResponse:

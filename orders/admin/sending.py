@@ -35,7 +35,11 @@ def send(request: HttpRequest, order: Order, message: Message, seen: int, key: s
     while True:
         command = _addressed(request, order)
         (outcome,) = execute([Command(Order, message, **command, version=version, idempotency_key=f"{key}:{version}")])
-        if not isinstance(outcome.error, StaleVersion) or version == (version := as_good_as(order, seen)):
+        if not isinstance(outcome.error, StaleVersion):
+            return outcome
+        # A quiet message may have come in between, which is no reason to refuse.
+        tried, version = version, as_good_as(order, seen)
+        if version == tried:
             return outcome
 
 

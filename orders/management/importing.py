@@ -61,7 +61,7 @@ class ImportCommand(ShopCommand):
                         bar.set_description("Checking" if dry_run else "Loading", refresh=False)
                         bar.reset(result.rows_total)
                     summary.add(result)
-                    if result.verdict == Verdict.REFUSED or verbosity > (0 if result.verdict in self.listed else 1):
+                    if self._is_shown(result.verdict, verbosity):
                         bar.clear()
                         self.stdout.write(str(result))
                     bar.update(result.rows_done - bar.n)
@@ -70,6 +70,9 @@ class ImportCommand(ShopCommand):
         self.stdout.write("Dry run, nothing was changed: " * dry_run + summary.line(self.kind.done))
         if summary.counts[Verdict.REFUSED]:
             sys.exit(1)
+
+    def _is_shown(self, verdict: Verdict, verbosity: int) -> bool:
+        return verdict == Verdict.REFUSED or verbosity > 1 or (verbosity == 1 and verdict in self.listed)
 
 
 def _options(given: dict[str, Any]) -> files.Options:

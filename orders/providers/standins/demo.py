@@ -55,4 +55,5 @@ def _start(account: ProviderAccount, webhook_url: str) -> None:
             memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             memory.write_text(saved := state)
 
-    stand_in.__enter__().run_by_itself(remember)
+    stand_in.serve()
+    stand_in.run_by_itself(remember)

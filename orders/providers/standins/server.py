@@ -70,8 +70,11 @@ class StandIn(ABC):
         self._server = _Server(self, port)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
-    def __enter__(self) -> Self:
+    def serve(self) -> None:
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+
+    def __enter__(self) -> Self:
+        self.serve()
         return self
 
     def __exit__(self, *error: object) -> None:
