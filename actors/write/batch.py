@@ -212,7 +212,7 @@ class Batch:
             self.slots.lock(unforeseen, start=False, take=0)
         found = {}
         for target in targets:
-            if (other := held[target]) is None or other.state.row is None:
+            if (other := held.get(target)) is None or other.state.row is None:
                 continue
             if other is not slot and other not in others:
                 self._refuse_cycle(other)

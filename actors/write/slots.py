@@ -111,15 +111,22 @@ class Slots:
             for loaded in filter(None, values[at]):
                 slot = Slot(actor_type, loaded, take, self.disabled)
                 self._hold(slot)
-                for child, field, other, _ in () if loaded.refers else actor_type.references:
-                    for target in slot.named(other, child, field):
-                        self.by_target.setdefault(target, None)
+                self._note_references(slot, loaded.refers)
 
     def load_all_letters(self, slot: Slot) -> None:
         (values,) = run([slot.type.sql.load_or_number([slot.address[1:]], None)], self.db)
         known = {letter.id for letter in slot.letters}
         slot.letters += [letter for letter in values[0].letters if letter.id not in known]
         slot.more = None
+
+    def _note_references(self, slot: Slot, any_exists: bool) -> None:
+        for child, field, other, _ in slot.type.references:
+            for target in slot.named(other, child, field):
+                if not any_exists:
+                    self.by_target.setdefault(target, None)
+                elif self.by_target.get(target) is None:
+                    # An earlier load may have missed it, and this actor have used it before its lock was ours.
+                    self.by_target.pop(target, None)
 
     def _hold(self, slot: Slot) -> None:
         # One actor may be named both by key and by id.

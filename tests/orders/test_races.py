@@ -12,7 +12,9 @@ from actors.testing import drain, race
 from orders import messages as m
 from orders.audit import audit
 from orders.models import Order
-from tests.orders.cast import ORDER_BODY, SHOP, events_of, in_state, paid, place, send, set_stock, stock
+from tests.actors.cast import meanwhile, someone_waits_for_a_lock, uncommitted
+from tests.config.installation import wait_for
+from tests.orders.cast import ORDER_BODY, SHOP, events_of, in_state, line, paid, place, send, set_stock, stock
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -106,3 +108,15 @@ def test_an_order_that_stays_locked_gets_a_conflict_which_its_key_does_not_remem
         (blocked,) = race(accept)
     assert (answers([blocked]), blocked["Retry-After"]) == ({(409, "CONCURRENT_UPDATE"): 1}, "1")
     assert accept().status_code == 200
+
+
+def test_units_reserved_while_a_batch_waited_for_the_order_are_released(shop):
+    early, late = place(line("POT")), place(line("POT"))
+    cancels = [
+        Command(Order, m.Cancel("Why"), tenant=SHOP, id=early.id),
+        Command(Order, m.Cancel("Why"), tenant=SHOP, key=late.key),
+    ]
+    with uncommitted(lambda: (set_stock("POT", 5), send(late, m.Accept()))):
+        done = meanwhile(lambda: execute(cancels, wait=60))
+        wait_for(someone_waits_for_a_lock)
+    assert ([outcome.error for outcome in done.result()], stock("POT")) == ([None, None], (5, 0))
