@@ -141,12 +141,12 @@ class ActorStatements:
                   select hashtextextended(concat_ws(' ', '{name}', tenant, key), 0) as hash from {keys}
                   where (select id from {by_key}) is null order by 1) missing""",
         )
-        self.lock_keys = self._statement("lock_keys", f"select count(*) from ({self._lock(keys, by_key)}) locked")
-        self.lock_ids = self._statement("lock_ids", f"select count(*) from ({self._lock(ids, by_id)}) locked")
+        self.lock_keys = self._statement("lock_keys", f"select count(*) from ({self._lock(keys, by_key)}) locked", int)
+        self.lock_ids = self._statement("lock_ids", f"select count(*) from ({self._lock(ids, by_id)}) locked", int)
         # A lone actor has no lock order to keep, and without one its lock takes half the time.
-        lone = f"select from {table.quoted} where {{}} for no key update"
-        self.lock_key = self._statement("lock_key", lone.format("tenant = $1 and key = $2"))
-        self.lock_id = self._statement("lock_id", lone.format("tenant || '' = $1 and id = $2"))
+        lone = f"select 1 from {table.quoted} where {{}} for no key update"
+        self.lock_key = self._statement("lock_key", lone.format("tenant = $1 and key = $2"), int)
+        self.lock_id = self._statement("lock_id", lone.format("tenant || '' = $1 and id = $2"), int)
         self.find_locked = self._statement(
             "find_locked",
             f"""with mine as ({self._lock(keys, by_key)} skip locked)
@@ -173,7 +173,10 @@ class ActorStatements:
         self.update = self._statement("update", f"{versions}, stored as ({_update(table, last)}) {history}")
 
     def lock_and_load(self, wanted: list[tuple[str, Any]], start: bool, letters: int | None) -> list[Call]:
-        """For tenants with keys, or tenants with ids. The last call gives the actors, with `start` the missing too."""
+        """For tenants with keys, or tenants with ids. The last call gives the actors, with `start` the missing too.
+
+        The one before it gives how many were locked, or None.
+        """
         data, by_key = msgspec.Raw(msgspec.json.encode(wanted)), isinstance(wanted[0][1], str)
         if len(wanted) == 1:
             lock = (self.lock_key if by_key else self.lock_id)(*wanted[0])

@@ -108,6 +108,8 @@ class Slots:
         if keys:
             self.receipts |= dict.fromkeys(keys) | {(r.tenant, r.idempotency_key): r for r in values[receipts_at] or ()}
         for actor_type, at in loads:
+            if not (start or values[at - 1]):
+                continue  # Nothing was locked, so whatever the load found was created after the lock.
             for loaded in filter(None, values[at]):
                 slot = Slot(actor_type, loaded, take, self.disabled)
                 self._hold(slot)

@@ -12,7 +12,7 @@ from actors.testing import drain, race
 from orders import messages as m
 from orders.audit import audit
 from orders.models import Order
-from tests.actors.cast import meanwhile, someone_waits_for_a_lock, uncommitted
+from tests.actors.cast import Gate, meanwhile, someone_waits_for_a_lock, sql, uncommitted
 from tests.config.installation import wait_for
 from tests.orders.cast import ORDER_BODY, SHOP, events_of, in_state, line, paid, place, send, set_stock, stock
 
@@ -120,3 +120,30 @@ def test_units_reserved_while_a_batch_waited_for_the_order_are_released(shop):
         done = meanwhile(lambda: execute(cancels, wait=60))
         wait_for(someone_waits_for_a_lock)
     assert ([outcome.error for outcome in done.result()], stock("POT")) == ([None, None], (5, 0))
+
+
+def test_an_order_that_appears_between_its_lock_and_its_load_is_locked(shop):
+    def create():
+        place(reference="new")
+        sql("lock table actors_letter")  # The load reads this table and the lock does not.
+
+    def is_free(order):
+        unlocked = partial(sql, "select id from orders_order where id = %s for update skip locked", order.id)
+        return bool(meanwhile(unlocked).result())
+
+    def note(key):
+        command = Command(Order, m.AddNote("Why"), tenant=SHOP, key=key, view=is_free)
+        return execute([command], wait=60)[0].check().view
+
+    def prepared_and_then_late():
+        note(known.key)  # Or it would wait to prepare the load, and so before the lock.
+        gate()
+        return note("new")
+
+    known, gate = place(), Gate()
+    free = meanwhile(prepared_and_then_late)
+    gate.reached()
+    with uncommitted(create):
+        gate.open()
+        wait_for(someone_waits_for_a_lock)
+    assert free.result() == b"false"
