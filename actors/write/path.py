@@ -127,7 +127,8 @@ class _Execution:
     def _transact(self, batch: Batch, commands: list[Command], take: int) -> None:
         def handlers_query(execute: Callable[..., Any], statement: str, *arguments: Any) -> Any:
             catch_up(self.db)
-            batch.foreign_writes += not str(statement).startswith("SELECT")
+            # In a broken transaction it will not run, and what broke that may be another message's part.
+            batch.foreign_writes += not (self.db.needs_rollback or str(statement).startswith("SELECT"))
             return execute(statement, *arguments)
 
         self.committing, writer = False, Writer(batch)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 import pytest
-from django.db import DataError, transaction
+from django.db import DatabaseError, DataError, transaction
 
 from actors import CancelTimer, Command, SetTimer, Tell, execute
 from actors.audit import engine_checks, findings
@@ -12,7 +12,7 @@ from actors.models import Letter, OutboxJob, PendingEvent, Timer
 from actors.write import save
 from tests.actors.cast import batch, count, do, errors, job, returning, sql, stored
 from tests.actors.zoo.messages import Add, Close, Entered, Open
-from tests.actors.zoo.models import Counter, Door, Keeper
+from tests.actors.zoo.models import Counter, Door, Keeper, TooMuch
 
 pytestmark = pytest.mark.usefixtures("commits")
 MANY = 3 * save._AHEAD
@@ -58,6 +58,18 @@ def test_a_handler_that_swallows_an_earlier_parts_error_gets_nothing_acknowledge
 
     outcomes = execute([Command(Counter, m, key=k) for k, m in [("a", Add(2**31)), ("b", do(careless))]])
     assert (errors(outcomes), Keeper.objects.count()) == ([DataError, None], 1)
+
+
+def test_handlers_that_refuse_on_any_database_error_are_not_blamed_for_an_earlier_part(after_every_message):
+    def keep(actor, msg):
+        try:
+            with transaction.atomic():
+                Keeper.objects.create(name=actor.key)
+        except DatabaseError:
+            raise TooMuch from None
+
+    commands = [Command(Counter, m, key=k) for k, m in [("a", Add(2**31)), ("b", do(keep)), ("c", do(keep))]]
+    assert (errors(execute(commands)), Keeper.objects.count()) == ([DataError, None, None], 2)
 
 
 def test_moves_children_timers_and_jobs_carry_over_from_part_to_part(after_every_message):
