@@ -93,10 +93,10 @@ def send_ahead(calls: Sequence[Call], db: BaseDatabaseWrapper) -> None:
 def catch_up(db: BaseDatabaseWrapper) -> None:
     """Wait for the calls that were sent ahead. If one failed, the block cannot commit, whoever catches the error."""
     if calls := _ahead.pop(db, None):
-        db.needs_rollback = True
+        doomed, db.needs_rollback = db.needs_rollback, True
         with _talking(db) as connection:
             _receive(connection, calls)
-        db.needs_rollback = False
+        db.needs_rollback = doomed
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.db import DatabaseError, DataError, transaction
+from django.db.transaction import TransactionManagementError
 
 from actors import CancelTimer, Command, SetTimer, Tell, execute
 from actors.audit import engine_checks, findings
@@ -70,6 +71,14 @@ def test_handlers_that_refuse_on_any_database_error_are_not_blamed_for_an_earlie
 
     commands = [Command(Counter, m, key=k) for k, m in [("a", Add(2**31)), ("b", do(keep)), ("c", do(keep))]]
     assert (errors(execute(commands)), Keeper.objects.count()) == ([DataError, None, None], 2)
+
+
+def test_a_handler_that_dooms_the_transaction_fails_while_a_part_is_under_way(after_every_message):
+    def doom(actor, msg):
+        actor.count += 10
+        transaction.set_rollback(True)
+
+    assert (errors(batch(Add(), do(doom))), count()) == ([None, TransactionManagementError], 1)
 
 
 def test_moves_children_timers_and_jobs_carry_over_from_part_to_part(after_every_message):
