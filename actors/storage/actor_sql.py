@@ -45,6 +45,11 @@ def row_json(table: Table, alias: str) -> str:
     return _array([f"{alias}.{column.quoted}{column.cast}" for column in table.columns])
 
 
+def _with_key(tenant: str, key: str) -> str:
+    """Only the key's index gives this order. For an empty table, any index that starts with the tenant would do."""
+    return f"a.tenant = {tenant} and a.key between {key} and {key} order by a.key limit 1"
+
+
 def _own(child: Table) -> str:
     return f"{child.quoted} c where c.id between a.id * {CHILD_IDS} and a.id * {CHILD_IDS} + {CHILD_IDS - 1}"
 
@@ -128,7 +133,7 @@ class ActorStatements:
             array_like=False,
             omit_defaults=True,
         )
-        by_key = f"{table.quoted} a where a.tenant = k.tenant and a.key = k.key"
+        by_key = f"{table.quoted} a where {_with_key('k.tenant', 'k.key')}"
         by_id = f"{table.quoted} a where a.id = k.id and a.tenant || '' = k.tenant"
         keys = "(select k->>0 as tenant, k->>1 as key from json_array_elements($1) k) k"
         ids = "(select k->>0 as tenant, (k->>1)::bigint as id from json_array_elements($1) k) k"
@@ -144,8 +149,8 @@ class ActorStatements:
         self.lock_keys = self._statement("lock_keys", f"select count(*) from ({self._lock(keys, by_key)}) locked", int)
         self.lock_ids = self._statement("lock_ids", f"select count(*) from ({self._lock(ids, by_id)}) locked", int)
         # A lone actor has no lock order to keep, and without one its lock takes half the time.
-        lone = f"select 1 from {table.quoted} where {{}} for no key update"
-        self.lock_key = self._statement("lock_key", lone.format("tenant = $1 and key = $2"), int)
+        lone = f"select 1 from {table.quoted} a where {{}} for no key update"
+        self.lock_key = self._statement("lock_key", lone.format(_with_key("$1", "$2")), int)
         self.lock_id = self._statement("lock_id", lone.format("tenant || '' = $1 and id = $2"), int)
         self.find_locked = self._statement(
             "find_locked",
@@ -156,7 +161,7 @@ class ActorStatements:
             set[tuple[str, str]],
         )
         # A load is a statement of its own after the lock, since one that waited would see stale children and queues.
-        found = f"{keys} left join lateral (select * from {by_key} limit 1) a on true"
+        found = f"{keys} left join lateral (select * from {by_key}) a on true"
         self.load_or_number = self._load("load_or_number", self._with_queues("k", f"coalesce(a.id, {new_id})"), found)
         self.load_keys = self._load("load_keys", f"(select {self._with_queues('a', 'a.id')} from {by_key})", keys)
         self.load_ids = self._load("load_ids", f"(select {self._with_queues('a', 'a.id')} from {by_id})", ids)
