@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
+import psycopg
 from django.db import Error as DatabaseError
 from django.db.backends.base.base import BaseDatabaseWrapper
 
@@ -112,7 +113,8 @@ class Batch:
             outcome = self._apply(slot, command, command.message)
         except Exception as error:
             if name not in self.failures:
-                if isinstance(error, DatabaseError):
+                # COPY goes past Django, and fails while a part is under way. In a smaller batch it passes.
+                if isinstance(error, DatabaseError | psycopg.Error):
                     raise
                 if self.foreign_writes > writes:
                     self.failures[name] = error

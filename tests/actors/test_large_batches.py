@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 import pytest
-from django.db import DatabaseError, DataError, transaction
+from django.db import DatabaseError, DataError, connection, transaction
 from django.db.transaction import TransactionManagementError
 
 from actors import CancelTimer, Command, SetTimer, Tell, execute
@@ -79,6 +79,14 @@ def test_a_handler_that_dooms_the_transaction_fails_while_a_part_is_under_way(af
         transaction.set_rollback(True)
 
     assert (errors(batch(Add(), do(doom))), count()) == ([None, TransactionManagementError], 1)
+
+
+def test_a_handler_may_copy_while_a_part_is_under_way(after_every_message):
+    def copy(actor, msg):
+        with connection.cursor() as cursor, cursor.copy("copy zoo_keeper (name) from stdin") as rows:
+            rows.write_row(["kept"])
+
+    assert (errors(batch(Add(), do(copy), Add())), count(), Keeper.objects.count()) == ([None] * 3, 2, 1)
 
 
 def test_moves_children_timers_and_jobs_carry_over_from_part_to_part(after_every_message):
