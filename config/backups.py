@@ -12,6 +12,7 @@ from django.core.management import CommandError
 from django.utils.crypto import salted_hmac
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
+from actors.storage.pipeline import is_pooled
 from config.embedded.lease import lease
 from config.embedded.server import Server
 from config.embedded.site import PROGRAMS, WHEEL, WHEEL_ROOT
@@ -79,9 +80,14 @@ def _url() -> str:
 
 def _connect() -> psycopg.Connection[tuple[object, ...]]:
     try:
-        return psycopg.connect(_url(), autocommit=True)
+        database = psycopg.connect(_url(), autocommit=True)
     except psycopg.OperationalError as error:
         raise CommandError(f"Cannot connect to the database: {error}") from error
+    # pg_dump and pg_restore empty their session's search path, and a pooler would hand that session to others.
+    if is_pooled(database):
+        database.close()
+        raise CommandError("This cannot go through a connection pooler. Name the server itself in DATABASE_DIRECT_URL.")
+    return database
 
 
 def _run(database: psycopg.Connection[tuple[object, ...]], name: str, *arguments: str) -> None:

@@ -62,6 +62,10 @@ def a_backup_restores(stack: Stack) -> Iterator[str]:
     """It is taken while everything runs, and restored into a second database of the same server."""
     postgres, folder = stack.postgres, str(stack.folder / "backup")
     programs = postgres.env | {"PATH": str(postgres.programs)}
+    if stack.layout.pooled and not stack.layout.direct_url:
+        if "pooler" not in stack.manage("backup", folder, **programs).stderr:
+            yield "a backup through the pooler was not refused"
+        programs["DATABASE_DIRECT_URL"] = postgres.url()
     postgres.query("create database restored")
     copy = programs | {"DATABASE_URL": postgres.url(database="restored"), "DATABASE_DIRECT_URL": ""}
     for env, *command in (programs, "backup", folder), (copy, "restore", folder), (copy, "migrate"), (copy, "audit"):

@@ -7,7 +7,9 @@ from contextlib import suppress
 
 import psycopg
 import pytest
+from django.core.management import CommandError, call_command
 from django.db import connection
+from psycopg.conninfo import make_conninfo
 
 from actors.audit import Check, findings
 from actors.storage import sql
@@ -83,3 +85,11 @@ def test_the_audit_keeps_no_cursor_past_a_transaction(direct):
     for _ in findings([Check("Thing", "is wrong", "select 'shop' as tenant, 'a' as key")]):
         status = connection.connection.info.transaction_status
     assert status == psycopg.pq.TransactionStatus.INTRANS
+
+
+def test_a_backup_does_not_go_through_a_pooler_whose_sessions_it_would_spoil(pooled, settings, tmp_path):
+    through = {"host": "127.0.0.1", "port": connection.settings_dict["PORT"], "sslmode": "disable"}
+    settings.DATABASE_URL = make_conninfo(settings.DATABASE_URL, **through)
+    with pytest.raises(CommandError, match="DATABASE_DIRECT_URL"):
+        call_command("backup", tmp_path / "backup")
+    assert not list(tmp_path.iterdir())
