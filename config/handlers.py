@@ -6,10 +6,10 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from django.conf import settings
 from django.core.handlers.exception import convert_exception_to_response
-from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
+from django.core.handlers.wsgi import WSGIHandler, WSGIRequest, get_script_name
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.urls import ResolverMatch, get_resolver
+from django.urls import ResolverMatch, get_resolver, set_script_prefix
 
 from config import limits
 from config.refusals import Refusal
@@ -55,6 +55,8 @@ class Api(Limited):
             self.headers.append(("Strict-Transport-Security", f"max-age={seconds}; includeSubDomains; preload"))
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:  # type: ignore[override]
+        if environ.get("SCRIPT_NAME"):
+            set_script_prefix(get_script_name(environ))
         response = cast(HttpResponse, self.get_response(WSGIRequest(environ)))
         connection.close_if_unusable_or_obsolete()
         response["Content-Length"] = len(content := response.content)  # Or it is sent in chunks, with one more write.

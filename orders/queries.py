@@ -41,12 +41,7 @@ def orders_by_id(tenant: str, ids: list[int]) -> list[Order]:
 
 
 def order_by_reference(tenant: str, reference: str) -> Order:
-    return _orders(sql.query(_by_reference()(tenant, reference)))[0]
-
-
-@cache
-def _by_reference() -> Statement:
-    return Order.actor_type.sql.reader("by_reference", "select * from orders_order where tenant = $1 and key = $2")
+    return _orders(sql.query(Order.actor_type.sql.read_key(tenant, reference)))[0]
 
 
 def newest_orders(tenant: str, status: str | None, before: int, limit: int) -> list[Order]:

@@ -50,6 +50,11 @@ def _with_key(tenant: str, key: str) -> str:
     return f"a.tenant = {tenant} and a.key between {key} and {key} order by a.key limit 1"
 
 
+def _with_id(tenant: str, id: str) -> str:
+    """Likewise for the primary key."""
+    return f"a.tenant || '' = {tenant} and a.id between {id} and {id} order by a.id limit 1"
+
+
 def _own(child: Table) -> str:
     return f"{child.quoted} c where c.id between a.id * {CHILD_IDS} and a.id * {CHILD_IDS} + {CHILD_IDS - 1}"
 
@@ -134,7 +139,7 @@ class ActorStatements:
             omit_defaults=True,
         )
         by_key = f"{table.quoted} a where {_with_key('k.tenant', 'k.key')}"
-        by_id = f"{table.quoted} a where a.id = k.id and a.tenant || '' = k.tenant"
+        by_id = f"{table.quoted} a where {_with_id('k.tenant', 'k.id')}"
         keys = "(select k->>0 as tenant, k->>1 as key from json_array_elements($1) k) k"
         ids = "(select k->>0 as tenant, (k->>1)::bigint as id from json_array_elements($1) k) k"
         new_id = f"nextval((select pg_get_serial_sequence('{table.quoted}', 'id')::regclass))"
@@ -151,7 +156,7 @@ class ActorStatements:
         # A lone actor has no lock order to keep, and without one its lock takes half the time.
         lone = f"select 1 from {table.quoted} a where {{}} for no key update"
         self.lock_key = self._statement("lock_key", lone.format(_with_key("$1", "$2")), int)
-        self.lock_id = self._statement("lock_id", lone.format("tenant || '' = $1 and id = $2"), int)
+        self.lock_id = self._statement("lock_id", lone.format(_with_id("$1", "$2")), int)
         self.find_locked = self._statement(
             "find_locked",
             f"""with mine as ({self._lock(keys, by_key)} skip locked)
@@ -166,6 +171,7 @@ class ActorStatements:
         self.load_keys = self._load("load_keys", f"(select {self._with_queues('a', 'a.id')} from {by_key})", keys)
         self.load_ids = self._load("load_ids", f"(select {self._with_queues('a', 'a.id')} from {by_id})", ids)
         self.read_ids = self._load("read_ids", f"(select {_array(self._whole())} from {by_id})", ids)
+        self.read_key = self.reader("read_key", f"select * from {table.quoted} a where {_with_key('$1', '$2')}")
 
         versions = f"with versions as (select * from {_records(table, **_HISTORY, history_stored='bool')})"
         columns = {column: column for column in _HISTORY}
