@@ -6,7 +6,7 @@ handler500 = "config.refusals.server_error"
 
 urlpatterns = [
     path("", include("orders.api.urls")),
-    path("", include("orders.providers.urls")),
+    path("", include("orders.public.urls")),
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),
 ]

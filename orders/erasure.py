@@ -12,10 +12,10 @@ from django.dispatch import Signal
 
 from actors import Command, execute
 from actors.models import DeadLetter, FeedEvent, Ignored, OutboxJob, PendingEvent, Receipt
-from orders import mail
+from orders import mail, search
 from orders.messages import EditAddress, Erase
 from orders.models import Customer, Order, SentMail, UnmatchedPayment
-from orders.rules.pricing import fold
+from orders.text import fold
 
 #: Sent inside the transaction with `orders`, for whatever else keeps personal details about them.
 erasing = Signal()
@@ -39,7 +39,7 @@ def erase_customer(tenant: str, email: str, *, by: str = "", user_id: object = N
 
 def erase_customer_of(tenant: str, reference: str, *, by: str = "") -> int:
     """For a customer who may have given no e-mail address."""
-    order = Order.objects.filter(tenant=tenant, key=reference).first()
+    order = search.by_reference(tenant, reference)
     if order is None:
         return 0
     return erase_customer(tenant, order.customer.email, by=by) or erase_orders(tenant, [order.id], by=by)

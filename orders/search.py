@@ -4,7 +4,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Upper
 
 from orders.models import Customer, Order, Payment, Shipment
-from orders.rules.pricing import fold
+from orders.text import fold
 
 #: With more matches than this, it is quicker to walk the orders newest first than to list the matches.
 _FEW = 500

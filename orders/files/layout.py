@@ -10,7 +10,7 @@ from itertools import islice
 from orders.files.cells import plain
 from orders.files.results import FileError
 from orders.files.sources import BrokenText, Cell, Grid
-from orders.rules.pricing import fold
+from orders.text import fold
 
 #: What tracking files and payment files both call these columns, best first.
 ORDER_HEADINGS = ["order reference", "order ref", "order number", "order no", "order", "order name", "order id"]

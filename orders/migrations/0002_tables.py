@@ -19,7 +19,7 @@ from django.db import migrations, models
 import actors.storage.constraints
 import orders.models.shop
 import orders.models.webhooks
-import orders.providers.registry
+import orders.provider_registry
 import orders.secrets
 
 
@@ -483,7 +483,7 @@ class Migration(migrations.Migration):
             name="ProviderAccount",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("provider", models.CharField(choices=orders.providers.registry.choices, max_length=50)),
+                ("provider", models.CharField(choices=orders.provider_registry.choices, max_length=50)),
                 (
                     "api_key",
                     orders.secrets.SecretField(

@@ -8,8 +8,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from orders import provider_registry
 from orders.models.shop import Shop
-from orders.providers import registry
 from orders.secrets import SecretField
 
 _URL = RegexValidator(r"\Ahttps?://[^\s/@?#]+(/[^\s?#]*)?\Z", "It must be an http or https address.")
@@ -22,7 +22,7 @@ def _order(**options: Any) -> Any:
 
 class ProviderAccount(models.Model):
     shop = models.ForeignKey(Shop, models.CASCADE, related_name="provider_accounts")
-    provider = models.CharField(max_length=50, choices=registry.choices)
+    provider = models.CharField(max_length=50, choices=provider_registry.choices)
     api_key = SecretField("API key", blank=True, validators=[_TOKEN], help_text="Without it, nothing is called.")
     webhook_secret = SecretField(blank=True, help_text="Without it, no webhook is accepted.")
     previous_webhook_secret = SecretField(blank=True, help_text="Also accepted. Empty it once a rotation is over.")

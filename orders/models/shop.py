@@ -17,7 +17,7 @@ from django.template import Engine, TemplateSyntaxError
 from actors import once_per_batch
 from actors.storage.prepared import Prepared
 from orders.jobs import MailKind
-from orders.providers.registry import PAYMENT_PROVIDERS
+from orders.provider_registry import PAYMENT_PROVIDERS
 from orders.values import Method
 
 _WINDOW = [MinValueValidator(1), MaxValueValidator(366 * 24 * 60)]

@@ -10,8 +10,8 @@ from django.utils.module_loading import import_string
 
 from actors import Refused
 from actors.storage.pipeline import in_transaction
+from orders import provider_registry
 from orders.models import ProviderAccount
-from orders.providers import registry
 from orders.providers.reports import Notice, PaymentReport, RefundReport, ScanReport
 
 #: Seconds for one call. A job makes at most three, which must fit into its lease.
@@ -111,7 +111,7 @@ class TrackingProvider(Provider):
 
 
 def provider_for(account: ProviderAccount) -> Provider:
-    provider: Provider = import_string(registry.known()[account.provider])(account)
+    provider: Provider = import_string(provider_registry.known()[account.provider])(account)
     return provider
 
 

@@ -7,10 +7,10 @@ from actors import Attempt, Projection, Published, folds, outbox
 from orders import events
 from orders.jobs import TrackParcel
 from orders.models import Order, ProviderAccount, Shipment, Tracker
+from orders.provider_registry import TRACKING_PROVIDERS
 from orders.providers import inbox
 from orders.providers.base import ProviderRefused, tracking_at
 from orders.providers.inbox import Source
-from orders.providers.registry import TRACKING_PROVIDERS
 from orders.providers.reports import ScanReport, Unused
 from orders.providers.watching import next_poll
 

@@ -5,9 +5,9 @@ from datetime import timedelta
 from django.utils import timezone
 
 from orders.models import PaymentAttempt, ProviderAccount, Refund, Tracker
+from orders.provider_registry import PAYMENT_PROVIDERS
 from orders.providers import charges, checkouts, inbox, refunds, trackers
 from orders.providers.base import payments_at
-from orders.providers.registry import PAYMENT_PROVIDERS
 from orders.providers.watching import Round
 
 #: A provider may list an event a little after the time that it gives it, by a clock that is not ours.

@@ -1,20 +1,12 @@
 """Fills in a new order, and changes the quantities of one that is open."""
 
-import unicodedata
-
 from orders import money
 from orders.messages import Address, Create, NewLine, NewQuantity
 from orders.models.parts import Customer, Line
 from orders.models.record import OrderRecord as Order
 from orders.refusals import AlreadyShipped, invalid
 from orders.rules.lookup import find
-
-
-def fold(text: str) -> str:
-    """Text as it is searched: without case or accents, in any script."""
-    if text.isascii():
-        return text.lower()
-    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
+from orders.text import fold
 
 
 def describe_customer(order: Order, email: str, name: str, address: Address | None) -> None:

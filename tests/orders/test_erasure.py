@@ -78,7 +78,7 @@ def test_an_order_that_was_readdressed_forgets_its_former_customer_only(shop):
 
 
 def test_an_order_that_has_yet_to_ship_is_held_when_its_address_goes(shop, capsys):
-    order = paid(email="", reference="1001")
+    order = paid(email="", reference="#1001")
     call_command("erase_customer", "--shop", SHOP, "--reference", "1001")
     assert ([hold.kind for hold in send(order).open_holds], order.customer.shipping_address) == (["erased"], None)
     with pytest.raises(CommandError, match="no such order"):

@@ -11,9 +11,10 @@ import stripe
 
 from actors.testing import drain
 from orders import messages as m
+from orders import provider_registry
 from orders.configuration import configure
 from orders.models import ProviderAccount
-from orders.providers import easypost, registry, stripe_objects
+from orders.providers import easypost, stripe_objects
 from tests.orders.cast import SHOP, paid, send
 from tests.orders.providers.world import fates, post
 from tests.orders.test_docs import DOCS, blocks
@@ -27,7 +28,7 @@ def test_the_settings_load(shop):
 def test_the_example_provider_delivers_an_order(shop, monkeypatch):
     provider, registration = blocks("providers-writing.md", "python")
     monkeypatch.setitem(sys.modules, "couriers.pigeon", module := module_from_spec(ModuleSpec("couriers.pigeon", None)))
-    monkeypatch.setitem(registry.TRACKING_PROVIDERS, "pigeon", "")
+    monkeypatch.setitem(provider_registry.TRACKING_PROVIDERS, "pigeon", "")
     exec(provider + registration, vars(module))
     configure(SHOP, blocks("providers-writing.md", "toml")[0])
     order = send(paid(), m.Ship("Pigeon", "P1"))

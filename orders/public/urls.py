@@ -1,6 +1,6 @@
 from django.urls import path
 
-from orders.providers import views
+from orders.public import views
 
 urlpatterns = [
     path("webhooks/<slug:provider>/<slug:shop>/", views.webhook),

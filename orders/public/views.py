@@ -1,5 +1,3 @@
-"""The two public addresses: one for providers' webhooks, and one that customers follow to pay."""
-
 import hashlib
 from contextlib import suppress
 
@@ -14,10 +12,10 @@ from django.views.decorators.http import require_POST, require_safe
 
 from actors import ConcurrentUpdate, Invalid, NotFound, Refused
 from actors.storage.prepared import Prepared
-from orders import links, money
+from orders import links, money, provider_registry
 from orders.api import problems
 from orders.models import Order, ProviderAccount, Status
-from orders.providers import checkouts, inbox, registry
+from orders.providers import checkouts, inbox
 from orders.providers.base import BadSignature, ProviderUnavailable, provider_for
 from orders.providers.reports import Notice
 from orders.providers.watching import logger
@@ -27,7 +25,7 @@ from orders.providers.watching import logger
 @require_POST
 def webhook(request: HttpRequest, provider: str, shop: str) -> HttpResponse:
     try:
-        if provider not in registry.known():
+        if provider not in provider_registry.known():
             raise NotFound("There is no such provider.")
         # A shop that does not exist answers as one that has no secret does.
         account = _account.first(shop, provider) or ProviderAccount()
