@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from actors.messages import Address, Answer, Asking, Effect, Event, Message, Named
@@ -94,7 +94,9 @@ class SetTimer(Effect):
             raise ValueError("A timer's `every` must be positive.")
 
     def due(self, now: datetime) -> datetime:
-        return self.at or now + (self.after if self.after is not None else self.every or timedelta())
+        if self.at:
+            return self.at.astimezone(UTC)
+        return now + (self.after if self.after is not None else self.every or timedelta())
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import inspect
 
 from actors import Invalid
+from orders.values import YEARS
 
 Fields = dict[str, msgspec.Raw]
 Errors = dict[str, list[str]]
@@ -65,7 +66,7 @@ class Reader:
                 errors[path + name[:100].replace("\0", "")].append("There is no such field.")
                 continue
             try:
-                values[name] = field.decode(raw) if field.nested is None else field.read(raw, path + name, errors)
+                values[name] = field.decode(raw) if field.is_plain else field.read(raw, path + name, errors)
             except (ValueError, RecursionError) as error:
                 errors[path + name].append(field.explain(error))
         if not self._required <= fields.keys():
@@ -99,10 +100,15 @@ class _Field:
         self.type, self.extra = unwrap(info)
         item = self.type.item_type if isinstance(self.type, inspect.ListType) else self.type
         self.nested = reader(item.cls) if isinstance(item, inspect.DataclassType) else None
+        self.is_plain = not (self.nested or isinstance(self.type, inspect.DateTimeType))
 
     def read(self, raw: msgspec.Raw, path: str, errors: Errors) -> Any:
         if self.nullable and bytes(raw) == b"null":
             return None
+        if self.nested is None:
+            if (time := self.decode(raw)).year not in YEARS:
+                raise ValueError(f"Its year must be from {YEARS[0]} to {YEARS[-1]}")
+            return time
         if not isinstance(self.type, inspect.ListType):
             return self._instance(raw, path, errors)
         items = _array(raw)

@@ -8,6 +8,8 @@ from msgspec import Meta
 from orders.money import MOST
 
 MOST_LINES = 10_000
+#: A time outside these is a mistake, or some system's stand-in for none, and no calendar could show it in every zone.
+YEARS = range(1901, 2200)
 MOST_UNITS = 10**9
 LARGEST_ID = 2**63 - 1
 

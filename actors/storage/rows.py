@@ -1,7 +1,7 @@
 """Model instances as plain values. A row is never changed, so it can be compared and rolled back to."""
 
 from collections.abc import Callable, Hashable
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import cache
 from operator import itemgetter
@@ -71,6 +71,11 @@ def _is_immutable(info: inspect.Type) -> bool:
     return isinstance(info, inspect.StrType | inspect.IntType | inspect.BoolType)
 
 
+def _in_utc(value: Any) -> Any:
+    """An offset can carry a time past year 1 or 9999, which PostgreSQL would store and Python never read back."""
+    return value.astimezone(UTC) if getattr(value, "tzinfo", None) else value
+
+
 class _Stored(ModelState):
     adding, db = False, DEFAULT_DB_ALIAS
 
@@ -97,7 +102,9 @@ class Column:
             self.load = None if _is_immutable(inspect.type_info(self.type)) else self._copy
         elif plain and not hasattr(stored, "from_db_value"):
             self.type = plain
-            self.dump = self._round if isinstance(field, models.DecimalField) else None
+            self.dump = (
+                self._round if isinstance(field, models.DecimalField) else _in_utc if plain is datetime else None
+            )
         else:
             self.type, self.cast = str, "::text"
             self.load, self.dump = self._from_text, self._to_text

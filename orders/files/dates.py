@@ -7,6 +7,8 @@ from functools import lru_cache
 
 from dateutil import parser
 
+from orders.values import YEARS
+
 _NUMERIC = re.compile(r"(?<![\d:/.-])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:/])", re.ASCII)
 _SERIAL = re.compile(r"[2-7]\d{4}([.,]\d+)?", re.ASCII)
 _UNIX = re.compile(r"1\d{9}(\d{3})?", re.ASCII)
@@ -36,7 +38,7 @@ def parse_time(text: str, zone: tzinfo, order: str = "") -> datetime:
         time = _parse(text[:100], order)
     except (parser.ParserError, OverflowError):
         raise ValueError("It is not a date. Write it as 2024-01-31 or 2024-01-31 14:30.") from None
-    if not 1900 < time.year < 2200:
+    if time.year not in YEARS:
         raise ValueError("Its year is out of range.")
     return (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC)
 

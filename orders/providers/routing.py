@@ -10,6 +10,7 @@ from orders import facts
 from orders.facts import Verdict
 from orders.models import Order, Payment, ProviderAccount, Refund, Shipment, Tracker
 from orders.providers.reports import DisputeReport, PaymentReport, RefundReport, Report, ScanReport, Unused
+from orders.values import YEARS
 
 
 class Unsent(NamedTuple):
@@ -107,7 +108,7 @@ def _scan(account: ProviderAccount, report: ScanReport) -> Route:
             parcels.append(one)
     if not parcels:
         return Unsent(Verdict("kept", "No parcel has this tracking number yet, or another tracker follows it."))
-    at = report.at
+    at = report.at if report.at and report.at.year in YEARS else None
     if at and timezone.is_naive(at):
         at = at.replace(tzinfo=account.shop.zone)
     routed: list[tuple[int, facts.Fact]] = []

@@ -5,7 +5,6 @@ No guard is replayed, no mail is sent, no stock moves and no deadline is set. Wh
 """
 
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from actors import Effects, Invalid
 from orders import events, money
@@ -22,7 +21,7 @@ _GONE = (*SENT, RETURNED)
 def restore(order: Order, msg: Import) -> Effects:
     _price(order, msg)
     order.force_status(msg.status)
-    order.created_at = _utc(msg.created_at) or order.created_at
+    order.created_at = msg.created_at or order.created_at
     order.customer.erased = msg.erased
     if msg.past or msg.parcels or order.status in _GONE:
         past = msg.past or [PastLine()] * len(msg.lines)
@@ -33,10 +32,6 @@ def restore(order: Order, msg: Import) -> Effects:
     _credit(order, msg)
     _flag_debt(order)
     return [events.Imported(order.key, order.currency, order.total, order.status), *_hold(order, msg.holds)]
-
-
-def _utc(time: datetime | None) -> datetime | None:
-    return time and time.astimezone(UTC)
 
 
 def _price(order: Order, msg: Import) -> None:
@@ -102,8 +97,8 @@ def _pack(order: Order, parcels: list[PastParcel], past: list[PastLine]) -> None
                 tracking_number=parcel.tracking_number,
                 units=units_by_line,
                 status=str(parcel.status or closed.get(order.status, "shipped")),
-                shipped_at=_utc(parcel.shipped_at) or order.created_at,
-                delivered_at=_utc(parcel.delivered_at),
+                shipped_at=parcel.shipped_at or order.created_at,
+                delivered_at=parcel.delivered_at,
                 replaces=ids[parcel.replaces],
             )
             ids[number] = order.shipments.add(shipment).id
@@ -119,7 +114,7 @@ def _book(order: Order, msg: Import) -> None:
         paid = order.total * (order.status in (PAID, *_GONE)) if msg.paid is None else msg.paid
         payments = [PastPayment(amount=paid, reference=msg.payment_reference, received_at=msg.paid_at)] if paid else []
     for was in payments:
-        at = _utc(was.received_at) or order.created_at
+        at = was.received_at or order.created_at
         payment = ledger.book(order, was.amount, was.method or order.payment_method, was.reference, was.provider, at)
         if was.voided:
             payment.voided = True
@@ -139,8 +134,7 @@ def _refund(order: Order, was: PastRefund) -> None:
     if not 1 <= was.payment <= len(order.payments):
         raise Invalid(f"A refund is for payment {was.payment}, which the order does not have.")
     payment = order.payments[was.payment - 1]
-    times = {"requested_at": _utc(was.requested_at), "settled_at": _utc(was.settled_at)}
-    refund = Refund(**vars(was) | times | {"payment": payment.id, "status": was.status.value})
+    refund = Refund(**vars(was) | {"payment": payment.id, "status": was.status.value})
     if refund.status == Refund.Status.REQUESTED and refund.provider:
         # No job here follows it up, and a new one could pay it out twice.
         refund.reason = f"It was under way at {refund.provider}, so look there before paying it out. {refund.reason}"
@@ -180,8 +174,7 @@ def _flag_debt(order: Order) -> None:
 
 def _hold(order: Order, past: list[PastHold]) -> Effects:
     for was in past:
-        times = {"placed_at": _utc(was.placed_at), "released_at": _utc(was.released_at)}
-        order.holds.add(Hold(**vars(was) | times | {"kind": was.kind.value}))
+        order.holds.add(Hold(**vars(was) | {"kind": was.kind.value}))
     if order.status not in OPEN:
         return holds.release_all(order) if order.status in (CANCELLED, RETURNED) else []
     if order.status in TO_SHIP and guards.all_sent(order):

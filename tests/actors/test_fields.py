@@ -8,6 +8,7 @@ from django.db import DataError, IntegrityError
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext_lazy
 
+from actors import SetTimer
 from actors.storage.actor_sql import _array
 from actors.storage.prepared import Prepared
 from actors.testing import drain
@@ -126,3 +127,11 @@ def test_a_prepared_queryset_gives_what_the_orm_gives():
     expected = [{**vars(one), "_state": None} for one in others.build("'", 4)]
     assert [{**vars(one), "_state": None} for one in others("'", 4)] == expected
     assert (len(expected), others.first("a", 5)) == (3, None)
+
+
+def test_a_time_that_could_not_be_read_back_fails_its_message_and_leaves_the_actor_readable():
+    far = datetime.fromisoformat("9999-12-31T23:59:59-01:00")
+    messages = setting(seen=far), returning(SetTimer("far", returning(), at=far)), setting(r=1)
+    assert errors(batch(*messages, model=Specimen)) == [OverflowError, OverflowError, None]
+    specimen.ask(setting(seen=datetime.fromisoformat("2026-01-01T00:00:00+16:00")))
+    assert stored(model=Specimen).seen == datetime(2025, 12, 31, 8, tzinfo=UTC)
