@@ -12,6 +12,7 @@ _PATIENCE: dict[str, Any] = {
     "keepalives_idle": 10,
     "keepalives_interval": 5,
     "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,  # Keepalives are not sent while a query waits to be acknowledged.
 }
 
 

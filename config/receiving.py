@@ -6,6 +6,7 @@ import time
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
+from gunicorn.http.errors import NoMoreData
 from gunicorn.http.parser import RequestParser
 from gunicorn.http.unreader import SocketUnreader
 
@@ -56,10 +57,14 @@ class Receiver(RequestParser):  # type: ignore[misc]
     def receive(self) -> bool:
         """Wait for the next request. If that fails, `next` raises the cause."""
         self.unreader.deadline = time.monotonic() + PATIENCE
+        request = None
         try:
             self._received = request = super().__next__()
             request.body = self._body(request)
         except Exception as error:
+            if request and isinstance(error, NoMoreData):
+                error = Refusal(400, "The body ends before its last chunk.")
+            vars(error)["request"] = request  # For the refusal's id and log line.
             self._received = error
         return not isinstance(self._received, Exception)
 

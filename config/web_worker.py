@@ -21,11 +21,14 @@ from gunicorn.http import errors
 from gunicorn.workers.gthread import ThreadWorker
 
 from actors.threads import Threads
+from actors.tracing import caused_by
+from config import request_log
 from config.receiving import PATIENCE, Receiver, is_whole
 from config.refusals import Refusal
 
 _SEND_TIMEOUT = struct.pack("ll", PATIENCE, 0)
-_STATIC = f"GET {settings.STATIC_URL}".encode()
+#: These need no database. A process whose threads are all waiting for one is still alive.
+_ASIDE = f"GET {settings.STATIC_URL}".encode(), b"GET /livez "
 
 
 class Worker(ThreadWorker):  # type: ignore[misc]
@@ -52,7 +55,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             self.nr_conns -= 1
             return util.close(conn.sock)  # type: ignore[no-any-return]
         conn.parser.unreader.unread(data)
-        if data.startswith(_STATIC):
+        if data.startswith(_ASIDE):
             return self._network.submit(partial(self._serve_aside, conn, receive=True))
         return self._admit(conn) if is_whole(data) else self._network.submit(partial(self._receive, conn))
 
@@ -106,6 +109,8 @@ class Worker(ThreadWorker):  # type: ignore[misc]
                 break
             self._queued.popleft()
             if future.cancel():
+                if now > self._overloaded_until:
+                    request_log.logger.warning("No thread came free in time, so requests are being refused with 503")
                 self._overloaded_until = now + 1
                 self._turn_away(conn)
         if not self.alive:
@@ -130,8 +135,12 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         else:
             self.log.error("A request failed", exc_info=exc)
             refusal = Refusal(500, "Something went wrong on our side.")
-        response = refusal.response(getattr(req, "path", ""))
-        response["Connection"] = "close"
+        request = req or getattr(exc, "request", None)
+        path, identity = getattr(request, "path", ""), dict(getattr(request, "headers", ())).get("X-REQUEST-ID")
+        response = refusal.response(path)
+        response["Connection"], response["X-Request-ID"] = "close", request_log.identify(identity)
+        with caused_by(response["X-Request-ID"]):
+            request_log.write(getattr(request, "method", "-"), path, status=response.status_code)
         with suppress(OSError):
             client.sendall(f"HTTP/1.1 {response.status_code} {response.reason_phrase}\r\n".encode() + bytes(response))
 

@@ -1,9 +1,6 @@
 """The WSGI application: what every request gets, and the two handlers behind it."""
 
-import logging
 import os
-import random
-import re
 import time
 from collections.abc import Iterable
 from tempfile import SpooledTemporaryFile
@@ -17,33 +14,40 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 django.setup(set_prefix=False)
 
 from actors.tracing import request_id  # noqa: E402
-from config import handlers, limits  # noqa: E402
-
-logger = logging.getLogger("config.requests")
+from config import handlers, limits, request_log  # noqa: E402
 
 _api, _site = handlers.Api(), handlers.Site()
-_is_request_id = re.compile(r"[A-Za-z0-9_-]{8,64}").fullmatch
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-    given, path, started = environ.get("HTTP_X_REQUEST_ID"), environ["PATH_INFO"], time.monotonic()
-    identity = given if given and _is_request_id(given) else f"{random.getrandbits(64):016x}"
+    identity, path, started = (
+        request_log.identify(environ.get("HTTP_X_REQUEST_ID")),
+        environ["PATH_INFO"],
+        time.monotonic(),
+    )
     handler = _api if path.startswith("/api/") else _site
 
     def start(status: str, headers: list[tuple[str, str]], *failure: Any) -> Any:
-        if logger.isEnabledFor(logging.INFO):
-            # Never the query string, which may be a search for a customer.
-            fields = {"status": int(status[:3]), "seconds": round(time.monotonic() - started, 4)}
-            logger.info("%s %s", environ["REQUEST_METHOD"], path, extra={"fields": fields})
+        request_log.write(
+            environ["REQUEST_METHOD"], path, status=int(status[:3]), seconds=round(time.monotonic() - started, 4)
+        )
         return start_response(status, [*headers, *handler.headers, ("X-Request-ID", identity)], *failure)
 
     token = request_id.set(identity)
     try:
+        if ";" in environ.get("CONTENT_TYPE", ""):
+            environ["CONTENT_TYPE"] = _without_charset(environ["CONTENT_TYPE"])
         if "HTTP_TRANSFER_ENCODING" in environ:
             _measure_body(environ)
         return handler(environ, start)
     finally:
         request_id.reset(token)
+
+
+def _without_charset(content_type: str) -> str:
+    """Every body here is UTF-8. Django would take any codec's name, and fail on it outside its own error handling."""
+    kind, *parameters = content_type.split(";")
+    return ";".join([kind, *(one for one in parameters if one.strip().lower().startswith("boundary="))])
 
 
 def _measure_body(environ: WSGIEnvironment) -> None:

@@ -71,6 +71,20 @@ def test_a_time_with_no_zone_or_past_the_calendar_is_refused(site, time):
     assert "deadline_at" in response.text
 
 
+@pytest.mark.parametrize("time", ["0001-01-01T00:00:00+01:00", "0001-01-01T00:00:00Z", "9999-12-31T23:59:59-01:00"])
+def test_a_time_that_no_calendar_could_show_is_refused_and_a_far_zone_is_not(site, time):
+    path, payment = f"orders/{site.place().json['id']}/record_payment/", {"amount": 1, "method": "x", "reference": "r"}
+    assert "received_at" in site.call(path, payment | {"received_at": time}).json["errors"]
+    assert site.call(path, payment | {"received_at": "2026-01-01T00:00:00+16:00"}).status == 200
+    assert site.call("orders/").json["results"][0]["payments"][0]["received_at"] == "2025-12-31T08:00:00Z"
+
+
+@pytest.mark.parametrize("kind", ["application/json; charset=hex", "a/b; x*=bad''%41"])
+@pytest.mark.parametrize("path", ["/admin/login/?a=1", "orders/?limit=1"])
+def test_an_odd_content_type_does_no_harm(site, kind, path):
+    assert site.call(path, headers={"Content-Type": kind}).status == 200
+
+
 def test_a_condition_that_cannot_be_checked_is_not_ignored(site):
     assert_problem(site.call("orders/batch/", {"commands": []}, {"If-Match": '"3"'}), 400, "INVALID")
 
@@ -101,13 +115,15 @@ def test_malformed_or_oversized_http_gets_a_problem_document(site, rest, status,
         assert_problem(answer(client), status, code)
 
 
-def test_a_body_that_is_cut_short_does_nothing(site):
+@pytest.mark.parametrize("rest", ["Content-Length: 50\r\n\r\n", "Transfer-Encoding: chunked\r\n\r\n9\r\n{}"])
+def test_a_body_that_is_cut_short_does_nothing(site, rest):
     order = site.place().json["id"]
     with site.connect() as client:
         head = f"POST /api/v1/orders/{order}/accept/ HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {site.key}"
-        client.sendall(f"{head}\r\nContent-Length: 50\r\n\r\n".encode())
+        client.sendall(f"{head}\r\nX-Request-ID: cut-short\r\n{rest}".encode())
         client.shutdown(1)
-        assert_problem(answer(client), 400, "INVALID")
+        assert_problem(response := answer(client), 400, "INVALID")
+    assert response.getheader("X-Request-ID") == "cut-short"
     assert site.call(f"orders/{order}/").json["status"] == "NEW"
 
 

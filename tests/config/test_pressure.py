@@ -83,7 +83,10 @@ def test_when_every_thread_is_stuck_requests_are_refused_and_not_run(site):
         stuck = [pool.submit(site.call, "orders/") for _ in range(2)]
         wait_for(lambda: database.execute("select count(*) from pg_locks where not granted").fetchone() == (2,))
         refusals = [site.place(reference="shed"), site.call("/webhooks/stripe/acme/", {}), site.call("/admin/")]
+        assert site.call("/livez").status == 200
         database.rollback()
+    assert any("being refused" in line["message"] for line in site.log_lines())
+    assert all(refusal.getheader("X-Request-ID") for refusal in refusals)
     assert [(r.status, r.getheader("Retry-After")) for r in refusals] == [(503, "2")] * 3
     assert refusals[0].json["code"] == "UNAVAILABLE"
     assert "<h1>Service Unavailable</h1>" in refusals[2].text
