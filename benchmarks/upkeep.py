@@ -31,7 +31,7 @@ def states_move() -> float:
     tenant = Shop.objects.create(slug=uuid4().hex, name="Moved").slug
     ids = shop.new_orders(5000, tenant=tenant)
     arguments = "move", "orders.Order", "NEW", "ACCEPTED", f"--tenant={tenant}", "--reason=Benchmark"
-    speed = rate(len(ids), lambda: call_command("states", *arguments, stdout=io.StringIO(), stderr=io.StringIO()))
+    speed = rate(len(ids), lambda: call_command("states", *arguments, verbosity=0, stdout=io.StringIO()))
     require(shop.count(ids, "ACCEPTED"), len(ids), "the number moved")
     return speed
 

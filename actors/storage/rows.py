@@ -154,7 +154,7 @@ class Table:
         self.names = [column.name for column in self.columns]
         fields = [(column.name, column.type | None) for column in self.columns]
         self.Row: Any = msgspec.defstruct(f"{model.__name__}Row", fields, array_like=True, gc=False)
-        self._made = [column.field for column in self.columns if callable(column.field.default)]
+        self._made = [c.field for c in self.columns if c.field.has_default() and callable(c.field.default)]
         self._blank = {c.name: None if c.field in self._made else _default(c.field) for c in self.columns}
         self._values = itemgetter(*self.names)
         self._loads = [(column.name, column.load) for column in self.columns if column.load]

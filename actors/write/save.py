@@ -18,8 +18,8 @@ from actors.write.slots import Slot
 
 Groups = defaultdict[Any, list[Any]]
 
-#: Journal entries that are worth sending ahead: about fifty commands.
-_AHEAD = 200
+#: Journal entries that are worth sending ahead: about thirty commands.
+_AHEAD = 120
 #: These wait for the end of the batch, since a later message may still read a letter or fire an answer's timer.
 _MAIL = sql.CONSUME_LETTERS, sql.DROP_LETTERS, sql.RETRY_LETTERS, sql.ADD_LETTERS, sql.ANSWER_ACTORS
 
