@@ -92,24 +92,22 @@ def fire_timers() -> int:
     return 0
 
 
-def free(addresses: Iterable[Address]) -> list[Address]:
-    """Those that nobody else holds. Inside a transaction, the caller holds them from now on."""
+def free(addresses: Iterable[Address]) -> dict[Address, int | None]:
+    """Those that nobody else holds, with their ids. Inside a transaction, the caller holds them from now on."""
     by_type = defaultdict(list)
     for actor, tenant, key in addresses:
         by_type[actor].append((tenant, key))
-    locked = sql.together([hosted[name].sql.find_locked(keys) for name, keys in by_type.items()])
-    return [
-        Address(name, tenant, key)
-        for (name, keys), taken in zip(by_type.items(), locked, strict=True)
-        for tenant, key in keys
-        if (tenant, key) not in (taken or ())
-    ]
+    found = sql.together([hosted[name].sql.find_free(keys) for name, keys in by_type.items()])
+    return {address: id for of_type in found for address, id in of_type or ()}
 
 
 def serve(addresses: Iterable[Address]) -> int:
     """Work off these actors' queues in one batch. Returns how many had anything to do."""
     # Whoever holds an actor now handles its queue, so there is no point in waiting for it.
-    commands = [Command(hosted[name].model, None, tenant=tenant, key=key) for name, tenant, key in free(addresses)]
+    commands = [
+        Command(hosted[name].model, None, tenant=tenant, key=key if id is None else None, id=id)
+        for (name, tenant, key), id in free(addresses).items()
+    ]
     outcomes = execute(commands, wait=0)
     for command, outcome in zip(commands, outcomes, strict=True):
         if outcome.error and not getattr(outcome.error, "retryable", False):

@@ -51,4 +51,4 @@ def _step(address: Address) -> bool:
 def _count(addresses: list[Address], more: int | None) -> list[Tried]:
     # Under the actors' locks, or a handler that cancels one of these timers just then could miss its row.
     with transaction.atomic():
-        return sql.query(recovery_sql.COUNT_TRIES(mailbox.free(addresses), more)) or []
+        return sql.query(recovery_sql.COUNT_TRIES(list(mailbox.free(addresses)), more)) or []

@@ -9,7 +9,8 @@ from django.core.handlers.exception import convert_exception_to_response
 from django.core.handlers.wsgi import WSGIHandler, WSGIRequest, get_script_name
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.urls import ResolverMatch, get_resolver, set_script_prefix
+from django.template.response import SimpleTemplateResponse
+from django.urls import get_resolver, set_script_prefix
 
 from config import limits
 from config.refusals import Refusal
@@ -63,13 +64,8 @@ class Api(Limited):
         start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))
         return [content]
 
-    def resolve_request(self, request: HttpRequest) -> ResolverMatch:
-        request.resolver_match = get_resolver("orders.api.urls").resolve(request.path_info)
-        return request.resolver_match
-
     def load_middleware(self, is_async: bool = False) -> None:
-        self._view_middleware = self._template_response_middleware = self._exception_middleware = ()
-        self._middleware_chain = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
+        self._middleware_chain = convert_exception_to_response(_call_view)
 
     def get_response(self, request: HttpRequest) -> HttpResponseBase:
         key = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")[2].strip()
@@ -84,6 +80,12 @@ class Api(Limited):
             if not self._failures.allows(f"address {limits.client_address(request.META)}"):
                 return _slow_down("Too many requests from this address have had no valid API key.")
         return response
+
+
+def _call_view(request: HttpRequest) -> HttpResponse:
+    request.resolver_match = match = get_resolver("orders.api.urls").resolve(request.path_info)
+    response: HttpResponse = match.func(request, **match.kwargs)
+    return response.render() if isinstance(response, SimpleTemplateResponse) else response
 
 
 def _slow_down(detail: str) -> HttpResponseBase:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import msgspec
 from django.db import connection, models
 
+from actors.messages import Address
 from actors.storage import records
 from actors.storage.constraints import Rules
 from actors.storage.pipeline import Call, Statement
@@ -157,13 +158,15 @@ class ActorStatements:
         lone = f"select 1 from {table.quoted} a where {{}} for no key update"
         self.lock_key = self._statement("lock_key", lone.format(_with_key("$1", "$2")), int)
         self.lock_id = self._statement("lock_id", lone.format(_with_id("$1", "$2")), int)
-        self.find_locked = self._statement(
-            "find_locked",
-            f"""with mine as ({self._lock(keys, by_key)} skip locked)
-                select json_agg(json_build_array(tenant, key)) from {keys}
-                where coalesce((select id from {by_key}) <> all(array(select id from mine)), false)
-                  and (select id from {by_key}) is not null""",
-            set[tuple[str, str]],
+        # Gives each actor that nobody else holds, with its id if it exists.
+        self.find_free = self._statement(
+            "find_free",
+            f"""with found as materialized (select tenant, key, (select id from {by_key}) as id from {keys}),
+                  mine as (select id from {table.quoted} where id = any(array(select id from found))
+                           order by id for no key update skip locked)
+                select json_agg(json_build_array(json_build_array('{name}', tenant, key), id)) from found
+                where id is null or id = any(array(select id from mine))""",
+            list[tuple[Address, int | None]],
         )
         # A load is a statement of its own after the lock, since one that waited would see stale children and queues.
         found = f"{keys} left join lateral (select * from {by_key}) a on true"

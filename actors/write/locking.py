@@ -16,8 +16,8 @@ def lock_for(commands: list[Command], slots: Slots, take: int) -> None:
     keys = [(c.tenant, c.idempotency_key) for c in commands if c.idempotency_key]
     targets = [command.target for command in commands]
     own = targets + [target for command in commands if command.model.actor_type.peers for target in _peers(command)]
-    if len(own) == 1 and not _may_create(commands[0]):
-        # With no lock order to keep, the lock that stands in for a missing row can wait until it is needed.
+    if len(set(own)) == 1 and (len(commands) > 1 or not _may_create(commands[0])):
+        # One actor, which very likely exists. With no lock order to keep, the lock for a missing row can wait.
         slots.lock(own, start=False, take=take, keys=keys)
     slots.lock(own, start=True, take=take, keys=keys)
     needed: list[Target] = []
