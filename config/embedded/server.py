@@ -32,7 +32,6 @@ INITDB_OPTIONS = (
     "--set=maintenance_work_mem=128MB",
     "--set=max_wal_size=2GB",
     "--set=random_page_cost=1.1",
-    "--set=autovacuum_naptime=10s",  # Plans follow a table sooner while an import fills it.
     "--set=timezone=UTC",
     "--set=log_checkpoints=off",
 )
