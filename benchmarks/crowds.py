@@ -7,6 +7,7 @@ from functools import partial
 from uuid import uuid4
 
 from django.db import connection
+from django.db.models import Model
 from django.utils import timezone
 
 from actors.models import DeadLetter, Letter, OutboxJob, Timer
@@ -17,28 +18,37 @@ from benchmarks.workload.models import Add, Nothing, Tally
 _CROWD = 100_000
 
 
+def _copy(row: Model, **varied: str) -> None:
+    """Stores the row and copies of it. `varied` has the SQL of the columns that differ."""
+    row.save(force_insert=True)
+    columns = [field.column for field in row._meta.concrete_fields if field.column != "id"]
+    table, values = row._meta.db_table, ", ".join(varied.get(column, column) for column in columns)
+    connection.cursor().execute(
+        f"insert into {table} ({', '.join(columns)}) "
+        f"select {values} from {table}, generate_series(2, %s) n where tenant = %s",
+        [_CROWD, row.tenant],
+    )
+
+
 @contextmanager
 def _crowd() -> Iterator[None]:
     """It has the actor type and the destination of the work that is measured. All the letters are for one key."""
     now = timezone.now()
-    later, where = now + timedelta(days=1), {"actor": Tally.actor_type.name, "tenant": uuid4().hex}
+    later, where = now + timedelta(days=1), {"actor": Tally.actor_type.name, "tenant": uuid4().hex, "key": "1"}
     add, job = {"name": Add.stored_name, "body": {"amount": 1}}, {"name": Nothing.stored_name, "body": {}}
     held_up = {"version": 1, "destination": Nothing().destination, "stream": 1, "run_at": later, "lease": 60}
-    rows: dict[type, Callable[[int], dict[str, object]]] = {
-        Timer: lambda n: {**add, "key": str(n), "timer": "later", "due_at": later, "attempts": 0},
-        DeadLetter: lambda n: {**job, "key": str(n), "attempts": 10, "resend": {}, "created_at": now},
-        Letter: lambda n: {**add, "key": "blocked", "sent_at": now, "retry_at": None if n else later},
-        OutboxJob: lambda n: {**job, **held_up, "key": "blocked", "idempotency_key": uuid4()},
-    }
+    tables = [model.objects.filter(tenant=where["tenant"]) for model in (Timer, DeadLetter, Letter, OutboxJob)]
     try:
-        for model, values in rows.items():
-            model.objects.bulk_create((model(**where, **values(n)) for n in range(_CROWD)), batch_size=5000)
+        _copy(Timer(**where, **add, timer="later", due_at=later, attempts=0), key="n::text")
+        _copy(DeadLetter(**where, **job, attempts=10, resend={}, created_at=now), key="n::text")
+        _copy(Letter(**where, **add, sent_at=now, retry_at=later), retry_at="null")
+        _copy(OutboxJob(**where, **job, **held_up, idempotency_key=uuid4()))
         yield
-        require([model.objects.filter(**where).count() for model in rows], [_CROWD] * len(rows), "the crowd")
+        require([rows.count() for rows in tables], [_CROWD] * len(tables), "the crowd")
     finally:
-        for model in rows:
-            model.objects.filter(**where).delete()
-            connection.cursor().execute(f"vacuum {model._meta.db_table}")
+        for rows in tables:
+            rows.delete()
+            connection.cursor().execute(f"vacuum {rows.model._meta.db_table}")
 
 
 def _crowded(measure: Callable[[], float]) -> float:
