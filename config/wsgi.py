@@ -20,17 +20,12 @@ _api, _site = handlers.Api(), handlers.Site()
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-    identity, path, started = (
-        request_log.identify(environ.get("HTTP_X_REQUEST_ID")),
-        environ["PATH_INFO"],
-        time.monotonic(),
-    )
+    method, path, started = environ["REQUEST_METHOD"], environ["PATH_INFO"], time.monotonic()
+    identity = request_log.identify(environ.get("HTTP_X_REQUEST_ID"))
     handler = _api if path.startswith("/api/") else _site
 
     def start(status: str, headers: list[tuple[str, str]], *failure: Any) -> Any:
-        request_log.write(
-            environ["REQUEST_METHOD"], path, status=int(status[:3]), seconds=round(time.monotonic() - started, 4)
-        )
+        request_log.write(method, path, status=int(status[:3]), seconds=round(time.monotonic() - started, 4))
         return start_response(status, [*headers, *handler.headers, ("X-Request-ID", identity)], *failure)
 
     token = request_id.set(identity)
