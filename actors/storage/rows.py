@@ -102,9 +102,10 @@ class Column:
             self.load = None if _is_immutable(inspect.type_info(self.type)) else self._copy
         elif plain and not hasattr(stored, "from_db_value"):
             self.type = plain
-            self.dump = (
-                self._round if isinstance(field, models.DecimalField) else _in_utc if plain is datetime else None
-            )
+            if isinstance(field, models.DecimalField):
+                self.dump = self._round
+            elif plain is datetime:
+                self.dump = _in_utc
         else:
             self.type, self.cast = str, "::text"
             self.load, self.dump = self._from_text, self._to_text

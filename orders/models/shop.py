@@ -83,9 +83,9 @@ class Shop(models.Model):
 
 @once_per_batch
 def shop_of(tenant: str) -> Shop:
-    for shop in _shop(tenant):
-        return shop
-    raise Shop.DoesNotExist(f"There is no shop {tenant!r}.")
+    if (shop := _shop.first(tenant)) is None:
+        raise Shop.DoesNotExist(f"There is no shop {tenant!r}.")
+    return shop
 
 
 @Prepared
