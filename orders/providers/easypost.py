@@ -31,16 +31,30 @@ STATUSES: dict[str, ParcelStatus | None] = {
     "error": "failed",
 }
 EVENTS = "tracker.created", "tracker.updated"
+PRODUCTION_KEY_PREFIX = "EZAK"
 
 
 class _Scan(Struct):
     status: str | None = None
-    at: datetime | None = msgspec.field(default=None, name="datetime")
+    status_detail: str | None = None
+    time: Any = msgspec.field(default=None, name="datetime")
+
+    @property
+    def meaning(self) -> ParcelStatus | None:
+        return "returning" if self.status_detail == "return" else STATUSES.get(self.status or "")
+
+    @property
+    def at(self) -> datetime | None:
+        """A time only breaks ties, so one that cannot be read must not cost us the status."""
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert(self.time, datetime)
+        return None
 
 
 class _Tracker(Struct):
     tracking_code: Key
     status: Short
+    status_detail: str | None = None
     id: Short = ""
     tracking_details: list[_Scan] | None = None
 
@@ -48,14 +62,30 @@ class _Tracker(Struct):
 class _Event(Struct):
     description: Key
     id: Key | None = None
+    mode: str | None = None
     result: Any = None
 
 
 def _scan(data: object) -> ScanReport:
     tracker = msgspec.convert(data, _Tracker)
-    times = [scan.at for scan in tracker.tracking_details or () if scan.status == tracker.status]
-    status, at = STATUSES.get(tracker.status), times[-1] if times else None
+    scans = [*(tracker.tracking_details or ()), _Scan(tracker.status, tracker.status_detail)]
+    status = _outcome([scan.meaning for scan in scans if scan.meaning])
+    times = [scan.at for scan in scans if scan.meaning == status and scan.at]
+    at = times[-1] if times else None
     return ScanReport(status=status, tracking_number=tracker.tracking_code, tracker=tracker.id, at=at)
+
+
+def _outcome(journey: list[ParcelStatus]) -> ParcelStatus | None:
+    """Where a parcel stands after these scans.
+
+    The newest is not enough. A parcel on its way back is "in transit" again, and "delivered" when it reaches the
+    shop, and the webhook about its turning round may be lost or fall between two polls.
+    """
+    if "returning" in journey:
+        return "returning"
+    if "failed" in journey and journey[-1] != "delivered":
+        return "failed"
+    return journey[-1] if journey else None
 
 
 class EasyPost(TrackingProvider):
@@ -78,7 +108,9 @@ class EasyPost(TrackingProvider):
             raise BadSignature from None
         event = msgspec.convert(payload, _Event)
         report: Report = Unused(reason="Orderkeep has no use for this type of event.")
-        if event.description in EVENTS:
+        if event.mode == "test" and self.account.api_key.startswith(PRODUCTION_KEY_PREFIX):
+            report = Unused(reason="It comes from EasyPost's test mode, and the shop has a production key.")
+        elif event.description in EVENTS:
             report = _scan(event.result)
         return [Notice(event.description, report, event.id, payload)]
 

@@ -1,4 +1,4 @@
-"""EasyPost's trackers. A parcel's journey depends on how its number starts, as with EasyPost's own test codes."""
+"""EasyPost's trackers. Its seven test codes have their status at once. Other parcels travel scan by scan."""
 
 import hmac
 import secrets
@@ -8,11 +8,22 @@ from datetime import UTC, datetime
 from orders.providers.standins.server import Json, Refusal, StandIn
 
 _JOURNEY = ["pre_transit", "in_transit", "out_for_delivery", "delivered"]
+#: By how the number starts. A parcel that is sent back is scanned on its way, and is "delivered" to the sender.
 _OTHER_JOURNEYS = {
     "EZ2": _JOURNEY[:2],
-    "EZ5": [*_JOURNEY[:2], "return_to_sender"],
+    "EZ5": [*_JOURNEY[:2], "return_to_sender", *_JOURNEY[1:]],
     "EZ6": [*_JOURNEY[:2], "failure"],
 }
+_TEST_CODES = {
+    "EZ1000000001": _JOURNEY[:1],
+    "EZ2000000002": _JOURNEY[:2],
+    "EZ3000000003": _JOURNEY[:3],
+    "EZ4000000004": _JOURNEY,
+    "EZ5000000005": [*_JOURNEY[:2], "return_to_sender"],
+    "EZ6000000006": [*_JOURNEY[:2], "failure"],
+    "EZ7000000007": ["unknown"],
+}
+_DETAILS = {"pre_transit": "label_created", "delivered": "arrived_at_destination", "return_to_sender": "return"}
 
 
 class EasyPostStandIn(StandIn):
@@ -39,22 +50,31 @@ class EasyPostStandIn(StandIn):
                 if tracker["tracking_code"] == code:
                     return tracker
             tracker = self.add("Tracker", "trk", tracking_code=code, carrier=carrier, tracking_details=[])
-            return self._scan(tracker, "pre_transit", "tracker.created")
+            for status in _TEST_CODES.get(code, _JOURNEY[:1]):
+                self._record(tracker, status)
+            self._announce(tracker, "tracker.created")
+            return tracker
 
-    def scan(self, code: str, status: str) -> None:
+    def scan(self, code: str, status: str, detail: str | None = None) -> None:
         with self.lock:
-            self._scan(self.tracker_for(code), status)
+            self._record(tracker := self.tracker_for(code), status, detail)
+            self._announce(tracker, "tracker.updated")
 
     def tick(self) -> None:
         with self.lock:
             for tracker in self.objects["Tracker"].values():
-                ahead = _OTHER_JOURNEYS.get(tracker["tracking_code"][:3], _JOURNEY)[len(tracker["tracking_details"]) :]
-                if ahead and time.time() - tracker["scanned"] > self.pace:
-                    self._scan(tracker, ahead[0])
+                code = tracker["tracking_code"]
+                ahead = _OTHER_JOURNEYS.get(code[:3], _JOURNEY)[len(tracker["tracking_details"]) :]
+                if ahead and code not in _TEST_CODES and time.time() - tracker["scanned"] > self.pace:
+                    self.scan(code, ahead[0])
         super().tick()
 
-    def _scan(self, tracker: Json, status: str, event: str = "tracker.updated") -> Json:
-        tracker.update(status=status, scanned=time.time(), signed_by="A Neighbour" if status == "delivered" else None)
-        tracker["tracking_details"].append({"status": status, "datetime": datetime.now(UTC).isoformat()})
-        self.notify({"id": f"evt_{secrets.token_hex(12)}", "object": "Event", "description": event, "result": tracker})
-        return tracker
+    def _record(self, tracker: Json, status: str, detail: str | None = None) -> None:
+        scan = {"status": status, "status_detail": detail or _DETAILS.get(status, "unknown")}
+        tracker.update(scan, scanned=time.time(), signed_by="A Neighbour" if status == "delivered" else None)
+        tracker["tracking_details"].append(scan | {"datetime": datetime.now(UTC).isoformat()})
+
+    def _announce(self, tracker: Json, description: str) -> None:
+        mode = "production" if self.api_key.startswith("EZAK") else "test"
+        event = {"id": f"evt_{secrets.token_hex(12)}", "object": "Event", "mode": mode, "description": description}
+        self.notify(event | {"result": tracker})

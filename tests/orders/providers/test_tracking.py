@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from actors.testing import drain
 from orders import messages as m
+from orders.configuration import configure
 from orders.models import IncomingMessage, Shipment, Tracker
-from tests.orders.cast import events_of, paid, send, units
+from tests.orders.cast import SHOP, events_of, paid, send, units
 from tests.orders.providers.world import fates
 
 
@@ -104,6 +105,51 @@ def test_trouble_reaches_staff_and_a_delivery_to_the_sender_is_none(world, easyp
     easypost.scan("1Z1", "delivered")
     world.settle()
     assert send(order).status == end
+
+
+@pytest.mark.parametrize("by", ["last webhook", "webhooks backwards", "poll", "first answer"])
+@pytest.mark.parametrize(
+    ("journey", "parcel", "tracking_status"),
+    [
+        ("return_to_sender delivered", "trouble", "returning"),
+        ("return_to_sender in_transit out_for_delivery", "trouble", "returning"),
+        ("return_to_sender available_for_pickup", "trouble", "returning"),
+        ("return_to_sender unknown", "trouble", "returning"),
+        ("failure return_to_sender failure delivered", "trouble", "returning"),
+        ("in_transit:return delivered", "trouble", "returning"),
+        ("delivered:return", "trouble", "returning"),
+        ("failure in_transit", "trouble", "failed"),
+        ("failure out_for_delivery delivered", "delivered", "delivered"),
+        ("delivered unknown", "delivered", "delivered"),
+    ],
+)
+def test_scans_that_were_missed_count_as_much_as_the_newest(world, easypost, by, journey, parcel, tracking_status):
+    order = None if by == "first answer" else shipped("1Z1")
+    for scan in journey.split():
+        easypost.scan("1Z1", *scan.split(":"))
+    bodies = world.intercept(easypost)
+    for body in {"last webhook": bodies[-1:], "webhooks backwards": bodies[::-1]}.get(by, ()):
+        world.post(easypost, body)
+    if by == "poll":
+        world.poll()
+    order = send(order or shipped("1Z1"))
+    assert (order.shipments[0].status, order.shipments[0].tracking_status) == (parcel, tracking_status)
+    assert order.status == ("DELIVERED" if parcel == "delivered" else "SHIPPED")
+    assert events_of(order).count("parcel_troubled") == (parcel == "trouble")
+
+
+def test_a_scan_with_an_unreadable_time_still_counts(world, easypost):
+    order = shipped("1Z1")
+    world.post(easypost, event("1", "return_to_sender", at="yesterday"))
+    assert send(order).shipments[0].status == "trouble"
+
+
+def test_an_event_from_test_mode_moves_no_parcel_of_a_shop_with_a_production_key(world, easypost):
+    order = shipped("1Z1")
+    configure(SHOP, '[easypost]\napi_key = "EZAK1"')
+    for mode, status in ("test", "SHIPPED"), ("production", "DELIVERED"):
+        world.post(easypost, event(mode, "delivered") | {"mode": mode})
+        assert send(order).status == status
 
 
 def test_a_corrected_number_is_followed_and_the_wrong_one_is_not(world, easypost):
