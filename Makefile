@@ -4,7 +4,7 @@ REF ?= HEAD~1
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --custom-compile-command "make pins"
 
-.PHONY: run test test-previous browser trial lint bench fuzz chaos hosts pins
+.PHONY: run test test-previous upgrade-fixture browser trial lint bench fuzz chaos hosts pins
 
 run: .venv/base.installed
 	exec $(BIN)/python manage.py up --demo $(ARGS)
@@ -23,6 +23,10 @@ browser: .venv/dev.installed
 # The tests of the commit REF, on a database that has this checkout's migrations.
 test-previous: .venv/dev.installed
 	$(BIN)/python -m tests.previous $(REF) $(ARGS)
+
+# Adds this version's database to those that `make test` upgrades. Run it once, when the version is released.
+upgrade-fixture: .venv/dev.installed
+	$(BIN)/python -m pytest tests/upgrade/record.py --ds=config.settings --timeout=0
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
