@@ -4,7 +4,20 @@ from django_fsm import transition
 
 from actors.asks import submit
 from actors.context import now, once_per_batch, sender
-from actors.effects import Attempt, CancelTimer, Ignore, Job, Pipe, Record, Request, RetryAfter, SetTimer, Tell, Then
+from actors.effects import (
+    Append,
+    Attempt,
+    CancelTimer,
+    Ignore,
+    Job,
+    Pipe,
+    Record,
+    Request,
+    RetryAfter,
+    SetTimer,
+    Tell,
+    Then,
+)
 from actors.errors import (
     AlreadyStarted,
     Busy,
@@ -27,7 +40,7 @@ from actors.errors import (
 from actors.handlers import creates, needs, receives
 from actors.machine import Group, When, guard, on_enter, on_exit
 from actors.merging import amerge, checkpoint, merge
-from actors.messages import Answer, Askable, Effect, Effects, Event, Message, ReplyTo
+from actors.messages import Answer, Askable, Effect, Effects, Event, Message, ReplyTo, added
 from actors.moves import Move
 from actors.projections import Projection, folds
 from actors.refs import Ref
@@ -39,6 +52,7 @@ from actors.write.receipts import once
 __all__ = [
     "AlreadyStarted",
     "Answer",
+    "Append",
     "Askable",
     "Attempt",
     "Busy",
@@ -80,6 +94,7 @@ __all__ = [
     "Tell",
     "Then",
     "When",
+    "added",
     "amerge",
     "checkpoint",
     "creates",

@@ -66,6 +66,13 @@ class Record(Effect):
 
 
 @dataclass(frozen=True)
+class Append(Effect):
+    """Store a new row of an `Appended` model with this version. The earlier rows are not loaded for it."""
+
+    row: Any
+
+
+@dataclass(frozen=True)
 class Ignore(Effect):
     """Leave a record that the message was taken but not acted on."""
 

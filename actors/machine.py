@@ -43,14 +43,14 @@ def as_states(states: str | Iterable[str]) -> tuple[str, ...]:
 
 
 class When(django_fsm.State):
-    """A target that is entered if the condition holds after the handler. Otherwise the state stays."""
+    """A target that is entered if the condition holds after the handler. If not, the state stays, or is `otherwise`."""
 
-    def __init__(self, condition: Condition, state: str) -> None:
-        self.condition, self.state = condition, str(state)
-        self.allowed_states = [self.state]
+    def __init__(self, condition: Condition, state: str, *, otherwise: str | None = None) -> None:
+        self.condition, self.state, self.otherwise = condition, str(state), otherwise and str(otherwise)
+        self.allowed_states = [self.state, self.otherwise] if self.otherwise else [self.state]
 
     def get_state(self, model: Any, result: Any, args: Any = None, kwargs: Any = None) -> Any:
-        return self.state if self.condition(model) else model.status
+        return self.state if self.condition(model) else self.otherwise or model.status
 
 
 def guard(refusal: type[Refused], explain: Callable[[Any], str] | None = None) -> Callable[[Condition], Condition]:

@@ -1,6 +1,7 @@
 """Messages, addresses and reply targets: plain values that a client can import without any model."""
 
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from functools import cache
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar, get_args, get_origin
 
 import msgspec
@@ -121,6 +122,40 @@ def reply_type(message: Message) -> Any:
             if get_origin(base) is Askable:
                 return get_args(base)[0]
     return Any
+
+
+def added(default: R, *, formerly: object = MISSING) -> R:
+    """The default of a field that a message gains after requests without it may have been answered.
+
+    While the field has this value, the message counts as the same request as before, so a retry that crosses
+    the deployment gets its first answer. For a field whose default changes, `formerly` is the old one.
+    """
+    metadata = {"added": (default, formerly)}
+    if isinstance(default, dict | list):
+        return field(default_factory=default.copy, metadata=metadata)  # type: ignore[return-value]
+    return field(default=default, metadata=metadata)
+
+
+def as_requested(value: Any) -> Any:
+    """What a retry must match: the message, without the `added` fields that it leaves at their defaults."""
+    if isinstance(value, list):
+        return list(map(as_requested, value))
+    if (declared := _fields(value.__class__)) is None:
+        return value
+    requested = {}
+    for name, default, formerly in declared:
+        if (given := getattr(value, name)) != default:
+            requested[name] = as_requested(given)
+        elif formerly is not MISSING:
+            requested[name] = formerly
+    return requested
+
+
+@cache
+def _fields(cls: type) -> list[tuple[str, Any, Any]] | None:
+    if not is_dataclass(cls):
+        return None
+    return [(one.name, *one.metadata.get("added", (MISSING, MISSING))) for one in fields(cls)]
 
 
 def encode(value: object) -> msgspec.Raw:

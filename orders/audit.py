@@ -5,7 +5,7 @@ from itertools import chain
 
 from actors.audit import Check, engine_checks, findings
 
-_COUNTS = "status not in ('failed', 'withdrawn')"
+_COUNTS = "status not in ('failed', 'withdrawn', 'reversed')"
 
 
 def _orders(fault: str, condition: str, children: str = "", **sums: str) -> Check:
@@ -23,14 +23,76 @@ def _with_any(fault: str, rows: str) -> Check:
     return _orders(fault, f"id in (select order_id from ({rows}) broken)")
 
 
+#: Each line and the shipping as the order's own rows have them: what it was sold for, and what is credited of that.
+_PARTS = """
+    select order_id, id as line, quantity * unit_price - discount + tax * (not tax_included)::int as amount, tax,
+           tax_rate::numeric as rate, credited, credited_tax
+    from orders_line
+    union all
+    select id, 0, amount, shipping_tax, shipping_tax_rate::numeric, amount * shipping_credited::int,
+           shipping_tax * shipping_credited::int
+    from orders_order, lateral (
+      select shipping - shipping_discount + shipping_tax * (not prices_include_tax)::int as amount) shipping"""
+
+
+def _of_kind(*kinds: str, column: str = "amount") -> str:
+    return f"coalesce(sum({column}) filter (where kind in ({', '.join(map(repr, kinds))})), 0)"
+
+
 CHECKS = [
     _orders(
         "its total is not its lines plus shipping and tax, less the discount",
-        "total <> goods + shipping + tax - discount or tax <> taxes or discount < discounts",
+        """total <> goods + shipping + tax * (not prices_include_tax)::int - discount
+           or tax <> taxes + shipping_tax or discount <> discounts + shipping_discount""",
         "orders_line",
         goods="sum(quantity * unit_price)",
         taxes="sum(tax)",
         discounts="sum(discount)",
+    ),
+    _orders(
+        "its figures are not the sums of its journal",
+        """(total, written_off, paid, refunded, balance, entry_count, entry_count)
+           <> (sales, -write_offs, -payments, refunds, everything, entries, last_entry)""",
+        "orders_entry",
+        sales=_of_kind("sale"),
+        write_offs=_of_kind("write_off"),
+        payments=_of_kind("payment"),
+        refunds=_of_kind("refund", "chargeback"),
+        everything="sum(amount)",
+        entries="count(*)",
+        last_entry="max(number)",
+    ),
+    _with_any(
+        "its journal does not have what a line or the shipping was sold for and credited",
+        f"""select order_id from (
+              select order_id, line, rate, amount, tax, -credited as credited, -credited_tax as credited_tax
+              from ({_PARTS}) parts
+              union all
+              select order_id, coalesce(line, 0), tax_rate::numeric, -{_of_kind("sale")},
+                     -{_of_kind("sale", column="tax")}, -{_of_kind("credit")}, -{_of_kind("credit", column="tax")}
+              from orders_entry where line is not null or shipping group by 1, 2, 3) differences
+            group by order_id, line, rate
+            having (sum(amount), sum(tax), sum(credited), sum(credited_tax)) <> (0, 0, 0, 0)""",
+    ),
+    _with_any(
+        "a line's credit is not the value of its refunded units",
+        # Each unit may be off by one through rounding. Units of an edited line may have had another value.
+        """select l.order_id from orders_line l join orders_order o on o.id = l.order_id,
+             lateral (select quantity * unit_price - l.discount + l.tax * (not tax_included)::int as amount) line
+           where credited not between 0 and amount or l.refunded = quantity and credited <> amount
+             or ordered is null and status <> 'CANCELLED' and quantity > 0
+               and abs(credited - waived - amount::numeric * l.refunded / quantity) > l.refunded""",
+    ),
+    _orders(
+        "its price is not what the customer keeps, less goodwill and write-offs",
+        "balance + paid - refunded <> greatest(charged - goodwill - advanced, 0) - written_off",
+        f"({_PARTS}) parts",
+        charged="sum(amount - credited)",
+    ),
+    _with_any(
+        "more has been credited at a tax rate than was charged at it",
+        """select order_id from orders_entry where kind in ('sale', 'credit')
+           group by order_id, country, tax_rate having sum(tax) < 0 or sum(amount) < 0""",
     ),
     _orders(
         "`paid` is not the sum of its payments",
@@ -46,9 +108,9 @@ CHECKS = [
     ),
     _orders(
         "it keeps money that is not due, and no refund has failed",
-        "paid - refunded - (total - credited) > failed",
+        "-balance > failed",
         "orders_refund",
-        failed="sum(amount) filter (where status = 'failed')",
+        failed="sum(amount) filter (where status in ('failed', 'reversed'))",
     ),
     _with_any(
         "a payment has been refunded by more than its amount",
@@ -73,7 +135,7 @@ CHECKS = [
         reserved="sum(reserved)",
         out="sum(shipped - returned - lost)",
     ),
-    _orders("it is cancelled, and still has a price", "status = 'CANCELLED' and credited <> total"),
+    _orders("it is cancelled, and still has a price", "status = 'CANCELLED' and balance + paid - refunded <> 0"),
     _orders(
         "it has finished with a parcel still on its way",
         """status in ('DELIVERED', 'RETURNED')

@@ -9,7 +9,6 @@ from msgspec import UNSET, UnsetType
 
 from orders.jobs import MailKind
 from orders.models import MailSetting, PaymentMethod, ProviderAccount, Shop
-from orders.values import Method
 
 
 class _Section(msgspec.Struct, forbid_unknown_fields=True):
@@ -50,7 +49,7 @@ class ShopFile(_Section):
     sender: str | UnsetType = UNSET
     payment_window_minutes: int | UnsetType = UNSET
     write_off_percent: int | UnsetType = UNSET
-    methods: dict[Method, MethodSection] = {}
+    methods: dict[str, MethodSection] = {}
     mail: dict[MailKind, MailSection] = {}
     stripe: ProviderSection | None = None
     easypost: ProviderSection | None = None

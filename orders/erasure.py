@@ -12,15 +12,13 @@ from django.dispatch import Signal
 
 from actors import Command, execute
 from actors.models import DeadLetter, FeedEvent, Ignored, OutboxJob, PendingEvent, Receipt
-from orders import mail, search
+from orders import details, mail, search
 from orders.messages import EditAddress, Erase
 from orders.models import Customer, Order, SentMail, UnmatchedPayment
 from orders.text import fold
 
 #: Sent inside the transaction with `orders`, for whatever else keeps personal details about them.
 erasing = Signal()
-
-_PERSONAL = {"email": "", "name": "", "shipping_address": None}
 
 
 def orders_of(tenant: str, email: str) -> QuerySet[Order]:
@@ -118,7 +116,7 @@ def _scrub_receipt(receipt: Receipt) -> None:
     """The receipt stays, or a late retry would be applied again."""
     outcome = msgspec.json.decode(receipt.outcome)
     if view := outcome.get("view"):
-        view |= _PERSONAL
+        view |= details.erased()
         for row in *view.get("holds", ()), *view.get("refunds", ()):
             row["reason"] = ""
     receipt.outcome = msgspec.json.encode(outcome).decode()
@@ -127,7 +125,7 @@ def _scrub_receipt(receipt: Receipt) -> None:
 
 def _scrub_dead_letter(letter: DeadLetter) -> None:
     """It may be about money, so it stays to be replayed."""
-    blanks = _PERSONAL | {"reason": "Erased.", "text": "Erased."}
+    blanks = details.erased() | {"reason": "Erased.", "text": "Erased."}
     letter.body = {field: blanks.get(field, value) for field, value in letter.body.items()}
     letter.error = letter.error.partition(":")[0]
     letter.save(update_fields=["body", "error"])

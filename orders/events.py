@@ -11,6 +11,14 @@ class Created(Event, name="order.created"):
     reference: str
     currency: str
     total: int
+    #: Events that an earlier release published do not have these.
+    tax: int | None = None
+    discount: int | None = None
+    shipping: int | None = None
+    prices_include_tax: bool = False
+    payment_method: str = ""
+    shipping_method: str = ""
+    created_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,22 @@ class WrittenOff(Event, name="order.written_off"):
 
 
 @dataclass(frozen=True)
+class WriteOffReversed(Event, name="order.write_off_reversed"):
+    """Money or a credit has come that makes this much of a write-off unnecessary."""
+
+    amount: int
+
+
+@dataclass(frozen=True)
+class Credited(Event, name="order.credited"):
+    """The price has been lowered. A negative amount takes a credit back."""
+
+    amount: int
+    tax: int
+    due: int
+
+
+@dataclass(frozen=True)
 class Cancelled(Event, name="order.cancelled"):
     reason: str
 
@@ -86,6 +110,20 @@ class RefundSucceeded(Event, name="order.refund_succeeded"):
 
 @dataclass(frozen=True)
 class RefundFailed(Event, name="order.refund_failed"):
+    refund: int
+    amount: int
+
+
+@dataclass(frozen=True)
+class RefundExplained(Event, name="order.refund_explained"):
+    refund: int
+    purpose: str
+
+
+@dataclass(frozen=True)
+class ChargebackReversed(Event, name="order.chargeback_reversed"):
+    """A dispute that was lost has been won on appeal, and the shop has the money again."""
+
     refund: int
     amount: int
 

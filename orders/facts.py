@@ -8,7 +8,8 @@ from actors import Askable, Effects, Failure, Ignore
 from orders.messages import Internal
 
 RefundState = Literal["pending", "succeeded", "failed"]
-DisputeState = Literal["open", "won", "lost"]
+#: In the order in which they follow each other. A report of an earlier one than is known has come late.
+DisputeState = Literal["inquiry", "inquiry_closed", "open", "lost", "appeal", "won"]
 Progress = Literal["announced", "in_transit", "out_for_delivery", "ready_for_pickup"]
 Trouble = Literal["failed", "returning"]
 
@@ -63,7 +64,7 @@ class RefundReported(PaymentFact):
     state: RefundState
     #: The provider's id for it. One that it refused to make has none.
     reference: str
-    #: Our id for it, if we asked for it.
+    #: Its `token`, if we asked for it.
     refund: int | None = None
     reason: str = ""
 

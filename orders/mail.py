@@ -91,7 +91,7 @@ def _values(order: Order, job: SendMail) -> dict[str, object]:
         **{name: money.show(getattr(order, name), order.currency) for name in ("total", "paid", "due")},
         "amount": job.amount and money.show(job.amount, order.currency),
         "deadline": order.deadline_at and format_date(order.deadline_at.astimezone(shop.zone), "j F Y, H:i T"),
-        "instructions": shop.methods[order.payment_method].instructions if order.due else "",
+        "instructions": shop.method(order.payment_method).instructions if order.due else "",
         "payment_url": order.payment_url,
         "carrier": shipment and shipment.carrier,
         "tracking_number": shipment and shipment.tracking_number,

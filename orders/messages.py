@@ -5,11 +5,13 @@ docstring is what staff and API clients read.
 """
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
-from actors import Message
+from actors import Message, added
+from orders.details import Address as Address
+from orders.details import Details
 from orders.values import (
     MOST_LINES,
     MOST_UNITS,
@@ -20,11 +22,13 @@ from orders.values import (
     HoldId,
     Key,
     LineId,
+    Metadata,
     Method,
     Name,
     PaymentId,
     PositiveAmount,
     Quantity,
+    Rate,
     Reason,
     RefundId,
     ShipmentId,
@@ -33,26 +37,20 @@ from orders.values import (
 )
 
 
-@dataclass(frozen=True)
-class Address:
-    name: Name = ""
-    company: Name = ""
-    line1: Name = ""
-    line2: Name = ""
-    city: Name = ""
-    region: Name = ""
-    postal_code: Name = ""
-    country: Name = ""
-    phone: Name = ""
-
-
 @dataclass(frozen=True, kw_only=True)
 class NewLine:
+    """Its tax and discount are for the whole line, and the tax is what is charged after discounts."""
+
     sku: Short = ""
     name: Name = ""
     quantity: Quantity
     unit_price: Amount
     requires_shipping: bool = True
+    discount: Amount = added(0)
+    tax: Amount | None = added(None)
+    tax_rate: Rate | None = added(None)
+    external_id: Short = added("")
+    metadata: Metadata = added({})
 
 
 @dataclass(frozen=True)
@@ -63,8 +61,12 @@ class Units:
 
 @dataclass(frozen=True)
 class NewQuantity:
+    """A tax or discount that is given is for the whole line as it will be."""
+
     id: LineId
     quantity: Count
+    discount: Amount | None = added(None)
+    tax: Amount | None = added(None)
 
 
 SomeUnits = Annotated[list[Units], Meta(min_length=1, max_length=MOST_LINES)]
@@ -79,22 +81,34 @@ class Internal(OrderMessage):
     internal = True
 
 
+@dataclass(frozen=True, kw_only=True)
+class Repaying(OrderMessage):
+    """A command that may send money back: through the payment that it names, or else through the newest first."""
+
+    payment: PaymentId | None = added(None)
+
+
 # Intake
 
 
 @dataclass(frozen=True, kw_only=True)
-class Create(OrderMessage):
+class Create(Details, OrderMessage):
     """Take an order in. Its total is the lines plus shipping and tax, less the discount."""
 
     currency: Currency
     lines: Annotated[list[NewLine], Meta(min_length=1, max_length=MOST_LINES)]
-    email: Email = ""
-    name: Name = ""
-    shipping_address: Address | None = None
+    prices_include_tax: bool = added(False)
     shipping: Amount = 0
-    tax: Amount = 0
-    discount: Amount = 0
+    shipping_discount: Amount = added(0)
+    shipping_tax: Amount | None = added(None)
+    shipping_tax_rate: Rate | None = added(None)
+    #: These two are totals. What the lines and the shipping do not claim of them is spread.
+    tax: Amount | None = added(None, formerly=0)
+    discount: Amount | None = added(None, formerly=0)
+    #: It is only checked.
+    total: Amount | None = added(None)
     payment_method: Method = "card"
+    created_at: Time | None = added(None)
 
 
 @dataclass(frozen=True)
@@ -168,6 +182,11 @@ class CarryIn(Internal):
 
 
 @dataclass(frozen=True)
+class CompletePayment(Internal):
+    """The price has come down to what has been paid."""
+
+
+@dataclass(frozen=True)
 class VoidPayment(OrderMessage):
     """Strike out a payment that was booked by mistake. No money moves."""
 
@@ -185,7 +204,7 @@ class WriteOff(OrderMessage):
 
 
 @dataclass(frozen=True)
-class Refund(OrderMessage):
+class Refund(Repaying):
     """Refund an amount, or else lines and shipping. Refunded units that have not left no longer ship."""
 
     reason: Reason
@@ -193,6 +212,27 @@ class Refund(OrderMessage):
     lines: SomeUnits | None = None
     shipping: bool = False
     by_hand: Annotated[bool, Meta(description="Staff pay the amount out, and not the provider.")] = False
+
+
+@dataclass(frozen=True)
+class Credit(Repaying):
+    """Lower the price by an amount, or else by lines and shipping. What has been paid beyond it is refunded."""
+
+    reason: Reason
+    amount: PositiveAmount | None = None
+    lines: SomeUnits | None = None
+    shipping: bool = False
+
+
+@dataclass(frozen=True)
+class ExplainRefund(OrderMessage):
+    """Say what a refund that was made elsewhere was for: goods, goodwill, or a mistake that leaves the money due."""
+
+    refund: RefundId
+    purpose: Literal["goods", "goodwill", "mistake"] = "goods"
+    lines: SomeUnits | None = None
+    shipping: bool = False
+    reason: Reason | None = None
 
 
 @dataclass(frozen=True)
@@ -231,7 +271,7 @@ class Ship(OrderMessage):
 
 
 @dataclass(frozen=True)
-class CancelRemainder(OrderMessage):
+class CancelRemainder(Repaying):
     """Drop and refund the units that have not left."""
 
     reason: Reason
@@ -268,20 +308,21 @@ class ResendParcel(OrderMessage):
 
 
 @dataclass(frozen=True)
-class RefundParcel(OrderMessage):
+class RefundParcel(Repaying):
     """Give a parcel up for lost, and refund its units."""
 
     shipment: ShipmentId
 
 
 @dataclass(frozen=True)
-class ReceiveReturn(OrderMessage):
+class ReceiveReturn(Repaying):
     """Take back some lines, a parcel that was refused, or else all that is out."""
 
     lines: SomeUnits | None = None
     shipment: ShipmentId | None = None
     restock: bool = False
     refund: bool = False
+    shipping: Annotated[bool, Meta(description="With `refund`, the shipping is refunded too.")] = added(False)
 
 
 @dataclass(frozen=True)
@@ -324,10 +365,11 @@ class EditAddress(OrderMessage):
     shipping_address: Address | None = None
     name: Name | None = None
     email: Email | None = None
+    billing_address: Address | None = added(None)
 
 
 @dataclass(frozen=True)
-class EditLines(OrderMessage):
+class EditLines(Repaying):
     """Set the ordered quantities. The difference is refunded, or holds a paid order until it is paid."""
 
     lines: Annotated[list[NewQuantity], Meta(min_length=1, max_length=MOST_LINES)]

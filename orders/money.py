@@ -40,6 +40,11 @@ def show(amount: int, currency: str) -> str:
     return f"{currency} {to_major(amount, currency):,f}"
 
 
+def share(amount: int, part: int, whole: int) -> int:
+    """The same fraction of the amount as the part is of the whole, with a half rounded up."""
+    return (2 * amount * part + whole) // (2 * whole)
+
+
 def spread(amount: int, weights: Sequence[int]) -> list[int]:
     """Divide in proportion to the weights, so that the parts add up exactly. The largest remainders round up."""
     if not amount:

@@ -63,6 +63,14 @@ class NoOpenRefund(Refused):
     """No refund is waiting for staff."""
 
 
+class NothingToExplain(Refused):
+    """No refund that was made elsewhere is waiting to be explained."""
+
+
+class CreditTooLarge(Refused):
+    """Nothing is left of the price to lower."""
+
+
 class NoPayment(Refused):
     """No payment is on the books."""
 

@@ -33,13 +33,17 @@ def fields_of(body: bytes | msgspec.Raw) -> Fields:
         raise refusal({"body": [f"It must be a JSON object. {cause}."]}) from None
 
 
+def _default(field: dataclasses.Field[Any]) -> Any:
+    return field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+
+
 class Reader:
     """Reads one dataclass. `extras` are further fields of the same object, as (type, default) or a bare type."""
 
     def __init__(self, cls: Any, **extras: Any) -> None:
         self.cls, self.extras = cls, extras
         hints = get_type_hints(cls, include_extras=True)
-        declared = {field.name: (hints[field.name], field.default) for field in dataclasses.fields(cls)}
+        declared = {field.name: (hints[field.name], _default(field)) for field in dataclasses.fields(cls)}
         declared |= {
             name: spec if isinstance(spec, tuple) else (spec, dataclasses.MISSING) for name, spec in extras.items()
         }

@@ -1,7 +1,7 @@
 """The kinds of value that messages hold. Every entrance checks its input against these limits."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 
@@ -37,7 +37,29 @@ PositiveAmount = Annotated[int, Meta(ge=1, le=MOST, description="In minor units.
 Count = Annotated[int, Meta(ge=0, le=MOST_UNITS)]
 Quantity = Annotated[int, Meta(ge=1, le=MOST_UNITS)]
 Time = Annotated[datetime, Meta(tz=True)]
-Method = Literal["card", "transfer", "cash_on_delivery", "invoice"]
+Note = Annotated[str, _text(0, 10_000, r"[^\x00]*", "It must not contain NUL.", long=True)]
+Locale = Annotated[
+    str, _text(0, 35, "([A-Za-z]{2,8}([-_][A-Za-z0-9]{1,8})*)?", "It must be a language tag, such as de or de-AT.")
+]
+Rate = Annotated[
+    str, _text(1, 12, r"[0-9]{1,3}(\.[0-9]{1,8})?", 'It must be a percentage as text, such as "19" or "8.875".')
+]
+Method = Annotated[
+    str, _text(1, 50, "[a-z0-9][a-z0-9_-]*", "It must be a payment method's name, such as card.", method=True)
+]
+#: Every shop has these, and may set up more.
+BUILT_IN_METHODS = ("card", "transfer", "cash_on_delivery", "invoice")
+Metadata = Annotated[
+    dict[
+        Annotated[str, _text(1, 100, f"{_PRINTABLE}*", "")],
+        Name | Annotated[int, Meta(ge=-MOST, le=MOST)] | bool,
+    ],
+    Meta(
+        max_length=100,
+        description="Up to 100 keys of 100 characters. A value is text of 1,000 characters, a whole number or a flag.",
+        extra={"must": "A key must be one line, and a value must not contain NUL."},
+    ),
+]
 
 
 def _id_in(children: str) -> Meta:

@@ -1,6 +1,6 @@
 from actors.children import Children, parent
 from actors.machine import StatusField
-from actors.models.actor import Actor, Child, ReadOnlyQuerySet
+from actors.models.actor import Actor, Appended, Child, ReadOnlyQuerySet
 from actors.models.counts import CommandCount
 from actors.models.cursors import Checkpoint, FeedCursor
 from actors.models.queues import HostedType, Letter, OutboxJob, PendingEvent, Receipt, Reply, Timer
@@ -10,6 +10,7 @@ from actors.storage.rows import ValueField
 
 __all__ = [
     "Actor",
+    "Appended",
     "Checkpoint",
     "Child",
     "Children",

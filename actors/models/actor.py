@@ -1,5 +1,6 @@
 """The base models: an actor, and a row that belongs to one."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NoReturn, Self, TypeVar
 
@@ -11,7 +12,7 @@ from django_fsm import FSMField
 
 from actors.errors import DirectWrite, Refused
 from actors.machine import StatusField
-from actors.messages import Message
+from actors.messages import Effects, Message
 from actors.models import history
 from actors.refs import Ref
 from actors.registry import ActorType, hosted
@@ -56,6 +57,16 @@ class Child(_Guarded):
     """A row that changes only under its actor's lock. Give it a `parent`, and list it in the actor's `Children`."""
 
     id = models.BigIntegerField(primary_key=True, editable=False)
+
+    class Meta:
+        abstract = True
+
+
+class Appended(_Guarded):
+    """A row that a handler adds with `Append`, and that is never changed. It brings its own primary key."""
+
+    #: The actor's version that added it.
+    version = models.BigIntegerField(editable=False)
 
     class Meta:
         abstract = True
@@ -111,6 +122,10 @@ class Actor(_Guarded, _Takes[M]):
     def backoff(cls, attempts: int) -> timedelta:
         """The pause after a queued message has failed so many times. Its key waits meanwhile."""
         return timedelta(seconds=0.1 * 2**attempts)
+
+    def around_handler(self, handler: Callable[..., Effects | None], message: Any, *needed: Any) -> Effects | None:
+        """Runs each handler, with its transition and hooks. Override it for what must follow every one of them."""
+        return handler(self, message, *needed)
 
     def force_status(self, status: str) -> None:
         """In a handler, set the status past the machine. The version is marked as forced in the history."""

@@ -1,5 +1,6 @@
 """The statements on one actor type's own tables, built once from its model."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -97,10 +98,15 @@ def _checked(table: Table) -> str:
                or (select case {" ".join(cases)} else true end from (select {row}) _row)"""
 
 
+@cache
+def insert_into(table: Table) -> Statement:
+    return Statement(f"insert {table.model._meta.label_lower}", _insert(table, table.quoted, _records(table)))
+
+
 class ChildStatements:
     def __init__(self, table: Table) -> None:
         name = table.model._meta.label_lower
-        self.insert = Statement(f"insert {name}", _insert(table, table.quoted, _records(table)))
+        self.insert = insert_into(table)
         self.update = Statement(
             f"update {name}", f"with new as (select * from {_records(table)}) {_update(table, 'new')}"
         )

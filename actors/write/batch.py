@@ -190,7 +190,7 @@ class Batch:
         arguments = [self._borrow(group, slot, actor, others) for group in needed]
         self.chain[-1:-1] = others
         self.sender = command.by
-        returned = handler.call(actor, message, *arguments)
+        returned = actor.around_handler(handler.call, message, *arguments)
         if isinstance(returned, Effect):
             raise TypeError(f"{handler.call.__qualname__} must return a list of effects. Put that one in brackets.")
         effects = list(returned or ())

@@ -10,7 +10,7 @@ import msgspec
 
 from actors import tracing
 from actors.effects import Target
-from actors.messages import DISCARD, Askable, Message
+from actors.messages import DISCARD, Askable, Message, as_requested
 from actors.registry import hosted
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class Command:
 def fingerprint(actor: str, key: object, message: Message | None) -> str:
     if isinstance(message, Askable):
         message = replace(message, reply_to=DISCARD)
-    request = [actor, key, message and message.stored_name, message]
+    request = [actor, key, message and message.stored_name, as_requested(message)]
     return hashlib.sha256(msgspec.json.encode(request, order="deterministic")).hexdigest()
 
 

@@ -5,12 +5,16 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import uuid4
 
+import msgspec
+
 from actors import effects
 from actors.errors import Failure
 from actors.machine import as_states
 from actors.messages import Address, Answer, Effect, Event, Message, Reply, ReplyTo, encode
 from actors.registry import hosted
 from actors.storage import feed_sql, outbox_sql, records, sql
+from actors.storage.actor_sql import insert_into
+from actors.storage.rows import table_of
 from actors.write.journal import Journal
 from actors.write.slots import Slot
 
@@ -24,6 +28,9 @@ def declare(journal: Journal, slot: Slot, message: Message, effect: Effect, now:
             journal.add(feed_sql.ADD_EVENTS, event)
         case effects.Job():
             _add_job(journal, slot, effect, None)
+        case effects.Append(row):
+            row.version, table = slot.state.row.version, table_of(row.__class__)
+            journal.add(insert_into(table), msgspec.structs.asdict(table.row(row, None)))
         case Reply():
             reply(journal, effect)
         case effects.SetTimer():

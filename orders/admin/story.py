@@ -88,11 +88,15 @@ def _deeds(before: Any, after: Any, changed: dict[str, Pairs]) -> Iterator[Deed]
     if before.total != after.total:
         totals = (money.show(row.total, after.currency) for row in (before, after))
         yield Deed("change", "the total from {} to {}".format(*totals))
-    forgiven = after.credited - before.credited - max(after.refunded - before.refunded, 0)
+    forgiven = _price(before) - before.total - _price(after) + after.total - max(after.refunded - before.refunded, 0)
     if forgiven > 0:
         yield Deed("lower", f"what the customer has to pay by {money.show(forgiven, after.currency)}")
     if after.deadline_at and after.deadline_at != before.deadline_at:
         yield Deed("set", f"the deadline to {moment(after.deadline_at)}")
+
+
+def _price(row: Any) -> int:
+    return int(row.balance + row.paid - row.refunded)
 
 
 def _money(changed: dict[str, Pairs], currency: str) -> Iterator[Deed]:

@@ -16,7 +16,8 @@ from orders.admin.access import shops_of, signature, user_of
 from orders.admin.fields import ShopField, ShopsForm
 from orders.admin.pages import page, paged
 from orders.models import Upload
-from orders.models.shop import METHODS
+from orders.models.shop import method_label
+from orders.values import BUILT_IN_METHODS
 
 MOST_BYTES = 100 * 2**20
 #: A file up to this size is dealt with in the request, and waits for no worker.
@@ -27,7 +28,9 @@ _OWN_OPTIONS = {name for kind in files.KINDS.values() for name in kind.options}
 class OptionsForm(ShopsForm):
     currency = forms.CharField(required=False, max_length=3, help_text="For rows that name none.")
     carrier = forms.CharField(required=False, max_length=255, help_text="For rows that name none.")
-    method = forms.ChoiceField(label="Book them as", choices=METHODS, initial="transfer")
+    method = forms.ChoiceField(
+        label="Book them as", choices=[(name, method_label(name)) for name in BUILT_IN_METHODS], initial="transfer"
+    )
     again = forms.BooleanField(label="Apply it although it has been loaded before", required=False)
     decimal = forms.ChoiceField(
         label="Decimal mark", required=False, choices=[("", "As the file shows"), (".", "1,234.50"), (",", "1.234,50")]

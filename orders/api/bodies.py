@@ -5,12 +5,12 @@ from datetime import datetime
 from functools import cache
 from itertools import starmap
 from operator import attrgetter
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, get_type_hints
 
-from msgspec import Struct
+from msgspec import Struct, defstruct
 
-from orders import models
-from orders.messages import Address, Units
+from orders import details, models
+from orders.messages import Units
 from orders.models.parts import line_amount
 from orders.status import Status
 
@@ -37,16 +37,25 @@ class Line(Struct, gc=False):
     quantity: int
     unit_price: int
     requires_shipping: bool
-    amount: int
+    discount: int
+    tax: int
+    tax_rate: str | None
+    external_id: str
+    metadata: dict[str, str | int | bool]
     shipped: int
     cancelled: int
     returned: int
     refunded: int
+    credited: int
+    amount: int
 
     @classmethod
     def of(cls, line: models.Line) -> Self:
-        ordered = line.id, line.sku, line.name, line.quantity, line.unit_price, line.requires_shipping
-        return cls(*ordered, line_amount(line), line.shipped, line.cancelled, line.returned, line.refunded)
+        values: tuple[Any, ...] = (*_line_fields(line), line_amount(line))
+        return cls(*values)
+
+
+_line_fields = attrgetter(*Line.__struct_fields__[:-1])
 
 
 class Payment(_Copy):
@@ -68,6 +77,8 @@ class Refund(_Copy):
     provider: str
     reference: str
     requested_at: datetime
+    chargeback: bool
+    unexplained: int
 
 
 class Hold(_Copy):
@@ -89,28 +100,38 @@ class Shipment(_Copy):
     tracking_status: str
 
 
-class Order(Struct):
+class _Figures(Struct):
     id: int
     reference: str
     status: Status
     version: int
     currency: str
     payment_method: str
+    prices_include_tax: bool
     shipping: int
+    shipping_discount: int
+    shipping_tax: int
+    shipping_tax_rate: str | None
     tax: int
     discount: int
     total: int
+    credited: int
+    written_off: int
     paid: int
     refunded: int
     due: int
     owed: int
     deadline_at: datetime | None
     payment_url: str | None
+    payment_metadata: dict[str, str]
     created_at: datetime
     updated_at: datetime
-    email: str
-    name: str
-    shipping_address: Address | None
+
+
+_Described: Any = defstruct("_Described", list(get_type_hints(details.Details).items()), bases=(_Figures,))
+
+
+class Order(_Described):  # type: ignore[misc]
     lines: list[Line]
     payments: list[Payment]
     refunds: list[Refund]
@@ -134,8 +155,24 @@ class Order(Struct):
         return cls(*values)
 
 
-_own_fields = attrgetter(*Order.__struct_fields__[: Order.__struct_fields__.index("email")])
-_customer_fields = attrgetter("email", "name", "shipping_address")
+_own_fields = attrgetter(*_Figures.__struct_fields__)
+_customer_fields = attrgetter(*details.NAMES)
+
+
+class Entry(_Copy):
+    """A positive amount raises what is due, and a negative one lowers it. The tax is part of the amount."""
+
+    number: int
+    kind: models.Entry.Kind
+    amount: int
+    tax: int
+    tax_rate: str | None
+    line: int | None
+    shipping: bool
+    method: str
+    cause: int | None
+    at: datetime
+    version: int
 
 
 class Stock(Struct):

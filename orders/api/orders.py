@@ -14,7 +14,7 @@ from orders.api import bodies
 from orders.api.base import EXPECTED, Endpoint, Number, json_response
 from orders.api.openapi import operation
 from orders.messages import Create
-from orders.models import Order, Status
+from orders.models import Entry, Order, Status
 from orders.validation import Reader
 from orders.values import LARGEST_ID, Key, Short
 
@@ -82,6 +82,16 @@ class History(Endpoint):
             raise no_such_order()
         versions = [bodies.Version(version, command, source or None, *rest) for version, command, source, *rest in rows]
         return json_response(bodies.Results(versions))
+
+
+class Journal(Endpoint):
+    @operation("get_journal", bodies.Results[bodies.Entry])
+    def get(self, request: Request, id: int) -> HttpResponse:
+        """List the entries behind an order's figures, oldest first. Their amounts add up to `due` less `owed`."""
+        if not Order.objects.filter(tenant=self.holder.shop, id=id).exists():
+            raise no_such_order()
+        entries = Entry.objects.filter(order=id).order_by("number").values_list(*bodies.Entry.__struct_fields__)
+        return json_response(bodies.Results([bodies.Entry(*entry) for entry in entries]))
 
 
 def command_endpoint(message: type[Message]) -> Any:

@@ -26,6 +26,7 @@ one_order = [
     *(path(f"{name}/", orders.command_endpoint(message)) for name, message in Order.actor_type.commands.items()),
     path("charge/", charge.ChargeCard.as_view()),
     path("history/", orders.History.as_view()),
+    path("journal/", orders.Journal.as_view()),
 ]
 public: dict[str, list[type]] = {"authentication_classes": [], "permission_classes": []}
 

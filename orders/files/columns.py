@@ -34,7 +34,7 @@ LINE_PAST = {
     **dict.fromkeys(LINE_UNITS.values(), Holds.COUNT),
     "line_parcels": Holds.TEXT,
 }
-ORDER_MONEY = ("shipping", "tax", "discount", "total", "paid", "refunded", "credited")
+ORDER_MONEY = ("shipping", "tax", "discount", "total", "paid", "refunded", "credited", "written_off")
 #: On an order's first row only, so that a column can be summed.
 ONCE = {
     **dict.fromkeys(ORDER_MONEY, Holds.MONEY),

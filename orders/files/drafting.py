@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 from orders import money
 from orders.files import columns, entries
@@ -12,10 +12,10 @@ from orders.files.rows import EMAIL, SHORT, Row, currency_code, quoted
 from orders.messages import Address, NewLine
 from orders.rules.past import Import, PastLine, PastParcel
 from orders.status import Status
-from orders.values import Method
+from orders.values import BUILT_IN_METHODS
 
 _STATES = {simplified(state): state for state in Status} | {"canceled": Status.CANCELLED}
-_METHODS = {simplified(method): method for method in get_args(Method)}
+_METHODS = {simplified(method): method for method in BUILT_IN_METHODS}
 _ORDER_FIELDS = {*columns.HEAD, *columns.ONCE, *columns.SHORTHAND}
 
 
@@ -100,7 +100,12 @@ def new_line(row: Row, currency: str, least: int = 1) -> NewLine:
 
 
 def total_of(order: Import) -> int:
-    return sum([line.quantity * line.unit_price for line in order.lines]) + order.shipping + order.tax - order.discount
+    return (
+        sum([line.quantity * line.unit_price for line in order.lines])
+        + order.shipping
+        + (order.tax or 0)
+        - (order.discount or 0)
+    )
 
 
 def draft(rows: list[Row], head: Head) -> Import:
@@ -109,16 +114,25 @@ def draft(rows: list[Row], head: Head) -> Import:
     past = [_past(row, currency) for row in rows] if has_past else []
     # An edit can leave a line with no units, which only an export has.
     least = 0 if "line_credited" in rows[0].cells else 1
+    lines = [
+        replace(
+            new_line(row, currency, least),
+            tax=row.money("line_tax", currency),
+            discount=row.money("line_discount", currency) or 0,
+        )
+        for row in rows
+    ]
     order = Import(
         **head.common(),
-        lines=[new_line(row, currency, least) for row in rows],
+        lines=lines,
         past=past,
         status=head.choice("status", _STATES, Status.NEW),
         payment_method=head.choice("payment_method", _METHODS, "card"),
-        tax=_stated_or_sum(head.money("tax"), (line.tax for line in past)),
-        discount=_stated_or_sum(head.money("discount"), (line.discount for line in past)),
+        tax=_stated_or_sum(head.money("tax"), (line.tax for line in lines)),
+        discount=_stated_or_sum(head.money("discount"), (line.discount for line in lines)),
         paid=head.money("paid"),
         credited=head.money("credited"),
+        written_off=head.money("written_off") or 0,
         shipping_credited=head["shipping_credited"].flag("shipping_credited"),
         erased=head["erased"].flag("erased"),
         payments=head.entries("payments"),
@@ -137,8 +151,7 @@ def _past(row: Row, currency: str) -> PastLine:
     stated: dict[str, Any] = {
         name: row.count(column) for name, column in columns.LINE_UNITS.items() if column in row.cells
     }
-    for name, column in columns.LINE_MONEY.items():
-        stated[name] = row.money(column, currency)
+    stated["credited"] = row.money("line_credited", currency)
     return PastLine(**stated, parcels=row.read("line_parcels", entries.read_units))
 
 
@@ -146,8 +159,8 @@ def _checked_against_total(order: Import, head: Head) -> Import:
     stated = head.money("total")
     if stated is None or stated == (total := total_of(order)):
         return order
-    if stated == total - order.tax and "line_credited" not in head["total"].cells:
+    if stated == total - (order.tax or 0) and "line_credited" not in head["total"].cells:
         # The prices include the tax.
-        return replace(order, tax=0, past=[replace(line, tax=None) for line in order.past])
+        return replace(order, prices_include_tax=True)
     shown = money.show(total, order.currency)
     raise head["total"].wrong("total", f"The lines, shipping and tax, less the discount, come to {shown}.")

@@ -1,5 +1,6 @@
 from orders.models.bulk import BulkChunk, BulkResult, BulkRun
 from orders.models.claim import PaymentClaim
+from orders.models.entry import Entry
 from orders.models.figures import OrdersPlaced, TimeInState
 from orders.models.files import LoadedRow, UnmatchedPayment
 from orders.models.order import Order
@@ -17,6 +18,7 @@ __all__ = [
     "BulkResult",
     "BulkRun",
     "Customer",
+    "Entry",
     "Hold",
     "IncomingMessage",
     "Line",

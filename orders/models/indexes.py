@@ -7,7 +7,7 @@ from django.db.models.lookups import Exact
 from orders.status import AWAITING_PAYMENT, NEW, all_but
 
 # PostgreSQL takes `sign(x) = 1` to be rare, whereas for `x > 0` it would expect a third of all rows, and scan.
-_BALANCE = Sign(F("total") - F("credited") - F("paid") + F("refunded"))
+_BALANCE = Sign(F("balance"))
 _PAST_WAITING = Q(status__in=all_but(NEW, AWAITING_PAYMENT))
 DUE, OWED = Q(Exact(_BALANCE, 1)) & _PAST_WAITING, Q(Exact(_BALANCE, -1)) & _PAST_WAITING
 UNSETTLED = DUE | OWED

@@ -1,7 +1,11 @@
 """The order's lifecycle: every message that it takes, in which states, and where each leads.
 
+After each handler, `rules/settling.py` refunds, holds and moves on as need be.
 What providers report is in `reports.py`.
 """
+
+from collections.abc import Callable
+from typing import Any
 
 from django.db import models
 from django.db.models import F, Q
@@ -9,12 +13,26 @@ from django.db.models import F, Q
 from actors import Effects, Ignore, When, creates, now, on_enter, on_exit, receives, sender, transition
 from actors.models import StatusField
 from actors.moves import Move
-from orders import events, messages, refusals
+from orders import details, events, messages, refusals
 from orders.jobs import SyncCheckout
 from orders.models.indexes import UNSETTLED
 from orders.models.parts import Hold, Refund, Shipment
 from orders.models.reports import ReportedOrder
-from orders.rules import guards, holds, importing, inventory, ledger, moving, parcels, payments, pricing
+from orders.rules import (
+    cash,
+    credits,
+    guards,
+    holds,
+    importing,
+    inventory,
+    mails,
+    moving,
+    parcels,
+    payments,
+    refunds,
+    sales,
+    settling,
+)
 from orders.rules.inventory import Shelf, with_stock
 from orders.rules.lookup import find, pick
 from orders.status import (
@@ -61,29 +79,43 @@ class Order(ReportedOrder):
         ]
         constraints = [
             models.CheckConstraint(
-                condition=Q(refunded__range=(0, F("paid")), credited__range=(0, F("total"))),
+                condition=Q(
+                    refunded__range=(0, F("paid")),
+                    written_off__gte=0,
+                    # The customer ends up paying something between nothing and the total less the write-offs.
+                    balance__range=(
+                        F("refunded") - F("paid"),
+                        F("total") - F("written_off") + F("refunded") - F("paid"),
+                    ),
+                ),
                 name="orders_money_adds_up",
             )
         ]
+
+    def around_handler(self, handler: Callable[..., Effects | None], message: Any, *needed: Any) -> Effects:
+        before = settling.Before(self.status, self.balance, self.refunded)
+        effects = handler(self, message, *needed) or []
+        return settling.settle(self, before, message, effects, needed[0] if needed else {})
 
     # Intake
 
     @creates
     def create(self, msg: messages.Create) -> Effects:
-        pricing.fill(self, msg)
-        return [events.Created(self.key, self.currency, self.total)]
+        return [sales.take_in(self, msg)]
 
     @creates
     def import_past(self, msg: importing.Import) -> Effects:
         return importing.restore(self, msg) + payments.claim_imported(self)
 
     @with_stock
-    @transition(status, NEW, AWAITING_PAYMENT)
+    @transition(status, NEW, When(guards.nothing_due, PAID, otherwise=AWAITING_PAYMENT))
     def request_payment(self, msg: messages.RequestPayment, shelf: Shelf) -> Effects:
+        inventory.reserve(self, shelf)
+        if not self.due:
+            return []
         deadline = msg.deadline_at or now() + self.shop.payment_window(self.payment_method)
         timers = payments.set_deadline(self, deadline)
-        inventory.reserve(self, shelf)
-        asking = payments.open_checkout(self) + ledger.mail(self, "payment_request")
+        asking = payments.open_checkout(self) + mails.send(self, "payment_request")
         return [events.PaymentRequested(self.due, deadline), *timers, *asking]
 
     @transition(status, AWAITING_PAYMENT)
@@ -94,7 +126,7 @@ class Order(ReportedOrder):
 
     @transition(status, AWAITING_PAYMENT)
     def remind(self, msg: messages.Remind) -> Effects:
-        return [] if guards.overdue(self) else ledger.mail(self, "reminder")
+        return [] if guards.overdue(self) else mails.send(self, "reminder")
 
     @on_exit(AWAITING_PAYMENT)
     def stop_waiting(self) -> Effects:
@@ -113,53 +145,65 @@ class Order(ReportedOrder):
     @with_stock
     @transition(status, UNPAID, PAID)
     def pay(self, msg: messages.Pay, shelf: Shelf) -> Effects:
-        return payments.pay_exactly(self, msg, shelf)
+        return payments.pay_exactly(self, msg)
 
     @with_stock
     @transition(status, UNPAID, When(guards.covered, PAID))
     @transition(status, all_but(*UNPAID))
     def record_payment(self, msg: messages.RecordPayment, shelf: Shelf) -> Effects:
-        return payments.take(self, shelf, msg.amount, msg.method, msg.reference, at=msg.received_at) + self.onward()
+        return payments.take(self, msg.amount, msg.method, msg.reference, at=msg.received_at)
 
     @with_stock
     @transition(status, UNPAID, When(guards.covered, PAID))
     @transition(status, all_but(*UNPAID))
     def carry_in(self, msg: messages.CarryIn, shelf: Shelf) -> Effects:
-        return payments.take(self, shelf, msg.amount, "carried", msg.reference, msg.provider)
+        return payments.take(self, msg.amount, "carried", msg.reference, msg.provider)
 
     @with_stock
     @transition(status, UNPAID, When(guards.covered, PAID), conditions=[guards.money_due, guards.payment_booked])
     @transition(status, [PAID, *SENT, RETURNED], conditions=[guards.money_due])
     def write_off(self, msg: messages.WriteOff, shelf: Shelf) -> Effects:
-        return payments.write_off(self, msg, shelf) + self.onward()
+        return payments.write_off(self, msg)
 
     @transition(status, EVERY_STATE, conditions=[guards.payment_booked])
     def void_payment(self, msg: messages.VoidPayment) -> Effects:
-        return payments.void(self, find(self.payments, msg.payment, "payment"), msg.reason)
+        return payments.void(self, find(self.payments, msg.payment, "payment"))
+
+    @with_stock
+    @transition(status, UNPAID, When(guards.covered, PAID))
+    def complete_payment(self, msg: messages.CompletePayment, shelf: Shelf) -> Effects:
+        return []
 
     @on_enter(PAID)
     def announce_paid(self) -> Effects:
-        return [events.Paid(self.paid), *ledger.mail(self, "paid")]
+        return [events.Paid(self.paid), *mails.send(self, "paid")]
 
     # Money out
 
     @with_stock
-    @transition(status, UNPAID, When(guards.covered, PAID), conditions=[guards.money_kept])
-    @transition(status, all_but(*UNPAID), conditions=[guards.money_kept])
+    @transition(status, EVERY_STATE, conditions=[guards.money_kept])
     def refund(self, msg: messages.Refund, shelf: Shelf) -> Effects:
-        return payments.refund(self, msg, shelf) + self.onward()
+        return refunds.refund(self, msg, shelf)
+
+    @with_stock
+    @transition(status, all_but(CANCELLED), conditions=[guards.something_to_credit])
+    def credit(self, msg: messages.Credit, shelf: Shelf) -> Effects:
+        return refunds.credit(self, msg, shelf)
+
+    @with_stock
+    @transition(status, EVERY_STATE, conditions=[guards.refund_unexplained])
+    def explain_refund(self, msg: messages.ExplainRefund, shelf: Shelf) -> Effects:
+        return refunds.explain(self, msg, shelf)
 
     @transition(status, EVERY_STATE, conditions=[guards.refund_awaits_staff])
     def confirm_refund(self, msg: messages.ConfirmRefund) -> Effects:
-        refund = ledger.staff_refund(self, msg.refund)
+        refund = refunds.awaiting_staff(self, msg.refund)
         refund.reference = msg.reference
-        return ledger.conclude(self, refund, Refund.Status.SUCCEEDED)
+        return cash.conclude(self, refund, Refund.Status.SUCCEEDED)
 
-    @with_stock
-    @transition(status, UNPAID, When(guards.covered, PAID), conditions=[guards.refund_awaits_staff])
-    @transition(status, all_but(*UNPAID), conditions=[guards.refund_awaits_staff])
-    def fail_refund(self, msg: messages.FailRefund, shelf: Shelf) -> Effects:
-        return payments.fail_refund(self, ledger.staff_refund(self, msg.refund), shelf) + self.onward()
+    @transition(status, EVERY_STATE, conditions=[guards.refund_awaits_staff])
+    def fail_refund(self, msg: messages.FailRefund) -> Effects:
+        return cash.conclude(self, refunds.awaiting_staff(self, msg.refund), Refund.Status.FAILED)
 
     # Cancelling
 
@@ -189,15 +233,15 @@ class Order(ReportedOrder):
         for line, units in picked:
             line.shipped += units
         shipment = parcels.send(self, picked, msg.carrier, msg.tracking_number)
-        told = ledger.mail(self, "shipped", shipment=shipment.id)
+        told = mails.send(self, "shipped", shipment=shipment.id)
         return told if guards.all_sent(self) else [parcels.sent(shipment), *told]
 
     @with_stock
     @transition(status, TO_SHIP, SHIPPED, conditions=[guards.held_only_for_the_remainder, guards.partly_shipped])
     def cancel_remainder(self, msg: messages.CancelRemainder, shelf: Shelf) -> Effects:
-        owed, dropped = self.owed, pick(self, None, "to_ship", "dropped")
-        ledger.credit_units(self, dropped)
-        return parcels.drop(self, dropped, shelf) + ledger.settle(self, owed, msg.reason) + holds.release_all(self)
+        dropped = pick(self, None, "to_ship", "dropped")
+        credits.credit_units(self, dropped)
+        return parcels.drop(self, dropped, shelf) + holds.release_all(self)
 
     @on_enter(SHIPPED)
     def announce_shipped(self) -> Effects:
@@ -224,7 +268,7 @@ class Order(ReportedOrder):
         shipment = parcels.open_parcel(self, msg.shipment)
         parcels.renumber(shipment, msg.carrier, msg.tracking_number)
         corrected = events.TrackingCorrected(shipment.id, shipment.carrier, shipment.tracking_number)
-        return [corrected, *ledger.mail(self, "shipped", shipment=shipment.id)]
+        return [corrected, *mails.send(self, "shipped", shipment=shipment.id)]
 
     @with_stock
     @transition(status, [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way, guards.not_held])
@@ -234,12 +278,12 @@ class Order(ReportedOrder):
         inventory.consume(picked, shelf, reserved=False)
         shipment = parcels.send(self, picked, msg.carrier, msg.tracking_number)
         shipment.replaces = msg.shipment
-        told = ledger.mail(self, "shipped", shipment=shipment.id)
+        told = mails.send(self, "shipped", shipment=shipment.id)
         return [events.ParcelLost(msg.shipment), parcels.sent(shipment), *told]
 
     @transition(status, [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way])
     def refund_parcel(self, msg: messages.RefundParcel) -> Effects:
-        return parcels.refund_lost(self, msg.shipment) + self.onward()
+        return parcels.refund_lost(self, msg.shipment)
 
     # Returns
 
@@ -247,33 +291,17 @@ class Order(ReportedOrder):
     @transition(status, SENT, When(guards.all_back, RETURNED), conditions=[guards.something_out])
     @transition(status, TO_SHIP, conditions=[guards.something_out])
     def receive_return(self, msg: messages.ReceiveReturn, shelf: Shelf) -> Effects:
-        if msg.shipment is None:
-            picked = pick(self, msg.lines, "out", "returned")
-        elif msg.lines is None:
-            picked = parcels.give_up(self, msg.shipment, Shipment.Status.RETURNED)
-        else:
-            raise refusals.invalid("lines", "Name either lines or a parcel.")
-        effects = parcels.take_back(self, picked, refund=msg.refund, refused=msg.shipment is not None)
-        effects += inventory.restock(picked, shelf) if msg.restock else []
+        picked = parcels.take_back(self, msg)
         received = events.ReturnReceived({line.id: units for line, units in picked}, msg.restock)
-        return [received, *effects, *self.onward()]
+        return [received, *inventory.restock(picked if msg.restock else [], shelf)]
 
     @on_enter(RETURNED)
     def announce_returned(self) -> Effects:
-        # Nobody is chased for goods that are all back, or for their shipping.
-        kept = sum(line.value_of(line.refundable) for line in self.lines if not line.requires_shipping)
-        ledger.credit(self, max(self.due - kept, 0))
         for shipment in self.open_parcels:
             shipment.status = Shipment.Status.LOST.value
         return [events.Returned(), *holds.release_all(self)]
 
     # Moving on by itself, when nothing is left to do in a state
-
-    @on_enter(ACCEPTED)
-    @on_enter(PAID)
-    @on_enter(SHIPPED)
-    def onward(self) -> Effects:
-        return parcels.onward(self)
 
     @transition(status, TO_SHIP, When(guards.all_sent, SHIPPED))
     @transition(status, SHIPPED, When(guards.all_arrived, DELIVERED))
@@ -305,7 +333,7 @@ class Order(ReportedOrder):
             raise refusals.NotOnHold("That hold has been released already.")
         if hold.kind == Hold.Kind.STOCK:
             inventory.reserve(self, shelf)
-        return holds.release(hold) + self.onward()
+        return holds.release(hold)
 
     @with_stock
     @receives
@@ -316,24 +344,20 @@ class Order(ReportedOrder):
 
     @transition(status, [*OPEN, SHIPPED], conditions=[guards.customer_known])
     def edit_address(self, msg: messages.EditAddress) -> Effects:
-        old = self.customer
-        email, name = old.email if msg.email is None else msg.email, old.name if msg.name is None else msg.name
-        pricing.describe_customer(self, email, name, msg.shipping_address or old.shipping_address)
+        sales.describe_customer(self, **{name: value for name, value in vars(msg).items() if value is not None})
+        sales.follow_country(self)
         return [events.Edited(self.total)]
 
     @with_stock
-    @transition(status, UNPAID, When(guards.covered, PAID))
-    @transition(status, PAID)
+    @transition(status, [*UNPAID, PAID])
     def edit_lines(self, msg: messages.EditLines, shelf: Shelf) -> Effects:
-        owed = self.owed
-        pricing.requantify(self, msg.lines)
+        sales.requantify(self, msg.lines)
         effects = [events.Edited(self.total), *inventory.release_surplus(self, shelf)]
-        if self.status == PAID or guards.covered(self):
+        if self.status == PAID:
             effects += inventory.reserve_or_hold(self, shelf)
-        elif self.status != NEW:
+        elif self.status != NEW and not guards.covered(self):
             inventory.reserve(self, shelf)
-        effects += ledger.settle(self, owed, msg.reason or "The order was changed.") + ledger.hold_for_balance(self)
-        return effects + ledger.hold_if_all_refunded(self) + self.onward()
+        return effects
 
     @receives
     def add_note(self, msg: messages.AddNote) -> Effects:
@@ -341,8 +365,10 @@ class Order(ReportedOrder):
 
     @receives
     def erase(self, msg: messages.Erase) -> Effects:
-        pricing.describe_customer(self, "", "", None)
+        sales.describe_customer(self, **details.erased())
         self.customer.erased = True
+        for line in self.lines:
+            line.metadata = {}
         for hold in self.holds:
             hold.reason = ""
         for refund in self.refunds:

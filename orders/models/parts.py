@@ -1,5 +1,7 @@
 """An order's child rows. They change only under the order's lock."""
 
+import secrets
+
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import F, Q
@@ -7,16 +9,24 @@ from django.db.models.functions import Least, Upper
 from django.db.models.lookups import GreaterThanOrEqual
 
 from actors.models import Child, ValueField, parent
-from orders.messages import Address, Units
+from orders.details import Address
+from orders.messages import Units
 
 
 class Customer(Child):
-    """Personal details, apart from the row that every command rewrites and every version copies."""
+    """The order's `Details`, apart from the row that every command rewrites and every version copies."""
 
     order = parent("orders.Order")
     email = models.TextField(blank=True)
     name = models.TextField(blank=True)
     shipping_address = ValueField(Address, null=True)
+    billing_address = ValueField(Address, null=True)
+    shipping_method = models.TextField(blank=True, default="")
+    note = models.TextField(blank=True, default="")
+    vat_id = models.TextField(blank=True, default="")
+    customer_id = models.TextField(blank=True, default="")
+    locale = models.TextField(blank=True, default="")
+    metadata = ValueField(dict[str, str | int | bool], default=dict)
     #: The reference, e-mail and name, folded for searching.
     search = models.TextField()
     erased = models.BooleanField(default=False)
@@ -35,7 +45,7 @@ def left_to_ship(line: "Line") -> int:
 
 def line_amount(line: "Line") -> int:
     """What the customer is charged for the whole line."""
-    return line.quantity * line.unit_price + line.tax - line.discount
+    return line.quantity * line.unit_price - line.discount + (0 if line.tax_included else line.tax)
 
 
 class Line(Child):
@@ -44,9 +54,14 @@ class Line(Child):
     name = models.TextField(blank=True)
     quantity = models.IntegerField()
     unit_price = models.BigIntegerField()
-    #: This line's shares of the order's tax and discount.
+    #: Its own tax and discount, with its shares of those that were given only for the whole order.
     tax = models.BigIntegerField(default=0)
     discount = models.BigIntegerField(default=0)
+    tax_rate = models.TextField(null=True)
+    #: The order's `prices_include_tax`, so that a line can tell its own amount.
+    tax_included = models.BooleanField(default=False)
+    external_id = models.TextField(blank=True, default="")
+    metadata = ValueField(dict[str, str | int | bool], default=dict)
     #: Once it has been edited, the quantity, tax and discount that it was ordered with.
     ordered = ValueField(tuple[int, int, int], null=True)
     requires_shipping = models.BooleanField(default=True)
@@ -58,9 +73,13 @@ class Line(Child):
     returned = models.IntegerField(default=0)
     #: Units that were shipped, never arrived, and were not sent again.
     lost = models.IntegerField(default=0)
-    #: Units that the customer no longer pays for, and what they were worth.
+    #: Units that the customer no longer pays for.
     refunded = models.IntegerField(default=0)
+    #: The sums of the line's credit entries.
     credited = models.BigIntegerField(default=0)
+    credited_tax = models.BigIntegerField(default=0)
+    #: The part of `credited` that stands for no whole unit: what was still due for units that came back unpaid.
+    waived = models.BigIntegerField(default=0)
 
     class Meta:
         default_permissions = ()
@@ -108,8 +127,13 @@ class Line(Child):
         return self.quantity - self.refunded
 
     def value_of(self, units: int) -> int:
-        """What that many more units refund. The last unit gets what rounding has left over."""
-        return max(self.amount - self.credited, 0) * units // self.refundable if units else 0
+        """What that many more units are worth. The last unit gets what rounding has left over."""
+        return max(self.amount - self.credited + self.waived, 0) * units // self.refundable if units else 0
+
+    @property
+    def back_unrefunded(self) -> int:
+        """Units that came back or got lost and were not refunded. It is negative if refunded units are still out."""
+        return self.returned + self.lost - (self.refunded - self.cancelled)
 
 
 class Payment(Child):
@@ -123,11 +147,17 @@ class Payment(Child):
     #: The provider itself reported it for this order, so it is no mistake.
     confirmed = models.BooleanField(default=False)
     voided = models.BooleanField(default=False)
+    #: The number of its entry in the journal.
+    entry = models.IntegerField(null=True)
 
     class Meta:
         default_permissions = ()
         indexes = [models.Index(fields=["reference"], condition=Q(reference__gt=""), name="orders_payment_reference")]
         constraints = [models.CheckConstraint(condition=Q(amount__gt=0), name="orders_payment_positive")]
+
+
+def refund_token() -> int:
+    return secrets.randbelow(10**15)
 
 
 class Refund(Child):
@@ -141,6 +171,8 @@ class Refund(Child):
         WITHDRAWN = "withdrawn"
         #: The money went to a reorder.
         CARRIED = "carried"
+        #: A chargeback that the shop has won back on appeal.
+        REVERSED = "reversed"
 
     order = parent("orders.Order")
     payment = models.BigIntegerField()
@@ -154,15 +186,28 @@ class Refund(Child):
     reference = models.TextField(blank=True)
     requested_at = models.DateTimeField()
     settled_at = models.DateTimeField(null=True)
+    #: What a provider knows it by. Unlike its id, it is not given out again after a restore.
+    token = models.BigIntegerField(default=refund_token)
+    #: The customer's bank took it back in a dispute.
+    chargeback = models.BooleanField(default=False)
+    #: By how much it lowered the price, or for a chargeback what was written off. That is undone if it is.
+    credit = models.BigIntegerField(default=0)
+    #: How much of it was made elsewhere, for a purpose that staff have yet to give.
+    unexplained = models.BigIntegerField(default=0)
+    #: The number of its entry in the journal.
+    entry = models.IntegerField(null=True)
 
     class Meta:
         default_permissions = ()
-        indexes = [models.Index(fields=["requested_at"], condition=Q(status="requested"), name="orders_refund_open")]
+        indexes = [
+            models.Index(fields=["requested_at"], condition=Q(status="requested"), name="orders_refund_open"),
+            models.Index(fields=["requested_at"], condition=Q(unexplained__gt=0), name="orders_refund_unexplained"),
+        ]
         constraints = [models.CheckConstraint(condition=Q(amount__gt=0), name="orders_refund_positive")]
 
     @property
     def counts(self) -> bool:
-        return self.status not in (self.Status.FAILED, self.Status.WITHDRAWN)
+        return self.status not in (self.Status.FAILED, self.Status.WITHDRAWN, self.Status.REVERSED)
 
     @property
     def awaits_staff(self) -> bool:
@@ -226,8 +271,9 @@ class Hold(Child):
     kind = models.TextField(choices=Kind)
     reason = models.TextField()
     owner = models.TextField()
-    #: The provider's id for a dispute.
+    #: The provider's id for a dispute, and the furthest `DisputeState` that it has reported.
     reference = models.TextField(blank=True)
+    stage = models.TextField(blank=True, default="")
     placed_at = models.DateTimeField()
     released_at = models.DateTimeField(null=True)
 

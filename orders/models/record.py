@@ -4,29 +4,51 @@ from functools import cached_property
 
 from django.db import models
 
-from actors.models import Actor, Children
+from actors.models import Actor, Children, ValueField
 from orders.messages import OrderMessage
+from orders.models.entry import Entry
 from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment, left_to_ship
-from orders.models.shop import METHODS, Shop, shop_of
+from orders.models.shop import Shop, shop_of
+
+TOKEN_KEY = "orderkeep_token"
 
 
 class OrderRecord(Actor[OrderMessage]):
     status: str
 
     currency = models.TextField()
-    payment_method = models.TextField(choices=METHODS)
+    payment_method = models.TextField()
+    #: Stands for the order outside the database. Its id alone would be given out again after a restore.
+    token = models.TextField(default="")
+    #: Where the sale counts for tax: the country of the shipping address, or else of the billing address.
+    country = models.TextField(default="")
+    prices_include_tax = models.BooleanField(default=False)
     shipping = models.BigIntegerField(default=0)
+    shipping_discount = models.BigIntegerField(default=0)
+    shipping_tax = models.BigIntegerField(default=0)
+    shipping_tax_rate = models.TextField(null=True)
+    shipping_credited = models.BooleanField(default=False)
+    #: These two are totals over the lines and the shipping.
     tax = models.BigIntegerField(default=0)
     discount = models.BigIntegerField(default=0)
+
+    #: What staff have taken off the price by amount. It counts as far as there is a price left to take it off.
+    goodwill = models.BigIntegerField(default=0)
+    #: What refunds made elsewhere take off the price in the same way, until a return or the like counts them.
+    advanced = models.BigIntegerField(default=0)
+
+    # Sums of the journal, so that no command has to read it. Only `rules.journal` changes them.
+    entry_count = models.IntegerField(default=0)
     total = models.BigIntegerField(default=0)
-    #: The part of the total that the customer no longer has to pay: cancelled, refunded or written off.
-    credited = models.BigIntegerField(default=0)
-    #: The part of that which was written off. Money that still comes pays it after all.
     written_off = models.BigIntegerField(default=0)
-    shipping_credited = models.BooleanField(default=False)
     paid = models.BigIntegerField(default=0)
-    #: Includes the refunds under way.
+    #: Includes chargebacks, and the refunds under way.
     refunded = models.BigIntegerField(default=0)
+    #: Of all entries: what is due, or with a minus what is owed.
+    balance = models.BigIntegerField(default=0)
+    #: The credits that belong to no line or shipping, as an amount and its tax for each rate. No rate is "".
+    apportioned = ValueField(dict[str, tuple[int, int]], null=True)
+
     deadline_at = models.DateTimeField(null=True)
     #: Where the customer can pay, while a provider is waiting for that.
     payment_url = models.TextField(null=True)
@@ -61,17 +83,36 @@ class OrderRecord(Actor[OrderMessage]):
     @property
     def due(self) -> int:
         """What the customer still has to pay."""
-        return max(self.total - self.credited - self.paid + self.refunded, 0)
+        return max(self.balance, 0)
 
     @property
     def owed(self) -> int:
         """What the shop has to pay back and has no refund under way for. Only a failed refund leaves any."""
-        return max(self.paid - self.refunded - self.total + self.credited, 0)
+        return max(-self.balance, 0)
 
     @property
-    def shipping_value(self) -> int:
-        """What shipping refunds. It is less than `shipping` if the discount outweighed the lines."""
-        return 0 if self.shipping_credited else self.total - sum(line.amount for line in self.lines)
+    def price(self) -> int:
+        """What the customer ends up paying: the total, less credits and write-offs."""
+        return self.balance + self.paid - self.refunded
+
+    @property
+    def credited(self) -> int:
+        return self.total - self.written_off - self.price
+
+    @property
+    def shipping_amount(self) -> int:
+        """What the customer is charged for the shipping."""
+        return self.shipping - self.shipping_discount + (0 if self.prices_include_tax else self.shipping_tax)
+
+    @property
+    def payment_metadata(self) -> dict[str, str]:
+        """What the shop's own checkout copies onto its payment, to say that the money is for this order."""
+        return {TOKEN_KEY: self.token}
+
+    @cached_property
+    def new_entries(self) -> list[Entry]:
+        """What the message in hand has added to the journal."""
+        return []
 
     @property
     def open_holds(self) -> list[Hold]:

@@ -3,7 +3,7 @@
 from actors import Effects, Ignore, When, receives, transition
 from orders import facts
 from orders.models.record import OrderRecord
-from orders.rules import guards, parcels, payments, reported, tracking
+from orders.rules import guards, payments, reported, tracking
 from orders.rules.inventory import Shelf, with_stock
 from orders.status import AWAITING_PAYMENT, CANCELLED, DELIVERED, PAID, SHIPPED, UNPAID, all_but
 
@@ -16,7 +16,7 @@ class ReportedOrder(OrderRecord):
     @transition("status", UNPAID, When(guards.covered, PAID))
     @transition("status", all_but(*UNPAID))
     def payment_confirmed(self, msg: facts.PaymentConfirmed, shelf: Shelf) -> Effects:
-        return msg.answered(reported.confirm_payment(self, msg, shelf) + parcels.onward(self))
+        return msg.answered(reported.confirm_payment(self, msg))
 
     @with_stock
     @transition("status", AWAITING_PAYMENT, CANCELLED)
@@ -26,15 +26,13 @@ class ReportedOrder(OrderRecord):
             return msg.answered([Ignore(f"The order is {self.status}, and not waiting for this payment.")])
         return msg.answered(payments.wind_up(self, msg.reason, shelf))
 
-    @with_stock
-    @transition("status", UNPAID, When(guards.covered, PAID))
-    @transition("status", all_but(*UNPAID))
-    def refund_reported(self, msg: facts.RefundReported, shelf: Shelf) -> Effects:
-        return msg.answered(reported.follow_refund(self, msg, shelf) + parcels.onward(self))
+    @receives
+    def refund_reported(self, msg: facts.RefundReported) -> Effects:
+        return msg.answered(reported.follow_refund(self, msg))
 
     @receives
     def dispute_reported(self, msg: facts.DisputeReported) -> Effects:
-        return msg.answered(reported.follow_dispute(self, msg) + parcels.onward(self))
+        return msg.answered(reported.follow_dispute(self, msg))
 
     @receives
     def parcel_scanned(self, msg: facts.ParcelScanned | facts.ParcelTroubled) -> Effects:

@@ -10,7 +10,7 @@ from typing import Any, Self, get_args
 from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator, validate_slug
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator, validate_slug
 from django.db import models
 from django.template import Engine, TemplateSyntaxError
 
@@ -18,16 +18,21 @@ from actors import once_per_batch
 from actors.storage.prepared import Prepared
 from orders.jobs import MailKind
 from orders.provider_registry import PAYMENT_PROVIDERS
-from orders.values import Method
+from orders.values import BUILT_IN_METHODS
 
 _WINDOW = [MinValueValidator(1), MaxValueValidator(366 * 24 * 60)]
 
 
-def _choices(literal: object) -> list[tuple[str, str]]:
-    return [(value, value.replace("_", " ").capitalize()) for value in get_args(literal)]
+_METHOD_NAME = RegexValidator(
+    r"\A[a-z0-9][a-z0-9_-]*\Z", "It must be small letters, digits, - and _, such as paypal or gift_card."
+)
 
 
-METHODS, MAIL_KINDS = _choices(Method), _choices(MailKind)
+def method_label(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+MAIL_KINDS = [(kind, kind.replace("_", " ").capitalize()) for kind in get_args(MailKind)]
 
 
 time_zones = cache(zoneinfo.available_timezones)
@@ -67,9 +72,9 @@ class Shop(models.Model):
 
     @cached_property
     def methods(self) -> dict[str, "PaymentMethod"]:
-        """Every method. One that the shop has not set up has the defaults."""
+        """Those that the shop has set up, and the built-in ones with their defaults if it has not."""
         stored = [] if self._state.adding else _methods(self.slug)
-        return {method: PaymentMethod(method=method) for method, _ in METHODS} | {m.method: m for m in stored}
+        return {method: PaymentMethod(method=method) for method in BUILT_IN_METHODS} | {m.method: m for m in stored}
 
     @cached_property
     def payment_providers(self) -> list[str]:
@@ -77,8 +82,12 @@ class Shop(models.Model):
         accounts = [] if self._state.adding else _accounts_with_a_key(self.slug)
         return [account.provider for account in accounts if account.provider in PAYMENT_PROVIDERS]
 
+    def method(self, name: str) -> "PaymentMethod":
+        """An order keeps its method when the shop removes that, and then has the defaults."""
+        return self.methods.get(name) or PaymentMethod(method=name)
+
     def payment_window(self, method: str) -> timedelta:
-        return timedelta(minutes=self.methods[method].window_minutes or self.payment_window_minutes)
+        return timedelta(minutes=self.method(method).window_minutes or self.payment_window_minutes)
 
 
 @once_per_batch
@@ -106,7 +115,9 @@ def _accounts_with_a_key(slug: str) -> models.QuerySet[Any]:
 
 class PaymentMethod(models.Model):
     shop = models.ForeignKey(Shop, models.CASCADE, related_name="payment_methods")
-    method = models.CharField(max_length=20, choices=METHODS)
+    method = models.CharField(
+        max_length=50, validators=[_METHOD_NAME], help_text="One of the built-in methods, or a new one such as paypal."
+    )
     window_minutes = models.PositiveIntegerField(
         null=True, blank=True, validators=_WINDOW, help_text="Leave empty to use the shop's."
     )
@@ -116,7 +127,7 @@ class PaymentMethod(models.Model):
         constraints = [models.UniqueConstraint(fields=["shop", "method"], name="orders_method_once")]
 
     def __str__(self) -> str:
-        return self.get_method_display()
+        return method_label(self.method)
 
 
 class MailSetting(models.Model):

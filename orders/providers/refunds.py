@@ -25,7 +25,7 @@ def send(job: SendRefund, attempt: Attempt) -> None:
         return
     payment = Payment.objects.get(id=refund.payment).reference
     request = RefundRequest(
-        attempt.idempotency_key, refund.id, refund.order_id, payment, refund.amount, refund.order.currency
+        attempt.idempotency_key, refund.token, refund.order_id, payment, refund.amount, refund.order.currency
     )
     account = ProviderAccount.objects.filter(shop=attempt.tenant, provider=refund.provider).first()
     if account is None or not account.api_key:

@@ -88,7 +88,7 @@ def _reversal(account: ProviderAccount, report: RefundReport | DisputeReport) ->
     about = account.provider, report.payment, report.amount
     known = Q(reference=report.reference, reference__gt="")
     if isinstance(report, RefundReport):
-        known |= Q(id=report.refund_id)
+        known |= Q(token=report.refund_id)
         fact: facts.Fact = facts.RefundReported(*about, report.state, report.reference, report.refund_id, report.detail)
     else:
         fact = facts.DisputeReported(*about, report.state, report.reference)

@@ -4,6 +4,7 @@ from actors import IllegalTransition, guard, now
 from orders import refusals
 from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
+from orders.status import AWAITING_PAYMENT
 
 
 def _holds(order: Order) -> str:
@@ -18,8 +19,8 @@ def not_held(order: Order) -> bool:
 
 @guard(refusals.OnHold, _holds)
 def held_only_for_the_remainder(order: Order) -> bool:
-    """Dropping what has not left is the way out of a hold for its stock or its price."""
-    return all(hold.kind in (Hold.Kind.STOCK, Hold.Kind.BALANCE) for hold in order.open_holds)
+    """Dropping what has not left is the way out of a hold for its stock, its price or its refund."""
+    return all(hold.kind in (Hold.Kind.STOCK, Hold.Kind.BALANCE, Hold.Kind.REFUNDED) for hold in order.open_holds)
 
 
 @guard(refusals.NotOnHold)
@@ -67,6 +68,21 @@ def refund_awaits_staff(order: Order) -> bool:
     return order.refunded > 0 and any(refund.awaits_staff for refund in order.refunds)
 
 
+@guard(refusals.NothingToExplain)
+def refund_unexplained(order: Order) -> bool:
+    return any(refund.unexplained for refund in Order.refunds.peek(order))
+
+
+def price_left(order: Order) -> int:
+    """The most that can still be credited."""
+    return order.total - order.credited
+
+
+@guard(refusals.CreditTooLarge)
+def something_to_credit(order: Order) -> bool:
+    return price_left(order) > 0
+
+
 @guard(refusals.NothingDue)
 def money_due(order: Order) -> bool:
     return order.due > 0
@@ -78,8 +94,12 @@ def customer_known(order: Order) -> bool:
 
 
 def covered(order: Order) -> bool:
-    """Money has come in, and no more is due."""
-    return order.paid > 0 and order.due == 0
+    """No more is due, and either money has come in or the order was waiting only for that."""
+    return order.balance <= 0 and (order.paid > 0 or order.status == AWAITING_PAYMENT)
+
+
+def nothing_due(order: Order) -> bool:
+    return not order.due
 
 
 def overdue(order: Order) -> bool:

@@ -4,13 +4,11 @@ No guard is replayed, no mail is sent, no stock moves and no deadline is set. Wh
 (None) follows from the status, and figures that contradict each other are refused.
 """
 
-from dataclasses import replace
-
 from actors import Effects, Invalid
 from orders import events, money
 from orders.models.parts import Hold, Line, Refund, Shipment
 from orders.models.record import OrderRecord as Order
-from orders.rules import guards, holds, ledger, pricing
+from orders.rules import cash, credits, guards, holds, journal, sales
 from orders.rules.past import Import as Import
 from orders.rules.past import PastHold, PastLine, PastParcel, PastPayment, PastRefund
 from orders.status import AWAITING_PAYMENT, CANCELLED, DELIVERED, NEW, OPEN, PAID, RETURNED, SENT, TO_SHIP
@@ -19,9 +17,10 @@ _GONE = (*SENT, RETURNED)
 
 
 def restore(order: Order, msg: Import) -> Effects:
-    _price(order, msg)
+    if not any(line.quantity for line in msg.lines):
+        raise Invalid("No line has a quantity.")
+    sales.fill(order, msg)
     order.force_status(msg.status)
-    order.created_at = msg.created_at or order.created_at
     order.customer.erased = msg.erased
     if msg.past or msg.parcels or order.status in _GONE:
         past = msg.past or [PastLine()] * len(msg.lines)
@@ -32,26 +31,6 @@ def restore(order: Order, msg: Import) -> Effects:
     _credit(order, msg)
     _flag_debt(order)
     return [events.Imported(order.key, order.currency, order.total, order.status), *_hold(order, msg.holds)]
-
-
-def _price(order: Order, msg: Import) -> None:
-    """An edited order states each line's own tax and discount, and may have a line with no units left."""
-    taxed, discounted = (any(getattr(was, part) is not None for was in msg.past) for part in ("tax", "discount"))
-    if not (taxed or discounted):
-        return pricing.fill(order, msg)
-    pricing.fill(order, replace(msg, lines=[replace(line, quantity=line.quantity or 1) for line in msg.lines]))
-    for line, new, was in zip(order.lines, msg.lines, msg.past, strict=True):
-        line.quantity = new.quantity
-        line.tax = was.tax or 0 if taxed else line.tax
-        line.discount = was.discount or 0 if discounted else line.discount
-    order.total = sum(line.quantity * line.unit_price for line in order.lines) + msg.shipping + msg.tax - msg.discount
-    if not any(line.quantity for line in order.lines):
-        raise Invalid("No line has a quantity.")
-    if sum(line.tax for line in order.lines) != msg.tax:
-        raise Invalid("The lines' tax does not add up to the order's.")
-    if order.total < 0 or sum(line.discount for line in order.lines) > msg.discount:
-        raise Invalid("The lines' discounts do not fit the order's.")
-    return None
 
 
 def _count(order: Order, line: Line, was: PastLine) -> None:
@@ -69,7 +48,9 @@ def _count(order: Order, line: Line, was: PastLine) -> None:
         raise Invalid(f"The order is RETURNED, but {line.out} of {line} have not come back.")
     if line.shipped and order.status in (NEW, AWAITING_PAYMENT):
         raise Invalid(f"The order is {order.status}, but {line} has shipped. An unpaid order that ships is ACCEPTED.")
-    line.credited = line.value_of(refunded) if was.credited is None else was.credited
+    credits.credit_line(
+        order, line, line.value_of(refunded) if was.credited is None else min(was.credited, line.amount)
+    )
     line.refunded = refunded
 
 
@@ -115,14 +96,12 @@ def _book(order: Order, msg: Import) -> None:
         payments = [PastPayment(amount=paid, reference=msg.payment_reference, received_at=msg.paid_at)] if paid else []
     for was in payments:
         at = was.received_at or order.created_at
-        payment = ledger.book(order, was.amount, was.method or order.payment_method, was.reference, was.provider, at)
+        payment = cash.book(order, was.amount, was.method or order.payment_method, was.reference, was.provider, at)
         if was.voided:
-            payment.voided = True
-            order.paid -= was.amount
+            cash.strike_out(order, payment, at)
     if msg.refunds is None and msg.refunded:
-        ledger.check_refundable(order, msg.refunded)
-        for refund in ledger.draw(order, msg.refunded, "Refunded before the import.", Refund.Status.SUCCEEDED):
-            refund.settled_at = refund.requested_at
+        for refund in cash.draw(order, msg.refunded, "Refunded before the import."):
+            cash.conclude(order, refund, Refund.Status.SUCCEEDED)
     for past in msg.refunds or ():
         _refund(order, past)
     for name, stated, booked in ("paid", msg.paid, order.paid), ("refunded", msg.refunded, order.refunded):
@@ -134,42 +113,45 @@ def _refund(order: Order, was: PastRefund) -> None:
     if not 1 <= was.payment <= len(order.payments):
         raise Invalid(f"A refund is for payment {was.payment}, which the order does not have.")
     payment = order.payments[was.payment - 1]
-    refund = Refund(**vars(was) | {"payment": payment.id, "status": was.status.value})
+    left = cash.unrefunded(order, payment)
+    values = {name: value for name, value in vars(was).items() if name not in ("payment", "status")}
+    carried = was.status == Refund.Status.CARRIED
+    refund = cash.add_refund(order, payment, **values, status=was.status.value if carried else "requested")
+    cash.conclude(order, refund, was.status, was.settled_at or was.requested_at)
+    refund.settled_at = was.settled_at
     if refund.status == Refund.Status.REQUESTED and refund.provider:
         # No job here follows it up, and a new one could pay it out twice.
         refund.reason = f"It was under way at {refund.provider}, so look there before paying it out. {refund.reason}"
         refund.provider = ""
-    if refund.counts:
-        if refund.amount > ledger.unrefunded(order, payment):
-            raise Invalid(f"The refunds of payment {was.payment} come to more than it does.")
-        order.refunded += refund.amount
-    order.refunds.add(refund)
+    if refund.counts and refund.amount > left:
+        raise Invalid(f"The refunds of payment {was.payment} come to more than it does.")
 
 
 def _credit(order: Order, msg: Import) -> None:
-    order.shipping_credited = msg.shipping_credited
     if order.status == CANCELLED:
-        order.credited = order.total
-    elif msg.credited is not None:
-        if msg.credited > order.total:
-            raise Invalid("credited is more than the total.")
-        order.credited = msg.credited
-    else:
-        # Money that went back lowered the price, unless it was never due.
-        given_back = order.refunded - max(order.paid - order.total, 0)
-        ledger.credit(order, max(given_back, sum(line.credited for line in order.lines)))
-        if order.status == RETURNED:
-            ledger.credit(order, order.due)
+        return credits.credit_everything(order)
+    if msg.shipping_credited:
+        credits.credit_shipping(order)
+    if msg.credited is not None and msg.credited > order.total:
+        raise Invalid("credited is more than the total.")
+    # Money that went back lowered the price, unless it was never due.
+    given_back = order.refunded - max(order.paid - order.total, 0)
+    wanted = given_back if msg.credited is None else msg.credited
+    order.goodwill = max(wanted - order.credited, 0)
+    credits.apportion(order)
+    journal.post(order, journal.WRITE_OFF, -min(msg.written_off, order.price))
+    if order.status == RETURNED and msg.credited is None:
+        credits.waive(order, order.lines, shipping=True)
+        credits.apportion(order)
+    return None
 
 
 def _flag_debt(order: Order) -> None:
     """Money that is kept and not due shows as a failed refund. So staff see it, and the import pays nothing out."""
     if order.owed:
         known = sum(refund.amount for refund in order.refunds if refund.status == Refund.Status.FAILED)
-        for refund in ledger.draw(
-            order, order.owed - known, "Not paid back before the import.", Refund.Status.REQUESTED
-        ):
-            ledger.conclude(order, refund, Refund.Status.FAILED)
+        for refund in cash.draw(order, max(order.owed - known, 0), "Not paid back before the import."):
+            cash.conclude(order, refund, Refund.Status.FAILED)
 
 
 def _hold(order: Order, past: list[PastHold]) -> Effects:
@@ -184,4 +166,5 @@ def _hold(order: Order, past: list[PastHold]) -> Effects:
         return []
     if order.refunded and not order.kept and not order.due and order.units_to_ship:
         return holds.place(order, Hold.Kind.REFUNDED, "All of the money has been refunded.")
-    return ledger.hold_for_balance(order)
+    unpaid = order.status == PAID and order.due
+    return holds.place(order, Hold.Kind.BALANCE, "Money is due before the order can ship.") if unpaid else []

@@ -1,7 +1,6 @@
 """What `states move` does to an order. Its stock, deadline, parcels and money must fit the state that it lands in."""
 
 from actors import Effects, IllegalTransition, Move, now
-from orders.jobs import SendMail
 from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
 from orders.rules import guards, holds, inventory, parcels, payments
@@ -13,7 +12,6 @@ _PAID = set(OPEN) - set(UNPAID)
 
 
 def move(order: Order, msg: Move, shelf: Shelf) -> Effects:
-    """Customers get no mail, as nothing has happened that they asked for."""
     due, effects = order.due, msg.apply(order)
     if misfit := _misfit(order, msg, due):
         raise IllegalTransition(f"It cannot be {msg.target}, because {misfit}.", state=msg.source)
@@ -30,7 +28,7 @@ def move(order: Order, msg: Move, shelf: Shelf) -> Effects:
     elif msg.target == DELIVERED:
         for shipment in order.open_parcels:
             parcels.arrive(shipment)
-    return [effect for effect in effects if not isinstance(effect, SendMail)]
+    return effects
 
 
 def _misfit(order: Order, msg: Move, due: int) -> str | None:

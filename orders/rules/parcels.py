@@ -1,14 +1,14 @@
 """Units that leave, arrive, get lost, come back or are dropped."""
 
-from actors import Effects, Then, now
+from actors import Effects, now
 from orders import events, messages
-from orders.models.parts import Hold, Line, Shipment
+from orders.models.parts import Hold, Shipment
 from orders.models.record import OrderRecord as Order
-from orders.refusals import NoOpenParcel
-from orders.rules import guards, inventory, ledger
+from orders.refusals import NoOpenParcel, invalid
+from orders.rules import credits, guards, inventory
 from orders.rules.inventory import Shelf
-from orders.rules.lookup import Picked, find
-from orders.status import SHIPPED, TO_SHIP
+from orders.rules.lookup import Picked, find, pick
+from orders.status import SHIPPED
 
 
 def send(order: Order, picked: Picked, carrier: str, tracking_number: str) -> Shipment:
@@ -45,14 +45,6 @@ def renumber(shipment: Shipment, carrier: str, tracking_number: str) -> None:
     shipment.carrier, shipment.tracking_number = carrier or shipment.carrier, tracking_number
 
 
-def onward(order: Order) -> Effects:
-    """Move the order on if nothing is left to do in its state."""
-    if order.status == SHIPPED and guards.all_back(order):
-        return [Then(messages.Close())]
-    done = guards.all_sent(order) if order.status in TO_SHIP else order.status == SHIPPED and guards.all_arrived(order)
-    return [Then(messages.Complete())] if done else []
-
-
 def give_up(order: Order, id: int, status: Shipment.Status) -> Picked:
     """Close a parcel that will not arrive, and give those of its units that are still out."""
     shipment = open_parcel(order, id)
@@ -62,36 +54,50 @@ def give_up(order: Order, id: int, status: Shipment.Status) -> Picked:
 
 
 def refund_lost(order: Order, id: int) -> Effects:
-    owed, picked = order.owed, give_up(order, id, Shipment.Status.LOST)
-    ledger.credit_units(order, uncredited(picked))
+    picked = give_up(order, id, Shipment.Status.LOST)
+    credits.credit_units(order, uncredited(picked))
     for line, units in picked:
         line.lost += units
     if guards.all_back(order) and not order.units_to_ship and not any(line.returned for line in order.lines):
-        ledger.credit_shipping(order)
-    return [events.ParcelLost(id), *ledger.settle(order, owed, "The parcel was lost.")]
+        credits.credit_shipping(order)
+    return [events.ParcelLost(id)]
 
 
-def take_back(order: Order, picked: Picked, *, refund: bool, refused: bool) -> Effects:
-    owed = order.owed
-    # A refused parcel that was never paid for is no longer due, whether or not staff chose to refund.
-    if refund or (refused and order.due >= ledger.value_of(picked) > 0):
-        ledger.credit_units(order, uncredited(picked))
+def take_back(order: Order, msg: messages.ReceiveReturn) -> Picked:
+    if msg.shipping and not msg.refund:
+        raise invalid("shipping", "It goes with `refund`.")
+    if msg.shipment is None:
+        picked = pick(order, msg.lines, "out", "returned")
+        refused = _refused_at_the_door(order, picked)
+    elif msg.lines is None:
+        refused = picked = give_up(order, msg.shipment, Shipment.Status.RETURNED)
+    else:
+        raise invalid("lines", "Name either lines or a parcel.")
+    if msg.refund:
+        credits.credit_units(order, uncredited(picked))
+    if msg.shipping:
+        credits.credit_shipping(order)
     for line, units in picked:
         line.returned += units
+    # What was refused is no longer due, whether or not staff chose to refund.
+    if refused and not msg.refund:
+        credits.waive(order, [line for line, _ in refused])
     if not any(line.out for line in order.lines):
         for shipment in order.open_parcels:
             shipment.status = Shipment.Status.RETURNED.value
-    return ledger.settle(order, owed, "Returned.")
+    return picked
+
+
+def _refused_at_the_door(order: Order, picked: Picked) -> Picked:
+    """Units that were to be paid on delivery, and come back from a parcel that was never delivered."""
+    if order.payment_method != "cash_on_delivery":
+        return []
+    return [(line, units) for line, units in picked if any(line.id in one.units for one in order.open_parcels)]
 
 
 def uncredited(picked: Picked) -> Picked:
     """Of these units that are out, those still to refund. Units are alike, so refunded ones are taken to come first."""
-    return [(line, max(units - max(-_back_unrefunded(line), 0), 0)) for line, units in picked]
-
-
-def _back_unrefunded(line: Line) -> int:
-    """Units that came back or got lost and were not refunded. It is negative if refunded units are still out."""
-    return line.returned + line.lost - (line.refunded - line.cancelled)
+    return [(line, max(units - max(-line.back_unrefunded, 0), 0)) for line, units in picked]
 
 
 def drop(order: Order, picked: Picked, shelf: Shelf) -> Effects:
@@ -111,4 +117,4 @@ def follow_quantities(order: Order, shelf: Shelf) -> Effects:
 
 def unshipped_share(picked: Picked) -> Picked:
     """Of units to refund, those that have not left. Units that came back unrefunded are counted first."""
-    return [(line, min(max(units - max(_back_unrefunded(line), 0), 0), line.to_ship)) for line, units in picked]
+    return [(line, min(max(units - max(line.back_unrefunded, 0), 0), line.to_ship)) for line, units in picked]

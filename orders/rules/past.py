@@ -12,8 +12,6 @@ from orders.values import Amount, Count, Name, PositiveAmount, Short, Time
 class PastLine:
     """What has become of a line. The names are those of `Line`."""
 
-    tax: Amount | None = None
-    discount: Amount | None = None
     shipped: Count | None = None
     cancelled: Count = 0
     returned: Count | None = None
@@ -76,12 +74,12 @@ class Import(Create):
     internal = True
 
     status: Status = Status.NEW
-    created_at: Time | None = None
     #: One for each line, or none at all.
     past: list[PastLine] = field(default_factory=list)
     paid: Amount | None = None
     refunded: Amount | None = None
     credited: Amount | None = None
+    written_off: Amount = 0
     shipping_credited: bool = False
     erased: bool = False
     #: Without these, `paid` and `refunded` each become one entry in the ledger.

@@ -1,6 +1,5 @@
-"""Asking for money, taking it in, giving it back on request, and carrying it to a reorder."""
+"""Asking for money, taking it in, writing it off, and carrying it to a reorder."""
 
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from actors import Effects, Ignore, SetTimer, Then, now
@@ -18,10 +17,10 @@ from orders.refusals import (
     ShortfallTooLarge,
     invalid,
 )
-from orders.rules import guards, holds, inventory, ledger, parcels, pricing
+from orders.rules import cash, credits, guards, holds, inventory, journal, mails, refunds, sales
 from orders.rules.inventory import Shelf
-from orders.rules.lookup import find, pick
-from orders.status import AWAITING_PAYMENT, CANCELLED, OPEN, RETURNED, SENT, UNPAID
+from orders.rules.lookup import find
+from orders.status import AWAITING_PAYMENT, RETURNED, SENT, UNPAID
 
 _LONGEST_WAIT = timedelta(days=3660)
 
@@ -55,17 +54,23 @@ def claim_imported(order: Order) -> Effects:
     return [effect for one in own if one.method != "carried" for effect in claim(order, one.provider, one.reference)]
 
 
-def void(order: Order, payment: Payment, reason: str) -> Effects:
+def void(order: Order, payment: Payment) -> Effects:
     """A provider's payment that was linked by hand can then be linked to the right order."""
     if payment.confirmed:
         raise PaymentConfirmed
-    effects = ledger.void(order, payment, reason)
+    if payment.voided:
+        raise invalid("payment", "It is void already.")
+    cash.strike_out(order, payment)
+    refunds.withdraw_with(order, payment)
+    if any(one.payment == payment.id and one.counts for one in order.refunds):
+        raise AlreadyRefunded("Part of this payment has been paid back or carried over, so it cannot be voided.")
+    effects: Effects = [events.PaymentVoided(payment.id, payment.amount)]
     if payment.provider:
         effects.append(PaymentClaim.then(Disclaim(order.key), order.tenant, payment.provider, payment.reference))
     return effects
 
 
-def pay_exactly(order: Order, msg: messages.Pay, shelf: Shelf) -> Effects:
+def pay_exactly(order: Order, msg: messages.Pay) -> Effects:
     if msg.amount != order.due:
         refusal = PartialPayment if msg.amount < order.due else Overpayment
         given, due = money.show(msg.amount, order.currency), money.show(order.due, order.currency)
@@ -74,12 +79,10 @@ def pay_exactly(order: Order, msg: messages.Pay, shelf: Shelf) -> Effects:
         raise invalid("payment_id", "A provider's payment needs its id.")
     if msg.payment_id and booked_as(order, msg.payment_id):
         raise DuplicateReference(f"Payment {msg.payment_id} is on this order's books already.")
-    if msg.amount:
-        ledger.book(order, msg.amount, order.payment_method, msg.payment_id, msg.provider)
-    effects = inventory.reserve_or_hold(order, shelf)
-    if msg.provider and msg.amount:
-        effects += [*claim(order, msg.provider, msg.payment_id), ApplyKept()]
-    return effects
+    if not msg.amount:
+        return []
+    cash.book(order, msg.amount, order.payment_method, msg.payment_id, msg.provider)
+    return [*claim(order, msg.provider, msg.payment_id), ApplyKept()] if msg.provider else []
 
 
 def booked_as(order: Order, reference: str) -> Payment | None:
@@ -88,7 +91,7 @@ def booked_as(order: Order, reference: str) -> Payment | None:
 
 
 def take(
-    order: Order, shelf: Shelf, amount: int, method: str, reference: str, provider: str = "", at: datetime | None = None
+    order: Order, amount: int, method: str, reference: str, provider: str = "", at: datetime | None = None
 ) -> Effects:
     """Any amount in any state, once per reference."""
     if (known := booked_as(order, reference)) and known.voided:
@@ -100,83 +103,29 @@ def take(
                 f"Payment {reference} is on the books as {money.show(known.amount, order.currency)}."
             )
         return [Ignore(f"Payment {reference} is on the books already.")]
-    owed = order.owed
-    if order.written_off and order.status not in (CANCELLED, RETURNED):
-        recovered = min(max(amount - order.due, 0), order.written_off, order.credited)
-        order.written_off -= recovered
-        order.credited -= recovered
-    payment = ledger.book(order, amount, method, reference, provider, at)
-    effects = ledger.settle(order, owed, "More was paid than was due.", excess=True)
-    if becomes_paid(order):
-        return effects + inventory.reserve_or_hold(order, shelf)
-    return [events.PaymentRecorded(payment.id, amount), *effects]
+    payment = cash.book(order, amount, method, reference, provider, at)
+    becomes_paid = order.status in UNPAID and guards.covered(order)
+    return [] if becomes_paid else [events.PaymentRecorded(payment.id, amount)]
 
 
-def becomes_paid(order: Order) -> bool:
-    return order.status in UNPAID and guards.covered(order)
-
-
-def write_off(order: Order, msg: messages.WriteOff, shelf: Shelf) -> Effects:
+def write_off(order: Order, msg: messages.WriteOff) -> Effects:
     amount, most = msg.amount or order.due, order.total * order.shop.write_off_percent // 100
     if not 0 < amount <= order.due:
         raise invalid("amount", f"It must be within the {money.show(order.due, order.currency)} that is due.")
-    if order.written_off + amount > most and not (msg.bad_debt and order.status in SENT):
+    if order.written_off + amount > most and not (msg.bad_debt and order.status in (*SENT, RETURNED)):
         raise ShortfallTooLarge(
             f"The shop writes off at most {money.show(most, order.currency)} of this order, "
             "unless it has shipped and is a bad debt."
         )
-    order.written_off += amount
-    ledger.credit(order, amount)
-    effects = [events.WrittenOff(amount), *ledger.settle(order, order.owed, msg.reason)]
-    return effects + inventory.reserve_or_hold(order, shelf) if becomes_paid(order) else effects
-
-
-def refund(order: Order, msg: messages.Refund, shelf: Shelf) -> Effects:
-    if (msg.amount is None) == (msg.lines is None and not msg.shipping):
-        raise invalid("amount", "Give either an amount, or else lines and shipping.")
-    if (amount := msg.amount) is None:
-        if msg.by_hand:
-            raise invalid("by_hand", "It goes with an amount.")
-        return _refund_goods(order, msg, shelf)
-    if amount < 1:
-        raise invalid("amount", "It must be positive.")
-    ledger.check_refundable(order, amount)
-    return give_back(order, amount, lambda: ledger.pay_back(order, amount, msg.reason, by_hand=msg.by_hand))
-
-
-def give_back(order: Order, amount: int, add_refunds: Callable[[], Effects]) -> Effects:
-    # Money that a failed refund left owed goes first. A deposit goes back without lowering the price.
-    if not (order.due and order.status in OPEN):
-        ledger.credit(order, max(amount - order.owed, 0))
-    return add_refunds() + ledger.hold_if_all_refunded(order) + ledger.hold_for_balance(order)
-
-
-def _refund_goods(order: Order, msg: messages.Refund, shelf: Shelf) -> Effects:
-    if order.status == CANCELLED:
-        raise AlreadyRefunded("Cancelling refunded the lines and shipping. Refund what is still owed by amount.")
-    if msg.shipping and order.shipping_credited:
-        raise AlreadyRefunded("The shipping has been refunded already.")
-    picked = pick(order, msg.lines or [], "refundable", "refunded")
-    ledger.check_refundable(order, ledger.value_of(picked) + (order.shipping_value if msg.shipping else 0))
-    owed, dropped = order.owed, parcels.unshipped_share(picked)
-    ledger.credit_units(order, picked)
-    if msg.shipping:
-        ledger.credit_shipping(order)
-    effects = parcels.drop(order, dropped, shelf) + ledger.settle(order, owed, msg.reason)
-    return effects + inventory.reserve_or_hold(order, shelf) if becomes_paid(order) else effects
-
-
-def fail_refund(order: Order, refund: Refund, shelf: Shelf) -> Effects:
-    """The shop has the money again, which may cover what was due."""
-    effects = ledger.conclude(order, refund, Refund.Status.FAILED) + ledger.settle(order, order.owed, "")
-    return effects + inventory.reserve_or_hold(order, shelf) if becomes_paid(order) else effects
+    journal.post(order, journal.WRITE_OFF, -amount)
+    return [events.WrittenOff(amount)]
 
 
 def wind_up(order: Order, reason: str, shelf: Shelf) -> Effects:
     """What cancelling does, whatever its cause."""
-    effects = [events.Cancelled(reason), *ledger.mail(order, "cancelled"), *holds.release_all(order)]
-    owed, order.credited = order.owed, order.total
-    return effects + inventory.release_surplus(order, shelf, everything=True) + ledger.settle(order, owed, reason)
+    credits.credit_everything(order)
+    effects = [events.Cancelled(reason), *mails.send(order, "cancelled"), *holds.release_all(order)]
+    return effects + inventory.release_surplus(order, shelf, everything=True)
 
 
 def reorder(order: Order, reference: str) -> Effects:
@@ -185,11 +134,11 @@ def reorder(order: Order, reference: str) -> Effects:
         raise DuplicateReference
     for pending in order.refunds:
         if pending.awaits_staff:
-            ledger.conclude(order, pending, Refund.Status.WITHDRAWN)
-    carried = ledger.draw(order, order.owed, f"Carried over to order {reference}.", Refund.Status.CARRIED)
+            cash.conclude(order, pending, Refund.Status.WITHDRAWN)
+    carried = cash.draw(order, order.owed, f"Carried over to order {reference}.", status=Refund.Status.CARRIED.value)
     successor = order.ref(reference, tenant=order.tenant)
     effects: Effects = [events.Reordered(reference, sum(part.amount for part in carried))]
-    effects.append(Then(pricing.repeat(order), to=successor))
+    effects.append(Then(sales.repeat(order), to=successor))
     for part in carried:
         source = find(order.payments, part.payment, "payment")
         name = source.reference or f"{order.key}/{source.id}"

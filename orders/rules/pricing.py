@@ -1,96 +1,131 @@
-"""Fills in a new order, and changes the quantities of one that is open."""
+"""Takes a storefront's figures as given, and divides only what it gave for the order as a whole."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
 
 from orders import money
-from orders.messages import Address, Create, NewLine, NewQuantity
-from orders.models.parts import Customer, Line
-from orders.models.record import OrderRecord as Order
-from orders.refusals import AlreadyShipped, invalid
-from orders.rules.lookup import find
-from orders.text import fold
+from orders.messages import Create, NewQuantity
+from orders.models.parts import Line
+from orders.refusals import invalid
 
 
-def describe_customer(order: Order, email: str, name: str, address: Address | None) -> None:
-    customer = order.customers[0] if order.customers else order.customers.add(Customer())
-    customer.email, customer.name, customer.shipping_address = email, name, address
-    customer.search = fold(f"{order.key}\n{email}\n{name}")
+@dataclass(slots=True)
+class Part:
+    """A line or the shipping."""
+
+    #: Before its discount.
+    price: int
+    discount: int
+    tax: int
+    rate: str | None
+    #: The storefront said what its tax is.
+    claims_tax: bool
+
+    @classmethod
+    def given(cls, price: int, discount: int, tax: int | None, rate: str | None) -> "Part":
+        return cls(price, discount, tax or 0, rate, tax is not None or (rate is not None and not Decimal(rate)))
+
+    @property
+    def net(self) -> int:
+        return max(self.price - self.discount, 0)
+
+    def amount(self, tax_included: bool) -> int:
+        return self.price - self.discount + (0 if tax_included else self.tax)
 
 
-def fill(order: Order, msg: Create) -> None:
-    """Tax and discount are spread over the lines now, so that partial refunds add up exactly later."""
-    order.currency, order.payment_method = msg.currency.upper(), msg.payment_method
-    if order.currency not in money.currencies():
-        raise invalid("currency", f"{msg.currency} is not an ISO 4217 currency code.")
-    if not msg.lines or min(line.quantity for line in msg.lines) < 1:
-        raise invalid("lines", "An order needs a line, and each line a quantity of at least 1.")
-    prices = [line.quantity * line.unit_price for line in msg.lines]
-    taxes = money.spread(msg.tax, prices if any(prices) else [line.quantity for line in msg.lines])
-    gross = [price + tax for price, tax in zip(prices, taxes, strict=True)]
-    order.shipping, order.tax, order.discount = msg.shipping, msg.tax, msg.discount
-    order.total = sum(gross) + msg.shipping - msg.discount
-    if order.total < 0:
+def divide(msg: Create) -> tuple[list[Part], Part]:
+    """The lines and the shipping, with all of the order's tax and discount on them.
+
+    That is settled once, at intake, so that partial refunds add up exactly later.
+    """
+    included = msg.prices_include_tax
+    lines = [Part.given(new.quantity * new.unit_price, new.discount, new.tax, new.tax_rate) for new in msg.lines]
+    shipping = Part.given(msg.shipping, msg.shipping_discount, msg.shipping_tax, msg.shipping_tax_rate)
+    parts = [*lines, shipping]
+    if tax := _unclaimed("tax", msg.tax, sum([part.tax for part in parts]), msg):
+        _spread_tax(tax, lines, shipping, included)
+    for at, part in enumerate(parts):
+        field = "shipping_" if part is shipping else f"lines[{at}]."
+        if part.amount(included) < 0:
+            raise invalid(f"{field}discount", "It is more than the price that it is taken off.")
+        if included and part.tax > part.amount(included):
+            raise invalid(f"{field}tax", "It is more than the price that includes it.")
+    if discount := _unclaimed("discount", msg.discount, sum([part.discount for part in parts]), msg):
+        _spread_discount(discount, lines, shipping, included)
+    check_size(sum([part.amount(included) + part.discount for part in parts]))
+    if msg.total is not None and msg.total != (total := sum([part.amount(included) for part in parts])):
+        parts_named = "lines and shipping" if included else "lines, shipping and tax"
+        raise invalid("total", f"The {parts_named}, less the discount, come to {_show(total, msg)}.")
+    return lines, shipping
+
+
+def _show(amount: int, msg: Create) -> str:
+    return money.show(amount, msg.currency.upper())
+
+
+def _unclaimed(field: str, total: int | None, claimed: int, msg: Create) -> int:
+    if total is not None and total < claimed:
+        raise invalid(field, f"It is a total, and the lines and shipping alone have {_show(claimed, msg)}.")
+    return 0 if total is None else total - claimed
+
+
+def _spread_tax(tax: int, lines: list[Part], shipping: Part, included: bool) -> None:
+    """It goes to the parts that gave no tax. If all gave one, it is the storefront's rounding, and follows theirs."""
+    silent = [line for line in lines if not line.claims_tax]
+    if shipping.price and not shipping.claims_tax and (shipping.rate or not any(line.net for line in silent)):
+        # Shipping without a rate bears tax only when no line can.
+        silent.append(shipping)
+    takers = silent or [*lines, shipping]
+    for weights in (
+        [_tax_weight(part, included) for part in takers] if all(part.rate for part in silent) and silent else [],
+        [part.tax for part in takers],
+        [part.net for part in takers],
+        [part is not shipping or bool(shipping.price) for part in takers],
+    ):
+        if any(weights):
+            break
+    for part, share in zip(takers, money.spread(tax, weights), strict=True):
+        part.tax += share
+
+
+def _tax_weight(part: Part, included: bool) -> int:
+    """In proportion to the tax that its rate implies. The factor keeps small amounts apart."""
+    return int(part.net * _tax_share(part.rate, included) * 10**9)
+
+
+def _tax_share(rate: str | None, included: bool) -> Fraction:
+    percent = Fraction(rate or 0)
+    return percent / (100 + percent if included else 100)
+
+
+def _spread_discount(discount: int, lines: list[Part], shipping: Part, included: bool) -> None:
+    """It goes to the lines, and to the shipping only when they are free."""
+    amounts = [line.amount(included) for line in lines]
+    on_lines = min(discount, sum(amounts))
+    if discount - on_lines > shipping.amount(included):
         raise invalid("discount", "It is more than the lines, shipping and tax together.")
-    _check_size(sum(gross) + msg.shipping)
-    discounts = money.spread(min(msg.discount, sum(gross)), gross)
-    for new, tax, discount in zip(msg.lines, taxes, discounts, strict=True):
-        order.lines.add(
-            Line(
-                sku=new.sku.strip(),
-                name=new.name,
-                quantity=new.quantity,
-                unit_price=new.unit_price,
-                requires_shipping=new.requires_shipping,
-                tax=tax,
-                discount=discount,
-            )
-        )
-    describe_customer(order, msg.email, msg.name, msg.shipping_address)
+    shipping.discount += discount - on_lines
+    for line, share in zip(lines, money.spread(on_lines, amounts), strict=True):
+        line.discount += share
 
 
-def repeat(order: Order) -> Create:
-    """The message that places the same order again."""
-    customer = order.customer
-    return Create(
-        currency=order.currency,
-        lines=[
-            NewLine(
-                sku=line.sku,
-                name=line.name,
-                quantity=line.quantity,
-                unit_price=line.unit_price,
-                requires_shipping=line.requires_shipping,
-            )
-            for line in order.lines
-            if line.quantity
-        ],
-        email=customer.email,
-        name=customer.name,
-        shipping_address=customer.shipping_address,
-        shipping=order.shipping,
-        tax=order.tax,
-        discount=order.discount,
-        payment_method=order.payment_method,  # type: ignore[arg-type]
-    )
+def requantified(line: Line, change: NewQuantity) -> tuple[int, int]:
+    """The tax and discount of a line with another quantity, from those that it was ordered with."""
+    quantity, ordered_tax, ordered_discount = line.ordered or (line.quantity, line.tax, line.discount)
+    quantity = max(quantity, 1)
+    tax = ordered_tax * change.quantity // quantity
+    discount = ordered_discount * min(change.quantity, quantity) // quantity
+    given = discount if change.discount is None else change.discount
+    # The storefront's tax is on a discounted price. What is now discounted more or less than that was has no
+    # figure from the storefront, so here alone the rate decides.
+    if line.tax_rate and (undiscounted := ordered_discount * change.quantity // quantity - given):
+        tax = max(tax + round(undiscounted * _tax_share(line.tax_rate, line.tax_included)), 0)
+    elif change.discount is not None and (net := change.quantity * line.unit_price - discount) > 0:
+        tax = min(tax, max(tax * (net + discount - given) // net, 0))
+    return tax if change.tax is None else change.tax, given
 
 
-def requantify(order: Order, changes: list[NewQuantity]) -> None:
-    """A line's tax and discount follow its quantity, in the proportion that it was ordered with."""
-    for change in changes:
-        line = find(order.lines, change.id, "lines")
-        if change.quantity < (settled := max(line.shipped + line.cancelled, line.refunded)):
-            raise AlreadyShipped(f"{settled} of {line} have shipped or been refunded, so its quantity cannot be less.")
-        amount, tax, discount = line.amount, line.tax, line.discount
-        quantity, *shares = line.ordered = line.ordered or (line.quantity, tax, discount)
-        line.tax, line.discount = (share * change.quantity // max(quantity, 1) for share in shares)
-        line.quantity = change.quantity
-        order.tax += line.tax - tax
-        order.discount += line.discount - discount
-        order.total += line.amount - amount
-    if not any(line.quantity for line in order.lines):
-        raise invalid("lines", "That would leave nothing. Cancel the order instead.")
-    _check_size(order.total + order.discount)
-    order.credited = min(order.credited, order.total)
-
-
-def _check_size(amount: int) -> None:
+def check_size(amount: int) -> None:
     if amount > money.MOST:
         raise invalid("lines", f"An order can come to at most {money.MOST:,} minor units.")

@@ -6,6 +6,7 @@ from uuid import uuid4
 from django.test import Client
 from django.utils import timezone
 
+from actors import Append
 from actors.models import FeedEvent
 from actors.testing import drain
 from orders import messages
@@ -38,6 +39,12 @@ def send(order, *commands):
         order.self_ref.ask(command)
     order.refresh_from_db()
     return order
+
+
+def handle(order, message, *shelf):
+    """Run a handler and the step that follows it, with no database. Gives the effects other than journal entries."""
+    handler = next(iter(Order.actor_type.handlers[type(message)].values()))
+    return [effect for effect in order.around_handler(handler.call, message, *shelf) if not isinstance(effect, Append)]
 
 
 def paid(*lines, **fields):
@@ -75,6 +82,8 @@ def sample(name, order):
         "carry_in": [1500, "bank-1", "", "Carried"],
         "void_payment": [first, "Why"],
         "refund": ["Why", 100],
+        "credit": ["Why", 100],
+        "explain_refund": [first],
         "fail_refund": [first, "Why"],
         "reorder": [f"{order.key}-2"],
         "correct_tracking": [first, "T2"],

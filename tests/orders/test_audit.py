@@ -17,6 +17,13 @@ def forced(key, changes):
     return f"update orders_order set {changes}, version = version + 1, forced_version = version + 1 where key = '{key}'"
 
 
+def entry(key, kind, amount, tax=0):
+    return f"""insert into orders_entry (order_id, number, version, kind, amount, tax, shipping, method, at, tenant,
+                                         currency, country)
+               select id, 99, 9, '{kind}', {amount}, {tax}, false, '', now(), tenant, currency, country
+               from orders_order where key = '{key}'"""
+
+
 CORRUPTIONS = [
     ("delete from orders_historicalorder where key = 'part' and version = 1", "part: its history does not have every"),
     ("update orders_order set currency = 'USD' where key = 'part'", "part: it differs from its history"),
@@ -24,14 +31,19 @@ CORRUPTIONS = [
     ("delete from orders_order where key = 'cancelled'", "cancelled: it has a history, and no row"),
     ("delete from actors_feedevent where position = 2", "3: a position is missing"),
     (f"update orders_line set unit_price = 1 where {of('part')}", "part: its total is not"),
+    (entry("part", "write_off", -1), "part: its figures are not the sums"),
+    (f"update orders_line set credited_tax = 1 where {of('part')}", "part: its journal does not have what a line"),
+    (f"update orders_line set refunded = 1 where {of('part')}", "part: a line's credit is not the value"),
+    ("update orders_order set goodwill = 99 where key = 'part'", "part: its price is not what the customer keeps"),
+    (entry("part", "credit", 0, tax=-1), "part: more has been credited at a tax rate"),
     (f"update orders_payment set amount = 1501 where {of('part')}", "part: `paid` is not"),
     (f"update orders_refund set amount = 99 where {of('part')}", "part: `refunded` is not"),
     (f"update orders_refund set payment = 1 where {of('part')}", "part: a payment has been refunded by more"),
-    ("update orders_order set credited = 200 where key = 'part'", "part: it keeps money that is not due"),
+    ("update orders_order set balance = -200 where key = 'part'", "part: it keeps money that is not due"),
     (f"delete from orders_shipment where {of('part')}", "part: a line's shipped units"),
     (forced("part", "status = 'SHIPPED'"), "part: its state does not fit its lines"),
     (forced("part", "status = 'DELIVERED'"), "part: it has finished with a parcel still"),
-    ("update orders_order set credited = 0 where key = 'cancelled'", "cancelled: it is cancelled, and still"),
+    ("update orders_order set balance = 1 where key = 'cancelled'", "cancelled: it is cancelled, and still"),
     ("delete from actors_timer", "waiting: it has a deadline that nothing"),
     (f"delete from orders_customer where {of('part')}", "part: it does not have exactly one customer"),
     ("update orders_stock set reserved = 1", "MUG: `reserved` is not"),

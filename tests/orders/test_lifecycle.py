@@ -14,7 +14,7 @@ from orders import refusals as r
 from orders.jobs import AllocateStock, SendMail
 from orders.models import Order, Shop, Stock
 from orders.status import EVERY_STATE, TO_SHIP
-from tests.orders.cast import in_state, line, paid, place, sample, send, units
+from tests.orders.cast import handle, in_state, line, paid, place, sample, send, units
 
 NEW, WAITING, ACCEPTED, PAID, SHIPPED, DELIVERED, CANCELLED, RETURNED = [
     "NEW",
@@ -50,6 +50,9 @@ TABLE = {
     "write_off": to(r.NoPayment, *UNPAID) | to(r.NothingDue, *WITH_MONEY) | illegal_in(CANCELLED),
     "void_payment": to(r.NoPayment, *WITHOUT_MONEY) | stays(*WITH_MONEY),
     "refund": to(r.RefundTooLarge, *WITHOUT_MONEY) | stays(*WITH_MONEY),
+    "credit": stays(*EARLY, SHIPPED, DELIVERED, RETURNED) | illegal_in(CANCELLED),
+    "explain_refund": to(r.NothingToExplain, *EARLY, *LATE),
+    "complete_payment": stays(*UNPAID) | illegal_in(PAID, *LATE),
     "confirm_refund": to(r.NoOpenRefund, *EARLY, *LATE),
     "fail_refund": to(r.NoOpenRefund, *EARLY, *LATE),
     "cancel": to(CANCELLED, *EARLY) | illegal_in(*LATE),
@@ -162,6 +165,11 @@ def cancelled_and_erased():
     return send(in_state(CANCELLED), m.Erase())
 
 
+def refunded_elsewhere():
+    order = place()
+    return send(order, sample("payment_confirmed", order), sample("refund_reported", order))
+
+
 def all_dropped():
     order = paid(shipping=100)
     return send(order, m.Refund("Why", lines=units(order, 3)))
@@ -180,6 +188,8 @@ def all_dropped():
         ("receive_return", IllegalTransition, paid, part_shipped),
         ("release", r.NotOnHold, paid, lambda: send(paid(), m.Hold("Why"))),
         ("refund", r.RefundTooLarge, place, paid),
+        ("credit", r.CreditTooLarge, lambda: send(paid(), m.Refund("Why", 1500)), paid),
+        ("explain_refund", r.NothingToExplain, paid, refunded_elsewhere),
         ("void_payment", r.NoPayment, place, paid),
         ("confirm_refund", r.NoOpenRefund, paid, lambda: send(paid(), m.Refund("Why", 1))),
         ("write_off", r.NothingDue, paid, short_paid),
@@ -202,8 +212,8 @@ class TestHandlersWithoutADatabase:
     def order(self, *lines):
         order = Order(id=7, key="1001")
         order.shop = Shop(slug="acme")
-        created = order.create(m.Create(currency="EUR", email="ada@example.com", lines=list(lines) or [line()]))
-        assert created == [events.Created("1001", "EUR", order.total)]
+        created = handle(order, m.Create(currency="EUR", email="ada@example.com", lines=list(lines) or [line()]))
+        assert created == [events.Created("1001", "EUR", order.total, 0, 0, 0, False, "card", "", None)]
         return order
 
     def test_a_payment_request_reserves_sets_two_timers_and_mails(self):
@@ -227,19 +237,20 @@ class TestHandlersWithoutADatabase:
 
     def test_cancelling_a_paid_order_frees_its_stock_and_refunds_it(self):
         order, shelf = self.order(), {"MUG": Stock(key="MUG", on_hand=5)}
-        order.pay(m.Pay(1500), shelf)
-        assert order.cancel(m.Cancel("Unwanted"), shelf) == [
+        handle(order, m.Pay(1500), shelf)
+        assert handle(order, m.Cancel("Unwanted"), shelf) == [
             events.Cancelled("Unwanted"),
             SendMail("cancelled"),
             AllocateStock(["MUG"]),
             events.RefundRequested(7_000_001, 1500),
             SendMail("refund", amount=1500),
+            events.Credited(1500, 0, 0),
         ]
         assert shelf["MUG"].reserved == 0
 
     def test_an_order_with_nothing_to_ship_moves_on_when_paid(self):
         order = self.order(line(requires_shipping=False))
-        assert order.pay(m.Pay(1500), {})[-1] == Then(m.Complete())
+        assert handle(order, m.Pay(1500), {})[-1] == Then(m.Complete())
 
     @pytest.mark.parametrize(("amount", "refusal"), [(1499, r.PartialPayment), (1501, r.Overpayment)])
     def test_pay_takes_only_what_is_due(self, amount, refusal):

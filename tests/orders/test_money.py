@@ -13,7 +13,7 @@ from orders import money
 from orders import refusals as r
 from orders.audit import audit
 from orders.models import Order, PaymentMethod, Shop
-from tests.orders.cast import events_of, in_state, line, paid, place, send, set_stock, stock, units
+from tests.orders.cast import events_of, handle, in_state, line, paid, place, send, set_stock, stock, units
 
 
 @pytest.fixture
@@ -61,13 +61,13 @@ def test_refunds_of_every_unit_and_the_shipping_add_up_to_what_was_paid(prices, 
     discount = (sum(quantity * price for quantity, price in prices) + shipping + tax) * percent // 100
     lines = [line(quantity=quantity, unit_price=price) for quantity, price in prices]
     order = Order(id=1, key="1")
-    order.create(m.Create(currency="KWD", lines=lines, shipping=shipping, tax=tax, discount=discount))
-    order.pay(m.Pay(order.total), {})
+    handle(order, m.Create(currency="KWD", lines=lines, shipping=shipping, tax=tax, discount=discount))
+    handle(order, m.Pay(order.total), {})
     parts = [m.Refund("Why", lines=[m.Units(one.id, 1)]) for one in order.lines for _ in range(one.quantity)]
     parts.append(m.Refund("Why", shipping=True))
     for part in dice.sample(parts, len(parts)):
         if order.kept:
-            order.refund(part, {})
+            handle(order, part, {})
     assert sum(refund.amount for refund in order.refunds) == order.refunded == order.total
 
 

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from itertools import count
+from typing import get_args
 
 import pytest
 from django.db import transaction
@@ -60,6 +61,16 @@ MAKERS = {
             m.Refund("Broken", None, maybe(d, some_units(d, o)), d.random() < 0.4),
         ]
     ),
+    "credit": lambda d, o: d.choice(
+        [
+            m.Credit("Goodwill", some_amount(d, o), payment=maybe(d, one_of(d, o.payments))),
+            m.Credit("Broken", None, maybe(d, some_units(d, o)), d.random() < 0.4),
+        ]
+    ),
+    "explain_refund": lambda d, o: m.ExplainRefund(
+        one_of(d, [refund for refund in o.refunds if refund.unexplained]),
+        *d.choice([["goodwill"], ["mistake"], ["goods"], ["goods", some_units(d, o)]]),
+    ),
     "confirm_refund": lambda d, o: m.ConfirmRefund(one_of(d, o.refunds)),
     "fail_refund": lambda d, o: m.FailRefund(one_of(d, o.refunds), "Account closed"),
     "cancel": lambda d, o: m.Cancel("Unwanted"),
@@ -106,7 +117,7 @@ FACTS = {
         *some_payment(d, o), d.choice(["succeeded", "failed", "pending"]), f"re_{d.randint(1, 2)}"
     ),
     "dispute_reported": lambda d, o: facts.DisputeReported(
-        *some_payment(d, o), d.choice(["open", "won", "lost"]), f"dp_{d.randint(1, 2)}"
+        *some_payment(d, o), d.choice(get_args(facts.DisputeState)), f"dp_{d.randint(1, 2)}"
     ),
     "parcel_scanned": lambda d, o: facts.ParcelScanned(*some_parcel(d, o), d.choice(["in_transit", "announced"])),
     "parcel_troubled": lambda d, o: facts.ParcelTroubled(*some_parcel(d, o), d.choice(["failed", "returning"])),
@@ -224,7 +235,7 @@ class Lives(RuleBasedStateMachine):
                 for order in Order.objects.all():
                     finish(order)
                     assert order.status in ("DELIVERED", "CANCELLED", "RETURNED")
-                    assert order.kept == order.total - order.credited
+                    assert order.kept == order.total - order.credited - order.written_off
                 assert list(audit()) == []
                 assert not Stock.objects.filter(reserved__gt=0).exists()
         finally:

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("shop")
 
 _OWN_TO_A_COPY = {"id", "order_id", "tenant", "version", "forced_version", "updated_at"}
 #: An import reserves nothing and sets no deadline, and a file does not say how an order came by its amounts.
-_NOT_IMPORTED = {"reserved", "deadline_at", "ordered", "written_off"}
+_NOT_IMPORTED = {"reserved", "deadline_at", "ordered"}
 
 
 def facts(made):

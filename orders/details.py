@@ -1,0 +1,75 @@
+"""What an order says about its customer and its delivery. No rule depends on these fields.
+
+To add one, declare it here, give `Customer` a column of the same name, and make the migration. The API, files,
+the back office and erasure take it from this declaration.
+"""
+
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Annotated, Any, get_type_hints
+
+from babel import Locale as Language
+
+from actors import added
+from orders.text import fold
+from orders.values import Email, Locale, Metadata, Name, Note, Short
+
+#: Marks a field that says nothing about a person. Erasure empties all the others.
+IMPERSONAL = object()
+
+
+@dataclass(frozen=True)
+class Address:
+    name: Name = ""
+    company: Name = ""
+    line1: Name = ""
+    line2: Name = ""
+    city: Name = ""
+    region: Name = ""
+    postal_code: Name = ""
+    country: Name = ""
+    phone: Name = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Details:
+    email: Email = ""
+    name: Name = ""
+    shipping_address: Address | None = None
+    billing_address: Address | None = added(None)
+    shipping_method: Annotated[Short, IMPERSONAL] = added("")
+    note: Note = added("")
+    vat_id: Short = added("")
+    customer_id: Short = added("")
+    locale: Annotated[Locale, IMPERSONAL] = added("")
+    metadata: Metadata = added({})
+
+
+NAMES = tuple(field.name for field in fields(Details))
+PERSONAL = tuple(
+    name
+    for name, hint in get_type_hints(Details, include_extras=True).items()
+    if IMPERSONAL not in getattr(hint, "__metadata__", ())
+)
+
+
+def values_of(holder: object) -> dict[str, Any]:
+    """The details of a message or of a `Customer`, by name."""
+    return {name: getattr(holder, name) for name in NAMES}
+
+
+def erased() -> dict[str, Any]:
+    """The personal details as erasure leaves them."""
+    blank = Details()
+    return {name: getattr(blank, name) for name in PERSONAL}
+
+
+def tax_country(*addresses: Address | None) -> str:
+    """The ISO 3166 code of the first country that is given. A name that is not known stays as it was written."""
+    written = next((country for one in addresses if one and (country := one.country.strip())), "")
+    return written.upper() if len(written) == 2 else written and _codes_by_name().get(fold(written), written)
+
+
+@cache
+def _codes_by_name() -> dict[str, str]:
+    return {fold(name): code for code, name in Language("en").territories.items() if code.isalpha()}

@@ -1,0 +1,164 @@
+"""Refunds and credits that staff ask for, and money that went back without our asking."""
+
+from actors import Effects
+from orders import events, messages, money
+from orders.models.parts import Hold, Payment, Refund
+from orders.models.record import OrderRecord as Order
+from orders.refusals import AlreadyRefunded, CreditTooLarge, NoOpenRefund, NothingToExplain, invalid
+from orders.rules import cash, credits, guards, holds, journal, parcels
+from orders.rules.inventory import Shelf
+from orders.rules.lookup import Picked, find, pick
+from orders.status import CANCELLED, OPEN, UNPAID
+
+
+def refund(order: Order, msg: messages.Refund, shelf: Shelf) -> Effects:
+    if (amount := _amount_or_goods(msg)) is None:
+        if msg.by_hand:
+            raise invalid("by_hand", "It goes with an amount.")
+        picked, value = _goods(order, msg)
+        cash.check_refundable(order, value - order.due - order.written_off - order.advanced)
+        return _credit_goods(order, picked, msg.shipping, shelf)
+    cash.check_refundable(order, amount)
+    credit = _lowers_price_by(order, amount)
+    order.goodwill += credit
+    credits.apportion(order)
+    parts = cash.draw(order, amount, msg.reason, named=msg.payment)
+    for part in parts:
+        part.credit = min(credit, part.amount)
+        credit -= part.credit
+    return cash.pay_back(order, parts, by_hand=msg.by_hand)
+
+
+def _lowers_price_by(order: Order, amount: int) -> int:
+    """Money that a failed refund left owed goes first. A deposit goes back without lowering the price."""
+    return 0 if order.due and order.status in OPEN else max(amount - order.owed, 0)
+
+
+def credit(order: Order, msg: messages.Credit, shelf: Shelf) -> Effects:
+    if (amount := _amount_or_goods(msg)) is None:
+        effects = _credit_goods(order, _goods(order, msg)[0], msg.shipping, shelf)
+        if (
+            order.status in UNPAID
+            and not order.paid
+            and not any(line.quantity > line.cancelled for line in order.lines)
+        ):
+            raise invalid("lines", "That would leave nothing. Cancel the order instead.")
+        return effects
+    if amount > (left := guards.price_left(order)):
+        asked, most = money.show(amount, order.currency), money.show(left, order.currency)
+        raise CreditTooLarge(f"{asked} is more than the {most} that is left of the price.", creditable=left)
+    order.goodwill += amount
+    credits.apportion(order)
+    return []
+
+
+def _amount_or_goods(msg: messages.Refund | messages.Credit) -> int | None:
+    if (msg.amount is None) == (msg.lines is None and not msg.shipping):
+        raise invalid("amount", "Give either an amount, or else lines and shipping.")
+    if msg.amount is not None and msg.amount < 1:
+        raise invalid("amount", "It must be positive.")
+    return msg.amount
+
+
+def _goods(order: Order, msg: messages.Refund | messages.Credit | messages.ExplainRefund) -> tuple[Picked, int]:
+    """The units that a command names, and what they and the shipping are worth."""
+    if order.status == CANCELLED:
+        raise AlreadyRefunded("Cancelling refunded the lines and shipping. Refund what is still owed by amount.")
+    if msg.shipping and order.shipping_credited:
+        raise AlreadyRefunded("The shipping has been refunded already.")
+    picked = pick(order, msg.lines or [], "refundable", "refunded")
+    return picked, credits.value_of(order, picked, msg.shipping)
+
+
+def _credit_goods(order: Order, picked: Picked, shipping: bool, shelf: Shelf) -> Effects:
+    dropped = parcels.unshipped_share(picked)
+    credits.credit_units(order, picked)
+    if shipping:
+        credits.credit_shipping(order)
+    return parcels.drop(order, dropped, shelf)
+
+
+def awaiting_staff(order: Order, id: int) -> Refund:
+    refund = find(order.refunds, id, "refund")
+    if not refund.awaits_staff:
+        raise NoOpenRefund(f"That refund is {refund.status}, and not waiting for staff.")
+    return refund
+
+
+def made_elsewhere(order: Order, payment: Payment, amount: int, provider: str, reference: str) -> Effects:
+    """It may be goodwill, or for goods. The second pays out less, so it is taken as an advance on their return."""
+    unexplained, credit = max(amount - order.owed, 0), _lowers_price_by(order, amount)
+    known = {"provider": provider, "reference": reference, "credit": credit, "unexplained": unexplained}
+    refund = cash.add_refund(order, payment, amount, f"Refunded at {provider}.", **known)
+    order.advanced += credit
+    credits.apportion(order, refund.entry)
+    effects: Effects = [events.RefundRequested(refund.id, amount)]
+    if unexplained and order.status in OPEN:
+        why = f"{money.show(amount, order.currency)} was refunded at {provider}. Say what it was for."
+        effects += holds.place(order, Hold.Kind.REFUNDED, why)
+    return effects
+
+
+def explain(order: Order, msg: messages.ExplainRefund, shelf: Shelf) -> Effects:
+    refund = find(order.refunds, msg.refund, "refund")
+    if not refund.unexplained:
+        raise NothingToExplain("That refund was not made elsewhere, or has been explained already.")
+    effects: Effects = [events.RefundExplained(refund.id, msg.purpose)]
+    names_goods = bool(msg.lines or msg.shipping)
+    if names_goods and msg.purpose != "goods":
+        raise invalid("purpose", "Lines and shipping go only with `goods`.")
+    # Goods that it does not name have come back or will, and their return counts it.
+    if names_goods or msg.purpose != "goods":
+        order.advanced = max(order.advanced - refund.credit, 0)
+    if msg.purpose == "goodwill":
+        order.goodwill += refund.unexplained
+    elif names_goods:
+        picked, value = _goods(order, msg)
+        if value > refund.unexplained:
+            worth, refunded = money.show(value, order.currency), money.show(refund.unexplained, order.currency)
+            raise invalid(
+                "lines",
+                f"That is worth {worth}, and the refund was {refunded}. Call it goodwill, or refund these "
+                "lines, which pays out only the difference.",
+            )
+        order.goodwill += refund.unexplained - value
+        # Settling counts the credit for these goods against the advance, as it does for any return.
+        order.advanced += value
+        effects += _credit_goods(order, picked, msg.shipping, shelf)
+    refund.unexplained = 0
+    if not guards.refund_unexplained(order) and (order.kept or msg.purpose == "mistake"):
+        effects += holds.release_all(order, Hold.Kind.REFUNDED)
+    return effects
+
+
+def charge_back(order: Order, payment: Payment, amount: int, provider: str, reference: str) -> Effects:
+    """The sale stands and its money is gone, so that is written off. A return then undoes that, and pays nothing."""
+    known = {"provider": provider, "reference": reference, "credit": _lowers_price_by(order, amount)}
+    refund = cash.add_refund(order, payment, amount, "The dispute was lost.", chargeback=True, **known)
+    journal.post(order, journal.WRITE_OFF, -refund.credit, cause=refund.entry)
+    return [events.RefundRequested(refund.id, amount), *cash.conclude(order, refund, Refund.Status.SUCCEEDED)]
+
+
+def reverse_chargeback(order: Order, refund: Refund) -> Effects:
+    effects = cash.conclude(order, refund, Refund.Status.REVERSED)
+    return effects + reverse_write_off(order, refund.credit)
+
+
+def reverse_write_off(order: Order, most: int) -> Effects:
+    if (amount := min(most, order.written_off)) <= 0:
+        return []
+    journal.post(order, journal.WRITE_OFF, amount, cause=journal.first_entry(order))
+    return [events.WriteOffReversed(amount)]
+
+
+def withdraw_with(order: Order, payment: Payment) -> None:
+    """For a payment that was a mistake: undo the refunds that depended on it and have not left, with their credits."""
+    for one in order.refunds:
+        if one.awaits_staff and (one.payment == payment.id or one.excess):
+            cash.conclude(order, one, Refund.Status.WITHDRAWN)
+        if one.payment == payment.id and not (one.counts or one.chargeback):
+            if one.unexplained:
+                order.advanced = max(order.advanced - one.credit, 0)
+            else:
+                order.goodwill = max(order.goodwill - one.credit, 0)
+            one.credit = one.unexplained = 0

@@ -1,0 +1,139 @@
+"""The step that follows every handler of an order.
+
+A handler only says what happened: money came, units went back, staff gave a credit. This brings all else into
+line with that, so late, double and excess money and every kind of credit go back by one route, once.
+"""
+
+from typing import NamedTuple
+
+from actors import Append, Effects, Event, Move, Then
+from orders import events, messages
+from orders.jobs import SendMail
+from orders.models.parts import Hold
+from orders.models.record import OrderRecord as Order
+from orders.rules import cash, credits, guards, holds, inventory, journal, refunds
+from orders.rules.inventory import Shelf
+from orders.rules.lookup import find
+from orders.status import OPEN, PAID, RETURNED, SHIPPED, TO_SHIP, UNPAID
+
+
+class Before(NamedTuple):
+    """The order as the handler found it."""
+
+    status: str
+    balance: int
+    refunded: int
+
+
+def settle(order: Order, before: Before, msg: object, effects: Effects, shelf: Shelf) -> Effects:
+    """Gives the handler's effects and its own."""
+    if isinstance(msg, messages.Create):
+        # A new order has nothing to settle, and an imported one is recorded as it was.
+        return effects + _entries(order)
+    if isinstance(msg, messages.Repaying) and msg.payment is not None:
+        find(order.payments, msg.payment, "payment")
+    happened = order.status != before.status or any(isinstance(effect, Event) for effect in effects)
+    if not (happened or order.new_entries):
+        return effects
+    left_owed = _left_owed(before, effects)
+    _count_advance(order)
+    if order.status == RETURNED != before.status:
+        _waive_the_rest(order)
+    effects = effects + _pay_surplus(order, msg, left_owed)
+    effects += _credited(order) + _place_and_lift_holds(order, before, shelf) + _move_on(order)
+    if isinstance(msg, Move):
+        # Nothing has happened that the customer asked for.
+        effects = [effect for effect in effects if not isinstance(effect, SendMail)]
+    return effects + _entries(order)
+
+
+def _left_owed(before: Before, effects: Effects) -> int:
+    """Money that came back from a failed refund waits for staff, as sending it the same way would fail again."""
+    came_back = paid_out = 0
+    for effect in effects:
+        if isinstance(effect, events.RefundFailed | events.ChargebackReversed):
+            came_back += effect.amount
+        elif isinstance(effect, events.WriteOffReversed):
+            came_back -= effect.amount
+        elif isinstance(effect, events.RefundRequested):
+            paid_out += effect.amount
+    still_owed, was_due = max(-before.balance - paid_out, 0), max(before.balance, 0)
+    return still_owed + max(came_back - was_due, 0)
+
+
+def _count_advance(order: Order) -> None:
+    """A refund made elsewhere is taken to have been for the goods that are credited next."""
+    if order.advanced:
+        goods = [
+            entry for entry in order.new_entries if entry.kind == journal.CREDIT and (entry.line or entry.shipping)
+        ]
+        order.advanced -= min(order.advanced, max(-sum(entry.amount for entry in goods), 0))
+        # It cannot count for more than there is left to take it off.
+        room = sum(amount for amount, _ in credits.charged(order).values())
+        order.advanced = min(order.advanced, max(room - order.goodwill, 0))
+    credits.apportion(order, journal.first_entry(order))
+
+
+def _waive_the_rest(order: Order) -> None:
+    """Nobody is chased for goods that are all back, for their shipping, or for the fee of cash on delivery."""
+    fees_too = order.payment_method == "cash_on_delivery"
+    not_owed = [line for line in order.lines if line.requires_shipping or fees_too]
+    credits.waive(order, not_owed, shipping=True)
+    credits.apportion(order, journal.first_entry(order))
+
+
+def _pay_surplus(order: Order, msg: object, left_owed: int) -> Effects:
+    """Before any cash goes back, the surplus undoes write-offs, and then counts refunds made elsewhere."""
+    if order.owed <= left_owed:
+        return []
+    reversed_ = refunds.reverse_write_off(order, order.owed - left_owed)
+    if counted := min(order.advanced, order.owed - left_owed):
+        order.advanced -= counted
+        credits.apportion(order, journal.first_entry(order))
+    if (surplus := order.owed - left_owed) <= 0:
+        return reversed_
+    excess = any(entry.kind == journal.PAYMENT for entry in order.new_entries)
+    reason = getattr(msg, "reason", None) or _REASONS.get(type(msg), "The order was changed.")
+    named = msg.payment if isinstance(msg, messages.Repaying) else None
+    parts = cash.draw(order, surplus, "More was paid than was due." if excess else reason, named=named, excess=excess)
+    return reversed_ + cash.pay_back(order, parts)
+
+
+_REASONS: dict[type, str] = {messages.ReceiveReturn: "Returned.", messages.RefundParcel: "The parcel was lost."}
+
+
+def _credited(order: Order) -> Effects:
+    entries = [entry for entry in order.new_entries if entry.kind == journal.CREDIT]
+    amount, tax = -sum([entry.amount for entry in entries]), -sum([entry.tax for entry in entries])
+    return [events.Credited(amount, tax, order.due)] if amount else []
+
+
+def _place_and_lift_holds(order: Order, before: Before, shelf: Shelf) -> Effects:
+    effects: Effects = []
+    if order.status == PAID and before.status in UNPAID:
+        effects += inventory.reserve_or_hold(order, shelf)
+    if not order.due:
+        effects += holds.release_all(order, Hold.Kind.BALANCE)
+    elif order.balance > max(before.balance, 0) and order.status in OPEN and order.status not in UNPAID:
+        # A paid order has no way back to unpaid, so money that is due again holds it instead.
+        effects += holds.place(order, Hold.Kind.BALANCE, "Money is due before the order can ship.")
+    if order.refunded < before.refunded and not (order.refunded or order.owed or guards.refund_unexplained(order)):
+        effects += holds.release_all(order, Hold.Kind.REFUNDED)
+    emptied = order.refunded > before.refunded and not (order.kept or order.due)
+    if emptied and order.status in OPEN and order.units_to_ship:
+        effects += holds.place(order, Hold.Kind.REFUNDED, "All of the money has been refunded.")
+    return effects
+
+
+def _move_on(order: Order) -> Effects:
+    """If nothing is left to do in its state, the order leaves it in a version of its own."""
+    if order.status == SHIPPED and guards.all_back(order):
+        return [Then(messages.Close())]
+    if order.status in UNPAID and guards.covered(order):
+        return [Then(messages.CompletePayment())]
+    done = guards.all_sent(order) if order.status in TO_SHIP else order.status == SHIPPED and guards.all_arrived(order)
+    return [Then(messages.Complete())] if done else []
+
+
+def _entries(order: Order) -> Effects:
+    return [Append(entry) for entry in vars(order).pop("new_entries", ())]
