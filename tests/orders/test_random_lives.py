@@ -124,7 +124,7 @@ FACTS = {
     "parcel_delivered": lambda d, o: facts.ParcelDelivered(*some_parcel(d, o)),
 }
 #: These move an order on, so they come up more often than those that end it or change nothing.
-LIKELY = {"pay": 3, "ship": 5, "accept": 2, "refund": 3, "release": 3, "receive_return": 2, "edit_lines": 2}
+LIKELY = {"pay": 3, "ship": 9, "accept": 2, "refund": 3, "release": 3, "receive_return": 2, "edit_lines": 2}
 
 
 def finish(order):
