@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.db import connection, transaction
 
+from actors.feed import RESTORED
 from actors.registry import ActorType, hosted
 from actors.storage.rows import table_of
 
@@ -33,10 +34,11 @@ def engine_checks() -> Iterator[Check]:
     yield Check(
         "The feed of",
         "a position is missing before this one",
-        """select tenant, position::text as key from (
-             select tenant, position, lag(position, 1, 0::bigint) over (partition by tenant order by position) as before
-             from actors_feedevent) events
-           where position <> before + 1""",
+        f"""select tenant, position::text as key from (
+              select tenant, position, lag(position, 1, 0::bigint) over (partition by tenant order by position) before,
+                     case when name = '{RESTORED}' then (body ->> 'after')::bigint else position - 1 end as expected
+              from actors_feedevent) events
+            where before <> expected""",
     )
 
 

@@ -1,4 +1,4 @@
-"""Gives committed events their places in each tenant's feed, which has no gaps.
+"""Gives committed events their places in each tenant's feed, in which only a restore leaves a gap.
 
 Ids are taken before the commit, so a reader that followed them would skip a late one. Positions are
 given out afterwards, by one sequencer at a time.
@@ -9,6 +9,8 @@ from django.db import connection
 from actors import wake
 from actors.storage import feed_sql, sql
 
+#: The name of the event that follows the gap which a restore leaves. It is no actor's, so projections do not get it.
+RESTORED = "feed.restored"
 _MOST = 5000
 
 

@@ -34,7 +34,7 @@ def rebuild(
     """
     feed.sequence()
     feeds = [at for at in progress(projection) if tenant in (None, at.tenant)]
-    done, total = 0, sum(at.head for at in feeds)
+    done, total = 0, sum(sql.query(feed_sql.COUNT_EVENTS(at.tenant)) for at in feeds)
     for at in feeds:
         with transaction.atomic():
             sql.together([feed_sql.LOCK_CURSOR(at.projection, at.tenant)])
@@ -42,10 +42,9 @@ def rebuild(
             sql.query(feed_sql.MOVE_CURSOR(at.projection, at.tenant, 0))
         at.position = 0
         while at.position < at.head:
-            _advance(projection, at, projection.batch_size, wait=True)
+            done += _advance(projection, at, projection.batch_size, wait=True)
             if report:
-                report(done + min(at.position, at.head), total)
-        done += at.head
+                report(done, total)
     return total
 
 
@@ -80,17 +79,17 @@ def _advance(projection: type[Projection], at: Progress, size: int, *, wait: boo
         if own_transaction:
             run([feed_sql.LIMIT_IDLING()])
         lock = feed_sql.LOCK_CURSOR if wait else feed_sql.TRY_CURSOR
-        locked, position = sql.together([lock(*cursor), feed_sql.READ_CURSOR(*cursor)])
+        locked, (position, end, count) = sql.together([lock(*cursor), feed_sql.NEXT_BATCH(*cursor, size, at.head)])
         if not locked:
             return 0
-        at.position, end = position, min(position + size, at.head)
-        if end <= position:
+        at.position = position
+        if end is None:
             return 0
         read = feed_sql.READ_FEED(at.tenant, position, end, *projection.wanted())
         if batch := sql.together([read, feed_sql.MOVE_CURSOR(*cursor, end)])[0]:
             projection(at.tenant).fold(batch)
     at.position = end
-    return int(end - position)
+    return int(count)
 
 
 def _stall(projection: type[Projection], at: Progress, error: Exception) -> None:

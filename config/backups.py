@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 import psycopg
@@ -13,11 +13,15 @@ from django.utils.crypto import salted_hmac
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from actors.storage.pipeline import is_pooled
+from config import numbering
 from config.embedded.lease import lease
 from config.embedded.server import Server
 from config.embedded.site import PROGRAMS, WHEEL, WHEEL_ROOT
 
 DUMP, KEY, KEY_CHECK = "database.dump", "secret_key", "secret_key.check"
+#: Written by `restore`: the order id from which the last restore of this backup went on.
+RESTORED_AT = "restored_at_id"
+_IS_OURS = "select to_regclass('orders_shop') is not null"
 _HAS_TABLES = "select exists (select from pg_tables where schemaname not in ('pg_catalog', 'information_schema'))"
 
 
@@ -25,8 +29,7 @@ def back_up(folder: Path) -> None:
     """From one snapshot, while everything runs."""
     if folder.exists():
         raise CommandError(f"{folder} exists already. Name a new folder.")
-    if settings.EMBEDDED_DATABASE and not (settings.DATA_DIR / "postgres.lock").exists():
-        raise CommandError(f"There is no database in {settings.DATA_DIR}. Set ORDERKEEP_DATA or DATABASE_URL.")
+    _require_database()
     draft = folder.with_name(f"{folder.name}.unfinished-{os.getpid()}")  # An interrupted one must not look whole.
     draft.mkdir(mode=0o700, parents=True)
     try:
@@ -58,11 +61,40 @@ def restore(folder: Path, *, without_key: bool) -> None:
         if takes_key:
             shutil.copy(folder / KEY, settings.DATA_DIR / KEY)
         _run(database, "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", str(folder / DUMP))
+        if database.execute(_IS_OURS).fetchone() == (True,):
+            _skip_ahead(database, folder / RESTORED_AT)
         database.execute("analyze")
+
+
+def after_restore(above: int) -> int:
+    """For a database that was restored by other means. Returns the id after which orders go on."""
+    _require_database()
+    with _server(), _connect() as database:
+        if database.execute(_IS_OURS).fetchone() != (True,):
+            raise CommandError("The database has none of Orderkeep's tables. Restore it first.")
+        return numbering.skip_ahead(database, above)
+
+
+def _skip_ahead(database: numbering.Database, note: Path) -> None:
+    """The note only adds to what the clock guarantees, so a backup that cannot be written to restores as well."""
+    above = 0
+    with suppress(OSError, ValueError):
+        above = int(note.read_text())
+    try:
+        last = numbering.skip_ahead(database, above)
+    except (psycopg.Error, CommandError) as error:
+        raise CommandError(f"The backup is loaded, but `orderkeep after_restore` must still be run. {error}") from error
+    with suppress(OSError):
+        note.write_text(f"{last}\n")
 
 
 def key_is_generated() -> bool:
     return not os.environ.get("SECRET_KEY")
+
+
+def _require_database() -> None:
+    if settings.EMBEDDED_DATABASE and not (settings.DATA_DIR / "postgres.lock").exists():
+        raise CommandError(f"There is no database in {settings.DATA_DIR}. Set ORDERKEEP_DATA or DATABASE_URL.")
 
 
 def _check(key: str) -> str:
@@ -78,7 +110,7 @@ def _url() -> str:
     return str(settings.ACTORS_LISTEN_URL or settings.DATABASE_URL)
 
 
-def _connect() -> psycopg.Connection[tuple[object, ...]]:
+def _connect() -> numbering.Database:
     try:
         database = psycopg.connect(_url(), autocommit=True)
     except psycopg.OperationalError as error:
@@ -90,7 +122,7 @@ def _connect() -> psycopg.Connection[tuple[object, ...]]:
     return database
 
 
-def _run(database: psycopg.Connection[tuple[object, ...]], name: str, *arguments: str) -> None:
+def _run(database: numbering.Database, name: str, *arguments: str) -> None:
     # A newer pg_restore sends settings that an older server refuses, so ours serve only their own version.
     major = database.info.server_version // 10_000
     program = WHEEL_ROOT / PROGRAMS / name if WHEEL.version.startswith(f"{major}.") else shutil.which(name)

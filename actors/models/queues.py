@@ -99,6 +99,7 @@ class PendingEvent(Traced):
     actor_id = models.BigIntegerField()
     version = models.BigIntegerField()
     at = models.DateTimeField()
+    token = models.UUIDField(null=True)
 
 
 class Receipt(Addressed):

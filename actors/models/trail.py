@@ -8,7 +8,7 @@ from actors.storage import outbox_sql, sql
 
 
 class FeedEvent(Traced):
-    """An event at its place in its tenant's feed. Positions count from 1 with no gaps."""
+    """An event at its place in its tenant's feed. Positions count from 1, and only a restore leaves a gap."""
 
     pk = models.CompositePrimaryKey("tenant", "position")
     position = models.BigIntegerField()
@@ -16,6 +16,8 @@ class FeedEvent(Traced):
     actor_id = models.BigIntegerField()
     version = models.BigIntegerField()
     at = models.DateTimeField()
+    #: Random, so that no other event has it, in any restored copy of the database. Those of release 0.1.0 have none.
+    token = models.UUIDField(null=True)
 
     class Meta(Envelope.Meta):
         indexes = [models.Index(fields=["actor_id", "actor"], name="actors_feed_actor")]

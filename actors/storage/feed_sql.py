@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from actors.storage.pipeline import Statement
 from actors.storage.records import Envelope
-from actors.storage.sql import TRACED
+from actors.storage.sql import RANDOM_UUID, TRACED
 
 
 class Published(Envelope):
@@ -35,8 +35,9 @@ class Progress(Struct):
 
 ADD_EVENTS = Statement(
     "add_events",
-    f"""insert into actors_pendingevent (actor, tenant, key, name, body, request_id, actor_id, version, at)
-        select *, $2 from json_to_recordset($1) as e({TRACED}, actor_id bigint, version bigint)""",
+    f"""insert into actors_pendingevent (actor, tenant, key, name, body, request_id, actor_id, version, at, token)
+        select actor, tenant, key, name, body, request_id, actor_id, version, $2, {RANDOM_UUID}
+        from rows from (json_to_recordset($1) as ({TRACED}, actor_id bigint, version bigint)) with ordinality e""",
 )
 LOCK_FEED = Statement("lock_feed", "select pg_advisory_xact_lock(hashtextextended('actors.feed', 2))")
 # An actor's events take their ids under its lock, so among committed ones id order is version order.
@@ -51,9 +52,9 @@ SEQUENCE_EVENTS = Statement(
          from (select distinct tenant from taken) t),
        placed as (
          insert into actors_feedevent (
-           tenant, position, event_id, actor, key, actor_id, version, name, body, at, request_id)
+           tenant, position, event_id, actor, key, actor_id, version, name, body, at, request_id, token)
          select tenant, head + row_number() over (partition by tenant order by id),
-                id, actor, key, actor_id, version, name, body, at, request_id
+                id, actor, key, actor_id, version, name, body, at, request_id, token
          from taken join heads using (tenant) returning 1)
        select count(*) from placed""",
     int,
@@ -93,9 +94,17 @@ _NAME = "hashtextextended(json_build_array($1::text, $2::text)::text, 3)"
 TRY_CURSOR = Statement("try_cursor", f"select to_json(pg_try_advisory_xact_lock({_NAME}))", bool)
 LOCK_CURSOR = Statement("lock_cursor", f"select to_json(pg_advisory_xact_lock({_NAME}) is not null)", bool)
 LIMIT_IDLING = Statement("limit_idling", "select set_config('idle_in_transaction_session_timeout', '60s', true)")
-READ_CURSOR = Statement(
-    "read_cursor", f"select coalesce((select position from actors_feedcursor where {_CURSOR}), 0)", int
+# A projection's next $3 events, up to position $4. They are counted, since a restore leaves a gap in the positions.
+NEXT_BATCH = Statement(
+    "next_batch",
+    f"""with cursor as (select coalesce((select position from actors_feedcursor where {_CURSOR}), 0) as start)
+        select json_build_array((select start from cursor), max(position), count(*)) from (
+          select position from actors_feedevent
+          where tenant = $2 and position > (select start from cursor) and position <= $4
+          order by position limit $3::int) batch""",
+    tuple[int, int | None, int],
 )
+COUNT_EVENTS = Statement("count_events", "select count(*) from actors_feedevent where tenant = $1", int)
 MOVE_CURSOR = Statement(
     "move_cursor",
     """insert into actors_feedcursor (projection, tenant, position) values ($1, $2, $3)
@@ -114,7 +123,7 @@ READ_FEED = Statement(
     "read_feed",
     """select json_agg(e order by position) from (
          select actor, tenant, key, name, body, position, actor_id, version, at from actors_feedevent
-         where tenant = $1 and position > $2 and position <= $3
+         where tenant = $1 and position > $2 and position <= $3 and actor <> ''
            and ($4::jsonb is null or $4::jsonb ? name) and ($5::jsonb is null or $5::jsonb ? actor)) e""",
     list[Published],
 )

@@ -2,16 +2,15 @@
 
 from actors.storage import records
 from actors.storage.pipeline import Statement
-from actors.storage.sql import TRACED
+from actors.storage.sql import RANDOM_UUID, TRACED
 
-# Randomness is slow to come by, so one draw serves all of a statement's keys.
 ADD_JOBS = Statement(
     "add_jobs",
     f"""insert into actors_outboxjob (
           actor, tenant, key, name, body, request_id, version, destination, lease, reply_to,
           idempotency_key, stream, run_at)
         select actor, tenant, key, name, body, request_id, version, destination, lease, reply_to,
-               coalesce(idempotency_key, md5(concat((select gen_random_uuid()), ordinality))::uuid),
+               coalesce(idempotency_key, {RANDOM_UUID}),
                hashtextextended(concat_ws(' ', actor, tenant, key, destination), 0), actors_now()
         from rows from (json_to_recordset($1) as (
           {TRACED}, version bigint, destination text, lease float8, reply_to jsonb, idempotency_key uuid)

@@ -27,6 +27,8 @@ _SETTINGS = {
 _ADDRESS = "actor text, tenant text, key text"
 _ENVELOPE = f"{_ADDRESS}, name text, body jsonb"
 TRACED = f"{_ENVELOPE}, request_id text"
+#: One for each row of a function `with ordinality`. Randomness is slow to come by, so one draw serves them all.
+RANDOM_UUID = "md5(concat((select gen_random_uuid()), ordinality))::uuid"
 
 
 def _at(row: str, address: str) -> str:

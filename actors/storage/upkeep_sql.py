@@ -62,7 +62,8 @@ PROJECTION_DELAYS = Statement(
     "projection_delays",
     """select json_object_agg(projection, age) from (
          select projection, greatest(date_part('epoch', actors_now() - min((
-           select at from actors_feedevent f where f.tenant = p.tenant and f.position = p.position + 1))), 0) as age
+           select at from actors_feedevent f where f.tenant = p.tenant and f.position > p.position
+           order by f.position limit 1))), 0) as age
          from json_to_recordset($1) as p(projection text, tenant text, position bigint) group by 1) delays""",
     dict[str, float],
 )

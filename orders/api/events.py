@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from msgspec import Meta
 from rest_framework.request import Request
 
-from actors import feed
+from actors import Refused, feed
 from actors.models import FeedEvent
 from orders.api import bodies
 from orders.api.base import Endpoint, Number, json_response
@@ -25,15 +25,23 @@ class Cursor:
 MOST = 1000
 
 
+class PositionAhead(Refused):
+    """The feed ends before that position. If the database was restored, `orderkeep after_restore` must be run."""
+
+
 class Events(Endpoint):
-    @operation("list_events", bodies.Results[bodies.Event], query=Cursor)
+    @operation("list_events", bodies.Results[bodies.Event], query=Cursor, conflict=PositionAhead.code)
     def get(self, request: Request) -> HttpResponse:
-        """List up to 1,000 events after a position. There are no gaps, and each order's are in version order."""
+        """List up to 1,000 events after a position, each order's in version order. Only a restore leaves a gap."""
         cursor: Cursor = self.query(Cursor)
         # So that a client reads its own writes, whether or not a worker has got to them.
         feed.sequence()
-        events = FeedEvent.objects.filter(tenant=self.holder.shop, position__gt=cursor.after).order_by("position")
+        whole_feed = FeedEvent.objects.filter(tenant=self.holder.shop)
+        events = whole_feed.filter(position__gt=cursor.after).order_by("position")
         # The shop's feed also has the events of any actors that the operator has added.
         order = Case(When(actor=Order.actor_type.name, then="actor_id"))
         rows = events.values_list("position", "event_id", "name", order, "version", "at", "body")
-        return json_response(bodies.Results([bodies.Event(*row) for row in rows[: min(cursor.limit, MOST)]]))
+        page = [bodies.Event(*row) for row in rows[: min(cursor.limit, MOST)]]
+        if cursor.after and not page and not whole_feed.filter(position__gte=cursor.after).exists():
+            raise PositionAhead
+        return json_response(bodies.Results(page))

@@ -73,12 +73,19 @@ def request_schema(body: Reader, **fixed: Any) -> dict[str, Any]:
 
 
 def operation(
-    name: str, answer: Any, *, body: Reader | dict[str, Any] | None = None, query: type | None = None, status: int = 200
+    name: str,
+    answer: Any,
+    *,
+    body: Reader | dict[str, Any] | None = None,
+    query: type | None = None,
+    status: int = 200,
+    conflict: str = "",
 ) -> Callable[[F], F]:
-    """The summary is the docstring of the body's message, or else of the method."""
+    """The summary is the docstring of the body's message, or else of the method. `conflict` is a read's 409."""
 
     def describe(method: F) -> F:
         problems = _PROBLEMS if body is None else _PROBLEMS | _WRITE_PROBLEMS
+        problems = problems | ({409: conflict} if conflict else {})
         responses: dict[Any, Any] = {
             (code, "application/problem+json"): OpenApiResponse(schema_of(Problem), text)
             for code, text in problems.items()

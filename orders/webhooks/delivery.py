@@ -61,7 +61,7 @@ class SendWebhook(Job, name="webhook"):
         )
         body, started = payload(event), time.monotonic()
         try:
-            response = transport.post(endpoint.url, headers(endpoint, f"evt_{event.event_id}", body), body)
+            response = transport.post(endpoint.url, headers(endpoint, webhook_id(event), body), body)
             log.status_code = response.status_code
             _check(endpoint, response)
         except Exception as error:
@@ -80,6 +80,14 @@ def _endpoint(id: int) -> QuerySet[WebhookEndpoint]:
 @Prepared
 def _event(tenant: str, position: int) -> QuerySet[FeedEvent]:
     return FeedEvent.objects.filter(tenant=tenant, position=position)
+
+
+def webhook_id(event: FeedEvent) -> str:
+    """Receivers drop an id that they have seen, and a restored database would give a serial id out again.
+
+    An event with no token may have gone out under its serial id already, so it keeps that.
+    """
+    return f"evt_{event.token.hex if event.token else event.event_id}"
 
 
 def payload(event: FeedEvent) -> bytes:

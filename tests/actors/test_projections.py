@@ -164,7 +164,9 @@ def test_the_command_rebuilds_and_shows_what_is_failing(monkeypatch, capsys):
     drain()
     with pytest.raises(CommandError, match="Failing: sales"):
         call_command("projections", "status")
-    assert "sales for north: 3 of 4 events, stopped at event 4: ValueError: cannot count 4" in capsys.readouterr().out
+    assert (
+        "sales for north: at position 3 of 4, stopped at event 4: ValueError: cannot count 4" in capsys.readouterr().out
+    )
 
 
 @pytest.mark.parametrize(

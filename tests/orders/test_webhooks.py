@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 import time
 from datetime import UTC, datetime, timedelta
@@ -9,7 +10,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from actors.models import DeadLetter, OutboxJob
+from actors.models import DeadLetter, OutboxJob, PendingEvent
 from actors.testing import drain
 from actors.worker import Worker
 from orders import messages as m
@@ -157,6 +158,19 @@ def test_gone_disables_the_endpoint_and_what_it_missed_can_be_replayed(subscribe
     drain()
     assert receiver.types == ["created", "created", "paid"]
     assert receiver.requests[0][0]["webhook-id"] == receiver.requests[1][0]["webhook-id"]
+
+
+def test_an_event_from_before_tokens_keeps_the_id_that_it_went_out_with(subscribe):
+    receiver = subscribe()
+    order = place()
+    PendingEvent.objects.update(token=None)
+    send(order, m.Pay(1500))
+    drain()
+    webhooks("replay", receiver.url, "--after", "0")
+    drain()
+    old, new, *replayed = (headers["webhook-id"] for headers, _ in receiver.requests)
+    assert old == f"evt_{receiver.payloads[0]['id']}" and re.fullmatch("evt_[0-9a-f]{32}", new)
+    assert replayed == [old, new]
 
 
 def test_after_a_rotation_both_secrets_sign_for_a_day_and_neither_is_stored_in_clear(subscribe, capsys):

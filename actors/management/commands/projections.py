@@ -32,7 +32,7 @@ class Command(BaseCommand):
         for at in cursors:
             where = f"{at.projection} for {at.tenant}" if at.tenant else at.projection
             trouble = f", stopped at event {at.position + 1}: {at.error}" if at.error else ""
-            self.stdout.write(f"{where}: {at.position:,} of {at.head:,} events{trouble}")
+            self.stdout.write(f"{where}: at position {at.position:,} of {at.head:,}{trouble}")
         if not cursors:
             self.stdout.write("There are no events to follow.")
         if failing := sorted({at.projection for at in cursors if at.error}):
