@@ -14,7 +14,6 @@ from datetime import timedelta
 import pytest
 import requests
 from django.db import connection
-from orders.rules.ledger import unrefunded
 
 from actors.models import DeadLetter, OutboxJob
 from orders.audit import audit
@@ -22,6 +21,7 @@ from orders.models import ApiKey, IncomingMessage, Order, Shipment
 from orders.providers import upkeep
 from orders.providers.standins import Faults
 from orders.providers.watching import Round
+from orders.rules.cash import unrefunded
 from tests.config.installation import Installation, wait_for
 from tests.orders.cast import ORDER_BODY
 from tests.orders.providers.world import World
