@@ -152,7 +152,7 @@ def as_requested(value: Any) -> Any:
 
 
 @cache
-def _fields(cls: type) -> list[tuple[str, Any, Any]] | None:
+def _fields(cls: type) -> list[tuple[Any, ...]] | None:
     if not is_dataclass(cls):
         return None
     return [(one.name, *one.metadata.get("added", (MISSING, MISSING))) for one in fields(cls)]

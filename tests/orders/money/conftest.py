@@ -1,0 +1,12 @@
+from functools import partial
+
+import pytest
+
+from orders.audit import audit
+from tests.orders.money.till import Sale
+
+
+@pytest.fixture
+def sell(api):
+    yield partial(Sale, api)
+    assert list(audit()) == []

@@ -1,0 +1,187 @@
+"""Credits, write-offs, voids and refunds made elsewhere: no cash goes back that the customer is not owed."""
+
+import pytest
+
+from tests.orders.money.till import BOOK, LAMP, item
+
+
+def invoiced(sell, *lines, method="invoice", **fields):
+    return sell(*lines, payment_method=method, **fields).do("accept").do("ship")
+
+
+class TestWriteOffs:
+    @pytest.fixture
+    def sale(self, sell):
+        return invoiced(sell, item(1000, 10)).transfer(3000).do("write_off", reason="Gone", bad_debt=True)
+
+    def test_a_return_undoes_the_write_off_before_any_cash_goes_back(self, sale):
+        assert sale.take_back(quantity=3).figures("refunded", "written_off", "due") == (0, 4000, 0)
+        assert sale.take_back(quantity=5).figures("refunded", "written_off", "due") == (1000, 0, 0)
+
+    def test_so_does_a_refund_of_lines_or_a_credit(self, sale):
+        sale.do("refund", reason="Broken", lines=sale.units(quantity=4)).do("credit", reason="Late", amount=2000)
+        assert sale.figures("refunded", "written_off", "due") == (0, 1000, 0)
+
+    def test_so_does_an_edit(self, sell):
+        sale = sell(item(100, 100)).transfer(9800).do("write_off", reason="Bank fee")
+        assert sale.edit(97).figures("refunded", "written_off") == (100, 0)
+
+    def test_goods_that_all_come_back_leave_no_bad_debt(self, sale):
+        assert sale.do("receive_return").figures("refunded", "written_off", "credited", "due") == (0, 0, 7000, 0)
+
+
+class TestVoids:
+    @pytest.mark.parametrize("failed", [False, True])
+    def test_the_real_payment_pays_an_order_whose_mistaken_one_was_being_refunded(self, sell, failed):
+        sale = sell(item(1500)).transfer(1500).do("refund", reason="Not theirs", amount=1500, by_hand=True)
+        if failed:
+            sale.do("fail_refund", refund=sale["refunds"][0]["id"], reason="No account")
+        sale.do("void_payment", payment=sale["payments"][0]["id"], reason="Wrong order")
+        assert (sale["due"], sale.holds) == (1500, ["balance"])
+        assert sale.transfer(1500).do("ship").figures("paid", "refunded", "due") == (1500, 0, 0)
+
+
+class TestCredits:
+    def test_an_unpaid_invoice_is_lowered_with_its_tax(self, sell, api):
+        sale = invoiced(sell, item(100000, tax=19000, tax_rate="19")).do("credit", reason="Scratched", amount=23800)
+        assert sale.figures("total", "credited", "written_off", "due", "refunds") == (119000, 23800, 0, 95200, [])
+        assert sale.entries("kind", "amount", "tax", "tax_rate")[-1] == ("credit", -23800, -3800, "19")
+        last = api.get("events/").json()["results"][-1]
+        assert (last["type"], last["data"]) == ("order.credited", {"amount": 23800, "tax": 3800, "due": 95200})
+
+    def test_only_what_was_paid_beyond_the_new_price_goes_back(self, sell):
+        sale = invoiced(sell, BOOK, LAMP).transfer(15000)
+        assert sale.do("credit", reason="Broken", lines=sale.units(1)).figures("refunded", "due") == (4300, 0)
+        assert sale.take_back(1)["refunded"] == 4300
+
+    def test_a_credit_can_make_a_part_payment_enough(self, sell):
+        sale = sell(item(1000)).do("request_payment").transfer(900).do("credit", reason="Agreed", amount=100)
+        assert sale.figures("status", "refunded") == ("PAID", 0)
+
+    def test_more_than_the_price_is_refused(self, sell):
+        sale = sell(item(1000, 2))
+        assert sale.refusal("credit", reason="Typo", amount=2001) == (
+            "CREDIT_TOO_LARGE",
+            "EUR 20.01 is more than the EUR 20.00 that is left of the price.",
+        )
+        assert "Cancel the order" in sale.refusal("credit", reason="All", lines=sale.units(quantity=2))[1]
+
+
+class TestNamedPayments:
+    @pytest.fixture
+    def sale(self, sell):
+        return sell(item(1000, 5)).transfer(3000, "card").transfer(2000, "gift_card")
+
+    def test_a_refund_goes_to_the_card_and_not_to_the_newer_gift_card(self, sale):
+        card = sale["payments"][0]["id"]
+        sale.do("refund", reason="Late", amount=500, payment=card).do("ship").take_back(payment=card)
+        assert [(refund["payment"], refund["amount"]) for refund in sale["refunds"]] == [(card, 500), (card, 1000)]
+
+    def test_more_than_is_left_of_it_is_refused(self, sale):
+        card = sale["payments"][0]["id"]
+        for goods in {"amount": 3001}, {"lines": sale.units(quantity=4)}:
+            assert sale.refusal("refund", reason="Late", payment=card, **goods)[0] == "REFUND_TOO_LARGE"
+        assert sale.refusal("credit", reason="Late", amount=1, payment=7)[0] == "INVALID"
+
+
+class TestRefusedParcels:
+    FEE = item(300, requires_shipping=False)
+
+    @pytest.mark.parametrize("named", [True, False])
+    def test_the_fee_of_cash_on_delivery_is_not_due(self, sell, named):
+        sale = invoiced(sell, LAMP, self.FEE, method="cash_on_delivery", shipping=490)
+        sale.do("receive_return", **{"shipment": sale["shipments"][0]["id"]} if named else {})
+        assert (sale.figures("status", "due", "refunds"), sale.tax_by_rate) == (("RETURNED", 0, []), {})
+
+    def test_a_download_on_an_invoice_stays_due_and_can_be_written_off(self, sell):
+        sale = invoiced(sell, LAMP, item(5000, requires_shipping=False)).do("receive_return")
+        assert sale["due"] == 5000
+        assert sale.do("write_off", reason="Gone", bad_debt=True)["due"] == 0
+
+    @pytest.mark.parametrize("named", [True, False])
+    @pytest.mark.parametrize(("collected", "credited"), [(10700, 11900), (11000, 11600)])
+    def test_nothing_is_due_for_the_second_parcel(self, sell, named, collected, credited):
+        sale = sell(BOOK, LAMP, payment_method="cash_on_delivery").do("accept")
+        sale.do("ship", lines=sale.units()).do("ship").transfer(collected)
+        first, second = (parcel["id"] for parcel in sale["shipments"])
+        sale.do("deliver_parcel", shipment=first)
+        sale.do("receive_return", **{"shipment": second} if named else {"lines": sale.units(1)})
+        assert sale.figures("due", "credited", "refunded") == (0, credited, 0)
+        assert sale.tax_by_rate["7"] == 700
+        assert sale.take_back()["refunded"] == 10700
+
+
+class TestRefundsMadeElsewhere:
+    @pytest.fixture
+    def sale(self, sell):
+        return sell(item(3000), item(7000)).pay_at_stripe().refund_at_stripe(3000)
+
+    def explain(self, sale, **body):
+        return sale.do("explain_refund", refund=sale["refunds"][0]["id"], **body)
+
+    def test_it_holds_the_order_and_shows(self, sale):
+        assert (sale["due"], sale.holds, sale["refunds"][0]["unexplained"]) == (0, ["refunded"], 3000)
+        assert sale.refusal("ship")[0] == "ON_HOLD"
+
+    @pytest.mark.parametrize(("at", "refunded"), [(0, 3000), (1, 7000)])
+    @pytest.mark.parametrize("way", ["edit", "refund", "credit", "return"])
+    def test_whatever_takes_a_line_off_counts_it_first(self, sale, way, at, refunded):
+        if way == "edit":
+            sale.edit(0, at)
+        elif way == "return":
+            sale.do("release", hold=sale["holds"][0]["id"]).do("ship").take_back(at)
+        else:
+            sale.do(way, reason="Sold out", lines=sale.units(at))
+        assert sale.figures("refunded", "due", "owed") == (refunded, 0, 0)
+
+    def test_it_is_counted_once(self, sale):
+        sale.do("release", hold=sale["holds"][0]["id"]).do("ship").take_back()
+        assert sale.take_back(1)["refunded"] == 10000
+
+    def test_staff_name_its_line_which_then_does_not_ship(self, sale):
+        assert (
+            "worth EUR 70.00" in sale.refusal("explain_refund", refund=sale["refunds"][0]["id"], lines=sale.units(1))[1]
+        )
+        self.explain(sale, lines=sale.units()).do("ship")
+        assert ([line["shipped"] for line in sale["lines"]], sale["refunded"]) == ([0, 1], 3000)
+        assert sale.take_back(1)["refunded"] == 10000
+
+    def test_as_goodwill_it_stands_beside_a_return(self, sale):
+        assert self.explain(sale, purpose="goodwill").do("ship").take_back()["refunded"] == 6000
+        assert sale.refusal("explain_refund", refund=sale["refunds"][0]["id"])[0] == "NOTHING_TO_EXPLAIN"
+
+    def test_goodwill_that_an_edit_has_counted_is_paid_after_all(self, sale):
+        assert self.explain(sale.edit(0), purpose="goodwill")["refunded"] == 6000
+
+    def test_a_mistake_is_due_again(self, sale):
+        assert (self.explain(sale, purpose="mistake")["due"], sale.holds) == (3000, ["balance"])
+
+    def test_money_that_comes_again_is_not_sent_back_on_a_guess(self, sale):
+        assert sale.transfer(3000).figures("refunded", "due", "owed") == (3000, 0, 0)
+
+    @pytest.mark.parametrize("states", [["failed"], ["pending", "failed"]])
+    def test_one_that_fails_is_owed_and_not_sent_again(self, sell, states):
+        sale = sell(item(10000)).pay_at_stripe()
+        for state in states:
+            sale.refund_at_stripe(3000, state, "re_1")
+        assert sale.figures("refunded", "owed") == (0, 3000)
+
+
+class TestChargebacks:
+    def test_goods_that_come_back_after_one_are_not_paid_for_again(self, sell):
+        sale = sell(BOOK, LAMP).pay_at_stripe().do("ship").dispute("open", "lost")
+        assert (sale.figures("refunded", "written_off", "due"), sale.tax_by_rate["7"]) == ((22600, 22600, 0), 700)
+        assert sale.take_back().figures("refunded", "written_off") == (22600, 11900)
+
+    @pytest.mark.parametrize("states", [["lost", "appeal", "won"], ["appeal", "won", "lost"], ["won", "lost", "open"]])
+    def test_an_appeal_that_is_won_leaves_the_order_paid_in_any_order_of_arrival(self, sell, states):
+        sale = sell(BOOK).pay_at_stripe().dispute(*states)
+        assert (sale.figures("refunded", "written_off", "due", "owed"), sale.holds) == ((0, 0, 0, 0), [])
+
+    def test_money_won_back_for_a_cancelled_order_waits_for_staff(self, sell):
+        sale = sell(BOOK).pay_at_stripe().dispute("lost").do("cancel", reason="Fraud").dispute("won")
+        assert sale.figures("refunded", "owed") == (0, 10700)
+
+    def test_an_inquiry_that_becomes_a_chargeback_holds_the_order_again(self, sell):
+        sale = sell(BOOK).pay_at_stripe().dispute("inquiry")
+        assert sale.do("release", hold=sale["holds"][0]["id"]).dispute("open").holds == ["dispute"]
