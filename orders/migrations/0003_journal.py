@@ -1,8 +1,5 @@
 import django.core.validators
 import django.db.models.deletion
-import django.db.models.expressions
-import django.db.models.functions.math
-import django.db.models.lookups
 from django.db import migrations, models
 
 import orders.models.parts
@@ -64,22 +61,6 @@ class Migration(migrations.Migration):
                 "verbose_name_plural": "entries",
                 "default_permissions": (),
             },
-        ),
-        migrations.RemoveConstraint(
-            model_name="order",
-            name="orders_money_adds_up",
-        ),
-        migrations.RemoveIndex(
-            model_name="order",
-            name="orders_order_unsettled",
-        ),
-        migrations.RemoveField(
-            model_name="historicalorder",
-            name="credited",
-        ),
-        migrations.RemoveField(
-            model_name="order",
-            name="credited",
         ),
         migrations.AddField(
             model_name="customer",
@@ -330,56 +311,9 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
-            model_name="order",
-            index=models.Index(
-                condition=models.Q(
-                    models.Q(
-                        django.db.models.lookups.Exact(django.db.models.functions.math.Sign(models.F("balance")), 1),
-                        ("status__in", ["ACCEPTED", "PAID", "SHIPPED", "DELIVERED", "CANCELLED", "RETURNED"]),
-                    ),
-                    models.Q(
-                        django.db.models.lookups.Exact(django.db.models.functions.math.Sign(models.F("balance")), -1),
-                        ("status__in", ["ACCEPTED", "PAID", "SHIPPED", "DELIVERED", "CANCELLED", "RETURNED"]),
-                    ),
-                    _connector="OR",
-                ),
-                fields=["tenant", "id"],
-                name="orders_order_unsettled",
-            ),
-        ),
-        migrations.AddIndex(
             model_name="refund",
             index=models.Index(
                 condition=models.Q(("unexplained__gt", 0)), fields=["requested_at"], name="orders_refund_unexplained"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="order",
-            constraint=models.CheckConstraint(
-                condition=models.Q(
-                    (
-                        "balance__range",
-                        (
-                            django.db.models.expressions.CombinedExpression(
-                                models.F("refunded"), "-", models.F("paid")
-                            ),
-                            django.db.models.expressions.CombinedExpression(
-                                django.db.models.expressions.CombinedExpression(
-                                    django.db.models.expressions.CombinedExpression(
-                                        models.F("total"), "-", models.F("written_off")
-                                    ),
-                                    "+",
-                                    models.F("refunded"),
-                                ),
-                                "-",
-                                models.F("paid"),
-                            ),
-                        ),
-                    ),
-                    ("refunded__range", (0, models.F("paid"))),
-                    ("written_off__gte", 0),
-                ),
-                name="orders_money_adds_up",
             ),
         ),
         migrations.AddIndex(

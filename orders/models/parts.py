@@ -79,6 +79,7 @@ class Line(Child):
     credited = models.BigIntegerField(default=0)
     credited_tax = models.BigIntegerField(default=0)
     #: The part of `credited` that stands for no whole unit: what was still due for units that came back unpaid.
+    #: With a minus, what its refunded units were worth and were not credited with, as an earlier release allowed.
     waived = models.BigIntegerField(default=0)
 
     class Meta:

@@ -27,7 +27,7 @@ def about_shipping(order: Order) -> dict[str, Any]:
 
 def value_of(order: Order, picked: Picked, shipping: bool) -> int:
     """By how much crediting these units, and perhaps the shipping, would lower the price."""
-    units = sum(max(line.value_of(min(count, line.refundable)) - line.waived, 0) for line, count in picked)
+    units = sum(max(line.value_of(min(count, line.refundable)) - max(line.waived, 0), 0) for line, count in picked)
     return units + (order.shipping_amount if shipping and not order.shipping_credited else 0)
 
 
@@ -36,7 +36,7 @@ def credit_units(order: Order, picked: Picked) -> None:
     for line, units in picked:
         if units := min(units, line.refundable):
             value = line.value_of(units)
-            counted = min(line.waived, value)
+            counted = min(max(line.waived, 0), value)
             line.refunded += units
             line.waived -= counted
             credit_line(order, line, value - counted)
