@@ -129,6 +129,7 @@ def added(default: R, *, formerly: object = MISSING) -> R:
 
     While the field has this value, the message counts as the same request as before, so a retry that crosses
     the deployment gets its first answer. For a field whose default changes, `formerly` is the old one.
+    A class that moves its fields names the first ones in `former_order`, as they stood.
     """
     metadata = {"added": (default, formerly)}
     if isinstance(default, dict | list):
@@ -137,11 +138,16 @@ def added(default: R, *, formerly: object = MISSING) -> R:
 
 
 def as_requested(value: Any) -> Any:
-    """What a retry must match: the message, without the `added` fields that it leaves at their defaults."""
+    """What a retry must match: the message, without the `added` fields that it leaves at their defaults.
+
+    Stored receipts hold a hash of its JSON, so fields keep their declared order, and only sets and dicts are sorted.
+    """
+    if value is None or isinstance(value, str | int):
+        return value
     if isinstance(value, list):
         return list(map(as_requested, value))
     if (declared := _fields(value.__class__)) is None:
-        return value
+        return msgspec.Raw(msgspec.json.encode(value, order="deterministic"))
     requested = {}
     for name, default, formerly in declared:
         if (given := getattr(value, name)) != default:
@@ -155,7 +161,8 @@ def as_requested(value: Any) -> Any:
 def _fields(cls: type) -> list[tuple[Any, ...]] | None:
     if not is_dataclass(cls):
         return None
-    return [(one.name, *one.metadata.get("added", (MISSING, MISSING))) for one in fields(cls)]
+    declared = dict.fromkeys(getattr(cls, "former_order", ())) | {one.name: one for one in fields(cls)}
+    return [(one.name, *one.metadata.get("added", (MISSING, MISSING))) for one in declared.values() if one]
 
 
 def encode(value: object) -> msgspec.Raw:

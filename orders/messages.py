@@ -95,6 +95,8 @@ class Repaying(OrderMessage):
 class Create(Details, OrderMessage):
     """Take an order in. Its total is the lines plus shipping and tax, less the discount."""
 
+    former_order = ("currency", "lines")
+
     currency: Currency
     lines: Annotated[list[NewLine], Meta(min_length=1, max_length=MOST_LINES)]
     prices_include_tax: bool = added(False)

@@ -68,7 +68,7 @@ def fingerprint(actor: str, key: object, message: Message | None) -> str:
     if isinstance(message, Askable):
         message = replace(message, reply_to=DISCARD)
     request = [actor, key, message and message.stored_name, as_requested(message)]
-    return hashlib.sha256(msgspec.json.encode(request, order="deterministic")).hexdigest()
+    return hashlib.sha256(msgspec.json.encode(request)).hexdigest()
 
 
 @dataclass(slots=True)

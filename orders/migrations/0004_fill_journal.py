@@ -24,12 +24,12 @@ _WITHOUT_JOURNAL = """
 def fill_journals(apps: Any, schema_editor: Any) -> None:
     connection = schema_editor.connection
     with connection.cursor() as cursor:
-        for ids in _batches(cursor):
+        for ids in batches(cursor):
             with transaction.atomic(connection.alias):
                 _fill(cursor, ids)
 
 
-def _batches(cursor: Any) -> Iterator[list[int]]:
+def batches(cursor: Any) -> Iterator[list[int]]:
     last = 0
     while pending := cursor.execute(_WITHOUT_JOURNAL, [last]).fetchall():
         ids, rows = [], 0

@@ -1,14 +1,19 @@
 """What was under way when the upgrade came goes on, once. The orders are those of `stories.py` and `record.py`."""
 
+import io
 from collections import Counter
 from urllib.parse import urlsplit
 
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.db.models import Sum
 from django.test import Client
+from django.urls import reverse
 
 from actors import testing
 from actors.models import DeadLetter, OutboxJob
 from orders.configuration import configure
-from orders.models import ApiKey, Order, PaymentAttempt
+from orders.models import ApiKey, Order, OrdersPlaced, PaymentAttempt
 from tests.upgrade.trade import Trader, differences
 
 
@@ -128,3 +133,18 @@ def test_an_old_export_imports_with_the_same_figures(release, shops):
         exported = [order["now"] for order in release["orders"] if order["shop"] == slug]
         for old, reference in zip(exported, imported, strict=True):
             assert figures(again.find(reference)) == figures(old), reference
+
+
+def test_reports_are_rebuilt_from_the_old_events(acme):
+    acme.settle()
+    placed = OrdersPlaced.objects.aggregate(Sum("orders"))
+    call_command("projections", "rebuild", "orders_by_day", "time_in_states", verbosity=0, stdout=io.StringIO())
+    assert OrdersPlaced.objects.aggregate(Sum("orders")) == placed != {"orders__sum": None}
+
+
+def test_staff_can_open_the_old_orders_and_have_the_new_commands(release, acme):
+    browser = Client()
+    browser.force_login(clerk := User.objects.get(username="finance-of-acme"))
+    assert clerk.has_perm(Order.actor_type.permission("credit"))
+    for order in Order.objects.filter(tenant="acme").exclude(key__regex=r"^life-1?[^0]-"):
+        assert browser.get(reverse("admin:orders_order_change", args=[order.id])).status_code == 200

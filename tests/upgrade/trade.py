@@ -103,7 +103,10 @@ class Trader:
             drain()
 
     def run(self, command, *arguments):
-        call_command(command, *arguments, shop=self.shop, stdout=(output := io.StringIO()))
+        try:
+            call_command(command, *arguments, shop=self.shop, stdout=(output := io.StringIO()))
+        except SystemExit:
+            raise AssertionError(output.getvalue()) from None
         return output.getvalue()
 
     def load(self, kind, text):
