@@ -6,7 +6,7 @@ from typing import Any
 from django.urls import URLPattern, path
 
 from actors.admin.access import ReadOnly
-from orders.admin import bulk, charging, detail, erasing, exporting, listing, phone, printing, uploads
+from orders.admin import bulk, charging, detail, erasing, exporting, listing, month_end, phone, printing, uploads
 from orders.admin.base import PerShopAdmin
 
 
@@ -25,6 +25,10 @@ class OrderAdmin(ReadOnly, PerShopAdmin):
             "run": ("runs/<int:id>/", bulk.run_page),
             "erase": ("erase/", erasing.erase_page),
             "export": ("export/", exporting.export_filter),
+            "month_end": ("month-end/", month_end.overview),
+            "export_journal": ("month-end/export/journal/", month_end.export_journal),
+            "export_summary": ("month-end/export/summary/", month_end.export_summary),
+            "month_end_orders": ("month-end/<str:currency>/<slug:figure>/", month_end.orders_behind),
             "uploads": ("uploads/", uploads.upload_list),
             "upload": ("uploads/<int:id>/", uploads.upload_page),
         }

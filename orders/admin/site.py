@@ -23,6 +23,7 @@ _MENU: dict[str, list[tuple[str, str, list[str]]]] = {
         ("Phone order", "orders_order_add", ["orders.add_order"]),
         ("Stock", "orders_stock_changelist", ["orders.view_stock"]),
         ("Unmatched payments", "orders_unmatchedpayment_changelist", ["orders.view_unmatchedpayment"]),
+        ("Month end", "orders_order_month_end", ["orders.export_order"]),
         ("Upload a file", "orders_order_uploads", [kind.permissions[0] for kind in files.KINDS.values()]),
         ("Bulk runs", "orders_order_runs", ["orders.view_order"]),
     ],

@@ -22,6 +22,12 @@ def thousands(number: int) -> str:
 
 
 @register.filter
+def major(amount: int, currency: str) -> str:
+    """For a table whose heading names the currency."""
+    return f"{money.to_major(amount, currency):,f}"
+
+
+@register.filter
 def span(time: timedelta) -> str:
     """In its largest unit, as in "3 days"."""
     for unit, seconds in ("day", 86_400), ("hour", 3600), ("minute", 60):

@@ -1,5 +1,6 @@
 """A shop with one of everything, each marked so that a leak shows."""
 
+from dataclasses import replace
 from datetime import timedelta
 from uuid import uuid4
 
@@ -11,7 +12,7 @@ from actors.testing import drain
 from orders import messages, models
 from orders.admin import runs
 from tests.orders.admin.staff import hire
-from tests.orders.cast import line, paid, send, set_stock, units
+from tests.orders.cast import ADDRESS, line, paid, place, send, set_stock, units
 
 MARK = "zebra"
 
@@ -22,6 +23,8 @@ def furnish(shop, order=None):
     set_stock(unique, 50)
     new = paid(line(unique, 20), reference=f"R{uuid4().hex[:6]}", name=MARK, email=f"{MARK}@example.com")
     order = order or new
+    last_month = timezone.now().replace(day=1) - timedelta(days=15)
+    place(line(f"old-{unique}"), name=MARK, shipping_address=replace(ADDRESS, country=unique), created_at=last_month)
     send(order, *(messages.Release(hold.id) for hold in order.open_holds))
     send(order, messages.Ship("DHL", unique, units(order, 1)), messages.Refund(MARK, 1), messages.Hold(MARK))
     run = runs.start(unique, {shop.slug: models.Order.objects.all()}, command="deliver", by=MARK, user_id="1")

@@ -29,6 +29,7 @@ def addresses(scene):
         model = (name.split("_")[1:] or [""])[0]
         row = scene.get(name) or scene.get(model)
         fills = {"<str:name>": "orders.Order", "<app_label>": "orders", "<path:content_type_id>": "1"}
+        fills |= {"<str:currency>": "EUR", "<slug:figure>": "sale"}
         for mark, value in fills.items():
             route = route.replace(mark, value)
         route = re.sub(r"<(\w+:)?(object_)?id>", lambda _, row=row: str(row.pk), route)
