@@ -7,7 +7,7 @@ from stripe import WebhookSignature
 
 from benchmarks import shop
 from benchmarks.harness import case, rate, require
-from orders.models import ProviderAccount
+from orders.models import Order, ProviderAccount
 
 _SECRET = "whsec_bench"
 
@@ -18,8 +18,10 @@ def incoming_webhooks() -> float:
     account = ProviderAccount.objects.create(shop_id=shop.SHOP, provider="stripe", webhook_secret=_SECRET)
     ids, client = shop.new_orders(500), Client(SERVER_NAME="localhost")
     requests = []
-    for id in ids:
-        intent = {"id": f"pi_{id}", "amount_received": shop.TOTAL, "currency": "eur", "metadata": {"order_id": id}}
+    for order in Order.objects.filter(id__in=ids):
+        id = order.id
+        intent = {"id": f"pi_{id}", "amount_received": shop.TOTAL, "currency": "eur"}
+        intent["metadata"] = order.payment_metadata
         body = json.dumps({"id": f"evt_{id}", "type": "payment_intent.succeeded", "data": {"object": intent}})
         requests.append((body, {"Stripe-Signature": WebhookSignature.generate_signature_header(body, _SECRET)}))
     url = f"/webhooks/stripe/{shop.SHOP}/"

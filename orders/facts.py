@@ -7,7 +7,8 @@ from typing import ClassVar, Literal
 from actors import Askable, Effects, Failure, Ignore
 from orders.messages import Internal
 
-RefundState = Literal["pending", "succeeded", "failed"]
+#: `released` is no refund after all, but the part of an authorisation that was never captured.
+RefundState = Literal["pending", "succeeded", "failed", "released"]
 #: In the order in which they follow each other. A report of an earlier one than is known has come late.
 DisputeState = Literal["inquiry", "inquiry_closed", "open", "lost", "appeal", "won"]
 Progress = Literal["announced", "in_transit", "out_for_delivery", "ready_for_pickup"]
@@ -67,6 +68,8 @@ class RefundReported(PaymentFact):
     #: Its `token`, if we asked for it.
     refund: int | None = None
     reason: str = ""
+    #: The reference of a dispute that reports the same money.
+    same_as: str = ""
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,8 @@ class DisputeReported(PaymentFact):
 
     state: DisputeState
     reference: str
+    #: The reference of a refund that reports the same money.
+    same_as: str = ""
 
 
 @dataclass(frozen=True)

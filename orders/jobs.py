@@ -1,6 +1,7 @@
 """The outside work that orders declare. Each is run by the module that names itself its `runner`."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from actors import Job
@@ -34,6 +35,34 @@ class ProviderJob(Job):
 @dataclass(frozen=True)
 class SyncCheckout(ProviderJob, name="sync_checkout"):
     """Open a payment page if the order waits for payment, and close it if not."""
+
+
+@dataclass(frozen=True)
+class _CheckPayment(ProviderJob):
+    #: The job is void if the order no longer has this deadline.
+    deadline_at: datetime
+    asked_at: datetime
+
+
+@dataclass(frozen=True)
+class CheckBeforeReminder(_CheckPayment, name="check_before_reminder"):
+    """Ask the providers about the order, and have it reminded unless it is paid or being paid."""
+
+
+@dataclass(frozen=True)
+class CheckAtDeadline(_CheckPayment, name="check_at_deadline"):
+    """Ask the providers about the order, and tell it what they say."""
+
+    #: Its retries must outlast the time for which an order waits for a provider.
+    max_attempts = 200
+
+
+@dataclass(frozen=True)
+class IdentifyPayment(ProviderJob, name="identify_payment"):
+    """Ask for all the ids of a payment that may be on the order's books under another."""
+
+    provider: str
+    payment: str
 
 
 @dataclass(frozen=True)

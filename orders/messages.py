@@ -131,12 +131,18 @@ class ExtendDeadline(OrderMessage):
 class Remind(Internal):
     """The deadline is near."""
 
+    #: The providers have been asked, and know of no payment.
+    checked: bool = False
+
 
 @dataclass(frozen=True)
 class PaymentTimeout(Internal):
     """The deadline has passed."""
 
     reason: ClassVar[str] = "Not paid by the deadline."
+
+    #: What the providers said, once they have been asked.
+    finding: Literal["unpaid", "processing", "unreachable"] | None = None
 
 
 @dataclass(frozen=True)

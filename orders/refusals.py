@@ -103,5 +103,9 @@ class NoProvider(Refused):
     """The shop has no account with a payment provider."""
 
 
+class AmountNotPayable(Refused):
+    """The payment provider cannot charge the amount that is due."""
+
+
 class PaymentDeclined(Refused):
     """The provider declined the charge."""

@@ -31,9 +31,13 @@ class PaymentClaim(Actor[Claim | Disclaim]):
     class Meta:
         default_permissions = ()
 
+    @staticmethod
+    def key_of(provider: str, payment: str) -> str:
+        return f"{provider}/{payment}"[:LONGEST_KEY]
+
     @classmethod
     def then(cls, message: Claim | Disclaim, tenant: str, provider: str, payment: str) -> Then[Claim | Disclaim]:
-        return Then(message, to=cls.ref(f"{provider}/{payment}"[:LONGEST_KEY], tenant=tenant))
+        return Then(message, to=cls.ref(cls.key_of(provider, payment), tenant=tenant))
 
     @receives
     def claim(self, msg: Claim) -> Effects:

@@ -10,7 +10,7 @@ from typing import Any
 from django.db import models
 from django.db.models import F, Q
 
-from actors import Effects, Ignore, When, creates, now, on_enter, on_exit, receives, sender, transition
+from actors import Effects, When, creates, now, on_enter, on_exit, receives, sender, transition
 from actors.models import StatusField
 from actors.moves import Move
 from orders import details, events, messages, refusals
@@ -21,6 +21,7 @@ from orders.models.reports import ReportedOrder
 from orders.rules import (
     cash,
     credits,
+    deadlines,
     guards,
     holds,
     importing,
@@ -114,19 +115,19 @@ class Order(ReportedOrder):
         if not self.due:
             return []
         deadline = msg.deadline_at or now() + self.shop.payment_window(self.payment_method)
-        timers = payments.set_deadline(self, deadline)
-        asking = payments.open_checkout(self) + mails.send(self, "payment_request")
+        timers = deadlines.set_deadline(self, deadline)
+        asking = deadlines.open_checkout(self) + mails.send(self, "payment_request")
         return [events.PaymentRequested(self.due, deadline), *timers, *asking]
 
     @transition(status, AWAITING_PAYMENT)
     def extend_deadline(self, msg: messages.ExtendDeadline) -> Effects:
         if self.deadline_at and msg.deadline_at <= self.deadline_at:
             raise refusals.invalid("deadline_at", "It must be later than the present deadline.")
-        return [events.DeadlineExtended(msg.deadline_at), *payments.set_deadline(self, msg.deadline_at)]
+        return [events.DeadlineExtended(msg.deadline_at), *deadlines.set_deadline(self, msg.deadline_at)]
 
     @transition(status, AWAITING_PAYMENT)
     def remind(self, msg: messages.Remind) -> Effects:
-        return [] if guards.overdue(self) else mails.send(self, "reminder")
+        return deadlines.remind(self, msg)
 
     @on_exit(AWAITING_PAYMENT)
     def stop_waiting(self) -> Effects:
@@ -213,11 +214,9 @@ class Order(ReportedOrder):
         return payments.wind_up(self, msg.reason, shelf)
 
     @with_stock
-    @transition(status, AWAITING_PAYMENT, When(guards.overdue, CANCELLED))
+    @transition(status, AWAITING_PAYMENT, When(guards.deadline_enforced, CANCELLED))
     def payment_timeout(self, msg: messages.PaymentTimeout, shelf: Shelf) -> Effects:
-        if not guards.overdue(self):
-            return [Ignore("The deadline has not passed.")]
-        return payments.wind_up(self, msg.reason, shelf)
+        return deadlines.time_out(self, msg, shelf)
 
     @transition(status, CANCELLED, conditions=[guards.customer_known])
     def reorder(self, msg: messages.Reorder) -> Effects:

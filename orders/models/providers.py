@@ -135,7 +135,10 @@ class PaymentAttempt(Watched):
                 fields=["order", "kind"], condition=Q(poll_at__isnull=False), name="orders_one_live_attempt"
             )
         ]
-        indexes = [models.Index(fields=["poll_at"], condition=Q(poll_at__isnull=False), name="orders_attempt_due")]
+        indexes = [
+            models.Index(fields=["poll_at"], condition=Q(poll_at__isnull=False), name="orders_attempt_due"),
+            models.Index(fields=["reference"], condition=Q(reference__gt=""), name="orders_attempt_reference"),
+        ]
 
 
 class Tracker(Watched):

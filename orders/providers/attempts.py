@@ -32,7 +32,7 @@ def begin(order: Order, kind: PaymentAttempt.Kind, **values: Any) -> PaymentAtte
 def request_for(attempt: PaymentAttempt) -> PaymentRequest:
     order = attempt.order
     about = order.id, f"Order {order.reference}", attempt.amount, order.currency, attempt.created_at
-    return PaymentRequest(str(attempt.id), *about)
+    return PaymentRequest(str(attempt.id), *about, order.token)
 
 
 def count_call(attempt: PaymentAttempt) -> None:
@@ -44,8 +44,10 @@ def learn(attempt: PaymentAttempt, report: PaymentReport, source: Source) -> Non
         return
     if report.state == "expired":
         end(attempt)
+    elif report.state == "open":
+        live(id=attempt.id).update(state="open")
     elif report.state == "paid" or live(id=attempt.id).exists():
-        ours = msgspec.structs.replace(report, key=str(attempt.id), order_id=attempt.order_id)
+        ours = msgspec.structs.replace(report, key=str(attempt.id))
         inbox.record(attempt.account, ours, source)
 
 

@@ -40,6 +40,8 @@ class PaymentRequest:
     amount: int
     currency: str
     created_at: datetime
+    #: The order's token. It still finds the order when a restored database has lost the key.
+    token: str = ""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,10 @@ class PaymentProvider(Provider):
 
     def find_charge(self, request: PaymentRequest, customer: str) -> PaymentReport | None:
         """What became of a `charge` whose answer was lost. None if the service has no trace of it."""
+        return None
+
+    def check_payment(self, payment: str) -> PaymentReport | None:
+        """How a payment of the shop's own checkout stands. None if the service cannot say."""
         return None
 
 

@@ -10,11 +10,12 @@ from actors import RequestInProgress, StaleVersion
 from actors.machine import illegal
 from orders.messages import OrderMessage
 from orders.models import PaymentAttempt
-from orders.providers import attempts, routing
+from orders.providers import attempts, debits, routing
 from orders.providers.base import ProviderRefused, payments_at
 from orders.providers.inbox import Source
 from orders.providers.reports import PaymentReport
 from orders.refusals import NothingDue, PaymentDeclined
+from orders.rules import deadlines
 from orders.status import UNPAID
 from orders.values import Key
 
@@ -70,9 +71,13 @@ def _begin(order_id: int, customer: str, method: str, version: int | None, key: 
         raise illegal("charge", order.status)
     if not order.due:
         raise NothingDue
+    under_way = RequestInProgress("Another payment for this order is under way, and its outcome is not known yet.")
     for other in attempts.live(order=order).exclude(kind=PaymentAttempt.Kind.CHECKOUT, state="open"):
         if (other.customer, other.payment_method, other.amount) != (customer, method, order.due):
-            raise RequestInProgress("Another payment for this order is under way, and its outcome is not known yet.")
+            raise under_way
         return other
+    if debits.under_way(order):
+        raise under_way
     account = attempts.account_for(order)
+    deadlines.check_payable(order)
     return attempts.begin(order, CHARGE, account=account, customer=customer, payment_method=method, request_key=key)

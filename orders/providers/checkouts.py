@@ -11,10 +11,11 @@ from actors import Attempt
 from orders import links
 from orders.jobs import SyncCheckout
 from orders.models import Order, PaymentAttempt
-from orders.providers import attempts, routing
+from orders.providers import attempts, debits, routing
 from orders.providers.base import PaymentProvider, ProviderRefused, ProviderUnavailable, payments_at, provider_for
 from orders.providers.inbox import Source
-from orders.providers.watching import next_poll
+from orders.providers.watching import engine_now, next_poll
+from orders.rules import deadlines
 
 CHECKOUT = PaymentAttempt.Kind.CHECKOUT
 
@@ -23,7 +24,6 @@ _RETRY_FOR = timedelta(minutes=4)
 _MARGIN = timedelta(minutes=5)
 #: A page whose address never reached us cannot be paid, so it is safe to give up on its key.
 _MOST_CALLS = 3
-_LAST_LOOK = timedelta(seconds=30)
 
 
 @SyncCheckout.runner
@@ -46,16 +46,13 @@ def sync(order: Order) -> PaymentAttempt | None:
 def visit(order: Order, *, reopen: bool) -> PaymentAttempt | None:
     """The customer is here, so a payment has just been made or is about to be."""
     for checkout in attempts.live(order=order, kind=CHECKOUT):
-        attempts.live(id=checkout.id).update(poll_at=next_poll(), polls=0)
+        attempts.live(id=checkout.id, state="open").update(poll_at=next_poll(), polls=0)
         with suppress(ProviderUnavailable):
             check(checkout)
     return sync(order) if reopen else attempts.live(order=order, kind=CHECKOUT).first()
 
 
 def check(checkout: PaymentAttempt) -> None:
-    # Money whose webhook was lost must be found before the deadline cancels the order.
-    if (deadline := checkout.order.deadline_at) and deadline - _LAST_LOOK > timezone.now():
-        attempts.live(id=checkout.id, poll_at__gt=deadline - _LAST_LOOK).update(poll_at=deadline - _LAST_LOOK)
     if _is_stale(checkout):
         _close(checkout)
     elif checkout.reference:
@@ -65,11 +62,16 @@ def check(checkout: PaymentAttempt) -> None:
             attempts.end(checkout)
 
 
+def is_payable(order: Order) -> bool:
+    """Past its deadline an order may wait for news of a payment, but it takes no new one."""
+    return bool(order.payment_url and order.due and order.deadline_at and order.deadline_at > engine_now())
+
+
 def _is_stale(checkout: PaymentAttempt) -> bool:
     order, now = checkout.order, timezone.now()
     if checkout.state != "open":
         return False
-    if not order.payment_url or checkout.amount != order.due or (checkout.expires_at or now) <= now:
+    if not is_payable(order) or checkout.amount != order.due or (checkout.expires_at or now) <= now:
         return True
     return not checkout.reference and (checkout.calls >= _MOST_CALLS or now - checkout.created_at > _RETRY_FOR)
 
@@ -77,10 +79,10 @@ def _is_stale(checkout: PaymentAttempt) -> bool:
 @transaction.atomic
 def _current(order_id: int) -> PaymentAttempt | None:
     order = routing.locked(order_id)
-    if not (order.payment_url and order.deadline_at and order.due):
-        return None
     if checkout := attempts.live(order=order, kind=CHECKOUT).first():
         return checkout
+    if not (order.deadline_at and is_payable(order)) or debits.under_way(order) or deadlines.why_not_payable(order):
+        return None
     account, now = attempts.account_for(order), timezone.now()
     least, most = cast(PaymentProvider, provider_for(account)).checkout_lifetime
     expires_at = min(max(order.deadline_at, now + least + _MARGIN), now + most - _MARGIN)
@@ -89,7 +91,8 @@ def _current(order_id: int) -> PaymentAttempt | None:
 
 def _open(checkout: PaymentAttempt) -> None:
     assert checkout.expires_at is not None
-    request, back = attempts.request_for(checkout), f"{links.payment_url(checkout.order_id)}status/"
+    request = attempts.request_for(checkout)
+    back = f"{links.payment_url(request.order_id, request.token)}status/"
     try:
         page = payments_at(checkout.account).open_checkout(request, checkout.expires_at, back)
     except ProviderRefused:

@@ -1,10 +1,8 @@
 """The one way in for what providers report, whether by webhook, poll or call. It calls nobody."""
 
 import json
-from contextlib import suppress
 from datetime import timedelta
 from typing import Any, TypeAlias
-from uuid import UUID
 
 import msgspec
 from django.db import transaction
@@ -12,47 +10,63 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
-from actors import Attempt, Command, Outcome, Refused, execute
+from actors import Attempt, Command, Outcome, Refused, execute, outbox
 from actors.errors import NotYet
 from actors.storage.prepared import Prepared
 from orders.erasure import erasing
-from orders.facts import Fact, Verdict
-from orders.jobs import ApplyKept
+from orders.facts import Verdict
+from orders.jobs import ApplyKept, IdentifyPayment
+from orders.messages import PaymentTimeout
 from orders.models import Customer, IncomingMessage, Order, PaymentAttempt, ProviderAccount
-from orders.providers import routing
-from orders.providers.reports import Notice, PaymentReport, Report, ScanReport
+from orders.models.claim import Claim, PaymentClaim
+from orders.providers import evidence, routing
+from orders.providers.reports import Evidence, Notice, PaymentReport, Report, ScanReport
+from orders.providers.watching import engine_now
 
 Source: TypeAlias = IncomingMessage.Source
 Status: TypeAlias = IncomingMessage.Status
 
 #: Long enough for a shop that records its parcels late, and shorter than carriers take to use a number again.
 KEEP_FOR = timedelta(days=14)
-#: These end a payment attempt.
-_FINAL = "paid", "failed", "declined", "expired"
 
 
 @transaction.atomic
 def receive(account: ProviderAccount, notice: Notice, source: Source) -> Verdict:
     """Store it and apply it, or neither."""
+    message, new = _store(account, notice, source)
+    if not new:
+        if source == Source.WEBHOOK:
+            IncomingMessage.objects.filter(id=message.id).update(repeats=F("repeats") + 1)
+        return Verdict("ignored", "It is a duplicate.")
+    report = notice.report
+    message.payload = "" if notice.payload is None else json.dumps(notice.payload)
+    verdict = _apply(account, message, report)
+    if verdict.status == "kept" and isinstance(report, PaymentReport) and report.missing_id and message.order:
+        identify = IdentifyPayment(account.provider, report.payment[0])
+        outbox.enqueue([(message.order.self_ref.address, message.order.version, identify)])
+    # Even a report that changes nothing may give a payment's other id, for which a kept one waits.
+    tells_more = verdict.status == "applied" or (verdict.status == "ignored" and message.alias)
+    if tells_more and message.order_id and not isinstance(report, ScanReport):
+        apply_kept(account, message.order_id)
+    return verdict
+
+
+def set_aside(account: ProviderAccount, notice: Notice, source: Source) -> None:
+    """Keep one that `receive` has failed on, so that it is tried again and holds up no other."""
+    order_id = evidence.order_in(account, notice.report) if isinstance(notice.report, Evidence) else None
+    _store(account, notice, source, status=Status.KEPT, reason="Applying it failed. See the log.", order_id=order_id)
+
+
+def _store(account: ProviderAccount, notice: Notice, source: Source, **values: Any) -> tuple[IncomingMessage, bool]:
     report = notice.report
     ids: list[str] = [report.tracking_number] if isinstance(report, ScanReport) else getattr(report, "payment", [])
     subject, alias, *_ = [*ids, "", ""]
-    sender = {"shop_id": account.shop_id, "provider": account.provider, "message_id": notice.id}
-    values = {"source": source, "kind": notice.kind, "subject": subject, "alias": alias}
+    sender: dict[str, Any] = {"shop_id": account.shop_id, "provider": account.provider, "message_id": notice.id}
+    values |= {"source": source, "kind": notice.kind, "subject": subject, "alias": alias}
     values |= {"report": msgspec.to_builtins(report)}
     if notice.id is None:
-        message = IncomingMessage.objects.create(**sender, **values)
-    else:
-        message, new = IncomingMessage.objects.get_or_create(**sender, defaults=values)
-        if not new:
-            if source == Source.WEBHOOK:
-                IncomingMessage.objects.filter(id=message.id).update(repeats=F("repeats") + 1)
-            return Verdict("ignored", "It is a duplicate.")
-    message.payload = "" if notice.payload is None else json.dumps(notice.payload)
-    verdict = _apply(account, message, report)
-    if verdict.status == "applied" and message.order_id and not isinstance(report, ScanReport):
-        apply_kept(account, message.order_id)
-    return verdict
+        return IncomingMessage.objects.create(**sender, **values), True
+    return IncomingMessage.objects.get_or_create(**sender, defaults=values)
 
 
 def record(account: ProviderAccount, report: Report, source: Source) -> Verdict:
@@ -68,12 +82,18 @@ def apply_kept(account: ProviderAccount, order_id: int | None = None) -> int:
     scope = Q(order=order_id) if order_id else Q(order__isnull=False)
     paid = routing.payments_with(account).filter(scope, reference__in=[OuterRef("subject"), OuterRef("alias")])
     sent = routing.parcels_numbered(account.shop_id, OuterRef("subject")).filter(scope)
-    done = 0
+    done, failure = 0, None
     for id in kept.filter(scope | Exists(paid) | Exists(sent)).order_by("id").values_list("id", flat=True):
-        with transaction.atomic():
-            for message in kept.filter(id=id).select_for_update(skip_locked=True):
-                _apply(account, message, msgspec.convert(message.report, Report))
-                done += message.status != Status.KEPT
+        try:
+            with transaction.atomic():
+                for message in kept.filter(id=id).select_for_update(skip_locked=True):
+                    _apply(account, message, msgspec.convert(message.report, Report))
+                    done += message.status != Status.KEPT
+        except Exception as error:
+            failure = error
+    # Raised only now, so that one which always fails does not hold up those behind it.
+    if failure:
+        raise failure
     return done
 
 
@@ -100,8 +120,8 @@ def _apply(account: ProviderAccount, message: IncomingMessage, report: Report) -
         message.order_id = routed[0][0]
         verdicts = _send(account, routed)
         verdict = min(verdicts, key=lambda one: ("kept", "applied", "ignored").index(one.status))
-    if isinstance(report, PaymentReport) and verdict.status != "kept":
-        _follow_attempt(account, report)
+    if isinstance(report, PaymentReport) and verdict.status != "kept" and message.order_id:
+        _follow_payment(account, report, message.order_id, verdict)
     message.status, message.reason = verdict.status, verdict.reason
     # The order is locked by now, so an erasure has either been committed or will find this.
     if message.order_id is None:
@@ -117,7 +137,7 @@ def _erased(order_id: int) -> QuerySet[Customer]:
     return Customer.objects.filter(order=order_id, erased=True)
 
 
-def _send(account: ProviderAccount, routed: list[tuple[int, Fact]]) -> list[Verdict]:
+def _send(account: ProviderAccount, routed: routing.Routed) -> list[Verdict]:
     commands = [Command(Order, fact, tenant=account.shop_id, id=id, by=account.provider) for id, fact in routed]
     return [_verdict(outcome) for outcome in execute(commands)]
 
@@ -131,13 +151,28 @@ def _verdict(outcome: Outcome) -> Verdict:
     return verdict
 
 
-def _follow_attempt(account: ProviderAccount, report: PaymentReport) -> None:
-    with suppress(ValueError):
-        live = PaymentAttempt.objects.filter(id=UUID(report.key), account=account, poll_at__isnull=False)
-        if report.state in _FINAL:
-            live.update(state=report.state, poll_at=None, customer="", payment_method="")
-        elif report.state == "processing":
-            live.update(state=report.state)
+def _follow_payment(account: ProviderAccount, report: PaymentReport, order_id: int, verdict: Verdict) -> None:
+    live = evidence.attempt_in(account, report).filter(poll_at__isnull=False)
+    if report.state == "try_failed":
+        live = live.filter(kind=PaymentAttempt.Kind.CHARGE)
+    if report.state == "processing":
+        live.update(state=report.state)
+    elif report.state != "open":
+        live.update(state=report.state, poll_at=None, customer="", payment_method="")
+    if report.state == "paid" and verdict.status == "ignored" and len(report.payment) > 1:
+        _claim_other_ids(account, report.payment, order_id)
+    if report.state in ("try_failed", "failed"):
+        # The order may have been waiting past its deadline for just this payment.
+        for order in Order.objects.filter(id=order_id, deadline_at__lte=engine_now()):
+            execute([Command(Order, PaymentTimeout(), tenant=order.tenant, id=order.id)])
+
+
+def _claim_other_ids(account: ProviderAccount, payment: list[str], order_id: int) -> None:
+    """The report that booked it may have had only one id. Under another, `pay` could put it on a second order."""
+    booked = routing.payments_with(account).filter(order=order_id, reference__in=payment, confirmed=True)
+    for holder in booked.values_list("order__key", flat=True):
+        keys = [PaymentClaim.key_of(account.provider, id) for id in payment]
+        execute([Command(PaymentClaim, Claim(holder), tenant=account.shop_id, key=key) for key in keys])
 
 
 @receiver(erasing)

@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from orders.facts import DisputeState, Progress, RefundState, Trouble
 
-#: `failed` ends one charge and leaves the order as it is. `declined` cancels an order that waits for payment.
-PaymentState = Literal["open", "processing", "paid", "failed", "declined", "expired"]
+#: `failed` ends one charge or checkout, and leaves the order as it is. `try_failed` leaves a checkout open for another
+#: try. `declined` cancels an order that waits for payment.
+PaymentState = Literal["open", "processing", "paid", "try_failed", "failed", "declined", "expired"]
 ParcelStatus = Progress | Trouble | Literal["delivered"]
 
 
@@ -16,16 +17,38 @@ class _Report(Struct, frozen=True, tag=True, kw_only=True):
     pass
 
 
-class PaymentReport(_Report, frozen=True, kw_only=True):
-    state: PaymentState
-    order_id: int | None = None
+class Evidence(_Report, frozen=True, kw_only=True):
+    """What ties a report to an order. Any one of the first three will do."""
+
     #: The key of our `PaymentRequest`, if it answers one.
     key: str = ""
+    #: The `reference` of our `Checkout`, if it is about one.
+    checkout: str = ""
+    #: The `orderkeep_token` of the order's `payment_metadata`.
+    token: str = ""
+    #: No money is booked on this, since other systems number their orders too.
+    order_id: int | None = None
+
+
+class PartialCapture(Struct, frozen=True):
+    """How an authorised amount was divided."""
+
+    taken: int
+    released: int
+
+
+class PaymentReport(Evidence, frozen=True, kw_only=True):
+    state: PaymentState
     #: The provider's ids for the payment, the one that refunds need first. Only `paid` needs these three.
     payment: list[str] = []
     amount: int = 0
     currency: str = ""
     detail: str = ""
+    #: When the provider said so.
+    at: datetime | None = None
+    #: If the payment has one more id, which this report lacks, the ways in which that can begin.
+    missing_id: tuple[str, ...] = ()
+    capture: PartialCapture | None = None
 
 
 class RefundReport(_Report, frozen=True, kw_only=True):
@@ -36,6 +59,11 @@ class RefundReport(_Report, frozen=True, kw_only=True):
     #: The `id` of our `RefundRequest`, if it answers one.
     refund_id: int | None = None
     detail: str = ""
+    #: When it was made.
+    at: datetime | None = None
+    #: The provider may report in this way the part of an authorisation that was never captured.
+    may_be_release: bool = False
+    capture: PartialCapture | None = None
 
 
 class DisputeReport(_Report, frozen=True, kw_only=True):
@@ -43,6 +71,10 @@ class DisputeReport(_Report, frozen=True, kw_only=True):
     reference: str
     payment: list[str]
     amount: int
+    #: When it was opened.
+    at: datetime | None = None
+    #: It was settled by giving the money back, which the provider may report as a refund as well.
+    by_refund: bool = False
 
 
 class ScanReport(_Report, frozen=True, kw_only=True):
@@ -54,11 +86,10 @@ class ScanReport(_Report, frozen=True, kw_only=True):
     at: datetime | None = None
 
 
-class Unused(_Report, frozen=True, kw_only=True):
+class Unused(Evidence, frozen=True, kw_only=True):
     """A message that changes no order."""
 
     reason: str
-    order_id: int | None = None
 
 
 Report = PaymentReport | RefundReport | DisputeReport | ScanReport | Unused

@@ -6,9 +6,12 @@ from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Upper
 from django.utils import timezone
 
-from orders import facts
+from actors.storage.prepared import Prepared
+from orders import facts, money
 from orders.facts import Verdict
 from orders.models import Order, Payment, ProviderAccount, Refund, Shipment, Tracker
+from orders.providers import echoes, evidence, heard, unmatched
+from orders.providers.heard import MoneyReport
 from orders.providers.reports import DisputeReport, PaymentReport, RefundReport, Report, ScanReport, Unused
 from orders.values import YEARS
 
@@ -20,8 +23,9 @@ class Unsent(NamedTuple):
     order_id: int | None = None
 
 
-#: Facts by order id, or else why there are none.
-Route = list[tuple[int, facts.Fact]] | Unsent
+#: Facts by order id.
+Routed = list[tuple[int, facts.Fact]]
+Route = Routed | Unsent
 
 
 def route(account: ProviderAccount, report: Report) -> Route:
@@ -33,12 +37,18 @@ def route(account: ProviderAccount, report: Report) -> Route:
         case PaymentReport():
             return _payment(account, report)
         case Unused():
-            return Unsent(Verdict("ignored", report.reason), _own(account, report.order_id))
+            return Unsent(Verdict("ignored", report.reason), _shown_on(account, report))
 
 
 def locked(order_id: int) -> Order:
     """Holds off every command, fact and erasure until the transaction ends."""
-    return Order.objects.select_for_update(no_key=True).get(id=order_id)
+    (order,) = _for_update(order_id)
+    return order
+
+
+@Prepared
+def _for_update(order_id: int) -> QuerySet[Order]:
+    return Order.objects.select_for_update(no_key=True).filter(id=order_id)
 
 
 def payments_with(account: ProviderAccount) -> QuerySet[Payment]:
@@ -52,48 +62,91 @@ def parcels_numbered(shop: str, number: object) -> QuerySet[Shipment]:
     return numbered.alias(number=Upper("tracking_number")).filter(number=Upper(number))
 
 
-def _own(account: ProviderAccount, order_id: int | None) -> int | None:
-    return order_id if order_id and Order.objects.filter(tenant=account.shop_id, id=order_id).exists() else None
+def _shown_on(account: ProviderAccount, report: Unused) -> int | None:
+    """It changes nothing, so an id is enough to put it on an order's timeline."""
+    if report.order_id and Order.objects.filter(tenant=account.shop_id, id=report.order_id).exists():
+        return report.order_id
+    return evidence.order_in(account, report)
 
 
-def _holders(account: ProviderAccount, payment: list[str]) -> list[int]:
-    """The order that has the payment, after those that it was carried over from."""
-    booked = payments_with(account).filter(reference__in=payment)
-    return list(booked.order_by("order_id").values_list("order_id", flat=True))
+def _booked(account: ProviderAccount, payment: list[str]) -> list[Payment]:
+    """On the order that has the payment, after those that it was carried over from."""
+    return list(payments_with(account).filter(reference__in=payment).order_by("order_id"))
 
 
 def _payment(account: ProviderAccount, report: PaymentReport) -> Route:
-    holders = _holders(account, report.payment) if report.state == "paid" else []
-    if not (order := holders[0] if holders else _own(account, report.order_id)):
-        missing = f"The shop has no order with id {report.order_id}." if report.order_id else "It names no order."
-        return Unsent(Verdict("ignored", missing))
     if report.state == "paid":
-        return [(order, facts.PaymentConfirmed(account.provider, report.payment, report.amount, report.currency))]
+        return _paid(account, report)
+    if not (order := evidence.order_in(account, report)):
+        return _NOT_OURS
     if report.state == "declined":
         return [(order, facts.PaymentDeclined())]
     return Unsent(Verdict("ignored", f"{_UNDECIDED[report.state]} {report.detail}".strip()), order)
 
 
+_NOT_OURS = Unsent(Verdict("ignored", "Nothing ties it to an order of this shop, so it is left alone."))
 _UNDECIDED = {
     "open": "The payment has not been made yet.",
-    "processing": "The payment is on its way, and counts once it is confirmed.",
+    "processing": "The payment is on its way, and counts once it is confirmed. The deadline waits for it.",
+    "try_failed": "One attempt to pay failed, and the customer may try again.",
     "failed": "The charge failed, which leaves the order as it is.",
     "expired": "A payment page has closed. While the order waits, its link opens another.",
 }
 
 
+def _paid(account: ProviderAccount, report: PaymentReport) -> Route:
+    ids = heard.all_ids(account, report.payment) if report.missing_id else report.payment
+    confirmed = facts.PaymentConfirmed(account.provider, ids, report.amount, report.currency)
+    if booked := _booked(account, ids):
+        return [(booked[0].order_id, confirmed), *(_late_releases(account, ids, booked) if report.capture else ())]
+    if not (order_id := evidence.order_in(account, report)):
+        return _NOT_OURS
+    # Locked before its payments are read, or a `pay` at this moment could book the same money under its other id.
+    order = locked(order_id)
+    if report.currency != order.currency:
+        unmatched.queue(account, report, order)
+        why = f"It is {money.show(report.amount, report.currency)}, and the order is in {order.currency}."
+        return Unsent(Verdict("ignored", f"{why} It waits for staff among the unmatched payments."), order_id)
+    if order.paid and report.missing_id and ids == report.payment:
+        linked = payments_with(account).filter(order=order_id, confirmed=False).values_list("reference", flat=True)
+        if other := next((reference for reference in linked if reference.startswith(report.missing_id)), None):
+            return Unsent(
+                Verdict("kept", f"It may be payment {other}. The provider's next report will tell."), order_id
+            )
+    return [(order_id, confirmed)]
+
+
+def _late_releases(account: ProviderAccount, ids: list[str], booked: list[Payment]) -> Routed:
+    """A release that came before the news of its capture has been booked as a refund, and must be taken out again."""
+    story = heard.about(account, ids)
+    refunds = [one for one in story if isinstance(one, RefundReport)]
+    releases = [one for one in refunds if echoes.releases_authorisation(one, booked[0].amount, story)]
+    return [_to_owner(account, one, booked, story) for one in releases[:1]]
+
+
 def _reversal(account: ProviderAccount, report: RefundReport | DisputeReport) -> Route:
-    if not (holders := _holders(account, report.payment)):
+    if not (booked := _booked(account, report.payment)):
         return Unsent(Verdict("kept", "No order has its payment yet."))
-    about = account.provider, report.payment, report.amount
+    locked(booked[-1].order_id)
+    return [_to_owner(account, report, booked, heard.about(account, report.payment))]
+
+
+def _to_owner(
+    account: ProviderAccount, report: RefundReport | DisputeReport, booked: list[Payment], story: list[MoneyReport]
+) -> tuple[int, facts.Fact]:
+    about, same_as = (account.provider, report.payment, report.amount), echoes.same_money_as(report, story)
     known = Q(reference=report.reference, reference__gt="")
-    if isinstance(report, RefundReport):
-        known |= Q(token=report.refund_id)
-        fact: facts.Fact = facts.RefundReported(*about, report.state, report.reference, report.refund_id, report.detail)
+    fact: facts.Fact
+    if isinstance(report, DisputeReport):
+        fact = facts.DisputeReported(*about, report.state, report.reference, same_as)
     else:
-        fact = facts.DisputeReported(*about, report.state, report.reference)
+        known |= Q(token=report.refund_id)
+        released = echoes.releases_authorisation(report, booked[0].amount, story)
+        state: facts.RefundState = "released" if released else report.state
+        fact = facts.RefundReported(*about, state, report.reference, report.refund_id, report.detail, same_as)
+    holders = [payment.order_id for payment in booked]
     owner = Refund.objects.filter(known, order__in=holders).values_list("order_id", flat=True).first()
-    return [(owner or holders[-1], fact)]
+    return owner or holders[-1], fact
 
 
 def _scan(account: ProviderAccount, report: ScanReport) -> Route:
@@ -111,7 +164,7 @@ def _scan(account: ProviderAccount, report: ScanReport) -> Route:
     at = report.at if report.at and report.at.year in YEARS else None
     if at and timezone.is_naive(at):
         at = at.replace(tzinfo=account.shop.zone)
-    routed: list[tuple[int, facts.Fact]] = []
+    routed: Routed = []
     # Several orders can share a parcel.
     for one in [one for one in parcels if one.is_open] or parcels[-1:]:
         about = one.id, one.tracking_number

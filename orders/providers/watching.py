@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from math import inf
 from typing import TypeVar
 
+from django.db import connection
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
@@ -19,6 +20,14 @@ logger = logging.getLogger("orders.providers")
 W = TypeVar("W", PaymentAttempt, Tracker)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=15), timedelta(hours=2)
+
+
+def engine_now() -> datetime:
+    """The clock that fires deadlines. By this machine's, a deadline that has just fired might not have passed."""
+    with connection.cursor() as cursor:
+        cursor.execute("select actors_now()")
+        now: datetime = cursor.fetchone()[0]
+    return now
 
 
 def next_poll(polls: int = 0) -> datetime:

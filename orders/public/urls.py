@@ -1,9 +1,9 @@
 from django.urls import path
 
-from orders.public import views
+from orders.public import paying, views
 
 urlpatterns = [
     path("webhooks/<slug:provider>/<slug:shop>/", views.webhook),
-    path("pay/<str:token>/", views.payment_link),
-    path("pay/<str:token>/status/", views.payment_link, {"reopen": False}),
+    path("pay/<str:link>/", paying.payment_link),
+    path("pay/<str:link>/status/", paying.payment_link, {"reopen": False}),
 ]

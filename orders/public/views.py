@@ -1,24 +1,22 @@
+"""Providers' webhooks."""
+
 import hashlib
 from contextlib import suppress
 
 import msgspec
-from django.core.signing import BadSignature as BadToken
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
-from django.shortcuts import get_object_or_404, render
-from django.views.decorators.cache import never_cache
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_POST
 
-from actors import ConcurrentUpdate, Invalid, NotFound, Refused
+from actors import ConcurrentUpdate, Invalid, NotFound
 from actors.storage.prepared import Prepared
-from orders import links, money, provider_registry
+from orders import provider_registry
 from orders.api import problems
-from orders.models import Order, ProviderAccount, Status
-from orders.providers import checkouts, inbox
+from orders.models import ProviderAccount
+from orders.providers import inbox
 from orders.providers.base import BadSignature, ProviderUnavailable, provider_for
 from orders.providers.reports import Notice
-from orders.providers.watching import logger
 
 
 @csrf_exempt
@@ -53,32 +51,3 @@ def _read(account: ProviderAccount, request: HttpRequest) -> list[Notice]:
         except (ValueError, RecursionError) as error:
             raise Invalid(f"The body is not a message of this provider. {error}") from None
     raise Invalid("The signature is missing, too old, or does not match a webhook secret of this shop.")
-
-
-@never_cache
-@require_safe
-def payment_link(request: HttpRequest, token: str, reopen: bool = True) -> HttpResponse:
-    try:
-        order = get_object_or_404(Order, id=links.order_id(token))
-    except BadToken:
-        raise Http404 from None
-    try:
-        checkout = checkouts.visit(order, reopen=reopen)
-    except (ProviderUnavailable, Refused) as error:
-        logger.warning("No payment page for order %s of %s: %s", order.reference, order.tenant, error)
-        return _page(request, order, "unavailable", status=503)
-    order.refresh_from_db()
-    if order.status == Status.CANCELLED:
-        return _page(request, order, "cancelled")
-    if not order.payment_url:
-        return _page(request, order, "closed" if order.due else "paid")
-    if checkout and checkout.state == "processing":
-        return _page(request, order, "processing")
-    if checkout and checkout.url and reopen:
-        return HttpResponseRedirect(checkout.url, status=303)
-    return _page(request, order, "waiting")
-
-
-def _page(request: HttpRequest, order: Order, stage: str, status: int = 200) -> HttpResponse:
-    context = {"order": order, "stage": stage, "due": money.show(order.due, order.currency)}
-    return render(request, "orders/pay/status.html", context, status=status)

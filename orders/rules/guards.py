@@ -106,6 +106,10 @@ def overdue(order: Order) -> bool:
     return order.deadline_at is not None and order.deadline_at <= now()
 
 
+def deadline_enforced(order: Order) -> bool:
+    return order.deadline_at is None
+
+
 def all_sent(order: Order) -> bool:
     """An order whose every unit was dropped has not been sent. It is there to be cancelled."""
     if order.units_to_ship or order.open_holds:

@@ -3,7 +3,7 @@
 from actors import Effects, IllegalTransition, Move, now
 from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
-from orders.rules import guards, holds, inventory, parcels, payments
+from orders.rules import deadlines, guards, holds, inventory, parcels, payments
 from orders.rules.inventory import Shelf
 from orders.status import AWAITING_PAYMENT, CANCELLED, DELIVERED, NEW, OPEN, RETURNED, SENT, UNPAID
 
@@ -21,8 +21,8 @@ def move(order: Order, msg: Move, shelf: Shelf) -> Effects:
         effects += inventory.release_surplus(order, shelf, everything=True) + holds.release_all(order, Hold.Kind.STOCK)
     elif msg.target == AWAITING_PAYMENT:
         inventory.reserve(order, shelf)
-        effects += payments.set_deadline(order, now() + order.shop.payment_window(order.payment_method))
-        effects += payments.open_checkout(order)
+        effects += deadlines.set_deadline(order, now() + order.shop.payment_window(order.payment_method))
+        effects += deadlines.open_checkout(order)
     elif msg.target in OPEN:
         effects += inventory.reserve_or_hold(order, shelf)
     elif msg.target == DELIVERED:

@@ -1,12 +1,16 @@
-"""Asking for money, taking it in, writing it off, and carrying it to a reorder."""
+"""Taking money in, writing it off, and carrying it to a reorder."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
-from actors import Effects, Ignore, SetTimer, Then, now
-from orders import events, links, messages, money
-from orders.jobs import ApplyKept, SyncCheckout
+from django.db.models import QuerySet
+
+from actors import Effects, Ignore, Then
+from actors.storage.prepared import Prepared
+from orders import events, messages, money
+from orders.jobs import ApplyKept
 from orders.models.claim import Claim, Disclaim, PaymentClaim
 from orders.models.parts import Payment, Refund
+from orders.models.providers import IncomingMessage
 from orders.models.record import OrderRecord as Order
 from orders.refusals import (
     AlreadyRefunded,
@@ -20,28 +24,7 @@ from orders.refusals import (
 from orders.rules import cash, credits, guards, holds, inventory, journal, mails, refunds, sales
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find
-from orders.status import AWAITING_PAYMENT, RETURNED, SENT, UNPAID
-
-_LONGEST_WAIT = timedelta(days=3660)
-
-
-def set_deadline(order: Order, deadline: datetime) -> Effects:
-    """The reminder goes out a day before, or with a quarter of the time left if that is less."""
-    if not timedelta() < (left := deadline - now()) < _LONGEST_WAIT:
-        raise invalid("deadline_at", "It must be in the future, and within ten years.")
-    order.deadline_at = deadline = deadline.astimezone(UTC)
-    remind_at = deadline - min(left / 4, timedelta(days=1))
-    return [
-        SetTimer("deadline", messages.PaymentTimeout(), at=deadline, while_in=AWAITING_PAYMENT),
-        SetTimer("reminder", messages.Remind(), at=remind_at, while_in=AWAITING_PAYMENT),
-    ]
-
-
-def open_checkout(order: Order) -> Effects:
-    if order.payment_method != "card" or not order.due or not order.shop.payment_providers:
-        return []
-    order.payment_url = links.payment_url(order.id)
-    return [SyncCheckout()]
+from orders.status import RETURNED, SENT, UNPAID
 
 
 def claim(order: Order, provider: str, *references: str) -> Effects:
@@ -87,7 +70,18 @@ def pay_exactly(order: Order, msg: messages.Pay) -> Effects:
 
 def booked_as(order: Order, reference: str) -> Payment | None:
     """The newest. A voided payment counts too, or a late repeat would undo the correction."""
-    return next((payment for payment in reversed(order.payments) if payment.reference == reference), None)
+    if known := next((payment for payment in reversed(order.payments) if payment.reference == reference), None):
+        return known
+    # A provider may have two ids for one payment, as Stripe has for the intent and its charge.
+    if reference and (confirmed := [payment for payment in order.payments if payment.confirmed]):
+        others = {message.subject for message in _reports_with_alias(order.id, reference)}
+        return next((payment for payment in confirmed if payment.reference in others), None)
+    return None
+
+
+@Prepared
+def _reports_with_alias(order_id: int, alias: str) -> QuerySet[IncomingMessage]:
+    return IncomingMessage.objects.filter(order=order_id, alias=alias)
 
 
 def take(

@@ -99,6 +99,15 @@ def made_elsewhere(order: Order, payment: Payment, amount: int, provider: str, r
     return effects
 
 
+def strike_out(order: Order, refund: Refund) -> Effects:
+    """Undoes `made_elsewhere`, for what has turned out to be no refund."""
+    effects = cash.conclude(order, refund, Refund.Status.WITHDRAWN)
+    order.advanced = max(order.advanced - refund.credit, 0)
+    refund.credit = refund.unexplained = 0
+    credits.apportion(order, refund.entry)
+    return effects if guards.refund_unexplained(order) else effects + holds.release_all(order, Hold.Kind.REFUNDED)
+
+
 def explain(order: Order, msg: messages.ExplainRefund, shelf: Shelf) -> Effects:
     refund = find(order.refunds, msg.refund, "refund")
     if not refund.unexplained:

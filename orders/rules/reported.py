@@ -11,6 +11,7 @@ from orders.rules import cash, holds, payments, refunds
 
 _STAGES: tuple[str, ...] = ("", *get_args(facts.DisputeState))
 _NOT_BOOKED = Keep("Its payment is not on the order's books.")
+_NEVER_CAPTURED = Ignore("It is the part of an authorisation that was never captured, and no refund.")
 
 
 def confirm_payment(order: Order, msg: facts.PaymentConfirmed) -> Effects:
@@ -18,8 +19,7 @@ def confirm_payment(order: Order, msg: facts.PaymentConfirmed) -> Effects:
     if any(payments.booked_as(order, reference) for reference in msg.payment):
         return [Ignore(f"Payment {msg.payment[0]} is on the books already.")]
     if msg.currency != order.currency:
-        shown = money.show(msg.amount, msg.currency)
-        return [Ignore(f"Payment {msg.payment[0]} is {shown}, and the order is in {order.currency}. Refund it there.")]
+        return [Ignore(f"Payment {msg.payment[0]} is in {msg.currency}, and the order in {order.currency}.")]
     if not 0 < msg.amount <= money.MOST - order.paid:
         return [Ignore(f"Payment {msg.payment[0]} has no amount that an order can hold.")]
     taken = payments.take(order, msg.amount, "card", msg.payment[0], msg.provider)
@@ -30,11 +30,16 @@ def confirm_payment(order: Order, msg: facts.PaymentConfirmed) -> Effects:
 def follow_refund(order: Order, msg: facts.RefundReported) -> Effects:
     if (payment := _payment(order, msg)) is None:
         return [_NOT_BOOKED]
-    if known := _refund(order, msg.reference):
+    known = _refund(order, msg.reference)
+    if msg.state == "released":
+        return refunds.strike_out(order, known) if known and known.counts and known.unexplained else [_NEVER_CAPTURED]
+    if known:
         # Pending, succeeded, failed: a refund moves only that way, and can fail weeks after it succeeded.
         if not known.counts or msg.state in ("pending", known.status) or known.status == Refund.Status.CARRIED:
             return [Ignore(f"Refund {msg.reference} is {known.status} already.")]
         return _move(order, known, msg.state)
+    if _refund(order, msg.same_as):
+        return [Ignore(f"Its money is on the books already, as dispute {msg.same_as}.")]
     if awaited := _awaited(order, payment, msg):
         awaited.provider, awaited.reference = msg.provider, msg.reference
         return _move(order, awaited, msg.state)
@@ -56,7 +61,7 @@ def follow_dispute(order: Order, msg: facts.DisputeReported) -> Effects:
         return [Ignore(f"Dispute {msg.reference} is known already.")]
     chargeback, lost = _refund(order, msg.reference), 0
     # Only a lost dispute can be appealed, so that report counts even if the one before it has not come.
-    if msg.state in ("lost", "appeal") and not chargeback:
+    if msg.state in ("lost", "appeal") and not (chargeback or _refund(order, msg.same_as)):
         lost = min(msg.amount, cash.unrefunded(order, payment))
         if lost < msg.amount and any(_under_way(refund, payment) for refund in order.refunds):
             return [Keep("A refund of the same money is under way.")]

@@ -123,7 +123,9 @@ def test_a_dashboard_refund_is_counted_first_and_can_be_explained(acme):
     assert paid_out(acme, order, "edit_lines", lines=units(order, 0)) == 3000
 
 
-@pytest.mark.parametrize(("outcome", "holds", "written_off"), [("won", [], 0), ("lost", ["dispute", "refunded"], 10_000)])
+@pytest.mark.parametrize(
+    ("outcome", "holds", "written_off"), [("won", [], 0), ("lost", ["dispute", "refunded"], 10_000)]
+)
 def test_an_open_dispute_ends_as_stripe_says(acme, stripe, outcome, holds, written_off):
     order = acme.find("dispute-open")
     stripe.close_dispute(stripe.of(order["payments"][0]["reference"], "dispute")[0]["id"], outcome)

@@ -36,6 +36,8 @@ class Faults:
     delay: float = 0
     #: Each answer is held back by up to this many seconds.
     slow: float = 0
+    #: A call with an idempotency key takes this many seconds, during which another with that key gets a 409.
+    busy: float = 0
     #: For how many seconds an idempotency key is remembered.
     key_lifetime: float = 86_400
     #: Faults for the next calls that write, before chance has its turn.
@@ -49,8 +51,8 @@ class Answer(NamedTuple):
 
 
 class Refusal(Exception):
-    def __init__(self, status: int, message: str, type: str = "invalid_request_error") -> None:
-        self.answer = Answer(status, {"error": {"type": type, "code": type, "message": message}})
+    def __init__(self, status: int, message: str, type: str = "invalid_request_error", code: str = "") -> None:
+        self.answer = Answer(status, {"error": {"type": type, "code": code or type, "message": message}})
 
 
 class StandIn(ABC):
@@ -66,6 +68,7 @@ class StandIn(ABC):
         #: Webhooks to send: when, how often it has been tried, and the body.
         self.unsent: list[tuple[float, int, bytes]] = []
         self.keys: dict[str, tuple[float, object, Answer]] = {}
+        self._keys_in_use: set[str] = set()
         self.lock, self._stopping = threading.RLock(), threading.Event()
         self._server = _Server(self, port)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -143,6 +146,21 @@ class StandIn(ABC):
         return next((fault for fault in faults if self._happens(fault)), None)
 
     def answer(self, method: str, path: str, values: Json, bearer: str | None, key: str | None) -> Answer:
+        if not key:
+            return self._answer(method, path, values, bearer, None)
+        with self.lock:
+            if key in self._keys_in_use:
+                self.injected["key_in_use"] += 1
+                message = "Another request with this idempotency key is in progress."
+                return Refusal(409, message, code="idempotency_key_in_use").answer
+            self._keys_in_use.add(key)
+        try:
+            time.sleep(self.faults.busy)
+            return self._answer(method, path, values, bearer, key)
+        finally:
+            self._keys_in_use.remove(key)
+
+    def _answer(self, method: str, path: str, values: Json, bearer: str | None, key: str | None) -> Answer:
         with self.lock:
             if not re.match("/v[12]/", path):
                 return self._route(method, path, values)

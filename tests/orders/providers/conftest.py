@@ -1,13 +1,12 @@
 import pytest
 import requests
-from django.db import connection
 
 from actors import testing
 from actors.storage.pipeline import in_transaction
 from orders.audit import audit
 from orders.models import Shop
 from tests.orders.cast import SHOP
-from tests.orders.providers.world import World
+from tests.orders.providers.world import World, empty_tables
 
 
 @pytest.fixture
@@ -15,8 +14,7 @@ def shop(django_db_setup, django_db_blocker):
     """Commits are real, as with `transactional_db`, whose flush takes longer than these tests."""
     with django_db_blocker.unblock():
         yield Shop.objects.create(slug=SHOP, name="Acme", time_zone="Australia/Brisbane")
-        tables = {name for name in connection.introspection.table_names() if name.startswith(("actors_", "orders_"))}
-        connection.cursor().execute(";".join(f"delete from {name}" for name in tables - {"actors_hostedtype"}))
+        empty_tables()
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ class TestLinking:
     @pytest.mark.parametrize("id", ["id", "latest_charge"])
     def test_a_linked_charge_is_booked_once_and_refunded_like_any_other(self, world, stripe, api, id):
         order = place()
-        intent = world.own_checkout(order_id=str(order.id))
+        intent = world.own_checkout(**order.payment_metadata)
         api.command(order, "pay", {"amount": 1500, "provider": "stripe", "payment_id": intent[id]})
         world.settle()
         send(order, m.Refund("Late", 100))
@@ -49,11 +49,12 @@ class TestLinking:
         assert fates() == ["ignored", "kept", "kept"]
         send(order, m.Pay(1500, "stripe", payment))
         drain()
-        assert (refunds(order), [hold.kind for hold in order.open_holds]) == ([(100, "succeeded")], ["dispute"])
+        assert refunds(order) == [(100, "succeeded")]
+        assert [hold.kind for hold in order.open_holds] == ["refunded", "dispute"]
 
     def test_one_payment_is_on_one_order_however_many_want_it(self, world, stripe):
         orders = [place() for _ in range(6)]
-        payment = world.own_checkout(order_id=str(orders[0].id))["id"]
+        payment = world.own_checkout(**orders[0].payment_metadata)["id"]
         pay = m.Pay(1500, "stripe", payment)
         results = race(partial(world.post, stripe, *world.intercept()), *[partial(send, o, pay) for o in orders[1:]])
         assert results[0].status_code == 200 and Payment.objects.count() == 1

@@ -4,6 +4,7 @@ from datetime import timedelta
 from functools import partial
 from io import StringIO
 from itertools import permutations
+from unittest.mock import ANY
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -33,7 +34,7 @@ def test_the_request_commits_its_job_and_the_link_leads_to_the_session(world, ma
     drain()
     (session,) = world.sessions(order)
     assert (session["amount_total"], session["currency"]) == (1500, "eur")
-    assert session["intent_metadata"]["order_id"] == str(order.id)
+    assert session["intent_metadata"] == session["metadata"] == order.payment_metadata | {"attempt": ANY}
     assert follow(order.payment_url)["Location"] == session["url"] and order.payment_url in mailoutbox[0].body
     assert follow(order.payment_url.replace(f"/{order.id}.", f"/{place().id}.")).status_code == 404
 
@@ -81,13 +82,6 @@ def test_beat_polls_an_order_once_it_is_due(world):
     PaymentAttempt.objects.update(poll_at=timezone.now())
     tasks.poll_providers()
     assert send(order).status == "PAID"
-
-
-def test_there_is_a_last_poll_before_the_deadline(world):
-    order = world.waiting(deadline=timezone.now() + timedelta(minutes=10))
-    PaymentAttempt.objects.update(polls=40)
-    world.poll()
-    assert PaymentAttempt.objects.get().poll_at < order.deadline_at
 
 
 def test_the_poll_command_names_what_it_found_and_fails_if_it_could_not_ask(world, stripe):
@@ -148,30 +142,29 @@ def test_money_that_comes_after_the_deadline_is_refunded_once_and_the_customer_t
     world, stripe, mailoutbox, webhooks
 ):
     order = world.waiting()
-    world.clock.advance(days=8)
-    drain(jobs=False)
-    payment = world.pay(order)
+    world.later(days=8)
+    payment = world.own_checkout(**order.payment_metadata)["id"]
     if webhooks == "lost":
         world.intercept()
     world.settle()
     world.reconcile()
+    world.settle()
     assert (send(order).status, order.paid, refunds(order)) == ("CANCELLED", 1500, [(1500, "succeeded")])
     assert (stripe.kept(payment), sum("refund" in mail.subject for mail in mailoutbox)) == (0, 1)
 
 
-def test_amount_and_currency_are_checked(world):
-    short, over, foreign = place(), place(), place()
-    for order, amount, currency in (short, 1499, "eur"), (over, 1600, "eur"), (foreign, 1500, "usd"):
-        world.own_checkout(amount, currency, order_id=str(order.id))
+def test_too_little_leaves_the_rest_due_and_too_much_goes_back(world):
+    short, over = place(), place()
+    for order, amount in (short, 1499), (over, 1600):
+        world.own_checkout(amount, **order.payment_metadata)
     world.settle()
-    assert [(send(o).status, o.kept) for o in (short, over, foreign)] == [("NEW", 1499), ("PAID", 1500), ("NEW", 0)]
-    assert "is USD 15.00, and the order is in EUR" in IncomingMessage.objects.get(order=foreign).reason
+    assert [(send(o).status, o.kept) for o in (short, over)] == [("NEW", 1499), ("PAID", 1500)]
 
 
 def test_the_last_unit_sold_while_a_payment_is_on_its_way_leaves_a_hold(world):
     set_stock("MUG", 3)
     first = place()
-    world.own_checkout(order_id=str(first.id))
+    world.own_checkout(**first.payment_metadata)
     send(place(), m.Pay(1500), m.Ship())
     world.settle()
     assert (send(first).status, [hold.kind for hold in first.open_holds], stock()) == ("PAID", ["stock"], (0, 0))
@@ -187,6 +180,49 @@ def test_a_session_comes_about_through_429s_and_replayed_500s(world, stripe):
     assert not DeadLetter.objects.exists()
 
 
-def test_an_amount_that_stripe_cannot_take_is_a_visible_failure(world):
-    order = world.waiting(line(unit_price=501), currency="MGA")
-    assert "no fractions" in DeadLetter.objects.get().error and follow(order.payment_url).status_code == 503
+def test_the_link_that_is_followed_while_the_worker_opens_the_session_leads_to_it(world, stripe):
+    order, stripe.faults.busy = send(place(), m.RequestPayment()), 1
+    _, answer = race(drain, lambda: follow(order.payment_url))
+    (session,) = world.sessions(order)
+    assert stripe.injected["key_in_use"] and answer["Location"] == session["url"]
+
+
+class TestAmountsThatStripeCannotTake:
+    @pytest.mark.parametrize(
+        ("amount", "currency", "why"),
+        [
+            (30, "EUR", "no less than EUR 0.50"),
+            (49, "JPY", "no less than JPY 50"),
+            (100_000_000, "EUR", "less than EUR 1,000,000.00"),
+            (1_000_000, "ISK", "less than ISK 1,000,000"),
+            (5124, "KWD", "steps of 0.010"),
+            (501, "MGA", "no fractions"),
+        ],
+    )
+    def test_they_are_refused_before_any_mail_or_call(self, world, api, mailoutbox, amount, currency, why):
+        order = place(line(quantity=1, unit_price=amount), currency=currency)
+        for name, body in ("request_payment", {}), ("charge", {"customer": "cus_1", "payment_method": "pm_1"}):
+            answer = api.command(order, name, body)
+            assert (answer.status_code, answer.json()["code"]) == (409, "AMOUNT_NOT_PAYABLE")
+            assert why in answer.json()["detail"]
+        drain()
+        assert (send(order).status, mailoutbox, world.calls) == ("NEW", [], [])
+
+    @pytest.mark.parametrize(("amount", "currency"), [(30, "GBP"), (99_999_999, "EUR"), (10**10, "IDR"), (5120, "KWD")])
+    def test_those_at_the_limits_are_taken(self, world, amount, currency):
+        assert world.paid(line(quantity=1, unit_price=amount), currency=currency)[0].status == "PAID"
+
+    def test_another_method_takes_any(self, world):
+        assert world.waiting(line(unit_price=1), payment_method="transfer").status == "AWAITING_PAYMENT"
+
+    def test_the_link_explains_when_too_little_is_left_to_pay(self, world):
+        order = send(world.waiting(), m.RecordPayment(1470, "transfer", "bank-1"))
+        answer = follow(order.payment_url)
+        assert (answer.status_code, states(world, order)) == (200, ["expired"])
+        assert "cannot take the EUR 0.30" in answer.text
+
+    def test_and_when_only_the_account_has_such_a_limit(self, world, stripe):
+        stripe.minimums = {"EUR": 2000}
+        answer = follow(world.waiting().payment_url)
+        assert answer.status_code == 200 and "cannot take the EUR 15.00" in answer.text
+        assert "below the minimum" in DeadLetter.objects.get().error

@@ -14,7 +14,7 @@ from orders import messages as m
 from orders import provider_registry
 from orders.configuration import configure
 from orders.models import ProviderAccount
-from orders.providers import easypost, stripe_objects
+from orders.providers import easypost, stripe_events, stripe_objects
 from tests.orders.cast import SHOP, paid, send
 from tests.orders.providers.world import fates, post
 from tests.orders.test_docs import DOCS, blocks
@@ -42,7 +42,7 @@ def test_the_example_provider_delivers_an_order(shop, monkeypatch):
 
 def test_the_manual_lists_every_event_and_status():
     listed = set(re.findall(r"`([a-z_.]+)`", (DOCS / "providers.md").read_text()))
-    tables = stripe_objects.EVENTS, stripe_objects.IGNORED_EVENTS, stripe_objects.REFUNDS, stripe_objects.DISPUTES
+    tables = stripe_events.EVENTS, stripe_events.IGNORED_EVENTS, stripe_objects.REFUNDS, stripe_objects.DISPUTES
     assert {name for table in (*tables, easypost.STATUSES) for name in table} <= listed
 
 
@@ -52,4 +52,4 @@ def test_the_tables_have_the_names_that_stripes_sdk_has():
 
     assert set(stripe_objects.DISPUTES) == declared(stripe.Dispute, "status")
     assert set(stripe_objects.INTENTS) == declared(stripe.PaymentIntent, "status")
-    assert {*stripe_objects.EVENTS, *stripe_objects.IGNORED_EVENTS} <= declared(stripe.Event, "type")
+    assert {*stripe_events.EVENTS, *stripe_events.IGNORED_EVENTS} <= declared(stripe.Event, "type")

@@ -23,7 +23,7 @@ from tests.orders.providers.world import fates, post
 
 
 def succeeded(order, id="evt_1", **more):
-    intent = {"id": "pi_1", "amount_received": 1500, "currency": "eur", "metadata": {"order_id": str(order.id)}}
+    intent = {"id": "pi_1", "amount_received": 1500, "currency": "eur", "metadata": order.payment_metadata}
     return json.dumps({"id": id, "type": "payment_intent.succeeded", "data": {"object": intent | more}}).encode()
 
 
@@ -89,11 +89,10 @@ def test_unknown_events_and_other_shops_orders_are_ignored_with_a_reason(world, 
     Shop.objects.create(slug="rival", name="Rival")
     theirs = place(shop="rival")
     world.post(stripe, succeeded(theirs))
-    world.post(stripe, succeeded(theirs, "evt_2", metadata={"order_id": "9" * 30}))
+    world.post(stripe, succeeded(theirs, "evt_2", metadata={"orderkeep_token": "9" * 30 + "-a"}))
     world.post(stripe, {"id": "evt_3", "type": "customer.created", "data": {"object": {"email": "ada@example.com"}}})
     assert list(IncomingMessage.objects.order_by("id").values_list("status", "reason", "payload")) == [
-        ("ignored", f"The shop has no order with id {theirs.id}.", ""),
-        ("ignored", "It names no order.", ""),
+        *[("ignored", "Nothing ties it to an order of this shop, so it is left alone.", "")] * 2,
         ("ignored", "Orderkeep has no use for this type of event.", ""),
     ]
     assert send(theirs).version == 0

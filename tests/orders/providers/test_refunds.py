@@ -147,7 +147,7 @@ def test_an_old_api_version_reports_a_refund_within_its_charge(world, stripe):
 
 def test_each_refund_goes_through_the_payment_that_it_reverses(world, stripe):
     order = send(place(), m.RecordPayment(500, "transfer", "bank-1"))
-    payment = world.own_checkout(1000, order_id=str(order.id))["id"]
+    payment = world.own_checkout(1000, **order.payment_metadata)["id"]
     world.settle()
     send(order, m.Cancel("Unwanted"))
     world.settle()

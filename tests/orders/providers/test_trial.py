@@ -103,7 +103,7 @@ class Trial:
                 yield booked
                 return stripe.close_dispute(stripe.dispute(payment)["id"], "lost")
             elif name == "paid_twice":
-                self.world.own_checkout(total, order_id=str(order.id))
+                self.world.own_checkout(total, **order.payment_metadata)
         yield booked
         if name in ("cancelled", "refund_fails"):
             yield self.do(order, "cancel", reason="Unwanted")

@@ -3,6 +3,7 @@
 import json
 from contextlib import ExitStack
 
+from django.db import connection
 from django.test import Client
 
 from actors.testing import drain
@@ -17,6 +18,13 @@ from tests.orders.cast import SHOP, place, send
 
 def post(url, body, headers):
     return Client().post(url, body, "application/json", headers=headers)
+
+
+def empty_tables(*, keep=()):
+    """Deleting is quicker than truncating, but the journal refuses it."""
+    tables = {name for name in connection.introspection.table_names() if name.startswith(("actors_", "orders_"))}
+    deletes = [f"delete from {name}" for name in tables - {"actors_hostedtype", "orders_entry", *keep}]
+    connection.cursor().execute(";".join(["truncate orders_entry", *deletes]))
 
 
 def fates(**filters):
@@ -71,7 +79,7 @@ class World(ExitStack):
 
     def all(self, kind, order):
         with self.stripe.lock:
-            return [o for o in self.stripe.objects[kind].values() if o["metadata"].get("order_id") == str(order.id)]
+            return [o for o in self.stripe.objects[kind].values() if order.token in o["metadata"].values()]
 
     def sessions(self, order):
         return self.all("checkout.session", order)

@@ -1,0 +1,34 @@
+"""Which order a payment is for. Never by an order's id, which other systems and a restored database also use."""
+
+import re
+from contextlib import suppress
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from actors.storage.prepared import Prepared
+from orders.models import Order, PaymentAttempt, ProviderAccount
+from orders.providers.reports import Evidence
+
+
+def attempt_in(account: ProviderAccount, report: Evidence) -> QuerySet[PaymentAttempt]:
+    """The checkout or charge of ours that the report answers, if any."""
+    ours = PaymentAttempt.objects.filter(account=account)
+    with suppress(ValueError):
+        return ours.filter(id=UUID(report.key))
+    return ours.filter(reference=report.checkout, reference__gt="") if report.checkout else ours.none()
+
+
+def order_in(account: ProviderAccount, report: Evidence) -> int | None:
+    if order_id := attempt_in(account, report).values_list("order_id", flat=True).first():
+        return order_id
+    # A token starts with its order's id, so it needs no index.
+    if found := re.fullmatch(r"([0-9]{1,18})-\w+", report.token):
+        order = _with_token.first(account.shop_id, int(found[1]), report.token)
+        return order.id if order else None
+    return None
+
+
+@Prepared
+def _with_token(shop: str, id: int, token: str) -> QuerySet[Order]:
+    return Order.objects.filter(tenant=shop, id=id, token=token)
