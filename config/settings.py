@@ -160,7 +160,7 @@ TEMPLATES = [
     }
 ]
 
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 11_000  # A form has a field for each line of an order.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 31_000  # A form has up to three fields for each line of an order.
 LARGEST_UPLOAD = 256 * 1024 * 1024
 
 STATIC_URL = "/static/"

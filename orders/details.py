@@ -30,6 +30,12 @@ class Address:
     country: Name = ""
     phone: Name = ""
 
+    def __str__(self) -> str:
+        """As on an envelope."""
+        place = " ".join(filter(None, [self.postal_code, self.city]))
+        lines = self.name, self.company, self.line1, self.line2, place, self.region, self.country, self.phone
+        return "\n".join(filter(None, lines))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Details:

@@ -36,6 +36,11 @@ class Input:
         return self.marks.get("child")
 
     @property
+    def is_refund_route(self) -> bool:
+        """It only says which payment any refund goes back through, and is not what the command is about."""
+        return self.children == "payments" and not self.required
+
+    @property
     def is_list(self) -> bool:
         return isinstance(self.type, inspect.ListType)
 
@@ -56,6 +61,14 @@ inputs_of: Callable[[Any], list[Input]] = cache(_read_inputs)
 _LABELS = {
     "add_note": "Add a note",
     "by_hand": "Pay out by hand",
+    "created_at": "Placed at",
+    "customer_id": "Customer id",
+    "explain_refund": "Say what the refund was for",
+    "external_id": "External id",
+    "locale": "Language",
+    "shipping_tax_rate": "Shipping tax rate in %",
+    "tax_rate": "Tax rate in %",
+    "vat_id": "VAT id",
     "charge": "Charge a saved card",
     "deadline_at": "Deadline",
     "email": "E-mail",

@@ -12,7 +12,8 @@ from django.utils.text import get_text_list
 
 from actors import Message, Refused, StaleVersion
 from actors.admin.diagram import draw
-from orders.admin import badges, sending, story, timeline
+from orders import breakdown, details
+from orders.admin import badges, journal, sending, story, timeline
 from orders.admin.access import open_order, require, user_of
 from orders.admin.declared import Input, inputs_of, label, purpose, why_not
 from orders.admin.forms import OnceForm, new_token
@@ -62,6 +63,16 @@ def _buttons(request: HttpRequest, order: Order) -> dict[str, Button]:
     return {name: _button(order, cls) for name, cls in commands.items() if allowed(Order.actor_type.permission(name))}
 
 
+def _details(order: Order) -> list[tuple[str, Any]]:
+    """Each that is filled in, under its label. The name and e-mail head the card instead."""
+    values = details.values_of(order.customer).items()
+    return [(label(name), value) for name, value in values if value and str(value) and name not in ("name", "email")]
+
+
+def _number(text: str) -> int | None:
+    return int(text) if text.isdecimal() and len(text) < 20 else None
+
+
 def _show(request: HttpRequest, order: Order, *, status: int = 200, **context: Any) -> HttpResponse:
     buttons = _buttons(request, order)
     allowed = {name: button for name, button in buttons.items() if not button.blocked}
@@ -69,6 +80,7 @@ def _show(request: HttpRequest, order: Order, *, status: int = 200, **context: A
     most = LARGEST_ID // 2 if "all" in request.GET else _TIMELINE
     entries = timeline.entries(order, most + 1)
     moves = Order.history.filter(id=order.id).order_by().values_list("history_from", "status").distinct()
+    methods = {payment.id: payment.method for payment in order.payments}
     names = {line.id: str(line) for line in order.lines}
     return page(
         request,
@@ -78,7 +90,12 @@ def _show(request: HttpRequest, order: Order, *, status: int = 200, **context: A
         order=order,
         badges=badges.progress(order),
         parcels=[(parcel, [(names[id], units) for id, units in parcel.units.items()]) for parcel in order.shipments],
-        subtotal=sum(line.quantity * line.unit_price for line in order.lines),
+        refunds=[(refund, methods[refund.payment]) for refund in order.refunds],
+        details=_details(order),
+        terms_of_total=breakdown.terms_of_total(order),
+        terms_of_balance=breakdown.terms_of_balance(order),
+        rates=breakdown.tax_by_rate(order),
+        journal=journal.page(order, _number(request.GET.get("journal", ""))),
         can=allowed,
         allowed=sorted((b for b in allowed.values() if not b.about), key=lambda button: button.name != usual),
         usual=usual,
@@ -119,8 +136,8 @@ def command_page(request: HttpRequest, id: int, name: str) -> HttpResponse:
 
 
 def version_seen(request: HttpRequest, order: Order) -> int:
-    seen = (request.POST or request.GET).get("version", "")
-    return min(int(seen), order.version) if seen.isdecimal() and len(seen) < 20 else order.version
+    seen = _number((request.POST or request.GET).get("version", ""))
+    return order.version if seen is None else min(seen, order.version)
 
 
 def preview(request: HttpRequest, **context: Any) -> HttpResponse:

@@ -65,11 +65,42 @@ class JsonField(forms.JSONField):
     widget = forms.Textarea({"rows": 3})
 
 
+class PairsField(forms.CharField):
+    """Names with their values, one a line."""
+
+    widget = forms.Textarea({"rows": 1, "placeholder": "name: value", "class": "grows"})
+
+    def clean(self, value: Any) -> dict[str, str] | None:
+        pairs: dict[str, str] = {}
+        for line in filter(str.strip, super().clean(value).splitlines()):
+            name, colon, text = (part.strip() for part in line.partition(":"))
+            if not (name and colon) or name in pairs:
+                raise forms.ValidationError("Write each on a line of its own as name: value, and each name once.")
+            pairs[name] = text
+        return pairs or None
+
+
+#: For a choice that staff cannot make from its name alone.
+_MEANINGS = {
+    "purpose": {
+        "goods": "Goods or shipping. Enter them below, or enter nothing if their return is to count it.",
+        "goodwill": "Goodwill. The customer keeps it, on top of what any return is worth.",
+        "mistake": "A mistake. The customer has to pay it again.",
+    }
+}
+
+
 def field_for(input: Input, currency: str, choices: list[tuple[Any, str]]) -> forms.Field:
     options: dict[str, Any] = {"label": label(input.name), "required": input.required}
     if not input.required and input.default:
         options["initial"] = input.default
     match input.type:
+        case _ if input.is_refund_route:
+            options |= {
+                "label": "Any refund goes back through",
+                "choices": [("", "The newest payment first"), *choices],
+            }
+            return forms.TypedChoiceField(coerce=int, empty_value=None, **options)
         case _ if input.children:
             return forms.TypedChoiceField(choices=[("", "—"), *choices], coerce=int, empty_value=None, **options)
         case _ if input.is_money:
@@ -79,6 +110,10 @@ def field_for(input: Input, currency: str, choices: list[tuple[Any, str]]) -> fo
             return forms.BooleanField(**options)
         case inspect.IntType(ge=least):
             return forms.IntegerField(min_value=least, **options)
+        case inspect.LiteralType(values=values) if _MEANINGS.get(input.name, {}).keys() == set(values):
+            return forms.ChoiceField(choices=_MEANINGS[input.name], widget=forms.RadioSelect, **options)
+        case inspect.DictType(value_type=inspect.UnionType() | inspect.StrType()):
+            return PairsField(**options)
         case inspect.LiteralType(values=values):
             return forms.ChoiceField(choices=[(value, label(str(value))) for value in values], **options)
         case inspect.DateTimeType():

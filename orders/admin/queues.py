@@ -18,6 +18,7 @@ SOON = timedelta(days=1)
 
 _holds = Hold.objects.filter(released_at=None)
 _refunds = Refund.objects.filter(status=Refund.Status.REQUESTED)
+_unexplained = Refund.objects.filter(unexplained__gt=0)
 _trouble = Shipment.objects.filter(status=Shipment.Status.TROUBLE)
 
 
@@ -50,6 +51,9 @@ QUEUES = {
         "Money owed to customers",
         lambda: _among(_refunds.values("order").union(Order.objects.filter(OWED).values("id"))),
         Coalesce(_first(_refunds, "requested_at"), "updated_at"),
+    ),
+    "unexplained": Queue(
+        "Refunds to explain", lambda: _among(_unexplained.values("order")), _first(_unexplained, "requested_at")
     ),
     "to_collect": Queue("Money still to collect", lambda: DUE),
     "trouble": Queue(

@@ -31,7 +31,7 @@ def _roles_for(command: type[Message]) -> list[str]:
     """A command that no role names goes by what it is about: money to finance, and parcels to the warehouse."""
     if named := [role for role, names in _COMMANDS.items() if command.stored_name in names.split()]:
         return named
-    inputs = inputs_of(command)
+    inputs = [each for each in inputs_of(command) if not each.is_refund_route]
     if any(each.is_money or each.children in ("payments", "refunds") for each in inputs):
         return ["finance"]
     return ["warehouse"] if any(each.children == "shipments" for each in inputs) else []

@@ -6,15 +6,16 @@ from itertools import islice
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
+from django.utils.text import capfirst, get_text_list
 from msgspec import inspect
 
 from actors import Command, Invalid, Message, Refused, execute
 from orders import queries, validation
-from orders.admin import prefill
+from orders.admin import prefill, story
 from orders.admin.declared import Input, explain, inputs_of
-from orders.models import Order, Shop
+from orders.models import Entry, Order, Shop
 from orders.models.bulk import BulkChunk, BulkResult, BulkRun
 
 CHUNK = 200
@@ -101,10 +102,19 @@ def _send(chunk: BulkChunk) -> list[BulkResult]:
             commands[order] = Command(Order, message, tenant=shop.slug, id=order.id, by=run.by, user_id=run.user_id)
         except Refused as refusal:
             errors[order] = explain(refusal)
+    added = Q(order__in=[])
     for order, outcome in zip(commands, execute(list(commands.values())), strict=True):
         if outcome.error:
             errors[order] = explain(outcome.error)
-    return [BulkResult(run=run, order=order, refused=order in errors, reason=errors.get(order, "")) for order in orders]
+        else:
+            added |= Q(order=order.id, version__gt=order.version, version__lte=outcome.version)
+    sums = story.sums_by("order", Entry.objects.filter(added))
+
+    def said(order: Order) -> str:
+        deeds = [deed.past for deed in story.entered(sums[order.id], order.currency)]
+        return errors.get(order) or capfirst(f"{get_text_list(deeds, 'and')}." if deeds else "")
+
+    return [BulkResult(run=run, order=order, refused=order in errors, reason=said(order)) for order in orders]
 
 
 def message_for(order: Order, shop: Shop, cls: type[Message], typed: dict[str, Any]) -> Message:

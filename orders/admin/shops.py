@@ -53,7 +53,10 @@ class ShopAdmin(PerShopAdmin):
 class PaymentMethodAdmin(PerShopAdmin):
     list_display = ("method", "shop", "window_minutes", "instructions")
     ordering = ("shop", "method")
-    intro = "Every method can be used as it is. Add one here to give it its own time to pay, or instructions."
+    intro = (
+        "Every shop has card, transfer, cash_on_delivery and invoice. Add any other here, such as paypal, "
+        "or one of those to give it its own time to pay, or instructions."
+    )
 
 
 class MailSettingAdmin(PerShopAdmin):

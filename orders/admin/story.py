@@ -1,25 +1,37 @@
 """Tells in plain words what each version of an order did. The timeline, previews and stale pages all read this."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from datetime import datetime
 from types import SimpleNamespace
 from typing import Any
 
+from django.db.models import QuerySet, Sum
 from django.utils.text import get_text_list
 
 from orders import money
-from orders.admin.declared import label
+from orders.admin.declared import inputs_of, label
 from orders.admin.wording import counted, moment
-from orders.messages import Address
-from orders.models import Order
+from orders.messages import Address, EditAddress
+from orders.models import Entry, Order
 
 _IRREGULAR_PAST = {"ship": "shipped", "drop": "dropped", "withdraw": "withdrew", "set": "set", "put": "put"}
-_IRREGULAR_PAST |= {"take": "took", "carry": "carried", "send": "sent"}
+_IRREGULAR_PAST |= {"take": "took", "carry": "carried", "send": "sent", "write": "wrote", "win": "won"}
 _MOST_NAMED = 4
 _LINE_COUNTS = {"shipped": "ship", "cancelled": "drop", "returned": "take back"}
+_Kind = Entry.Kind
+#: How to tell the sum of one kind of entry if it lowers what is due, and if it raises that.
+_ENTERED: dict[str, tuple[tuple[str, str], tuple[str, str]]] = {
+    _Kind.PAYMENT: (("record", "a payment of {}"), ("void", "a payment of {}")),
+    _Kind.CHARGEBACK: (("win back", "a chargeback of {}"), ("book", "a chargeback of {}")),
+    _Kind.CREDIT: (("lower", "the price by {}"), ("take back", "a credit of {}")),
+    _Kind.WRITE_OFF: (("write off", "{}"), ("reverse", "a write-off of {}")),
+    _Kind.REFUND: (("take back", "a refund of {}"), ("refund", "{}")),
+}
 
+#: Sums of journal entries by their kind.
+Sums = dict[str, int]
 #: A child row before a version, if it existed, and after it.
 Pairs = list[tuple[Any, Any]]
 
@@ -57,6 +69,8 @@ def steps(order: Order, *, after: int = -1, most: int | None = None) -> list[Ste
     rows = Order.history.filter(id=order.id, version__range=(after, order.version)).order_by("-version")
     rows = list(rows[: most + 1] if most else rows)
     children = {name: {child.id: vars(child) for child in getattr(order, name)} for name in Order.actor_type.children}
+    journal = Entry.objects.filter(order=order.id, version__range=(rows[-1].version if rows else 0, order.version))
+    sums = sums_by("version", journal)
     told = []
     for row, previous in list(zip(rows, [*rows[1:], None], strict=False))[:most]:
         if row.version <= after:
@@ -68,14 +82,32 @@ def steps(order: Order, *, after: int = -1, most: int | None = None) -> list[Ste
                 changed[change.child].append((old and SimpleNamespace(**old), SimpleNamespace(**new)))
                 children[change.child][change.id] = old or new
         move = (row.history_from, row.status) if row.history_from != row.status else None
-        deeds = list(_deeds(previous, row, changed)) if previous else []
+        deeds = list(_deeds(previous, row, changed, sums[row.version])) if previous else []
         said = row.history_command, row.history_by, row.history_change_reason or "", row.history_date
         told.append(Step(row.version, *said, move, deeds))
     return told
 
 
-def _deeds(before: Any, after: Any, changed: dict[str, Pairs]) -> Iterator[Deed]:
-    yield from _money(changed, after.currency)
+def sums_by(column: str, entries: QuerySet[Entry]) -> dict[int, Sums]:
+    sums: dict[int, Sums] = defaultdict(dict)
+    for key, kind, amount in entries.values_list(column, "kind").annotate(Sum("amount")):
+        sums[key][kind] = amount
+    return sums
+
+
+def entered(sums: Sums, currency: str, kinds: Iterable[str] = _ENTERED) -> Iterator[Deed]:
+    """What the journal alone tells."""
+    for kind in kinds:
+        if amount := sums.get(kind):
+            verb, what = _ENTERED[kind][amount > 0]
+            yield Deed(verb, what.format(money.show(abs(amount), currency)))
+
+
+def _deeds(before: Any, after: Any, changed: dict[str, Pairs], sums: Sums) -> Iterator[Deed]:
+    # Payments and refunds are told from their own rows, which also know references and what became of them.
+    yield from _payments(changed["payments"], after.currency)
+    yield from entered(sums, after.currency, [_Kind.CHARGEBACK, _Kind.CREDIT, _Kind.WRITE_OFF])
+    yield from _refunds(changed["refunds"], after.currency)
     yield from _units(changed["lines"])
     yield from _parcels(changed["shipments"])
     for old, hold in changed["holds"]:
@@ -88,30 +120,34 @@ def _deeds(before: Any, after: Any, changed: dict[str, Pairs]) -> Iterator[Deed]
     if before.total != after.total:
         totals = (money.show(row.total, after.currency) for row in (before, after))
         yield Deed("change", "the total from {} to {}".format(*totals))
-    forgiven = _price(before) - before.total - _price(after) + after.total - max(after.refunded - before.refunded, 0)
-    if forgiven > 0:
-        yield Deed("lower", f"what the customer has to pay by {money.show(forgiven, after.currency)}")
+    if before.country != after.country and _Kind.SALE in sums:
+        yield Deed("move", f"the sale from {before.country or 'no country'} to {after.country or 'no country'}")
     if after.deadline_at and after.deadline_at != before.deadline_at:
         yield Deed("set", f"the deadline to {moment(after.deadline_at)}")
 
 
-def _price(row: Any) -> int:
-    return int(row.balance + row.paid - row.refunded)
-
-
-def _money(changed: dict[str, Pairs], currency: str) -> Iterator[Deed]:
-    for old, payment in changed["payments"]:
+def _payments(payments: Pairs, currency: str) -> Iterator[Deed]:
+    for old, payment in payments:
         named = f"payment of {money.show(payment.amount, currency)}"
         if old is None:
             yield Deed("record", f"a {named} ({label(payment.method).lower()} {payment.reference}".rstrip() + ")")
         elif payment.voided and not old.voided:
             yield Deed("void", f"the {named}")
-    for old, refund in changed["refunds"]:
+
+
+def _refunds(refunds: Pairs, currency: str) -> Iterator[Deed]:
+    for old, refund in refunds:
         amount = money.show(refund.amount, currency)
-        if old is None:
+        if refund.chargeback:
+            continue
+        if old is None and refund.unexplained:
+            yield Deed("record", f"a refund of {amount} that was made elsewhere")
+        elif old is None:
             yield Deed("carry over" if refund.status == "carried" else "refund", amount)
         elif old.status != refund.status:
             yield Deed("mark", f"the refund of {amount} as {refund.status.replace('succeeded', 'paid out')}")
+        elif old.unexplained and not refund.unexplained:
+            yield Deed("account", f"for the refund of {amount}")
 
 
 def _units(lines: Pairs) -> Iterator[Deed]:
@@ -121,6 +157,10 @@ def _units(lines: Pairs) -> Iterator[Deed]:
             yield Deed(verb, _some([f"{units} \N{MULTIPLICATION SIGN} {_item(line)}" for line, units in moved]))
     if edited := [f"{_item(b)} from {a.quantity} to {b.quantity}" for a, b in lines if a.quantity != b.quantity]:
         yield Deed("change", _some(edited))
+    if repriced := [
+        _item(b) for a, b in lines if a.quantity == b.quantity and (a.tax, a.discount) != (b.tax, b.discount)
+    ]:
+        yield Deed("change", f"the discount or tax of {_some(repriced)}")
     # A reserved unit that leaves is consumed, not released.
     reserved = [b.reserved - a.reserved + min(b.shipped - a.shipped, a.reserved) for a, b in lines]
     for verb, sign in ("reserve", 1), ("release", -1):
@@ -145,10 +185,10 @@ def _parcels(parcels: Pairs) -> Iterator[Deed]:
 def _customer(old: Any, new: Any) -> Iterator[Deed]:
     if old is None or new.erased:
         return
-    for name, said in ("name", "name"), ("email", "e-mail"), ("shipping_address", "address"):
+    for name in (input.name for input in inputs_of(EditAddress)):
         was, now = (", ".join(_parts(getattr(row, name))) or "nothing" for row in (old, new))
         if was != now:
-            yield Deed("change", f"the {said} from “{was}” to “{now}”")
+            yield Deed("change", f"the {label(name).lower()} from “{was}” to “{now}”")
 
 
 def _parts(value: Any) -> list[str]:

@@ -23,15 +23,18 @@ _TITLES = {
     "carry_in": "Money carried over",
     "close": "Nothing left with the customer",
     "complete": "Nothing left to wait for",
+    "complete_payment": "Nothing left to pay",
     "confirm_refund": "Refund paid out",
     "correct_tracking": "Tracking corrected",
     "create": "Order placed",
+    "credit": "Credit given",
     "deliver": "Delivered",
     "deliver_parcel": "Parcel delivered",
     "dispute_reported": "News of a dispute",
     "edit_address": "Customer details changed",
-    "edit_lines": "Quantities changed",
+    "edit_lines": "Lines changed",
     "erase": "Customer erased",
+    "explain_refund": "Refund explained",
     "extend_deadline": "Deadline extended",
     "fail_refund": "Refund failed",
     "import": "Imported",
@@ -52,7 +55,7 @@ _TITLES = {
     "resend_parcel": "Lost parcel sent again",
     "ship": "Parcel sent",
     "void_payment": "Payment voided",
-    "write_off": "Shortfall written off",
+    "write_off": "Written off",
     "states.move": "Moved by an operator",
 }
 
@@ -71,11 +74,15 @@ class Entry:
     link: str = ""
 
 
+def title_of(command: str) -> str:
+    return _TITLES.get(command) or label(command)
+
+
 def entry_for(step: story.Step) -> Entry:
     state = step.move and (step.move[1], dict(Status.choices).get(step.move[1], step.move[1]))
     details = [deed.past for deed in step.deeds]
-    kind, title = "note" if step.command == "add_note" else "step", _TITLES.get(step.command) or label(step.command)
-    return Entry(step.at, kind, title, step.by, step.reason, details, state)
+    kind = "note" if step.command == "add_note" else "step"
+    return Entry(step.at, kind, title_of(step.command), step.by, step.reason, details, state)
 
 
 def _versions(order: Order, most: int) -> Iterator[Entry]:

@@ -91,10 +91,11 @@ def _spread_tax(tax: int, lines: list[Part], shipping: Part, included: bool) -> 
 
 def _tax_weight(part: Part, included: bool) -> int:
     """In proportion to the tax that its rate implies. The factor keeps small amounts apart."""
-    return int(part.net * _tax_share(part.rate, included) * 10**9)
+    return int(part.net * tax_share(part.rate, included) * 10**9)
 
 
-def _tax_share(rate: str | None, included: bool) -> Fraction:
+def tax_share(rate: str | None, included: bool) -> Fraction:
+    """The part of a price that this rate would make tax."""
     percent = Fraction(rate or 0)
     return percent / (100 + percent if included else 100)
 
@@ -120,7 +121,7 @@ def requantified(line: Line, change: NewQuantity) -> tuple[int, int]:
     # The storefront's tax is on a discounted price. What is now discounted more or less than that was has no
     # figure from the storefront, so here alone the rate decides.
     if line.tax_rate and (undiscounted := ordered_discount * change.quantity // quantity - given):
-        tax = max(tax + round(undiscounted * _tax_share(line.tax_rate, line.tax_included)), 0)
+        tax = max(tax + round(undiscounted * tax_share(line.tax_rate, line.tax_included)), 0)
     elif change.discount is not None and (net := change.quantity * line.unit_price - discount) > 0:
         tax = min(tax, max(tax * (net + discount - given) // net, 0))
     return tax if change.tax is None else change.tax, given

@@ -5,13 +5,14 @@ from django.db.models import Model
 from django.utils import timezone
 
 from orders import money
-from orders.admin import declared, prefill, wording
-from orders.messages import Address
-from orders.models import Line
+from orders.admin import choices, declared, wording
+from orders.models import Hold
+from orders.rules import journal
 
 register = template.Library()
 
 register.filter("money", money.show)
+register.filter("rate", journal.rate)
 register.filter("label", declared.label)
 register.filter("moment", wording.moment)
 
@@ -42,22 +43,29 @@ def age(time: datetime) -> str:
 
 
 @register.filter
-def subtotal(line: Line) -> int:
-    """Before the line's shares of tax and discount, which the page lists once for the order."""
-    return line.quantity * line.unit_price
+def figure(amount: int, currency: str) -> str:
+    """For a column whose heading names the currency."""
+    return f"{money.to_major(amount, currency):,f}".replace("-", "\N{MINUS SIGN}")
 
 
 @register.filter
-def address_lines(address: Address | None) -> list[str]:
-    if address is None:
-        return []
-    place = " ".join(filter(None, [address.postal_code, address.city]))
-    lines = address.name, address.company, address.line1, address.line2, place, address.region, address.country
-    return [line for line in (*lines, address.phone) if line]
+def term(amount: int, currency: str) -> str:
+    """As part of a sum, with any minus in front."""
+    return "\N{MINUS SIGN}" * (amount < 0) + money.show(abs(amount), currency)
+
+
+@register.filter
+def pairs(value: object) -> list[tuple[str, object]]:
+    """Of metadata, and none of anything else. A template's `.items` would give the value of a key named "items"."""
+    return list(value.items()) if isinstance(value, dict) else []
 
 
 @register.inclusion_tag("orders/admin/child_buttons.html", takes_context=True)
 def buttons_for(context: template.Context, children: str, child: Model) -> dict[str, object]:
     """The allowed commands that are about this one row."""
-    about = [b for b in context["can"].values() if b.about and b.about.children == children]
-    return {"buttons": about if prefill.offers(children, child) else [], "child": child, "order": context["order"]}
+    can = context["can"]
+    about = [b for b in can.values() if b.about and b.about.children == children]
+    offered = [(button, child.pk) for button in about if choices.offers(button.name, children, child)]
+    if isinstance(child, Hold) and child.kind == Hold.Kind.REFUNDED and "explain_refund" in can:
+        offered.insert(0, (can["explain_refund"], None))
+    return {"buttons": offered, "order": context["order"]}
