@@ -2,11 +2,13 @@
 
 import random
 from collections.abc import Callable
+from dataclasses import replace
 
 from django.conf import settings
 from django.db import transaction
 
 from actors import Command, Message, execute
+from orders import facts, money
 from orders import messages as m
 from orders.models import ApiKey, Order, PaymentMethod, Shop, Stock
 from orders.providers.standins import demo as stand_ins
@@ -14,7 +16,15 @@ from orders.values import Method
 
 SLUG = "demo"
 
-_GOODS = {"MUG": ("Mug", 500), "POT": ("Teapot", 2400), "TEA": ("Green tea, 100 g", 750), "TIN": ("Tea tin", 900)}
+_REDUCED, _STANDARD = 7, 19
+#: Name, price with tax, and tax rate.
+_GOODS = {
+    "MUG": ("Mug", 500, _STANDARD),
+    "POT": ("Teapot", 2400, _STANDARD),
+    "TEA": ("Green tea, 100 g", 750, _REDUCED),
+    "TIN": ("Tea tin", 900, _STANDARD),
+}
+_SHIPPING = 490
 _CITIES = [("Berlin", "10115", "DE"), ("Wien", "1010", "AT"), ("Lyon", "69001", "FR"), ("Utrecht", "3511", "NL")]
 
 #: The stand-in for EasyPost never delivers these, so the orders stay in their states.
@@ -33,6 +43,16 @@ def _ship(order: Order) -> Message:
 
 def _ship_one(order: Order) -> Message:
     return m.Ship("DHL", f"{_IN_TRANSIT}{order.key}A", [m.Units(order.lines[0].id, 1)])
+
+
+def _pay_by_paypal(order: Order) -> Message:
+    return m.Pay(order.due, "paypal", f"PAY-{order.key}")
+
+
+def _refund_at_paypal(order: Order) -> Message:
+    return facts.RefundReported(
+        "paypal", [f"PAY-{order.key}"], order.lines[0].value_of(1), "succeeded", f"REF-{order.key}"
+    )
 
 
 def _just(message: Message) -> Step:
@@ -54,6 +74,8 @@ _STORIES: list[tuple[Method, list[Step]]] = [
     ("transfer", [_just(m.RequestPayment())]),
     ("card", [_just(m.RequestPayment())]),
     ("card", []),
+    ("invoice", [_just(m.Accept()), _ship, _just(m.Credit("The box arrived dented.", 300))]),
+    ("paypal", [_pay_by_paypal, _refund_at_paypal]),
 ]
 
 
@@ -68,6 +90,7 @@ def seed() -> str | None:
     if not created:
         return None
     PaymentMethod.objects.create(shop=shop, method="transfer", instructions="This is a demo, so send no money.")
+    PaymentMethod.objects.create(shop=shop, method="paypal")
     for sku in _GOODS:
         _send(Stock, sku, m.SetStock(500))
     dice = random.Random(1)
@@ -89,17 +112,38 @@ def _send(model: type[Order | Stock], key: str, message: Message) -> None:
 
 def _new_order(number: int, method: Method, dice: random.Random) -> m.Create:
     city, postal_code, country = dice.choice(_CITIES)
-    goods = dice.sample(sorted(_GOODS.items()), dice.randint(2, 3))
+    address = m.Address(line1=f"{number % 100} Example Street", city=city, postal_code=postal_code, country=country)
+    skus = ["TEA", *dice.sample(["MUG", "POT", "TIN"], dice.randint(1, 2))]
+    is_business = method == "invoice"
     return m.Create(
         currency="EUR",
         email=f"customer{number}@example.com",
         name=f"Customer {number}",
-        shipping_address=m.Address(
-            line1=f"{number % 100} Example Street", city=city, postal_code=postal_code, country=country
-        ),
-        lines=[
-            m.NewLine(sku=sku, name=name, quantity=dice.randint(1, 3), unit_price=price) for sku, (name, price) in goods
-        ],
-        shipping=490,
+        customer_id=f"C-{number + 10_000}",
+        shipping_address=address,
+        billing_address=replace(address, company=f"Tea Room {number}") if is_business else None,
+        vat_id=f"{country}00000{number}" if is_business else "",
+        note=dice.choice(["", "", "Please leave it with the neighbours."]),
+        metadata={"source": dice.choice(["newsletter", "search"])},
+        lines=[_new_line(sku, dice) for sku in skus],
+        prices_include_tax=True,
+        shipping=_SHIPPING,
+        shipping_tax=_tax_in(_SHIPPING, _STANDARD),
+        shipping_tax_rate=str(_STANDARD),
+        shipping_method="DHL parcel",
         payment_method=method,
     )
+
+
+def _new_line(sku: str, dice: random.Random) -> m.NewLine:
+    name, price, rate = _GOODS[sku]
+    quantity = dice.randint(1, 3)
+    discount = dice.choice([0, 0, quantity * price // 10])
+    tax = _tax_in(quantity * price - discount, rate)
+    return m.NewLine(
+        sku=sku, name=name, quantity=quantity, unit_price=price, discount=discount, tax=tax, tax_rate=str(rate)
+    )
+
+
+def _tax_in(price: int, rate: int) -> int:
+    return money.share(price, rate, 100 + rate)

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.dispatch import Signal
 
 from actors import Command, execute
-from actors.models import DeadLetter, FeedEvent, Ignored, OutboxJob, PendingEvent, Receipt
+from actors.models import DeadLetter, FeedEvent, Ignored, Letter, OutboxJob, PendingEvent, Receipt
 from orders import details, mail, search
 from orders.messages import EditAddress, Erase
 from orders.models import Customer, Order, SentMail, UnmatchedPayment
@@ -31,6 +31,8 @@ def erase_customer(tenant: str, email: str, *, by: str = "", user_id: object = N
     if not (email := email.strip()):
         return 0
     with transaction.atomic():
+        # Such a message may be for an order that does not exist, or that is somebody else's.
+        _scrub_messages(actor=Order.actor_type.name, tenant=tenant, body__email__iexact=email)
         _forget_former_address(tenant, email)
         return erase_orders(tenant, [order.id for order in orders_of(tenant, email)], by=by, user_id=user_id)
 
@@ -55,10 +57,8 @@ def erase_orders(tenant: str, ids: list[int], *, by: str = "", user_id: object =
     _scrub_events(ids)
     for receipt in Receipt.objects.filter(**theirs):
         _scrub_receipt(receipt)
-    Ignored.objects.filter(**theirs).update(body={})
+    _scrub_messages(**theirs)
     OutboxJob.objects.filter(**theirs, error__isnull=False).update(error="")
-    for letter in DeadLetter.objects.filter(**theirs):
-        _scrub_dead_letter(letter)
     erasing.send(Order, orders=orders)
     for message_id in SentMail.objects.filter(order__in=ids).values_list("message_id", flat=True):
         mail.forget(message_id)
@@ -81,12 +81,30 @@ def _forget_former_address(tenant: str, email: str) -> None:
 
 def _scrub_unmatched_payments(tenant: str, ids: list[int]) -> None:
     """They belong to no order, so they are known only by naming the customer."""
-    details = Customer.objects.filter(order__in=ids).values_list("email", "name")
-    names = [set(fold(text).replace(",", " ").split()) for pair in details for text in pair if text.strip()]
+    known = {text for customer in Customer.objects.filter(order__in=ids) for text in _names_of(customer)}
+    names = [words for text in known if (words := set(fold(text).replace(",", " ").split()))]
     for payment in UnmatchedPayment.objects.filter(shop=tenant).exclude(payer="", purpose=""):
         words = set(fold(f"{payment.payer} {payment.purpose}").replace(",", " ").split())
         if any(name <= words for name in names):
             UnmatchedPayment.objects.filter(id=payment.id).update(payer="", purpose="", note="")
+
+
+def _names_of(customer: Customer) -> list[str]:
+    addresses = filter(None, [customer.shipping_address, customer.billing_address])
+    return [customer.email, customer.name, *(address.name for address in addresses)]
+
+
+def _scrub_row(values: dict[str, Any]) -> None:
+    """Of a line, a hold or a refund, wherever it has been copied to."""
+    blanks: dict[str, Any] = {"reason": "", "metadata": {}}
+    values |= {name: blank for name, blank in blanks.items() if name in values}
+
+
+def _scrub_rows(holder: dict[str, Any]) -> None:
+    for rows in holder.values():
+        for row in rows if isinstance(rows, list) else ():
+            if isinstance(row, dict):
+                _scrub_row(row)
 
 
 def _scrub_history(versions: Any, *, reasons: bool) -> None:
@@ -96,8 +114,7 @@ def _scrub_history(versions: Any, *, reasons: bool) -> None:
             change for change in version.history_changes or () if change["child"] != "customers" or "old" not in change
         ]
         for values in (change.get(side) or {} for change in changes for side in ("old", "new")):
-            if "reason" in values:
-                values["reason"] = ""
+            _scrub_row(values)
         version.history_changes = changes or None
         version.history_change_reason = "" if reasons else version.history_change_reason
     Order.history.model.objects.bulk_update(scrubbed, ["history_changes", "history_change_reason"], batch_size=500)
@@ -117,15 +134,24 @@ def _scrub_receipt(receipt: Receipt) -> None:
     outcome = msgspec.json.decode(receipt.outcome)
     if view := outcome.get("view"):
         view |= details.erased()
-        for row in *view.get("holds", ()), *view.get("refunds", ()):
-            row["reason"] = ""
+        _scrub_rows(view)
     receipt.outcome = msgspec.json.encode(outcome).decode()
     receipt.save(update_fields=["outcome"])
 
 
-def _scrub_dead_letter(letter: DeadLetter) -> None:
-    """It may be about money, so it stays to be replayed."""
-    blanks = details.erased() | {"reason": "Erased.", "text": "Erased."}
-    letter.body = {field: blanks.get(field, value) for field, value in letter.body.items()}
-    letter.error = letter.error.partition(":")[0]
-    letter.save(update_fields=["body", "error"])
+def _scrub_messages(**which: Any) -> None:
+    """One that is queued or parked may be about money, so it stays to be handled."""
+    # In the order in which a letter moves. The lock waits for a worker that is taking it to one of the others.
+    for letter in Letter.objects.select_for_update().filter(**which):
+        Letter.objects.filter(pk=letter.pk).update(body=_scrubbed_message(letter.body))
+    for dead in DeadLetter.objects.filter(**which):
+        error = dead.error.partition(":")[0]
+        DeadLetter.objects.filter(pk=dead.pk).update(body=_scrubbed_message(dead.body), error=error)
+    Ignored.objects.filter(**which).update(body={})
+
+
+def _scrubbed_message(body: dict[str, Any]) -> dict[str, Any]:
+    """Details are left out, not emptied, so that an edit of somebody else's order does not empty theirs."""
+    kept = {field: value for field, value in body.items() if field not in details.PERSONAL}
+    _scrub_rows(kept)
+    return kept | {field: "Erased." for field in ("reason", "text") if kept.get(field)}

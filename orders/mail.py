@@ -2,7 +2,7 @@
 
 import smtplib
 from email.utils import formataddr
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,9 +17,12 @@ from django.utils.dateformat import format as format_date
 
 from actors import Attempt, Refused, tracing
 from actors.storage.prepared import Prepared
-from orders import money, queries
+from orders import breakdown, details, money, queries
 from orders.jobs import SendMail
-from orders.models import MailSetting, Order, Refund, SentMail, Status
+from orders.models import Line, MailSetting, Order, Refund, SentMail, Status
+from orders.rules import journal
+
+_OFTEN_ZERO = "shipping", "discount", "tax", "credited", "refunded"
 
 # Shops write templates, so these get plain values and can load no files.
 _compile = lru_cache(500)(Engine(autoescape=False, loaders=[]).from_string)
@@ -35,7 +38,7 @@ def send(job: SendMail, attempt: Attempt) -> None:
         return
     order = queries.order_by_reference(attempt.tenant, attempt.key)
     setting = _setting.first(order.tenant, job.kind) or MailSetting(kind=job.kind)
-    if _overtaken(order, job) or not setting.enabled or not order.customer.email:
+    if _pointless(order, job) or not setting.enabled or not order.customer.email:
         return
     mail = _compose(order, job, setting, attempt.idempotency_key)
     try:
@@ -59,18 +62,21 @@ def _setting(shop: str, kind: str) -> QuerySet[MailSetting]:
     return MailSetting.objects.filter(shop=shop, kind=kind)
 
 
-def _overtaken(order: Order, job: SendMail) -> bool:
+def _pointless(order: Order, job: SendMail) -> bool:
     if job.kind == "refund":
         return not any(refund.status in (Refund.Status.REQUESTED, Refund.Status.SUCCEEDED) for refund in order.refunds)
+    if job.kind == "paid":
+        # The order was free, or its payment has been voided. A shop's own text would thank for 0.00 too.
+        return not order.paid
     return job.kind in ("payment_request", "reminder") and order.status != Status.AWAITING_PAYMENT
 
 
 def _compose(order: Order, job: SendMail, setting: MailSetting, key: str) -> EmailMessage:
     shop = order.shop
     sender = shop.sender or f"orders@{urlsplit(settings.PUBLIC_URL).hostname}"
-    standard: Any = get_template(f"orders/mail/{job.kind}.txt")
-    subject, _, body = standard.template.source.partition("\n\n")
+    subject, _, body = _standard(job.kind).partition("\n\n")
     context = Context(_values(order, job), autoescape=False)
+    context["summary"] = _compile(_standard("summary")).render(context).rstrip()
     return EmailMessage(
         subject=" ".join(_compile(setting.subject or subject).render(context).split()),
         body=_compile(setting.body or body).render(context).strip() + "\n",
@@ -80,22 +86,59 @@ def _compose(order: Order, job: SendMail, setting: MailSetting, key: str) -> Ema
     )
 
 
+def _standard(name: str) -> str:
+    template: Any = get_template(f"orders/mail/{name}.txt")
+    return str(template.template.source)
+
+
 def _values(order: Order, job: SendMail) -> dict[str, object]:
     shop, shipment = order.shop, job.shipment and order.shipments.get(job.shipment)
     units = shipment.units if shipment else {line.id: line.quantity for line in order.lines}
-    return {
+    show = partial(money.show, currency=order.currency)
+    values = {
+        **details.values_of(order.customer),
         "shop": shop.name,
         "reference": order.reference,
-        "name": order.customer.name,
-        "lines": [{"name": str(line), "quantity": units[line.id]} for line in order.lines if units.get(line.id)],
-        **{name: money.show(getattr(order, name), order.currency) for name in ("total", "paid", "due")},
-        "amount": job.amount and money.show(job.amount, order.currency),
+        "placed": format_date(order.created_at.astimezone(shop.zone), "j F Y"),
+        "payment_method": order.payment_method,
+        "prices_include_tax": order.prices_include_tax,
+        "lines": [_line(line, units[line.id], order.currency) for line in order.lines if units.get(line.id)],
+        "taxes": [
+            {"rate": each.rate, "net": show(each.net), "tax": show(each.tax)} for each in breakdown.tax_by_rate(order)
+        ],
+        "subtotal": show(breakdown.subtotal(order)),
+        **{name: show(getattr(order, name)) for name in ("total", "paid", "due")},
+        **_unless_zero(order.currency, **{name: getattr(order, name) for name in _OFTEN_ZERO}, amount=job.amount or 0),
         "deadline": order.deadline_at and format_date(order.deadline_at.astimezone(shop.zone), "j F Y, H:i T"),
         "instructions": shop.method(order.payment_method).instructions if order.due else "",
         "payment_url": order.payment_url,
         "carrier": shipment and shipment.carrier,
         "tracking_number": shipment and shipment.tracking_number,
     }
+    # A template would print "None".
+    return {name: "" if value is None else value for name, value in values.items()}
+
+
+def _line(line: Line, units: int, currency: str) -> dict[str, object]:
+    """A parcel may hold only some of the line's units, and then has their share of its amounts."""
+    amount, discount, tax = (
+        money.share(whole, units, line.quantity) for whole in (line.amount, line.discount, line.tax)
+    )
+    prices = {"unit_price": line.unit_price, "subtotal": units * line.unit_price, "amount": amount}
+    return {
+        "name": str(line),
+        "sku": line.sku,
+        "quantity": units,
+        "tax_rate": journal.rate(line.tax_rate) or "",
+        "metadata": line.metadata,
+        **{name: money.show(price, currency) for name, price in prices.items()},
+        **_unless_zero(currency, discount=discount, tax=tax),
+    }
+
+
+def _unless_zero(currency: str, /, **amounts: int) -> dict[str, str]:
+    """So that a template can ask `{% if discount %}`."""
+    return {name: money.show(amount, currency) if amount else "" for name, amount in amounts.items()}
 
 
 def _file_for(message_id: str) -> Path:

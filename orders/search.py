@@ -22,7 +22,7 @@ def by_reference(tenant: str, reference: str) -> Order | None:
 
 
 def matching(orders: QuerySet[Order], tenants: list[str], text: str) -> QuerySet[Order]:
-    """A whole reference, tracking number or payment id, or else parts of the reference, e-mail or name."""
+    """A whole reference, tracking number or payment id, or else parts of what `Customer.search` holds."""
     if not (text := text.replace("\0", "").strip()):
         return orders
     parcels = Shipment.objects.alias(number=Upper("tracking_number")).filter(

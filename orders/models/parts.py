@@ -27,7 +27,7 @@ class Customer(Child):
     customer_id = models.TextField(blank=True, default="")
     locale = models.TextField(blank=True, default="")
     metadata = ValueField(dict[str, str | int | bool], default=dict)
-    #: The reference, e-mail and name, folded for searching.
+    #: The reference, e-mail, name, customer id and VAT id, folded for searching.
     search = models.TextField()
     erased = models.BooleanField(default=False)
 

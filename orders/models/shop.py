@@ -129,6 +129,10 @@ class PaymentMethod(models.Model):
     def __str__(self) -> str:
         return method_label(self.method)
 
+    def clean(self) -> None:
+        if self.method == "carried":
+            raise ValidationError({"method": "The journal uses that name for money that goes to a reorder."})
+
 
 class MailSetting(models.Model):
     shop = models.ForeignKey(Shop, models.CASCADE, related_name="mail_settings")

@@ -69,7 +69,13 @@ def describe_customer(order: Order, **values: Any) -> None:
     """Set some of the order's `Details`."""
     customer = order.customers[0] if order.customers else order.customers.add(Customer())
     vars(customer).update(values)
-    customer.search = fold(f"{order.key}\n{customer.email}\n{customer.name}")
+    customer.search = _search_text(order.key, customer)
+
+
+def _search_text(reference: str, customer: Customer) -> str:
+    """A VAT id is also there without its spaces and dots, since everyone groups it differently."""
+    ids = dict.fromkeys([customer.customer_id, customer.vat_id, "".join(filter(str.isalnum, customer.vat_id))])
+    return fold("\n".join([reference, customer.email, customer.name, *filter(None, ids)]))
 
 
 def follow_country(order: Order) -> None:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from actors import Append
 from actors.models import FeedEvent
 from actors.testing import drain
-from orders import messages
+from orders import facts, messages
 from orders.models import ApiKey, Order, Stock
 
 SHOP = "acme"
@@ -50,6 +50,22 @@ def handle(order, message, *shelf):
 def paid(*lines, **fields):
     order = place(*lines, **fields)
     return send(order, messages.Pay(order.total))
+
+
+def whole(**fields):
+    """A book at 7% and two lamps at 19% with EUR 20.00 off, and the shipping: EUR 214.10 in all."""
+    lines = (
+        line("BOOK", 1, 10000, tax=700, tax_rate="7"),
+        line("LAMP", 2, 5000, discount=2000, tax=1520, tax_rate="19.0"),
+    )
+    return place(*lines, **{"shipping": 1000, "shipping_tax": 190, "shipping_tax_rate": "19"} | fields)
+
+
+def refunded_elsewhere(order, amount):
+    """Pays it by card, and has a refund made in the provider's dashboard."""
+    card = "stripe", [f"pi_{order.id}"]
+    payment = facts.PaymentConfirmed(*card, order.total, order.currency)
+    return send(order, payment, facts.RefundReported(*card, amount, "succeeded", f"re_{order.id}"))
 
 
 def units(order, quantity, at=0):

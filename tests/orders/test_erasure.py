@@ -1,19 +1,38 @@
+import json
 import re
 
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.utils import timezone
+from msgspec import inspect
 
+from actors.models import DeadLetter
 from actors.testing import drain
+from orders import details
 from orders import messages as m
 from orders.audit import audit
+from orders.configuration import configure
 from orders.erasure import erase_customer
-from orders.models import Order, UnmatchedPayment
+from orders.models import Entry, Order, UnmatchedPayment
+from orders.validation import reader, unwrap, validated
 from tests.orders.cast import ORDER_BODY, SHOP, paid, place, send
 
 SECRET = re.compile("zebulon", re.IGNORECASE)
-CUSTOMER = {"email": "Zebulon@example.com", "name": "Zebulon Example", "shipping_address": {"line1": "1 Zebulon Way"}}
+
+
+def marked(hint):
+    """A value of that type with the secret in each of its parts, so that a new detail is covered unasked."""
+    kind = unwrap(inspect.type_info(hint))[0]
+    if isinstance(kind, inspect.DataclassType):
+        return {field.name: "Zebulon" for field in kind.fields}
+    return {"zebulon": "Zebulon"} if isinstance(kind, inspect.DictType) else "Zebulon@example.com"
+
+
+CUSTOMER = {name: marked(reader(details.Details).declared[name][0]) for name in details.PERSONAL}
+LINES = [ORDER_BODY["lines"][0] | {"tax": 285, "tax_rate": "19", "metadata": {"engraving": "For Zebulon"}}]
+THEIR_ORDER = ORDER_BODY | CUSTOMER | {"lines": LINES, "prices_include_tax": True, "shipping_method": "Express"}
+THEIR_MESSAGE = {name: value for name, value in THEIR_ORDER.items() if name != "reference"}
 
 
 def places_that_know():
@@ -25,31 +44,67 @@ def places_that_know():
         }
 
 
+def park(key, name, body):
+    envelope = {"actor": "orders.Order", "tenant": SHOP, "key": key, "name": name, "body": body}
+    failure = {"error": "ValueError: Zebulon", "attempts": 5, "resend": {"sender": ""}, "created_at": timezone.now()}
+    return DeadLetter.objects.create(**envelope, **failure)
+
+
 def test_erasing_leaves_no_trace_of_the_customer_and_all_of_the_money(api, mail_folder):
-    order = Order.objects.get(id=api.post("orders/", ORDER_BODY | CUSTOMER, idempotency_key="new").json()["id"])
+    configure(SHOP, '[mail.paid]\nbody = "{{ note }} {{ billing_address }}"')
+    order = Order.objects.get(id=api.post("orders/", THEIR_ORDER, idempotency_key="new").json()["id"])
     api.command(order, "hold", {"reason": "Call Zebulon"}, idempotency_key="hold")
-    send(order, m.Pay(1500), m.EditAddress(m.Address(line1="2 Zebulon Way")), m.AddNote("Zebulon called"))
+    moved = m.Address(line1="2 Zebulon Way", country="AT")
+    send(order, m.Pay(1500), m.EditAddress(moved, billing_address=moved), m.AddNote("Zebulon called"))
+    send(order, m.Credit("Zebulon haggled", 100))
     drain()
     order.self_ref.tell(m.Release(1))
     order.self_ref.tell(m.WriteOff("For Zebulon"))
-    send(order, m.Cancel("Zebulon asked"))
-    assert len(places_that_know()) >= 6
+    order.self_ref.tell(validated(m.Create, THEIR_MESSAGE))
+    send(order, m.Cancel("Zebulon asked"), m.Reorder("1001-2"))
+    park(order.key, "create", THEIR_MESSAGE)
+    report = {"provider": "stripe", "kind": "paid", "status": "applied", "report": {}, "payload": json.dumps(CUSTOMER)}
+    order.shop.incoming_messages.create(order=order, **report)
+    order.self_ref.tell(m.AddNote("Zebulon is waiting"))
+    journal = list(Entry.objects.order_by("order", "number").values())
+    assert len(places_that_know()) >= 10
     assert SECRET.search(next(mail_folder.iterdir()).read_text())
 
-    assert api.post("customers/erase/", {"email": "zebulon@EXAMPLE.com"}).json() == {"orders": 1}
+    assert api.post("customers/erase/", {"email": "zebulon@EXAMPLE.com"}).json() == {"orders": 2}
+    assert places_that_know() == set()
     drain()
 
     assert (places_that_know(), list(mail_folder.iterdir()), list(audit())) == (set(), [], [])
     assert (send(order).status, order.paid, order.refunded) == ("CANCELLED", 1500, 1500)
-    assert order.as_of(version=0).customer.name == ""
+    assert list(Entry.objects.order_by("order", "number").values()) == journal
+    first = order.as_of(version=0)
+    assert (first.customer.name, first.lines[0].metadata, first.customer.shipping_method) == ("", {}, "Express")
     assert api.get("orders/?q=zebulon").json()["results"] == []
-    retry = api.post("orders/", ORDER_BODY | CUSTOMER, idempotency_key="new")
-    assert (retry.status_code, retry.json()["email"], Order.objects.count()) == (201, "", 1)
+    retry = api.post("orders/", THEIR_ORDER, idempotency_key="new")
+    assert (retry.status_code, retry.json()["email"], Order.objects.count()) == (201, "", 2)
+
+
+def test_messages_that_have_reached_no_order_of_theirs_forget_the_customer_too(shop):
+    other, theirs = place(reference="taken"), validated(m.Create, THEIR_MESSAGE)
+    other.self_ref.tell(theirs)
+    drain()
+    Order.ref("queued", tenant=SHOP).tell(theirs)
+    parked = park("parked", "create", THEIR_MESSAGE), park("taken", "edit_address", {"email": CUSTOMER["email"]})
+    assert places_that_know() == {"actors_ignored", "actors_letter", "actors_deadletter"}
+
+    erase_customer(SHOP, "zebulon@example.com")
+
+    assert places_that_know() == set()
+    for letter in parked:
+        DeadLetter.objects.get(id=letter.id).replay()
+    drain()
+    assert dict(Order.objects.values_list("key", "total")) == {"taken": 1500, "queued": 1500, "parked": 1500}
+    assert send(other).customer.email == "ada@example.com"
 
 
 def test_an_unmatched_payment_forgets_its_payer_and_keeps_its_money(shop):
-    place(email="z@example.com", name="Zebulon Example")
-    for row, payer in enumerate(["EXAMPLE, ZEBULON", "Ada Example"]):
+    place(email="z@example.com", name="Zebulon Example", billing_address=m.Address(name="Zed Example"))
+    for row, payer in enumerate(["EXAMPLE, ZEBULON", "Ada Example", "Zed Example"]):
         UnmatchedPayment.objects.create(
             shop=shop, digest=row, row=row, amount=5, payer=payer, received_at=timezone.now()
         )
@@ -57,6 +112,7 @@ def test_an_unmatched_payment_forgets_its_payer_and_keeps_its_money(shop):
     assert list(UnmatchedPayment.objects.order_by("row").values_list("payer", "amount")) == [
         ("", 5),
         ("Ada Example", 5),
+        ("", 5),
     ]
 
 

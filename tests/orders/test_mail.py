@@ -12,7 +12,7 @@ from orders import messages as m
 from orders.configuration import configure
 from orders.jobs import SendMail
 from orders.models import SentMail
-from tests.orders.cast import SHOP, in_state, paid, place, send, units
+from tests.orders.cast import SHOP, in_state, paid, place, send, units, whole
 from trials.rig.processes import spare_port
 
 
@@ -44,6 +44,55 @@ def test_a_shop_can_reword_one_mail_and_turn_another_off(shop, mailoutbox):
     configure(SHOP, '[mail.paid]\nsubject = "Danke, {{ name }}"\nbody = "{{ paid }}"\n[mail.shipped]\nenabled = false')
     send(paid(name="Ada\nBcc: x@example.com"), m.Ship())
     assert (subjects(mailoutbox), mailoutbox[0].body) == (["Danke, Ada Bcc: x@example.com"], "EUR 15.00\n")
+
+
+def test_the_request_and_the_thanks_show_what_was_bought_and_its_tax(shop, mailoutbox):
+    order = send(whole(shipping_method="Express"), m.RequestPayment())
+    drain()
+    send(order, m.Pay(21410))
+    drain()
+    bought = """
+
+  1 x Book: EUR 100.00
+  2 x Lamp: EUR 100.00
+  Shipping (Express): EUR 10.00
+  Discount: -EUR 20.00
+  Tax at 7%: EUR 7.00
+  Tax at 19%: EUR 17.10
+
+  Total: EUR 214.10
+
+"""
+    assert [bought in mail.body for mail in mailoutbox] == [True, True]
+
+
+def test_tax_that_the_prices_hold_stands_below_the_total_and_so_does_a_credit(shop, mailoutbox):
+    send(whole(prices_include_tax=True), m.Credit("Late", 1000), m.RequestPayment())
+    drain()
+    said = " ".join(mailoutbox[0].body.split())
+    assert (
+        "Discount: -EUR 20.00 Total: EUR 190.00 Includes tax at 7%: EUR 7.00 Includes tax at 19%: EUR 17.10 "
+        "Taken off since: -EUR 10.00 Please pay EUR 180.00"
+    ) in said
+
+
+def test_a_shops_text_can_use_the_whole_order(shop, mailoutbox):
+    body = (
+        "{% if locale == 'de' %}Hallo{% endif %}|{{ shipping_address }}|{{ billing_address }}|{{ note }}|{{ vat_id }}|"
+        "{{ metadata.gift }}|"
+        "{% for l in lines %}{{ l.quantity }} {{ l.amount }} {{ l.tax }} {{ l.tax_rate }}{% endfor %}"
+    )
+    configure(SHOP, f'[mail.shipped]\nbody = "{body}"')
+    order = whole(locale="de", note="{{ paid }}", vat_id="DE1", metadata={"gift": "yes"})
+    send(order, m.Accept(), m.Ship(lines=units(order, 1, at=1)))
+    drain()
+    assert mailoutbox[0].body == "Hallo|1 Main St\n10115 Berlin\nDE||{{ paid }}|DE1|yes|1 EUR 47.60 EUR 7.60 19\n"
+
+
+def test_nobody_is_thanked_for_paying_nothing(shop, mailoutbox):
+    free = send(place(discount=1500), m.RequestPayment())
+    waived = send(place(), m.RequestPayment(), m.Credit("On the house", 1500))
+    assert (free.status, waived.status, subjects(mailoutbox)) == ("PAID", "PAID", [])
 
 
 def test_nobody_is_asked_to_pay_an_order_that_is_paid_by_the_time_the_mail_leaves(shop, mailoutbox):

@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from orders.audit import audit
-from orders.models import Order, Shop
+from orders.models import Entry, Order, Refund, Shop
 from orders.status import EVERY_STATE
 
 pytestmark = pytest.mark.django_db
@@ -38,7 +38,8 @@ def test_a_file_changes_what_it_names_and_nothing_else(configure_shop):
         ("timezone = 1", "unknown field `timezone`"),
         ("payment_window_minutes = 0", "payment_window_minutes"),
         ('payment_window_minutes = "soon"', "payment_window_minutes"),
-        ("[methods.barter]", "barter"),
+        ('[methods."Pay Pal"]', "methods.Pay Pal.method: It must be small letters"),
+        ("[methods.carried]", "reorder"),
         ('[mail.paid]\nbody = "{% if %}"', "mail.paid.body"),
         ("name = ", "line 1|end of document"),
     ],
@@ -59,3 +60,5 @@ def test_the_demo_has_orders_in_every_state_and_is_seeded_once(capsys):
         call_command("seed_demo")
     assert capsys.readouterr().out.count("KEY=") == 1
     assert (set(Order.objects.values_list("status", flat=True)), list(audit())) == (set(EVERY_STATE), [])
+    assert set(Entry.objects.filter(kind="credit").values_list("tax_rate", flat=True)) == {"7", "19"}
+    assert Refund.objects.filter(unexplained__gt=0).exists()

@@ -35,7 +35,7 @@ class _Values(HTMLParser):
             self.open = said["name"]
         elif tag == "option" and ("selected" in said or self.open not in self.values):
             self.values[self.open] = said["value"]
-        elif tag == "input" and "name" in said and (said["type"] != "checkbox" or "checked" in said):
+        elif tag == "input" and "name" in said and (said["type"] not in ("checkbox", "radio") or "checked" in said):
             self.values[said["name"]] = said.get("value", "on" if said["type"] == "checkbox" else "")
 
     def handle_data(self, data):

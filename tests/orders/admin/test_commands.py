@@ -50,7 +50,8 @@ def test_a_preview_says_what_would_happen_and_leaves_no_trace(manager):
     order = paid()
     jobs = OutboxJob.objects.count()
     assert manager.preview(order, "cancel") == (
-        "This refunds EUR 15.00, releases 3 units, moves the order to Cancelled and e-mails the customer."
+        "This lowers the price by EUR 15.00, refunds EUR 15.00, releases 3 units, moves the order to Cancelled "
+        "and e-mails the customer."
     )
     assert (order.status, order.version, stock(), OutboxJob.objects.count()) == ("PAID", 1, (10, 3), jobs)
 

@@ -9,7 +9,7 @@ from orders.admin import listing
 from orders.models import Order
 from orders.rules.importing import Import
 from tests.orders.admin.staff import ORDERS, Staff, text
-from tests.orders.cast import SHOP, in_state, line, paid, place, send, units
+from tests.orders.cast import SHOP, in_state, line, paid, place, refunded_elsewhere, send, units
 
 
 def imported(reference, at, shop=SHOP, status="NEW"):
@@ -83,17 +83,21 @@ def test_each_queue_counts_and_lists_its_own_orders(manager):
     send(paid(reference="refund"), messages.Cancel("No"))
     failed = send(paid(reference="failed"), messages.Cancel("No"))
     send(failed, messages.FailRefund(failed.refunds[0].id, "Account closed"))
+    refunded_elsewhere(place(reference="outside"), 100)
+    explained = refunded_elsewhere(place(reference="explained"), 100)
+    send(explained, messages.ExplainRefund(explained.refunds[0].id, "goodwill"))
     expected = {
-        "to_ship": ["paid", "invoice"],
-        "on_hold": ["held"],
+        "to_ship": ["paid", "invoice", "explained"],
+        "on_hold": ["held", "outside"],
         "due_soon": ["soon"],
         "owed": ["refund", "failed"],
+        "unexplained": ["outside"],
         "to_collect": ["invoice"],
         "trouble": [],
     }
     assert {queue: manager.listed(queue=queue, first="oldest") for queue in expected} == expected
     tiles = manager.get("/admin/").context["tiles"]
-    assert [(t.count, bool(t.oldest)) for t in tiles[:6]] == [(len(keys), bool(keys)) for keys in expected.values()]
+    assert [(t.count, bool(t.oldest)) for t in tiles[:7]] == [(len(keys), bool(keys)) for keys in expected.values()]
 
 
 def test_the_chart_counts_an_order_on_the_day_that_it_was_in_the_shop(manager, shop):

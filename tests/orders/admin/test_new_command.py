@@ -12,6 +12,7 @@ from actors.upkeep import create_permissions
 from orders.admin import roles, runs
 from orders.messages import OrderMessage
 from orders.models import Order
+from orders.rules import journal
 from orders.values import Amount, Reason
 from tests.orders.admin.staff import Staff, text
 from tests.orders.admin.test_bulk import run
@@ -28,7 +29,7 @@ class GiftWrap(OrderMessage):
 
 
 def gift_wrap(self, msg: GiftWrap) -> Effects:
-    self.total += msg.fee * (2 if msg.paper == "gold" else 1)
+    journal.post(self, journal.SALE, msg.fee * (2 if msg.paper == "gold" else 1))
     return []
 
 

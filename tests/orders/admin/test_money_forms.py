@@ -1,0 +1,113 @@
+"""The forms that credit, explain, edit and place whole orders, and who may use them."""
+
+from django.contrib.auth.models import Group
+
+from orders import messages
+from orders.admin import runs
+from orders.models import Order
+from tests.orders.admin.staff import ORDERS, text, values
+from tests.orders.cast import paid, place, refunded_elsewhere, send, whole
+
+
+def test_a_payment_is_asked_for_last_and_only_if_there_is_a_choice(manager):
+    assert "payment" not in manager.form(paid(), "refund")
+    order = send(place(), messages.RecordPayment(1000, "card", "c1"), messages.RecordPayment(500, "gift_card", "g1"))
+    send(order, messages.Refund("Late", 100))
+    fields = manager.get(f"{ORDERS}{order.id}/do/refund/").context["form"].fields
+    assert list(fields)[-1] == "payment"
+    assert [said for _, said in fields["payment"].choices] == [
+        "The newest payment first",
+        "EUR 4.00 left of gift card g1",
+        "EUR 10.00 left of card c1",
+    ]
+    manager.do(order, "refund", amount="3", reason="Late", payment=order.payments[0].id)
+    assert (order.refunds[-1].payment, order.refunds[-1].amount) == (order.payments[0].id, 300)
+    assert not [cls for cls in runs.fitting().values() for each in runs.shared_inputs(cls) if each.name == "payment"]
+
+
+def test_a_return_refunds_the_shipping_if_there_is_any(manager):
+    assert "The shipping" not in text(manager.get(f"{ORDERS}{paid().id}/do/receive_return/"))
+    order = send(whole(), messages.Pay(21410), messages.Ship())
+    assert "The shipping, EUR 11.90" in text(manager.get(f"{ORDERS}{order.id}/do/receive_return/"))
+    manager.do(order, "receive_return", refund="on", shipping="on", **{f"lines.{order.lines[0].id}": "1"})
+    assert order.refunded == 10700 + 1190
+
+
+def test_an_outside_refund_is_explained_from_beside_it_or_its_hold(manager):
+    order = send(refunded_elsewhere(whole(), 4760), messages.Refund("Ours", 100))
+    outside, page = order.refunds[0], manager.order(order).text
+    assert page.count("/do/explain_refund/") == 2
+    assert f"explain_refund/?version={order.version}&amp;refund={outside.id}" in page
+    form = manager.get(f"{ORDERS}{order.id}/do/explain_refund/").context["form"]
+    assert [id for id, _ in form.fields["refund"].choices if id] == [outside.id]
+    manager.do(order, "explain_refund", **{f"lines.{order.lines[1].id}": "1"})
+    assert (order.lines[1].cancelled, order.refunded, order.open_holds) == (1, 4860, [])
+
+
+def test_an_edit_may_give_a_line_its_discount_and_tax(manager):
+    order = whole()
+    book, lamp = (f"lines.{each.id}" for each in order.lines)
+    assert "changes the discount or tax of Book" in manager.preview(order, "edit_lines", **{f"{book}.tax": "0"})
+    wrong = manager.do(order, "edit_lines", **{book: "", f"{book}.discount": "5"})
+    assert list(wrong.context["form"].errors) == [book]
+    manager.do(order, "edit_lines", **{f"{book}.discount": "50", f"{book}.tax": "3,50", lamp: "1"})
+    assert [(each.quantity, each.discount, each.tax) for each in order.lines] == [(1, 5000, 350), (1, 1000, 760)]
+
+
+def test_a_billing_address_changes_only_if_it_is_touched(manager):
+    billing = messages.Address(company=" Tea Ltd ", line1="Floor 2\n5 Bank St", country="GB")
+    order, without = place(billing_address=billing), place()
+    for each in order, without:
+        manager.do(each, "edit_address", **{"shipping_address.city": "Bonn"})
+    assert (order.customer.billing_address, without.customer.billing_address) == (billing, None)
+    assert "Changed the billing address" in text(manager.do(order, "edit_address", **{"billing_address.city": "York"}))
+    assert (order.customer.billing_address.city, order.customer.shipping_address.city) == ("York", "Bonn")
+
+
+def phone(staff, **typed):
+    lamps = {"lines.0.name": "Lamp", "lines.0.quantity": "2", "lines.0.unit_price": "50", "lines.0.tax_rate": "19"}
+    return staff.post(f"{ORDERS}add/", values(staff.get(f"{ORDERS}add/")) | {"currency": "EUR"} | lamps | typed)
+
+
+def test_a_phone_order_is_a_whole_order_with_a_method_that_the_shop_has_set_up(manager, shop):
+    manager.post("/admin/orders/paymentmethod/add/", {"shop": shop.slug, "method": "gift_card"})
+    rare = {"lines.0.discount": "20", "lines.0.metadata": "Colour: red: dark", "billing_address.country": "AT"}
+    phone(manager, payment_method="gift_card", shipping="10", shipping_tax_rate="7", metadata="a: 1\r\n\r\nb:", **rare)
+    order = Order.objects.get()
+    assert (order.payment_method, order.tax, order.total, order.country) == ("gift_card", 1520 + 70, 10590, "AT")
+    assert (order.customer.metadata, order.lines[0].metadata) == ({"a": "1", "b": ""}, {"Colour": "red: dark"})
+
+
+def test_a_phone_orders_tax_comes_from_its_rate_only_if_none_is_typed(manager):
+    phone(manager, **{"lines.0.tax": "18,99"})
+    phone(manager, tax="18", discount="5")
+    phone(manager, prices_include_tax="on")
+    assert list(Order.objects.order_by("id").values_list("tax", "total")) == [
+        (1899, 11899),
+        (1800, 11300),
+        (1597, 10000),
+    ]
+
+
+def test_a_phone_order_unfolds_the_field_that_is_wrong(manager, other_shop):
+    other_shop.payment_methods.create(method="barter")
+    assert '<details class="more">' in manager.get(f"{ORDERS}add/").text
+    for name, typed in {"discount": "5", "metadata": "no colon", "total": "1", "lines.0.tax": "x"}.items():
+        page = phone(manager, **{name: typed})
+        assert (list(page.context["form"].errors), '<details class="more" open>' in page.text) == ([name], True)
+    assert list(phone(manager, payment_method="barter").context["form"].errors) == ["payment_method"]
+
+
+def test_each_role_has_exactly_its_commands(db):
+    def commands(role):
+        granted = {f"orders.{p.codename}" for p in Group.objects.get(name=role).permissions.all()}
+        return {name for name in Order.actor_type.commands if Order.actor_type.permission(name) in granted}
+
+    expected = {
+        "viewer": "",
+        "support": "add_note hold release edit_address cancel cancel_remainder extend_deadline",
+        "warehouse": "add_note ship deliver deliver_parcel correct_tracking resend_parcel receive_return",
+        "finance": "add_note request_payment extend_deadline accept pay record_payment void_payment write_off refund "
+        "confirm_refund fail_refund refund_parcel credit explain_refund",
+    }
+    assert {role: commands(role) for role in expected} == {role: set(said.split()) for role, said in expected.items()}
