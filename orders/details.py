@@ -9,6 +9,7 @@ from functools import cache
 from typing import Annotated, Any, get_type_hints
 
 from babel import Locale as Language
+from babel.core import get_global
 
 from actors import added
 from orders.text import fold
@@ -70,12 +71,26 @@ def erased() -> dict[str, Any]:
     return {name: getattr(blank, name) for name in PERSONAL}
 
 
+#: ISO 3166 leaves this code to its users, and CLDR has it for an unknown region.
+UNKNOWN_COUNTRY = "ZZ"
+_LANGUAGES = "en de fr es it nl pt pl cs sv da no fi tr el ru ar ja ko zh"
+
+
 def tax_country(*addresses: Address | None) -> str:
-    """The ISO 3166 code of the first country that is given. A name that is not known stays as it was written."""
+    """The ISO 3166 code of the first country that is given.
+
+    It goes into the journal, which erasure cannot change. So text that names no country must not get through.
+    """
     written = next((country for one in addresses if one and (country := one.country.strip())), "")
-    return written.upper() if len(written) == 2 else written and _codes_by_name().get(fold(written), written)
+    if not written or (len(written) == 2 and written.isascii()):
+        return written.upper()
+    codes = (_codes_by_name(language).get(fold(written)) for language in _LANGUAGES.split())
+    return next(filter(None, codes), UNKNOWN_COUNTRY)
 
 
 @cache
-def _codes_by_name() -> dict[str, str]:
-    return {fold(name): code for code, name in Language("en").territories.items() if code.isalpha()}
+def _codes_by_name(language: str) -> dict[str, str]:
+    names = {fold(name): code for code, name in Language(language).territories.items() if code.isalpha()}
+    # These are the three-letter codes, such as USA.
+    aliases = get_global("territory_aliases").items()
+    return names | {alias.lower(): codes[0] for alias, codes in aliases if alias.isalpha() and len(codes) == 1}

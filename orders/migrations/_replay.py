@@ -13,6 +13,9 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from babel import Locale
+from babel.core import get_global
+
+_LANGUAGES = "zh ko ja ar ru el tr fi no da sv cs pl pt nl it es fr de en"
 
 Row = dict[str, Any]
 #: An order's child rows, by their kind and id.
@@ -290,9 +293,15 @@ def _share(amount: int, part: int, whole: int) -> int:
 
 def _country(address: Row | None) -> str:
     written: str = (address or {}).get("country", "").strip()
-    return written.upper() if len(written) == 2 else _country_codes().get(written.casefold(), written)
+    if not written or (len(written) == 2 and written.isascii()):
+        return written.upper()
+    # Erasure cannot change an entry, so text that names no country stays out of it.
+    return _country_codes().get(written.casefold(), "ZZ")
 
 
 @cache
 def _country_codes() -> dict[str, str]:
-    return {name.casefold(): code for code, name in Locale("en").territories.items() if code.isalpha()}
+    known = {alias: codes[0] for alias, codes in get_global("territory_aliases").items() if len(codes) == 1}
+    for language in _LANGUAGES.split():
+        known |= {name: code for code, name in Locale(language).territories.items()}
+    return {name.casefold(): code for name, code in known.items() if code.isalpha() and not name.isdigit()}

@@ -102,6 +102,15 @@ def test_messages_that_have_reached_no_order_of_theirs_forget_the_customer_too(s
     assert send(other).customer.email == "ada@example.com"
 
 
+@pytest.mark.parametrize(
+    ("written", "code"),
+    [("de", "DE"), ("Österreich", "AT"), ("USA", "US"), ("日本", "JP"), ("", ""), ("c/o Zebulon, Germany", "ZZ")],
+)
+def test_only_a_countrys_code_reaches_the_journal_which_cannot_be_erased(shop, written, code):
+    place(shipping_address=m.Address(country=written))
+    assert Entry.objects.get().country == code
+
+
 def test_an_unmatched_payment_forgets_its_payer_and_keeps_its_money(shop):
     place(email="z@example.com", name="Zebulon Example", billing_address=m.Address(name="Zed Example"))
     for row, payer in enumerate(["EXAMPLE, ZEBULON", "Ada Example", "Zed Example"]):
