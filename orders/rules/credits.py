@@ -55,21 +55,32 @@ def credit_everything(order: Order) -> None:
 
 
 def waive(order: Order, lines: list[Line], *, shipping: bool = False) -> None:
+    """As `waive_units`, for all that has come back of these lines, and for the whole of those that do not ship."""
+    units = [(line, max(line.back_unrefunded, 0) if line.requires_shipping else line.refundable) for line in lines]
+    waive_units(order, units, shipping=shipping)
+
+
+def waive_units(order: Order, picked: Picked, *, shipping: bool = False) -> None:
     """Stop asking for money for what the customer does not have. It lowers only what is unpaid, so refunds nothing."""
-    unpaid = order.due + order.written_off
-    for line in lines:
-        units = max(line.back_unrefunded, 0) if line.requires_shipping else line.refundable
-        if 0 < (value := value_of(order, [(line, units)], False)) <= unpaid:
+    if not (unpaid := order.due + order.written_off):
+        return
+    # A refund made elsewhere is counted first, as by any return, and so does not lower what is unpaid a second time.
+    room = unpaid + order.advanced
+    for line, units in picked:
+        if 0 < (value := value_of(order, [(line, units)], False)) <= room:
             credit_units(order, [(line, units)])
-        elif value := min(value, unpaid):
+        elif value := min(value, room):
             line.waived += value
             credit_line(order, line, value)
-        unpaid -= value
+        room -= value
+    order.advanced = min(order.advanced, max(room - unpaid, 0))
     if shipping and (value := value_of(order, [], True)):
-        if value <= unpaid:
+        if value <= room:
             credit_shipping(order)
+            order.advanced = max(order.advanced - value, 0)
         else:
-            order.goodwill += unpaid
+            # The shipping is credited whole or not at all. As an advance, this part is counted if that happens.
+            order.advanced = room
 
 
 def fit_to_line(order: Order, line: Line) -> None:

@@ -1,5 +1,7 @@
 """Units that leave, arrive, get lost, come back or are dropped."""
 
+from collections import Counter
+
 from actors import Effects, now
 from orders import events, messages
 from orders.models.parts import Hold, Shipment
@@ -68,9 +70,8 @@ def take_back(order: Order, msg: messages.ReceiveReturn) -> Picked:
         raise invalid("shipping", "It goes with `refund`.")
     if msg.shipment is None:
         picked = pick(order, msg.lines, "out", "returned")
-        refused = _refused_at_the_door(order, picked)
     elif msg.lines is None:
-        refused = picked = give_up(order, msg.shipment, Shipment.Status.RETURNED)
+        picked = give_up(order, msg.shipment, Shipment.Status.RETURNED)
     else:
         raise invalid("lines", "Name either lines or a parcel.")
     if msg.refund:
@@ -79,20 +80,23 @@ def take_back(order: Order, msg: messages.ReceiveReturn) -> Picked:
         credits.credit_shipping(order)
     for line, units in picked:
         line.returned += units
-    # What was refused is no longer due, whether or not staff chose to refund.
-    if refused and not msg.refund:
-        credits.waive(order, [line for line, _ in refused])
     if not any(line.out for line in order.lines):
         for shipment in order.open_parcels:
             shipment.status = Shipment.Status.RETURNED.value
     return picked
 
 
-def _refused_at_the_door(order: Order, picked: Picked) -> Picked:
-    """Units that were to be paid on delivery, and come back from a parcel that was never delivered."""
-    if order.payment_method != "cash_on_delivery":
-        return []
-    return [(line, units) for line, units in picked if any(line.id in one.units for one in order.open_parcels)]
+def refused(order: Order) -> Picked:
+    """Units that the customer never accepted and is still charged for.
+
+    Their parcel came back undelivered, or it was to be paid on delivery and they came back before it was delivered.
+    """
+    on_delivery = order.payment_method == "cash_on_delivery"
+    units: Counter[int] = Counter()
+    for parcel in order.shipments:
+        if parcel.status == Shipment.Status.RETURNED or (on_delivery and parcel.is_open):
+            units.update(parcel.units)
+    return [(line, count) for line in order.lines if (count := min(units[line.id], line.back_unrefunded)) > 0]
 
 
 def uncredited(picked: Picked) -> Picked:

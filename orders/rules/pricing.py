@@ -43,16 +43,24 @@ def divide(msg: Create) -> tuple[list[Part], Part]:
     lines = [Part.given(new.quantity * new.unit_price, new.discount, new.tax, new.tax_rate) for new in msg.lines]
     shipping = Part.given(msg.shipping, msg.shipping_discount, msg.shipping_tax, msg.shipping_tax_rate)
     parts = [*lines, shipping]
-    if tax := _unclaimed("tax", msg.tax, sum([part.tax for part in parts]), msg):
+    tax = _unclaimed("tax", msg.tax, sum([part.tax for part in parts]), msg)
+    discount = _unclaimed("discount", msg.discount, sum([part.discount for part in parts]), msg)
+    own_discounts = [part.discount for part in parts]
+    # A coupon comes off the prices, and the tax follows what that leaves of them.
+    discount = _spread_discount(discount, lines, [line.net for line in lines]) if discount else 0
+    if tax:
         _spread_tax(tax, lines, shipping, included)
-    for at, part in enumerate(parts):
+    for at, (part, own_discount) in enumerate(zip(parts, own_discounts, strict=True)):
         field = "shipping_" if part is shipping else f"lines[{at}]."
         if part.amount(included) < 0:
             raise invalid(f"{field}discount", "It is more than the price that it is taken off.")
-        if included and part.tax > part.amount(included):
+        if included and part.tax > part.price - own_discount:
             raise invalid(f"{field}tax", "It is more than the price that includes it.")
-    if discount := _unclaimed("discount", msg.discount, sum([part.discount for part in parts]), msg):
-        _spread_discount(discount, lines, shipping, included)
+    if discount:
+        # It is more than the lines' prices, as a gift card can be, so it covers their tax and then the shipping.
+        shipping.discount += _spread_discount(discount, lines, [line.amount(included) for line in lines])
+        if shipping.amount(included) < 0:
+            raise invalid("discount", "It is more than the lines, shipping and tax together.")
     check_size(sum([part.amount(included) + part.discount for part in parts]))
     if msg.total is not None and msg.total != (total := sum([part.amount(included) for part in parts])):
         parts_named = "lines and shipping" if included else "lines, shipping and tax"
@@ -73,12 +81,14 @@ def _unclaimed(field: str, total: int | None, claimed: int, msg: Create) -> int:
 def _spread_tax(tax: int, lines: list[Part], shipping: Part, included: bool) -> None:
     """It goes to the parts that gave no tax. If all gave one, it is the storefront's rounding, and follows theirs."""
     silent = [line for line in lines if not line.claims_tax]
-    if shipping.price and not shipping.claims_tax and (shipping.rate or not any(line.net for line in silent)):
+    lines_can_bear_it = sum(line.net for line in silent) >= (tax if included else 1)
+    if shipping.price and not shipping.claims_tax and (shipping.rate or not lines_can_bear_it):
         # Shipping without a rate bears tax only when no line can.
         silent.append(shipping)
     takers = silent or [*lines, shipping]
+    all_rated = silent and all(part.rate for part in silent if part.net)
     for weights in (
-        [_tax_weight(part, included) for part in takers] if all(part.rate for part in silent) and silent else [],
+        [_tax_weight(part, included) for part in takers] if all_rated else [],
         [part.tax for part in takers],
         [part.net for part in takers],
         [part is not shipping or bool(shipping.price) for part in takers],
@@ -100,15 +110,12 @@ def tax_share(rate: str | None, included: bool) -> Fraction:
     return percent / (100 + percent if included else 100)
 
 
-def _spread_discount(discount: int, lines: list[Part], shipping: Part, included: bool) -> None:
-    """It goes to the lines, and to the shipping only when they are free."""
-    amounts = [line.amount(included) for line in lines]
-    on_lines = min(discount, sum(amounts))
-    if discount - on_lines > shipping.amount(included):
-        raise invalid("discount", "It is more than the lines, shipping and tax together.")
-    shipping.discount += discount - on_lines
-    for line, share in zip(lines, money.spread(on_lines, amounts), strict=True):
+def _spread_discount(discount: int, lines: list[Part], room: list[int]) -> int:
+    """In proportion to the room that each line has for it. Gives what they have no room for."""
+    taken = min(discount, sum(room))
+    for line, share in zip(lines, money.spread(taken, room), strict=True):
         line.discount += share
+    return discount - taken
 
 
 def requantified(line: Line, change: NewQuantity) -> tuple[int, int]:

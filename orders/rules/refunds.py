@@ -23,7 +23,8 @@ def refund(order: Order, msg: messages.Refund, shelf: Shelf) -> Effects:
     order.goodwill += credit
     credits.apportion(order)
     parts = cash.draw(order, amount, msg.reason, named=msg.payment)
-    for part in parts:
+    # What was owed is drawn first, so the last parts are the goodwill.
+    for part in reversed(parts):
         part.credit = min(credit, part.amount)
         credit -= part.credit
     return cash.pay_back(order, parts, by_hand=msg.by_hand)
@@ -119,9 +120,8 @@ def explain(order: Order, msg: messages.ExplainRefund, shelf: Shelf) -> Effects:
     # Goods that it does not name have come back or will, and their return counts it.
     if names_goods or msg.purpose != "goods":
         order.advanced = max(order.advanced - refund.credit, 0)
-    if msg.purpose == "goodwill":
-        order.goodwill += refund.unexplained
-    elif names_goods:
+    refund.credit = refund.unexplained if msg.purpose == "goodwill" else 0
+    if names_goods:
         picked, value = _goods(order, msg)
         if value > refund.unexplained:
             worth, refunded = money.show(value, order.currency), money.show(refund.unexplained, order.currency)
@@ -130,10 +130,11 @@ def explain(order: Order, msg: messages.ExplainRefund, shelf: Shelf) -> Effects:
                 f"That is worth {worth}, and the refund was {refunded}. Call it goodwill, or refund these "
                 "lines, which pays out only the difference.",
             )
-        order.goodwill += refund.unexplained - value
+        refund.credit = refund.unexplained - value
         # Settling counts the credit for these goods against the advance, as it does for any return.
         order.advanced += value
         effects += _credit_goods(order, picked, msg.shipping, shelf)
+    order.goodwill += refund.credit
     refund.unexplained = 0
     if not guards.refund_unexplained(order) and (order.kept or msg.purpose == "mistake"):
         effects += holds.release_all(order, Hold.Kind.REFUNDED)
@@ -162,12 +163,18 @@ def reverse_write_off(order: Order, most: int) -> Effects:
 
 def withdraw_with(order: Order, payment: Payment) -> None:
     """For a payment that was a mistake: undo the refunds that depended on it and have not left, with their credits."""
-    for one in order.refunds:
-        if one.awaits_staff and (one.payment == payment.id or one.excess):
+    for one in (one for one in order.refunds if one.payment == payment.id):
+        if one.awaits_staff:
             cash.conclude(order, one, Refund.Status.WITHDRAWN)
-        if one.payment == payment.id and not (one.counts or one.chargeback):
+        if not (one.counts or one.chargeback):
             if one.unexplained:
                 order.advanced = max(order.advanced - one.credit, 0)
             else:
                 order.goodwill = max(order.goodwill - one.credit, 0)
             one.credit = one.unexplained = 0
+    credits.apportion(order, journal.first_entry(order))
+    # Through whichever payment it was to go, no cash leaves for a customer who turns out not to have paid.
+    # Refunds of excess money go first, and then the newest.
+    for one in sorted(order.refunds, key=lambda one: (one.excess, one.id), reverse=True):
+        if one.awaits_staff and order.due:
+            cash.conclude(order, one, Refund.Status.WITHDRAWN)

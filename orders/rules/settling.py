@@ -4,6 +4,7 @@ A handler only says what happened: money came, units went back, staff gave a cre
 line with that, so late, double and excess money and every kind of credit go back by one route, once.
 """
 
+from collections import Counter
 from typing import NamedTuple
 
 from actors import Append, Effects, Event, Move, Then
@@ -11,7 +12,7 @@ from orders import events, messages
 from orders.jobs import SendMail
 from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
-from orders.rules import cash, credits, guards, holds, inventory, journal, refunds
+from orders.rules import cash, credits, guards, holds, inventory, journal, parcels, refunds
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find
 from orders.status import OPEN, PAID, RETURNED, SHIPPED, TO_SHIP, UNPAID
@@ -33,13 +34,16 @@ def settle(order: Order, before: Before, msg: object, effects: Effects, shelf: S
     if isinstance(msg, messages.Repaying) and msg.payment is not None:
         find(order.payments, msg.payment, "payment")
     happened = order.status != before.status or any(isinstance(effect, Event) for effect in effects)
-    if not (happened or order.new_entries):
+    # Dropping units that were free adds no entry, and may yet leave nothing to ship.
+    if not (happened or order.new_entries or isinstance(msg, messages.Repaying)):
         return effects
     left_owed = _left_owed(before, effects)
     _count_advance(order)
-    if order.status == RETURNED != before.status:
-        _waive_the_rest(order)
     effects = effects + _pay_surplus(order, msg, left_owed)
+    came_back = isinstance(msg, messages.ReceiveReturn) or order.status == RETURNED != before.status
+    # Money can also fall due later for goods that are back, as when their payment is voided.
+    if came_back or order.due > max(before.balance, 0):
+        effects += _waive_what_is_back(order)
     effects += _credited(order) + _place_and_lift_holds(order, before, shelf) + _move_on(order)
     if isinstance(msg, Move):
         # Nothing has happened that the customer asked for.
@@ -62,24 +66,29 @@ def _left_owed(before: Before, effects: Effects) -> int:
 
 
 def _count_advance(order: Order) -> None:
-    """A refund made elsewhere is taken to have been for the goods that are credited next."""
+    """A refund made elsewhere is taken to have been for the goods that are next credited or edited away."""
     if order.advanced:
-        goods = [
-            entry for entry in order.new_entries if entry.kind == journal.CREDIT and (entry.line or entry.shipping)
-        ]
-        order.advanced -= min(order.advanced, max(-sum(entry.amount for entry in goods), 0))
+        changes: Counter[int | None] = Counter()
+        for entry in order.new_entries:
+            if entry.line or entry.shipping:
+                changes[entry.line] += entry.amount
+        order.advanced = max(order.advanced + sum(change for change in changes.values() if change < 0), 0)
         # It cannot count for more than there is left to take it off.
         room = sum(amount for amount, _ in credits.charged(order).values())
         order.advanced = min(order.advanced, max(room - order.goodwill, 0))
     credits.apportion(order, journal.first_entry(order))
 
 
-def _waive_the_rest(order: Order) -> None:
-    """Nobody is chased for goods that are all back, for their shipping, or for the fee of cash on delivery."""
-    fees_too = order.payment_method == "cash_on_delivery"
-    not_owed = [line for line in order.lines if line.requires_shipping or fees_too]
-    credits.waive(order, not_owed, shipping=True)
+def _waive_what_is_back(order: Order) -> Effects:
+    """Nobody is chased for a refused parcel. With all goods back, nor for the shipping or cash on delivery's fee."""
+    owed = order.owed
+    if order.status == RETURNED:
+        fees_too = order.payment_method == "cash_on_delivery"
+        credits.waive(order, [line for line in order.lines if line.requires_shipping or fees_too], shipping=True)
+    else:
+        credits.waive_units(order, parcels.refused(order))
     credits.apportion(order, journal.first_entry(order))
+    return refunds.reverse_write_off(order, order.owed - owed)
 
 
 def _pay_surplus(order: Order, msg: object, left_owed: int) -> Effects:
@@ -117,12 +126,17 @@ def _place_and_lift_holds(order: Order, before: Before, shelf: Shelf) -> Effects
     elif order.balance > max(before.balance, 0) and order.status in OPEN and order.status not in UNPAID:
         # A paid order has no way back to unpaid, so money that is due again holds it instead.
         effects += holds.place(order, Hold.Kind.BALANCE, "Money is due before the order can ship.")
-    if order.open_holds and not (order.refunded or order.owed or guards.refund_unexplained(order)):
+    if order.open_holds and _refund_is_undone(order, before) and not guards.refund_unexplained(order):
         effects += holds.release_all(order, Hold.Kind.REFUNDED)
     emptied = order.refunded > before.refunded and not (order.kept or order.due)
     if emptied and order.status in OPEN and order.units_to_ship:
         effects += holds.place(order, Hold.Kind.REFUNDED, "All of the money has been refunded.")
     return effects
+
+
+def _refund_is_undone(order: Order, before: Before) -> bool:
+    """Nothing has gone back after all, or the order has a price again, as when an appeal is won."""
+    return not (order.refunded or order.owed) or (order.refunded < before.refunded and order.price > 0)
 
 
 def _move_on(order: Order) -> Effects:

@@ -86,6 +86,13 @@ def without_tax(line):
             [700, 1900, 0],
         ),
         ([item(10000, discount=5000), item(10000)], {"tax": 1500}, [500, 1000, 0]),
+        ([without_tax(BOOK), without_tax(LAMP), item(0)], {"tax": 2600}, [700, 1900, 0, 0]),
+        (
+            [without_tax(BOOK)],
+            {"tax": 540, "discount": 5000, "shipping": 1000, "shipping_tax_rate": "19"},
+            [350, 190],
+        ),
+        ([item(100)], {"tax": 176, "shipping": 1000, "prices_include_tax": True}, [16, 160]),
         ([item(0), item(0)], {"tax": 2}, [1, 1, 0]),
         ([without_tax(LAMP)], {}, [0, 0]),
     ],
@@ -98,6 +105,11 @@ def test_only_the_tax_that_nothing_claims_is_spread(sell, lines, fields, taxes):
 def test_a_coupon_for_the_order_is_spread_over_what_the_lines_own_discounts_leave(sell):
     sale = sell(item(10000, discount=5000), item(10000), discount=6500, shipping=500)
     assert [line["amount"] for line in sale["lines"]] == [4500, 9000]
+
+
+def test_a_coupon_takes_as_much_off_a_book_as_off_a_lamp_of_the_same_price(sell):
+    sale = sell(BOOK | {"tax": 630}, LAMP | {"tax": 1710}, discount=2000)
+    assert sale.pay().do("ship").take_back()["refunded"] == 9630
 
 
 class TestReturns:

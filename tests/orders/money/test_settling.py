@@ -2,6 +2,7 @@
 
 import pytest
 
+from orders import facts
 from tests.orders.money.till import BOOK, LAMP, item
 
 
@@ -40,8 +41,38 @@ class TestVoids:
         assert (sale["due"], sale.holds) == (1500, ["balance"])
         assert sale.transfer(1500).do("ship").figures("paid", "refunded", "due") == (1500, 0, 0)
 
+    def test_no_refund_through_another_payment_goes_to_a_customer_who_has_not_paid(self, sell):
+        sale = sell(item(1000, 3)).transfer(2000).transfer(1000).do("ship").take_back()
+        sale.do("void_payment", payment=sale["payments"][0]["id"], reason="Wrong order")
+        assert sale.figures("paid", "refunded", "due") == (1000, 0, 1000)
+
+    def test_a_refund_that_did_not_depend_on_the_payment_stands(self, sell):
+        sale = sell(item(1000)).transfer(1000).transfer(300).transfer(200)
+        sale.do("void_payment", payment=sale["payments"][1]["id"], reason="Wrong order")
+        assert [(one["amount"], one["status"]) for one in sale["refunds"]] == [(300, "withdrawn"), (200, "requested")]
+
+    def test_goodwill_stays_when_a_failed_refund_that_gave_none_is_voided(self, sell):
+        sale = sell(item(10000)).do("credit", reason="Loyal", amount=1000)
+        sale.do("pay", amount=9000, provider="stripe", payment_id=f"pi_{sale.id}").refund_at_stripe(500, "failed")
+        sale.do("explain_refund", refund=sale["refunds"][0]["id"], purpose="mistake")
+        assert sale.do("void_payment", payment=sale["payments"][0]["id"], reason="Wrong order")["due"] == 9000
+
+    @pytest.mark.parametrize(("parcels", "due"), [(1, 0), (2, 11900 + 490)])
+    def test_goods_that_are_back_do_not_fall_due(self, sell, parcels, due):
+        sale = sell(BOOK, LAMP, shipping=490).pay()
+        if parcels == 2:
+            sale.do("ship", lines=sale.units())
+        sale.do("ship").do("receive_return", shipment=sale["shipments"][0]["id"])
+        assert sale.do("void_payment", payment=sale["payments"][0]["id"], reason="Wrong order")["due"] == due
+
 
 class TestCredits:
+    def test_an_order_moves_on_when_the_free_gift_that_it_waited_for_is_dropped(self, sell):
+        sale = sell(BOOK, item(0)).pay()
+        assert (
+            sale.do("ship", lines=sale.units()).do("credit", reason="Gone", lines=sale.units(1))["status"] == "SHIPPED"
+        )
+
     def test_an_unpaid_invoice_is_lowered_with_its_tax(self, sell, api):
         sale = invoiced(sell, item(100000, tax=19000, tax_rate="19")).do("credit", reason="Scratched", amount=23800)
         assert sale.figures("total", "credited", "written_off", "due", "refunds") == (119000, 23800, 0, 95200, [])
@@ -110,6 +141,24 @@ class TestRefusedParcels:
         assert sale.tax_by_rate["7"] == 700
         assert sale.take_back()["refunded"] == 10700
 
+    def test_a_refusal_does_not_forgive_an_earlier_return_that_staff_did_not_credit(self, sell):
+        sale = sell(item(1000, 4), payment_method="invoice").do("accept")
+        sale.do("ship", lines=sale.units(quantity=3)).do("ship").do("receive_return", lines=sale.units(quantity=2))
+        assert sale.do("receive_return", shipment=sale["shipments"][1]["id"])["due"] == 3000
+
+    def test_shipping_that_was_paid_for_stays_paid_when_the_rest_was_written_off(self, sell):
+        sale = invoiced(sell, item(1000), shipping=500).transfer(500).do("write_off", reason="Gone", bad_debt=True)
+        assert sale.take_back().figures("refunded", "written_off", "due") == (0, 0, 0)
+
+    def test_a_refund_of_shipping_that_was_partly_paid_gives_back_that_part(self, sell):
+        sale = invoiced(sell, item(1000), item(300, requires_shipping=False), shipping=500).transfer(600)
+        assert sale.do("receive_return").do("refund", reason="Sorry", shipping=True)["refunded"] == 300
+
+    def test_nothing_is_due_for_it_after_a_refund_made_elsewhere(self, sell):
+        sale = sell(item(8000), item(2000), payment_method="invoice").do("accept")
+        sale.do("ship", lines=sale.units()).do("ship").hear(facts.PaymentConfirmed, 5000, "EUR").refund_at_stripe(3000)
+        assert sale.do("receive_return", shipment=sale["shipments"][0]["id"]).figures("due", "refunded") == (0, 3000)
+
 
 class TestRefundsMadeElsewhere:
     @pytest.fixture
@@ -133,6 +182,10 @@ class TestRefundsMadeElsewhere:
         else:
             sale.do(way, reason="Sold out", lines=sale.units(at))
         assert sale.figures("refunded", "due", "owed") == (refunded, 0, 0)
+
+    def test_an_edit_counts_it_even_if_it_adds_as_much_as_it_drops(self, sale):
+        sale.do("edit_lines", lines=sale.units(0, 0) + sale.units(1, 2))
+        assert sale.figures("refunded", "due") == (3000, 7000)
 
     def test_it_is_counted_once(self, sale):
         sale.do("release", hold=sale["holds"][0]["id"]).do("ship").take_back()
@@ -177,6 +230,10 @@ class TestChargebacks:
     def test_an_appeal_that_is_won_leaves_the_order_paid_in_any_order_of_arrival(self, sell, states):
         sale = sell(BOOK).pay_at_stripe().dispute(*states)
         assert (sale.figures("refunded", "written_off", "due", "owed"), sale.holds) == ((0, 0, 0, 0), [])
+
+    def test_an_appeal_lifts_the_hold_of_an_order_that_also_had_goodwill(self, sell):
+        sale = sell(BOOK).pay_at_stripe().do("refund", reason="Late", amount=700).dispute("lost")
+        assert (sale.holds, sale.dispute("won").holds) == (["dispute", "refunded"], [])
 
     def test_money_won_back_for_a_cancelled_order_waits_for_staff(self, sell):
         sale = sell(BOOK).pay_at_stripe().dispute("lost").do("cancel", reason="Fraud").dispute("won")
