@@ -1,0 +1,73 @@
+"""Two places for an order to live. Each has the `order` as it stands, and its `entries`."""
+
+from collections import defaultdict
+from itertools import count
+
+from django.utils import timezone
+
+from actors import Append, Then
+from orders.models import Entry, Order
+from tests.orders.cast import SHOP
+
+
+class InDatabase:
+    """The whole write path, with its constraints."""
+
+    references = map(str, count(1))
+
+    def __init__(self, shop):
+        self.shop = shop
+
+    def place(self, create):
+        Order.ref(reference := next(self.references), tenant=SHOP).ask(create)
+        self.turn_to(reference)
+
+    def turn_to(self, reference):
+        self.order = Order.objects.get(tenant=self.shop.slug, key=reference)
+        self.entries = list(Entry.objects.filter(order=self.order).order_by("number"))
+
+    def send(self, message):
+        self.order.self_ref.ask(message)
+        self.turn_to(self.order.key)
+
+
+class InMemory:
+    """The handlers alone, which is many times quicker."""
+
+    def __init__(self, shop):
+        self.shop = shop
+        self.orders, self.journals = {}, defaultdict(list)
+
+    def place(self, create):
+        self.handle("1", create)
+        self.turn_to("1")
+
+    def turn_to(self, reference):
+        self.order, self.entries = self.orders[reference], self.journals[reference]
+
+    def send(self, message):
+        self.handle(self.order.key, message)
+        self.turn_to(self.order.key)
+
+    def handle(self, reference, message):
+        kind = Order.actor_type
+        if before := self.orders.get(reference):
+            # A copy, since a handler may change it and then refuse.
+            children = {
+                name: [declared.table.row(child, None) for child in getattr(before, name)]
+                for name, declared in kind.children.items()
+            }
+            order, handler = (
+                kind.instance(kind.table.row(before, None), children),
+                kind.handler(type(message), before.status),
+            )
+        else:
+            order = Order(id=len(self.orders) + 1, tenant=SHOP, key=reference, created_at=timezone.now())
+            handler = kind.handlers[type(message)][None]
+        order.shop = self.shop
+        effects = order.around_handler(handler.call, message, *({} for _ in handler.needs))
+        self.orders[reference] = order
+        self.journals[reference] += [effect.row for effect in effects if isinstance(effect, Append)]
+        for then in (effect for effect in effects if isinstance(effect, Then)):
+            if then.to is None or then.to.actor == kind.name:
+                self.handle(then.to.key if then.to else reference, then.message)
