@@ -1,7 +1,8 @@
 """Reads a message from JSON, for every entrance. It names each field that is wrong, missing or unknown."""
 
 import dataclasses
-from collections import defaultdict
+import json
+from collections import Counter, defaultdict
 from functools import cache
 from typing import Any, get_type_hints
 
@@ -29,8 +30,35 @@ def fields_of(body: bytes | msgspec.Raw) -> Fields:
     try:
         return _object(body)
     except (ValueError, RecursionError) as error:
-        cause = "It is nested too deeply" if isinstance(error, RecursionError) else error
-        raise refusal({"body": [f"It must be a JSON object. {cause}."]}) from None
+        raise _not_an_object(error) from None
+
+
+def _not_an_object(error: Exception) -> Invalid:
+    cause = "It is nested too deeply" if isinstance(error, RecursionError) else error
+    return refusal({"body": [f"It must be a JSON object. {cause}."]})
+
+
+def refuse_repeated_keys(body: bytes) -> None:
+    """Of a key that an object has twice, one parser takes the first value and another the last."""
+    try:
+        _find_repeats(body.decode(errors="replace"))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise _not_an_object(error) from None
+
+
+def _no_repeat(pairs: list[tuple[str, object]]) -> None:
+    """It gives nothing back, so no object of the body is kept in memory."""
+    if len(dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise refusal({_shown(key): ["It is given more than once in one object."]})
+
+
+# Numbers are not wanted here, and `int` would refuse a very long one.
+_find_repeats = json.JSONDecoder(object_pairs_hook=_no_repeat, parse_int=len).decode
+
+
+def _shown(key: str) -> str:
+    return key[:100].replace("\0", "").encode(errors="replace").decode()
 
 
 def _default(field: dataclasses.Field[Any]) -> Any:
@@ -67,7 +95,7 @@ class Reader:
             if len(errors) >= _MOST_ERRORS:
                 break
             if (field := self._fields.get(name)) is None:
-                errors[path + name[:100].replace("\0", "")].append("There is no such field.")
+                errors[path + _shown(name)].append("There is no such field.")
                 continue
             try:
                 values[name] = field.decode(raw) if field.is_plain else field.read(raw, path + name, errors)

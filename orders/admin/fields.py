@@ -12,6 +12,7 @@ from orders import money
 from orders.admin.declared import Input, label
 from orders.files import parse_money
 from orders.models import Shop
+from orders.text import tidy
 from orders.values import Key
 
 
@@ -35,6 +36,9 @@ class MoneyField(forms.CharField):
 
 class KeyField(forms.CharField):
     """What an actor is named by: an order's reference, or a SKU."""
+
+    def to_python(self, value: Any) -> str:
+        return tidy(super().to_python(value) or "")
 
     def validate(self, value: str) -> None:
         super().validate(value)

@@ -73,7 +73,9 @@ class Endpoint(APIView):
         body = self.request._request.body or b"{}"
         if len(body) > _MOST_VALUES and body.count(b",") > _MOST_VALUES:
             raise problems.TooLarge(f"A body holds at most {_MOST_VALUES:,} values. Each comma counts as one.")
-        return validation.fields_of(body)
+        fields = validation.fields_of(body)
+        validation.refuse_repeated_keys(body)
+        return fields
 
     def query(self, parameters: type) -> Any:
         """The query string as a dataclass. A misspelt filter is refused, since ignoring it would list everything."""

@@ -14,6 +14,7 @@ from orders.api.base import EXPECTED, Endpoint, Number
 from orders.api.openapi import operation, request_schema
 from orders.messages import Create
 from orders.models import Order
+from orders.text import tidy
 from orders.validation import Reader
 from orders.values import Key
 
@@ -66,7 +67,7 @@ class Commands(Endpoint):
             return error
         target: dict[str, Any] = {
             "id": extras.get("order"),
-            "key": extras.get("reference"),
+            "key": tidy(extras["reference"]) if "reference" in extras else None,
             "version": extras.get("version"),
         }
         return Command(Order, message, tenant=self.holder.shop, by=self.sender, **target)

@@ -15,6 +15,7 @@ from orders.api.base import EXPECTED, Endpoint, Number, json_response
 from orders.api.openapi import operation
 from orders.messages import Create
 from orders.models import Entry, Order, Status
+from orders.models.spelling import ORDER, Spellings
 from orders.validation import Reader
 from orders.values import LARGEST_ID, Key, Short
 
@@ -48,7 +49,8 @@ class Orders(Endpoint):
         shop, status = self.holder.shop, filters.status and filters.status.value
         if not (filters.reference or filters.q):
             return queries.newest_orders(shop, status, filters.before, limit)
-        exact = {name: value for name, value in (("status", status), ("key", filters.reference)) if value}
+        key = filters.reference and (Spellings(shop).key(ORDER, filters.reference) or filters.reference)
+        exact = {name: value for name, value in (("status", status), ("key", key)) if value}
         orders = search.matching(
             Order.objects.filter(tenant=shop, id__lt=filters.before, **exact), [shop], filters.q or ""
         )
@@ -57,7 +59,9 @@ class Orders(Endpoint):
     @operation("create_order", bodies.Order, body=NEW_ORDER, status=201)
     def post(self, request: Request) -> HttpResponse:
         message, extras = NEW_ORDER.read(self.fields())
-        response = self.send(Order, message, bodies.Order.of, key=extras["reference"])
+        response = self.send(
+            Order, message, bodies.Order.of, key=search.order_key(self.holder.shop, extras["reference"])
+        )
         if response.status_code == 200:
             response.status_code, response["Location"] = 201, f"{request._request.path}{self.outcome.id}/"
         return response

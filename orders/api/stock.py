@@ -12,6 +12,7 @@ from orders.api.base import EXPECTED, Endpoint, json_response
 from orders.api.openapi import operation
 from orders.messages import AdjustStock, SetStock
 from orders.models import Stock
+from orders.models.spelling import STOCK, Spellings
 from orders.validation import Reader
 from orders.values import Key
 
@@ -27,7 +28,9 @@ class OneStock(Endpoint):
     @operation("get_stock", bodies.Stock)
     def get(self, request: Request, sku: str) -> HttpResponse:
         """Read a SKU's stock. One that has never been set is untracked, and not found."""
-        for stock in Stock.objects.filter(tenant=self.holder.shop, key=_checked(sku)):
+        if len(keys := Spellings(self.holder.shop).tracked_as(_checked(sku))) > 1:
+            raise NotFound(f"The shop tracks {' and '.join(keys)}. Spell it as one of them.")
+        for stock in Stock.objects.filter(tenant=self.holder.shop, key__in=keys):
             return json_response(bodies.Stock.of(stock), version=stock.version)
         raise NotFound("This SKU is untracked.")
 
@@ -41,7 +44,8 @@ class OneStock(Endpoint):
 
     def _change(self, sku: str, body: Reader) -> HttpResponse:
         message, extras = body.read(self.fields())
-        return self.send(Stock, message, bodies.Stock.of, extras["version"], key=_checked(sku))
+        key = Spellings(self.holder.shop).key(STOCK, _checked(sku))
+        return self.send(Stock, message, bodies.Stock.of, extras["version"], key=key)
 
 
 def _checked(sku: str) -> str:

@@ -10,7 +10,9 @@ from django.db.models import Func, Value
 from django.db.models.functions import Upper
 
 from orders.models import Order, Shipment
+from orders.models.spelling import ORDER, Spelling
 from orders.search import spellings
+from orders.text import loosely
 
 # A date or an amount is one word, so that no part of it passes for a reference.
 _WORD = re.compile(r"\d\d?/\d\d?/\d{2,4}\b|\d{4}/\d\d?/\d\d?\b|\d\d?/20\d\d\b|\w+(?:[-.]\w+|(?<=\d),\d\d\b)*")
@@ -65,11 +67,13 @@ def _distinctive(stretch: str, year: int) -> bool:
 
 def _keys(text: str) -> set[str]:
     """Banks change the case, and drop the #."""
-    return {key for cased in {text, text.upper(), text.lower(), text.title()} for key in spellings(cased)}
+    return {
+        key for cased in {text, text.upper(), text.lower(), text.title(), loosely(text)} for key in spellings(cased)
+    }
 
 
 def _folded(text: str) -> str:
-    return text.removeprefix("#").casefold()
+    return loosely(text).removeprefix("#")
 
 
 def match(tenant: str, payments: Sequence[Clues]) -> list[list[Match]]:
@@ -80,6 +84,8 @@ def match(tenant: str, payments: Sequence[Clues]) -> list[list[Match]]:
     keys = Value("\n".join(key for text in stretches for key in _keys(text)))
     listed = Func(keys, Value("\n"), template="(select string_to_table(%(expressions)s))")
     orders = Order.objects.filter(tenant=tenant, key__in=listed)
+    odd = Spelling.objects.filter(tenant=tenant, actor=ORDER, loose__in=listed).values("key")
+    orders = orders.union(Order.objects.filter(tenant=tenant, key__in=odd))
     known: dict[str, list[Match]] = defaultdict(list)
     for order in map(Match._make, orders.values_list("id", "key", "currency")):
         known[_folded(order.key)].append(order)

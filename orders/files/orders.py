@@ -11,8 +11,10 @@ from orders.files.results import FileError, Result, RowError, Verdict
 from orders.files.rows import KEY, Row
 from orders.files.sources import Cell
 from orders.models import Order
+from orders.models.spelling import ORDER, Spellings
 from orders.refusals import DuplicateReference
 from orders.rules.past import Import
+from orders.text import tidy
 from orders.values import MOST_LINES
 
 _THERE = "The shop has it already."
@@ -31,7 +33,7 @@ class OrderLoader(Loader):
             self._above = cells
         elif not self._continues(cells):
             return ""
-        return str(self._above["reference"])
+        return tidy(str(self._above["reference"]))
 
     def _continues(self, cells: dict[str, Cell]) -> bool:
         """A bare line under a fuller row looks like part of that order, which must not go in without it."""
@@ -45,10 +47,11 @@ class OrderLoader(Loader):
 
     def apply(self, groups: list[list[Row]]) -> Iterator[Result]:
         drafts: dict[str, tuple[Row, Import]] = {}
+        known = Spellings(self.shop.slug).load([str(rows[0].cells.get("reference", "")) for rows in groups])
         for rows in groups:
             try:
                 order = self._draft(rows)
-                drafts[rows[0].text("reference", KEY)] = rows[0], order
+                drafts[known.key(ORDER, rows[0].text("reference", KEY))] = rows[0], order
             except RowError as error:
                 yield self.result(rows[0], Verdict.REFUSED, error)
         stored = Order.objects.filter(tenant=self.shop.slug, key__in=list(drafts))

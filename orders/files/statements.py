@@ -14,6 +14,7 @@ from orders.files.results import RowError
 from orders.files.rows import KEY, SHORT, Row, currency_code
 from orders.files.sources import Cell
 from orders.models import UnmatchedPayment
+from orders.text import tidy
 
 LAYOUT = Layout(
     {
@@ -56,7 +57,7 @@ class Credit:
 
 
 def _bank_id(cells: dict[str, Cell]) -> str:
-    id = str(cells.get("transaction_id", ""))
+    id = tidy(str(cells.get("transaction_id", "")))
     return "" if simplified(id) in _NO_ID else id
 
 
@@ -115,12 +116,12 @@ def _credit(row: Row, default_currency: str) -> Credit | None:
     if row.money("debit", currency, signed=True):
         raise row.wrong("debit", "The row is a credit as well.")
     received_at = row.time("date") or timezone.now()
-    reference, purpose = (" ".join(row.text(field).split()) for field in ("reference", "purpose"))
+    reference, purpose = (" ".join(tidy(row.text(field)).split()) for field in ("reference", "purpose"))
     clues = Clues(reference, purpose, row.text("tracking_number", SHORT), received_at.year)
     payment = UnmatchedPayment(
         amount=amount,
         currency=currency,
-        reference=row.text("transaction_id", KEY) if _bank_id(row.cells) else "",
+        reference=tidy(row.text("transaction_id", KEY)) if _bank_id(row.cells) else "",
         received_at=received_at,
         payer=row.text("payer"),
         purpose=" ".join(filter(None, [reference, clues.tracking_number, purpose])),

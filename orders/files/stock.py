@@ -5,7 +5,7 @@ row is remembered, under its `reference` if it has one, and otherwise as part of
 that was loaded only in part comes back corrected, so until then its rows are also remembered by its name.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -18,6 +18,8 @@ from orders.files.rows import KEY, Row
 from orders.files.sources import Cell
 from orders.messages import AdjustStock, SetStock
 from orders.models import LoadedRow, Stock
+from orders.models.spelling import STOCK, Spellings
+from orders.text import tidy
 from orders.values import MOST_UNITS
 
 LAYOUT = Layout(
@@ -63,7 +65,7 @@ class StockLoader(Loader):
     _clean = True
 
     def group(self, cells: dict[str, Cell]) -> str:
-        return str(cells.get("sku", ""))
+        return tidy(str(cells.get("sku", "")))
 
     def prepare(self, reader: Reader) -> None:
         self._content, self._name = reader.digest(_meaning), digest(self.file_name)
@@ -79,8 +81,13 @@ class StockLoader(Loader):
 
     def _apply(self, groups: list[list[Row]]) -> Iterator[Result]:
         changes: list[_Change] = []
+        known = Spellings(self.shop.slug).load(skus=[str(row.cells.get("sku", "")) for rows in groups for row in rows])
         for rows in groups:
-            yield from self._plan(rows, changes)
+            by_key = defaultdict(list)
+            for row in rows:
+                by_key[known.key(STOCK, str(row.cells.get("sku", "")))].append(row)
+            for sku, own in by_key.items():
+                yield from self._plan(sku, own, changes)
         before = self.loaded_before(mark for change in changes for mark in (change.mark, change.mark_by_name))
         fresh, applied = [], []
         for change in changes:
@@ -112,7 +119,7 @@ class StockLoader(Loader):
         value = repr(change.message)
         yield LoadedRow(shop=self.shop, digest=change.mark_by_name, unfinished_file=self._name, value=value)
 
-    def _plan(self, rows: list[Row], changes: list[_Change]) -> Iterator[Result]:
+    def _plan(self, sku: str, rows: list[Row], changes: list[_Change]) -> Iterator[Result]:
         """The rows of one SKU."""
         filled = [row for row in rows if "on_hand" in row.cells or "delta" in row.cells]
         clashing = len(filled) > 1 and any("on_hand" in row.cells for row in filled)
@@ -125,7 +132,8 @@ class StockLoader(Loader):
                 if clashing:
                     numbers = ", ".join(str(other.number) for other in filled[:10])
                     raise RowError(row.number, f"A SKU that is counted must have one row, and this has {numbers}.")
-                sku, reference = row.text("sku", KEY), row.text("reference")
+                row.text("sku", KEY)
+                reference = row.text("reference")
             except RowError as error:
                 yield self.result(row, Verdict.REFUSED, error)
                 continue

@@ -12,8 +12,9 @@ from orders.files.sources import Cell
 from orders.messages import Ship, Units
 from orders.models import Line, LoadedRow, Order
 from orders.queries import orders_by_id
-from orders.search import spellings
+from orders.search import keys_for
 from orders.status import TO_SHIP
+from orders.text import loosely, tidy
 
 LAYOUT = Layout(
     {
@@ -34,25 +35,26 @@ LAYOUT = Layout(
 
 
 def _folded(tracking_number: object) -> str:
-    return "".join(str(tracking_number).upper().split())
+    return "".join(tidy(str(tracking_number)).upper().split())
 
 
 class TrackingLoader(Loader):
     layouts = (LAYOUT,)
 
     def group(self, cells: dict[str, Cell]) -> str:
-        return str(cells.get("reference", "")).removeprefix("#")
+        return tidy(str(cells.get("reference", ""))).removeprefix("#")
 
     def apply(self, groups: list[list[Row]]) -> Iterator[Result]:
         parcels: dict[tuple[str, str], list[Row]] = defaultdict(list)
-        orders = self._orders([row for rows in groups for row in rows])
+        keys = keys_for(self.shop.slug, {str(row.cells.get("reference", "")) for rows in groups for row in rows})
+        orders = self._orders([key for own in keys.values() for key in own])
         for row in (row for rows in groups for row in rows):
             # What has not left yet may say "n/a" or "pending".
             if not row.fault and not any(map(str.isdigit, str(row.cells.get("tracking_number", "")))):
                 yield self.result(row, Verdict.SKIPPED, "It has no tracking number.")
                 continue
             reference = str(row.cells.get("reference", ""))
-            key = next((key for key in [reference, *spellings(reference)] if key in orders), reference)
+            key = next((key for key in keys[reference] if key in orders), reference)
             parcels[key, _folded(row.cells.get("tracking_number", ""))].append(row)
         before = self.loaded_before(digest("parcel", *parcel) for parcel in parcels)
         planned = []
@@ -83,9 +85,7 @@ class TrackingLoader(Loader):
             yield from (self.outcome(row, outcome, said, order_id=order.id) for row in rows)
         self.remember(shipped)
 
-    def _orders(self, rows: list[Row]) -> dict[str, Order]:
-        references = {str(row.cells.get("reference", "")) for row in rows}
-        keys = [key for reference in references if "\0" not in reference for key in spellings(reference)]
+    def _orders(self, keys: list[str]) -> dict[str, Order]:
         ids = Order.objects.filter(tenant=self.shop.slug, key__in=keys).values_list("id", flat=True)
         return {order.key: order for order in orders_by_id(self.shop.slug, list(ids))}
 
@@ -97,11 +97,12 @@ class TrackingLoader(Loader):
         taken: dict[int, int] = defaultdict(int)
         by_sku = defaultdict(list)
         for line in order.lines:
-            by_sku[line.sku].append(line)
+            by_sku[loosely(line.sku)].append(line)
         # A row without a SKU stands for whatever is left.
         by_sku[""] = [line for line in order.lines if line.to_ship]
         for row in rows:
-            _pick(by_sku[row.text("sku", SHORT)], row, taken)
+            alike = by_sku[loosely(sku := row.text("sku", SHORT))]
+            _pick([line for line in alike if sku and line.sku == sku] or alike, row, taken)
         # On this copy only, so that the order's next parcel starts from what is left.
         for line in order.lines:
             line.shipped += taken.get(line.id, 0)

@@ -7,6 +7,7 @@ from orders.models.order import Order
 from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment
 from orders.models.providers import IncomingMessage, PaymentAttempt, ProviderAccount, Tracker
 from orders.models.shop import ApiKey, MailSetting, PaymentMethod, SentMail, Shop
+from orders.models.spelling import Spelling
 from orders.models.stock import Stock
 from orders.models.uploads import Upload, UploadResult
 from orders.models.webhooks import WebhookAttempt, WebhookEndpoint
@@ -35,6 +36,7 @@ __all__ = [
     "SentMail",
     "Shipment",
     "Shop",
+    "Spelling",
     "Status",
     "Stock",
     "TimeInState",

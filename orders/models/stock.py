@@ -6,6 +6,7 @@ from actors import Effects, receives
 from actors.models import Actor
 from orders.jobs import AllocateStock
 from orders.messages import AdjustStock, SetStock
+from orders.models.spelling import start_tracking
 from orders.refusals import StockReserved
 
 
@@ -38,4 +39,5 @@ class Stock(Actor[SetStock | AdjustStock]):
         if on_hand < self.reserved:
             raise StockReserved(f"That would leave {on_hand} of {self.key}, and {self.reserved} are reserved.")
         added, self.on_hand = on_hand > self.on_hand, on_hand
-        return [AllocateStock([self.key])] if added else []
+        effects = [] if self.version else start_tracking(self.tenant, self.key)
+        return [*effects, AllocateStock([self.key])] if added else effects

@@ -25,6 +25,7 @@ from orders.rules import cash, credits, guards, holds, inventory, journal, mails
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find
 from orders.status import RETURNED, SENT, UNPAID
+from orders.text import tidy
 
 
 def claim(order: Order, provider: str, *references: str) -> Effects:
@@ -58,19 +59,20 @@ def pay_exactly(order: Order, msg: messages.Pay) -> Effects:
         refusal = PartialPayment if msg.amount < order.due else Overpayment
         given, due = money.show(msg.amount, order.currency), money.show(order.due, order.currency)
         raise refusal(f"{given} is not the {due} that is due.", due=order.due)
-    if msg.provider and not msg.payment_id:
+    reference = tidy(msg.payment_id)
+    if msg.provider and not reference:
         raise invalid("payment_id", "A provider's payment needs its id.")
-    if msg.payment_id and booked_as(order, msg.payment_id):
-        raise DuplicateReference(f"Payment {msg.payment_id} is on this order's books already.")
+    if reference and booked_as(order, reference):
+        raise DuplicateReference(f"Payment {reference} is on this order's books already.")
     if not msg.amount:
         return []
-    cash.book(order, msg.amount, order.payment_method, msg.payment_id, msg.provider)
-    return [*claim(order, msg.provider, msg.payment_id), ApplyKept()] if msg.provider else []
+    cash.book(order, msg.amount, order.payment_method, reference, msg.provider)
+    return [*claim(order, msg.provider, reference), ApplyKept()] if msg.provider else []
 
 
 def booked_as(order: Order, reference: str) -> Payment | None:
     """The newest. A voided payment counts too, or a late repeat would undo the correction."""
-    if known := next((payment for payment in reversed(order.payments) if payment.reference == reference), None):
+    if known := next((one for one in reversed(order.payments) if tidy(one.reference) == reference), None):
         return known
     # A provider may have two ids for one payment, as Stripe has for the intent and its charge.
     if reference and (confirmed := [payment for payment in order.payments if payment.confirmed]):
@@ -88,6 +90,8 @@ def take(
     order: Order, amount: int, method: str, reference: str, provider: str = "", at: datetime | None = None
 ) -> Effects:
     """Any amount in any state, once per reference."""
+    if not (reference := tidy(reference)):
+        raise invalid("reference", "It must be visible text.")
     if (known := booked_as(order, reference)) and known.voided:
         if known.amount == amount:
             raise DuplicateReference(f"Payment {reference} was voided. To book it after all, use another reference.")
@@ -124,7 +128,7 @@ def wind_up(order: Order, reason: str, shelf: Shelf) -> Effects:
 
 def reorder(order: Order, reference: str) -> Effects:
     """Money that staff have not paid back yet moves over, and keeps its way back to the customer."""
-    if reference == order.key:
+    if (reference := tidy(reference)) == tidy(order.key):
         raise DuplicateReference
     for pending in order.refunds:
         if pending.awaits_staff:

@@ -10,6 +10,7 @@ from orders import details, events, money
 from orders.messages import Create, NewLine, NewQuantity
 from orders.models.parts import Customer, Line
 from orders.models.record import OrderRecord as Order
+from orders.models.spelling import skus_of_new_order
 from orders.refusals import AlreadyShipped, invalid
 from orders.rules import credits, journal, pricing
 from orders.rules.journal import SALE
@@ -48,8 +49,9 @@ def fill(order: Order, msg: Create) -> None:
     order.shipping, order.shipping_tax_rate = shipping.price, shipping.rate
     order.tax = order.shipping_tax = shipping.tax
     order.discount = order.shipping_discount = shipping.discount
-    for new, part in zip(msg.lines, lines, strict=True):
-        decided = {"sku": new.sku.strip(), "tax": part.tax, "discount": part.discount}
+    skus = skus_of_new_order(order.tenant, order.key, [new.sku for new in msg.lines])
+    for new, part, sku in zip(msg.lines, lines, skus, strict=True):
+        decided = {"sku": sku, "tax": part.tax, "discount": part.discount}
         order.lines.add(Line(**vars(new) | decided, tax_included=msg.prices_include_tax))
         order.tax += part.tax
         order.discount += part.discount
