@@ -25,6 +25,8 @@ UNPAID = Group("unpaid", NEW, AWAITING_PAYMENT, ACCEPTED)
 TO_SHIP = Group("to ship", ACCEPTED, PAID)
 OPEN = Group("open", NEW, AWAITING_PAYMENT, ACCEPTED, PAID)
 SENT = Group("sent", SHIPPED, DELIVERED)
+#: Nothing is left to ship.
+GONE = (*SENT, RETURNED)
 EVERY_STATE = tuple(Status.values)
 
 

@@ -17,7 +17,6 @@ from orders.admin.fields import ShopField, ShopsForm
 from orders.admin.pages import page, paged
 from orders.models import Upload
 from orders.models.shop import method_label
-from orders.values import BUILT_IN_METHODS
 
 MOST_BYTES = 100 * 2**20
 #: A file up to this size is dealt with in the request, and waits for no worker.
@@ -28,9 +27,7 @@ _OWN_OPTIONS = {name for kind in files.KINDS.values() for name in kind.options}
 class OptionsForm(ShopsForm):
     currency = forms.CharField(required=False, max_length=3, help_text="For rows that name none.")
     carrier = forms.CharField(required=False, max_length=255, help_text="For rows that name none.")
-    method = forms.ChoiceField(
-        label="Book them as", choices=[(name, method_label(name)) for name in BUILT_IN_METHODS], initial="transfer"
-    )
+    method = forms.ChoiceField(label="Book them as", initial="transfer")
     again = forms.BooleanField(label="Apply it although it has been loaded before", required=False)
     decimal = forms.ChoiceField(
         label="Decimal mark", required=False, choices=[("", "As the file shows"), (".", "1,234.50"), (",", "1.234,50")]
@@ -43,9 +40,12 @@ class OptionsForm(ShopsForm):
     sheet = forms.CharField(required=False, max_length=100, help_text="Of a workbook.")
     columns = forms.CharField(label="Map", required=False, max_length=5000, widget=forms.Textarea({"rows": 3}))
 
-    def __init__(self, data: Any, kind: files.Kind, options: dict[str, Any]) -> None:
+    def __init__(self, data: Any, kind: files.Kind, upload: Upload) -> None:
+        options = upload.options
         columns = "\n".join(f"{field}={column}" for field, column in options.get("columns", {}).items())
         super().__init__(data, initial=options | {"columns": columns})
+        method: Any = self.fields["method"]
+        method.choices = [(name, method_label(name)) for name in upload.shop.methods]
         for name in _OWN_OPTIONS - set(kind.options):
             del self.fields[name]
         self.fields["columns"].help_text = f"One field=Column a line. The fields are {', '.join(kind.fields)}."
@@ -101,7 +101,7 @@ def upload_page(request: HttpRequest, id: int) -> HttpResponse:
     upload = get_object_or_404(_own_uploads(request), id=id)
     kind, step = files.KINDS[upload.kind], request.POST.get("step")
     waiting = upload.stage in (Upload.Stage.CHECKED, Upload.Stage.FAILED)
-    form = OptionsForm(request.POST if step == "check" else None, kind, upload.options)
+    form = OptionsForm(request.POST if step == "check" else None, kind, upload)
     if step == "discard":
         Upload.objects.filter(id=id).only("id").delete()
         return redirect("admin:orders_order_uploads")

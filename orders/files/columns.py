@@ -1,12 +1,8 @@
 """The columns of Orderkeep's own order file, in the order in which they are exported."""
 
-from dataclasses import fields
-
+from orders.files import details
 from orders.files.layout import Holds, Layout
-from orders.messages import Address
 
-#: The column of each part of the address.
-ADDRESS = {part.name: f"shipping_{part.name}" for part in fields(Address)}
 #: JSON lists, which hold what the figures beside them sum up.
 ENTRIES = ("payments", "refunds", "parcels", "holds")
 
@@ -25,20 +21,29 @@ LINE = {
     "quantity": Holds.COUNT,
     "unit_price": Holds.MONEY,
     "requires_shipping": Holds.TEXT,
+    "line_tax": Holds.MONEY,
+    "line_tax_rate": Holds.RATE,
+    "line_discount": Holds.MONEY,
+    "line_external_id": Holds.IDENTIFIER,
+    "line_metadata": Holds.TEXT,
 }
 #: The column of each attribute of a line.
-LINE_MONEY = {"tax": "line_tax", "discount": "line_discount", "credited": "line_credited"}
+LINE_CREDITS = {name: f"line_{name}" for name in ("credited", "credited_tax", "waived")}
 LINE_UNITS = {name: f"quantity_{name}" for name in ("shipped", "cancelled", "returned", "lost", "refunded")}
 LINE_PAST = {
-    **dict.fromkeys(LINE_MONEY.values(), Holds.MONEY),
+    **dict.fromkeys(LINE_CREDITS.values(), Holds.MONEY),
     **dict.fromkeys(LINE_UNITS.values(), Holds.COUNT),
-    "line_parcels": Holds.TEXT,
+    **dict.fromkeys(["line_parcels", "line_ordered", "line_journal"], Holds.TEXT),
 }
-ORDER_MONEY = ("shipping", "tax", "discount", "total", "paid", "refunded", "credited", "written_off")
+PRICES = ("shipping", "shipping_tax", "shipping_discount", "tax", "discount", "total")
+FIGURES = ("paid", "refunded", "credited", "written_off", "goodwill", "advanced")
 #: On an order's first row only, so that a column can be summed.
 ONCE = {
-    **dict.fromkeys(ORDER_MONEY, Holds.MONEY),
-    **dict.fromkeys(["shipping_credited", "payment_method", *ADDRESS.values(), "erased", *ENTRIES], Holds.TEXT),
+    **dict.fromkeys(PRICES + FIGURES, Holds.MONEY),
+    "shipping_tax_rate": Holds.RATE,
+    **dict.fromkeys(["prices_include_tax", "shipping_credited", "payment_method", "country"], Holds.TEXT),
+    **{column: holds for column, holds in details.COLUMNS.items() if column not in HEAD},
+    **dict.fromkeys(["erased", *ENTRIES, "journal"], Holds.TEXT),
 }
 #: Simpler than the lists, for files from elsewhere.
 SHORTHAND = {
@@ -47,8 +52,12 @@ SHORTHAND = {
     "carrier": Holds.TEXT,
     "tracking_number": Holds.IDENTIFIER,
     "shipped_at": Holds.TIME,
+    "refunded_at": Holds.TIME,
+    "cancelled_at": Holds.TIME,
 }
 
 EXPORTED = HEAD | LINE | LINE_PAST | ONCE
 REQUIRED = [("reference",), ("quantity",), ("unit_price",)]
-OWN = Layout(EXPORTED | SHORTHAND, REQUIRED, {}, usual_mark=("line_credited", "."))
+#: These belong to nothing but a line, so a file need not say so.
+_HEADINGS = {f"line_{name}": [f"line_{name}", name] for name in ("tax_rate", "external_id")}
+OWN = Layout(EXPORTED | SHORTHAND, REQUIRED, _HEADINGS, usual_mark=("line_credited", "."))

@@ -24,6 +24,7 @@ class Holds(Enum):
     IDENTIFIER = auto()
     COUNT = auto()
     MONEY = auto()
+    RATE = auto()
     TIME = auto()
 
 

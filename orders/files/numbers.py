@@ -17,6 +17,7 @@ from orders.files.sources import Cell
 _PARTS = re.compile(r"((?:[^\d.,]|(?<=[^\W\d])\.)*)([.,]?\d(?:[\d.,' ]*\d)?)(?:[.,]-{0,2}(?!\S))?(\D*)", re.ASCII)
 _SCIENTIFIC = re.compile(r"-?\d([.,]\d+)?E[-+]?\d\d?", re.ASCII | re.IGNORECASE)
 _LOOKALIKES = str.maketrans("\u2212\u2013\u2019", "--'", "\u200e\u200f")
+_RATE = re.compile(r"(?:% ?)?(\d{1,3}(?:[.,]\d{1,8})?|[.,]\d{1,8})(?: ?%)?", re.ASCII)
 _NOT_A_NUMBER = "It is not a number."
 
 
@@ -101,6 +102,21 @@ def parse_money(text: Cell, currency: str, mark: str = "") -> int:
     if abs(amount) > money.MOST:
         raise ValueError(f"It is more than {money.show(money.MOST, currency)}.")
     return amount
+
+
+@lru_cache(256)
+def parse_rate(text: str) -> str:
+    """A percentage as messages have it, from 19, 19% or 19,0. No rate has thousands, so either mark is decimal."""
+    if not (fit := _RATE.fullmatch(unicodedata.normalize("NFKC", text))):
+        raise ValueError("It is not a percentage, such as 19 or 8.875%.")
+    rate = Decimal(fit[1].replace(",", "."))
+    if 0 < rate < 1 and "%" not in fit[0]:
+        raise ValueError(f"It could be a fraction. Write {(rate * 100).normalize():f}% or {rate:f}%.")
+    return text if text == str(rate) else f"{rate.normalize():f}"
+
+
+def write_rate(rate: str | None) -> str:
+    return f"{rate}%" if rate and 0 < float(rate) < 1 else rate or ""
 
 
 @cache

@@ -73,7 +73,7 @@ class OrderLoader(Loader):
         for row in rows:
             row.check("reference", "quantity", "unit_price")
         draft = shopify.draft if rows[0].table.layout is shopify.LAYOUT else drafting.draft
-        return draft(rows, drafting.Head(rows, self.options.currency))
+        return draft(rows, drafting.Head(rows, self.options.currency), self.shop.methods)
 
     def _repeated(self, row: Row, order: Import, id: int, currency: str, total: int) -> Result:
         """An order that has been edited since is still the same. One that never had this total is another."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from actors import execute
-from orders.files import matching, statements, unmatched
+from orders.files import matching, methods, statements, unmatched
 from orders.files.loader import Loader
 from orders.files.matching import Match
 from orders.files.results import Result, Verdict
@@ -56,9 +56,10 @@ class PaymentLoader(Loader):
         """What was booked or dismissed stays so. What is still open is matched again, as its order may be here now."""
         for mark, loaded in self.loaded_before(credits).items():
             yield self.result(credits.pop(mark).row, Verdict.UNCHANGED, self.already(loaded.loaded_at))
+        method = methods.set_up_as(self.options.method, self.shop.methods) or self.options.method
         for credit in credits.values():
             payment = credit.payment
-            payment.shop, payment.method, payment.file_name = self.shop, self.options.method, self.file_name
+            payment.shop, payment.method, payment.file_name = self.shop, method, self.file_name
         for kept in UnmatchedPayment.objects.select_for_update().filter(shop=self.shop, digest__in=list(credits)):
             if kept.status == UnmatchedPayment.Status.OPEN:
                 credits[kept.digest].payment = kept

@@ -53,7 +53,8 @@ class Reader:
         columns: dict[Holds, list[tuple[str, int, str]]] = {holds: [] for holds in Holds}
         for field, at in table.columns.items():
             columns[table.layout.fields[field]].append((field, at, table.heading(field)))
-        texts, identifiers, times = columns[Holds.TEXT], columns[Holds.IDENTIFIER], columns[Holds.TIME]
+        texts = columns[Holds.TEXT] + columns[Holds.RATE]
+        identifiers, times = columns[Holds.IDENTIFIER], columns[Holds.TIME]
         numbers = [(*column, holds == Holds.MONEY) for holds in (Holds.COUNT, Holds.MONEY) for column in columns[holds]]
         width, plain = len(table.header), cells.plain
         for number, raw in self._body():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from orders import money
 from orders.files import dates, numbers
@@ -13,16 +13,16 @@ from orders.files.layout import Table
 from orders.files.notation import Notation
 from orders.files.results import RowError
 from orders.files.sources import Cell
-from orders.values import MOST_UNITS, Email, Key, Name, Short
+from orders.values import MOST_UNITS, Key, Name, Short
 
 T = TypeVar("T")
 
 _FLAGS = dict.fromkeys(["true", "yes", "y", "1"], True) | dict.fromkeys(["false", "no", "n", "0"], False)
 
 
-def _rule(hint: Any) -> Callable[[str], str]:
+def rule_of(hint: Any) -> Callable[[str], str]:
     """Holds a file's text to what the same field of a message must be."""
-    meta = hint.__metadata__[0]
+    meta = getattr(hint, "__metadata__", get_args(Name)[1:])[0]
     fits = re.compile(meta.pattern).match
 
     def check(text: str) -> str:
@@ -35,7 +35,7 @@ def _rule(hint: Any) -> Callable[[str], str]:
     return check
 
 
-KEY, SHORT, NAME, EMAIL = map(_rule, (Key, Short, Name, Email))
+KEY, SHORT, NAME = map(rule_of, (Key, Short, Name))
 
 
 def currency_code(text: str) -> str:
@@ -91,6 +91,9 @@ class Row:
         if amount and amount < 0 and not signed:
             raise self.wrong(field, "It must not be negative.")
         return amount
+
+    def rate(self, field: str) -> str | None:
+        return self.read(field, numbers.parse_rate)
 
     def time(self, field: str) -> datetime | None:
         return self.read(field, dates.parse_time, self.notation.zone, self.notation.dates)

@@ -1,19 +1,29 @@
 """Shopify's order export, which has a row for each line and the order's own fields on the first."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from django.utils import timezone
 
-from orders.files import columns
-from orders.files.drafting import Head, new_line, total_of
+from orders.files import columns, methods, shopify_prices
+from orders.files.drafting import Head, new_line
 from orders.files.layout import Holds, Layout
 from orders.files.rows import Row
-from orders.messages import NewLine
 from orders.models import Hold
 from orders.rules.past import Import, PastHold, PastLine
 from orders.status import Status
-from orders.values import Method
 
+_ADDRESS = {
+    "name": "Name",
+    "company": "Company",
+    "line1": "Address1",
+    "line2": "Address2",
+    "city": "City",
+    "region": "Province",
+    "postal_code": "Zip",
+    "country": "Country",
+    "phone": "Phone",
+}
 _HEADINGS = {
     "reference": "Name",
     "created_at": "Created at",
@@ -35,20 +45,17 @@ _HEADINGS = {
     "paid_at": "Paid at",
     "payment_reference": "Payment Reference",
     "shipped_at": "Fulfilled at",
-    "shipping_name": "Shipping Name",
-    "shipping_company": "Shipping Company",
-    "shipping_line1": "Shipping Address1",
-    "shipping_line2": "Shipping Address2",
-    "shipping_city": "Shipping City",
-    "shipping_region": "Shipping Province",
-    "shipping_postal_code": "Shipping Zip",
-    "shipping_country": "Shipping Country",
-    "shipping_phone": "Shipping Phone",
+    "cancelled_at": "Cancelled at",
+    "shipping_method": "Shipping Method",
+    "note": "Notes",
+    **{
+        f"{whose}_{ours}": f"{whose} {theirs}" for whose in ("shipping", "billing") for ours, theirs in _ADDRESS.items()
+    },
 }
 _ITS_OWN = {
     **dict.fromkeys(["financial_status", "fulfillment_status", "lineitem_fulfillment_status"], Holds.TEXT),
-    "cancelled_at": Holds.TIME,
     "outstanding_balance": Holds.MONEY,
+    **shopify_prices.COLUMNS,
 }
 LAYOUT = Layout(
     {field: columns.OWN.fields[field] for field in _HEADINGS} | _ITS_OWN,
@@ -58,11 +65,20 @@ LAYOUT = Layout(
 )
 
 _PAID = ("paid", "partially_refunded", "refunded")
-_METHODS: dict[str, Method] = {"cash on delivery": "cash_on_delivery", "bank": "transfer", "invoice": "invoice"}
+#: Words in the name of a gateway, and the method that it is.
+_METHODS = {
+    "cash on delivery": "cash_on_delivery",
+    "bank deposit": "transfer",
+    "bank transfer": "transfer",
+    "invoice": "invoice",
+    "shopify payments": "card",
+    "stripe": "card",
+    "paypal": "paypal",
+}
 _UNKNOWN_SHARE = "Part of a line had shipped, and Shopify's export does not say how many units."
 
 
-def draft(rows: list[Row], head: Head) -> Import:
+def draft(rows: list[Row], head: Head, known_methods: Collection[str]) -> Import:
     # Any row may have been sorted to the top.
     first = next((row for row in rows if "total" in row.cells), rows[0])
     first.check("total", "financial_status")
@@ -76,8 +92,8 @@ def draft(rows: list[Row], head: Head) -> Import:
     if financial == "partially_paid":
         first.check("outstanding_balance")
         paid = max(total - (first.money("outstanding_balance", head.currency, signed=True) or 0), 0)
-    common, method = head.common(), head.text("payment_method").lower()
-    common["name"] = common["name"] or head.text("shipping_name")
+    common, refunded = head.common(), head.money("refunded")
+    common.setdefault("name", head.text("shipping_name"))
     order = Import(
         **common,
         lines=lines,
@@ -86,16 +102,22 @@ def draft(rows: list[Row], head: Head) -> Import:
             for line, word in zip(lines, progress, strict=True)
         ],
         status=status,
-        payment_method=next((ours for theirs, ours in _METHODS.items() if theirs in method), "card"),
+        payment_method=_method(head.text("payment_method") or "card", known_methods),
         tax=head.money("tax") or 0,
         discount=head.money("discount") or 0,
-        paid=max(paid, common["refunded"] or 0),
+        paid=max(paid, refunded or 0),
+        refunded=refunded,
         parcels=head.parcel(),
     )
     if "partial" in progress and status in (Status.ACCEPTED, Status.PAID):
         hold = PastHold(kind=Hold.Kind.MANUAL, reason=_UNKNOWN_SHARE, owner="system", placed_at=timezone.now())
         order = replace(order, holds=[hold])
-    return _brought_to(order, total, sum(row.money("line_discount", head.currency) or 0 for row in rows))
+    return shopify_prices.priced(order, total, first, rows)
+
+
+def _method(gateway: str, known: Collection[str]) -> str:
+    usual = next((ours for theirs, ours in _METHODS.items() if theirs in gateway.lower().replace("_", " ")), "")
+    return methods.set_up_as(gateway, known) or usual or methods.name_of(gateway, known)
 
 
 def _word(row: Row, field: str) -> str:
@@ -111,13 +133,3 @@ def _status(first: Row, paid: bool, progress: list[str]) -> Status:
     if paid:
         return Status.PAID
     return Status.ACCEPTED if {fulfilment, *progress} & {"partial", "fulfilled"} else Status.NEW
-
-
-def _brought_to(order: Import, total: int, line_discounts: int) -> Import:
-    """The file's total is the truth. Prices may include tax, and duties and tips have no line."""
-    if total_of(order) - order.tax in (total, total + line_discounts) and total_of(order) - line_discounts != total:
-        order = replace(order, tax=0)
-    if (gap := total - total_of(order)) <= 0:
-        return replace(order, discount=order.discount - gap)
-    other = NewLine(name="Other charges", quantity=1, unit_price=gap, requires_shipping=False)
-    return replace(order, lines=[*order.lines, other], past=[*order.past, PastLine()])

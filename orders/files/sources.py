@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,6 +21,9 @@ MOST_UNZIPPED = 2**30
 #: A workbook's texts and styles are held in memory, unlike its sheets.
 MOST_HELD = 2**27
 LONGEST_LINE = 2**23
+
+#: A format that shows 0.19 as 19%. A sign that is in quotes or escaped is only a label.
+_PERCENT = re.compile(r'(?:"[^"]*"|[\\_].|[^"\\_%])*%')
 
 Source = str | Path | IO[bytes]
 #: Only a workbook has numbers.
@@ -142,6 +146,8 @@ def _value(cell: Any) -> Cell:
         return value or ""
     if isinstance(value, date):
         return value.isoformat()
+    if type(value) in (int, float) and "%" in cell.number_format and _PERCENT.match(cell.number_format):
+        return f"{value * 100:.10g}%"
     if type(value) is int and not (shown := cell.number_format).strip("0"):
         return str(value).zfill(len(shown)) if value < 10**15 else float(value)  # A format such as 00000.
     return float(value) if type(value) in (int, float) else str(value)

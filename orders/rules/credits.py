@@ -50,7 +50,7 @@ def credit_shipping(order: Order) -> None:
 
 def credit_everything(order: Order) -> None:
     for line in order.lines:
-        _set_credit(order, line, line.amount, line.tax)
+        set_credit(order, line, line.amount, line.tax)
     credit_shipping(order)
 
 
@@ -86,16 +86,16 @@ def waive_units(order: Order, picked: Picked, *, shipping: bool = False) -> None
 def fit_to_line(order: Order, line: Line) -> None:
     """After an edit, a line is credited no more than it comes to, and all of that if no unit of it is left."""
     amount = min(line.credited, line.amount) if line.refundable else line.amount
-    _set_credit(order, line, amount, line.tax if amount == line.amount and amount else min(line.credited_tax, line.tax))
+    set_credit(order, line, amount, line.tax if amount == line.amount and amount else min(line.credited_tax, line.tax))
 
 
 def credit_line(order: Order, line: Line, amount: int) -> None:
     left, tax_left = line.amount - line.credited, line.tax - line.credited_tax
     tax = money.share(tax_left, amount, left) if left > 0 else 0 if line.refundable else tax_left
-    _set_credit(order, line, line.credited + amount, line.credited_tax + tax)
+    set_credit(order, line, line.credited + amount, line.credited_tax + tax)
 
 
-def _set_credit(order: Order, line: Line, amount: int, tax: int) -> None:
+def set_credit(order: Order, line: Line, amount: int, tax: int) -> None:
     journal.post(order, CREDIT, line.credited - amount, line.credited_tax - tax, **about_line(line))
     line.credited, line.credited_tax, line.waived = amount, tax, min(line.waived, amount)
 

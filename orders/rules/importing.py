@@ -5,36 +5,36 @@ No guard is replayed, no mail is sent, no stock moves and no deadline is set. Wh
 """
 
 from actors import Effects, Invalid
-from orders import events, money
-from orders.models.parts import Hold, Line, Refund, Shipment
+from orders import details, events, money
+from orders.models.parts import Hold, Line, Shipment
 from orders.models.record import OrderRecord as Order
-from orders.rules import cash, credits, guards, holds, journal, sales
+from orders.rules import guards, holds, past_journal, past_money, sales
 from orders.rules.past import Import as Import
-from orders.rules.past import PastHold, PastLine, PastParcel, PastPayment, PastRefund
-from orders.status import AWAITING_PAYMENT, CANCELLED, DELIVERED, NEW, OPEN, PAID, RETURNED, SENT, TO_SHIP
+from orders.rules.past import PastLine, PastParcel
+from orders.status import AWAITING_PAYMENT, CANCELLED, DELIVERED, GONE, NEW, OPEN, PAID, RETURNED, TO_SHIP
 
-_GONE = (*SENT, RETURNED)
+_NOTHING_SAID = PastLine()
 
 
 def restore(order: Order, msg: Import) -> Effects:
     if not any(line.quantity for line in msg.lines):
         raise Invalid("No line has a quantity.")
+    order.created_at = min([order.created_at, *past_journal.times(msg)])
+    order.country = details.tax_country(details.Address(country=msg.country)) if msg.country else ""
     sales.fill(order, msg)
     order.force_status(msg.status)
     order.customer.erased = msg.erased
-    if msg.past or msg.parcels or order.status in _GONE:
-        past = msg.past or [PastLine()] * len(msg.lines)
+    if msg.past or msg.parcels or order.status in GONE:
+        past = msg.past or [_NOTHING_SAID] * len(msg.lines)
         for line, was in zip(order.lines, past, strict=True):
             _count(order, line, was)
         _pack(order, msg.parcels, past)
-    _book(order, msg)
-    _credit(order, msg)
-    _flag_debt(order)
-    return [events.Imported(order.key, order.currency, order.total, order.status), *_hold(order, msg.holds)]
+    past_money.restore(order, msg)
+    return [events.Imported(order.key, order.currency, order.total, order.status), *_hold(order, msg)]
 
 
 def _count(order: Order, line: Line, was: PastLine) -> None:
-    gone = order.status in _GONE and line.requires_shipping
+    gone = order.status in GONE and line.requires_shipping
     line.cancelled, line.lost = was.cancelled, was.lost
     line.shipped = (line.quantity - was.cancelled) * gone if was.shipped is None else was.shipped
     line.returned = line.out * (order.status == RETURNED) if was.returned is None else was.returned
@@ -48,9 +48,6 @@ def _count(order: Order, line: Line, was: PastLine) -> None:
         raise Invalid(f"The order is RETURNED, but {line.out} of {line} have not come back.")
     if line.shipped and order.status in (NEW, AWAITING_PAYMENT):
         raise Invalid(f"The order is {order.status}, but {line} has shipped. An unpaid order that ships is ACCEPTED.")
-    credits.credit_line(
-        order, line, line.value_of(refunded) if was.credited is None else min(was.credited, line.amount)
-    )
     line.refunded = refunded
 
 
@@ -89,82 +86,27 @@ def _pack(order: Order, parcels: list[PastParcel], past: list[PastLine]) -> None
         raise Invalid(f"The order is {order.status}, but a parcel is still on its way.")
 
 
-def _book(order: Order, msg: Import) -> None:
-    payments = msg.payments
-    if payments is None:
-        paid = order.total * (order.status in (PAID, *_GONE)) if msg.paid is None else msg.paid
-        payments = [PastPayment(amount=paid, reference=msg.payment_reference, received_at=msg.paid_at)] if paid else []
-    for was in payments:
-        at = was.received_at or order.created_at
-        payment = cash.book(order, was.amount, was.method or order.payment_method, was.reference, was.provider, at)
-        if was.voided:
-            cash.strike_out(order, payment, at)
-    if msg.refunds is None and msg.refunded:
-        for refund in cash.draw(order, msg.refunded, "Refunded before the import."):
-            cash.conclude(order, refund, Refund.Status.SUCCEEDED)
-    for past in msg.refunds or ():
-        _refund(order, past)
-    for name, stated, booked in ("paid", msg.paid, order.paid), ("refunded", msg.refunded, order.refunded):
-        if stated not in (None, booked):
-            raise Invalid(f"{name} is not the {money.show(booked, order.currency)} that its entries come to.")
-
-
-def _refund(order: Order, was: PastRefund) -> None:
-    if not 1 <= was.payment <= len(order.payments):
-        raise Invalid(f"A refund is for payment {was.payment}, which the order does not have.")
-    payment = order.payments[was.payment - 1]
-    left = cash.unrefunded(order, payment)
-    values = {name: value for name, value in vars(was).items() if name not in ("payment", "status")}
-    carried = was.status == Refund.Status.CARRIED
-    refund = cash.add_refund(order, payment, **values, status=was.status.value if carried else "requested")
-    cash.conclude(order, refund, was.status, was.settled_at or was.requested_at)
-    refund.settled_at = was.settled_at
-    if refund.status == Refund.Status.REQUESTED and refund.provider:
-        # No job here follows it up, and a new one could pay it out twice.
-        refund.reason = f"It was under way at {refund.provider}, so look there before paying it out. {refund.reason}"
-        refund.provider = ""
-    if refund.counts and refund.amount > left:
-        raise Invalid(f"The refunds of payment {was.payment} come to more than it does.")
-
-
-def _credit(order: Order, msg: Import) -> None:
-    if order.status == CANCELLED:
-        return credits.credit_everything(order)
-    if msg.shipping_credited:
-        credits.credit_shipping(order)
-    if msg.credited is not None and msg.credited > order.total:
-        raise Invalid("credited is more than the total.")
-    # Money that went back lowered the price, unless it was never due.
-    given_back = order.refunded - max(order.paid - order.total, 0)
-    wanted = given_back if msg.credited is None else msg.credited
-    order.goodwill = max(wanted - order.credited, 0)
-    credits.apportion(order)
-    journal.post(order, journal.WRITE_OFF, -min(msg.written_off, order.price))
-    if order.status == RETURNED and msg.credited is None:
-        credits.waive(order, order.lines, shipping=True)
-        credits.apportion(order)
-    return None
-
-
-def _flag_debt(order: Order) -> None:
-    """Money that is kept and not due shows as a failed refund. So staff see it, and the import pays nothing out."""
-    if order.owed:
-        known = sum(refund.amount for refund in order.refunds if refund.status == Refund.Status.FAILED)
-        for refund in cash.draw(order, max(order.owed - known, 0), "Not paid back before the import."):
-            cash.conclude(order, refund, Refund.Status.FAILED)
-
-
-def _hold(order: Order, past: list[PastHold]) -> Effects:
-    for was in past:
+def _hold(order: Order, msg: Import) -> Effects:
+    for was in msg.holds:
         order.holds.add(Hold(**vars(was) | {"kind": was.kind.value}))
     if order.status not in OPEN:
-        return holds.release_all(order) if order.status in (CANCELLED, RETURNED) else []
+        # A dispute can be opened after the order has ended, and staff must still see it.
+        stale = [hold for hold in order.open_holds if hold.kind != Hold.Kind.DISPUTE]
+        ended = order.status in (CANCELLED, RETURNED)
+        return [effect for hold in stale if ended for effect in holds.release(hold)]
     if order.status in TO_SHIP and guards.all_sent(order):
         # It has no parcel left to move it on, and releasing a hold does.
         return holds.place(order, Hold.Kind.MANUAL, "Nothing is left to send. Release this hold to complete the order.")
-    if past:
+    if msg.refunded and msg.refunds is None and guards.refund_unexplained(order):
+        why = f"{money.show(msg.refunded, order.currency)} was refunded before the import. Say what it was for."
+        return holds.place(order, Hold.Kind.REFUNDED, why) + _hold_for_balance(order)
+    if msg.holds:
         return []
     if order.refunded and not order.kept and not order.due and order.units_to_ship:
         return holds.place(order, Hold.Kind.REFUNDED, "All of the money has been refunded.")
+    return _hold_for_balance(order)
+
+
+def _hold_for_balance(order: Order) -> Effects:
     unpaid = order.status == PAID and order.due
     return holds.place(order, Hold.Kind.BALANCE, "Money is due before the order can ship.") if unpaid else []

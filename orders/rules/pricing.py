@@ -54,7 +54,8 @@ def divide(msg: Create) -> tuple[list[Part], Part]:
         field = "shipping_" if part is shipping else f"lines[{at}]."
         if part.amount(included) < 0:
             raise invalid(f"{field}discount", "It is more than the price that it is taken off.")
-        if included and part.tax > part.price - own_discount:
+        # An export has the order's discount on the lines already, and that may be a gift card which covered their tax.
+        if included and part.tax > part.price - (0 if msg.internal else own_discount):
             raise invalid(f"{field}tax", "It is more than the price that includes it.")
     if discount:
         # It is more than the lines' prices, as a gift card can be, so it covers their tax and then the shipping.

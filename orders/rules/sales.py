@@ -44,7 +44,7 @@ def fill(order: Order, msg: Create) -> None:
     lines, shipping = pricing.divide(msg)
     order.token = f"{order.id}-{secrets.token_hex(16)}"
     order.created_at = msg.created_at or order.created_at
-    order.country = details.tax_country(msg.shipping_address, msg.billing_address)
+    order.country = details.tax_country(msg.shipping_address, msg.billing_address) or order.country
     order.prices_include_tax = msg.prices_include_tax
     order.shipping, order.shipping_tax_rate = shipping.price, shipping.rate
     order.tax = order.shipping_tax = shipping.tax
@@ -83,7 +83,7 @@ def _search_text(reference: str, customer: Customer) -> str:
 def follow_country(order: Order) -> None:
     """If the address is now in another country, the sale and its credits move there as of today."""
     country = details.tax_country(order.customer.shipping_address, order.customer.billing_address)
-    if country == order.country:
+    if country in ("", order.country):
         return
     for sign, where in (-1, order.country), (1, country):
         order.country = where

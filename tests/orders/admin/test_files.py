@@ -7,7 +7,7 @@ from django.utils import timezone
 from actors import upkeep
 from actors.testing import drain
 from orders.admin import loading, uploads
-from orders.models import Order, UnmatchedPayment, Upload, UploadResult
+from orders.models import Order, PaymentMethod, UnmatchedPayment, Upload, UploadResult
 from tests.orders.admin.staff import ORDERS, Staff, text, values
 from tests.orders.cast import SHOP, paid, place, send, set_stock, stock
 
@@ -119,6 +119,14 @@ def test_finance_books_an_unmatched_payment_on_an_order_once(shop):
     staff.post(page, {"order": "#1001"})
     assert "assigned already" in text(staff.post(page, {"order": "#1001"}))
     assert (send(order).status, order.paid) == ("PAID", 1500)
+
+
+def test_a_statement_can_be_booked_as_a_method_that_the_shop_has_set_up(shop, manager):
+    PaymentMethod.objects.create(shop=shop, method="paypal")
+    order = place(reference="1001")
+    checked = step(manager, upload(manager, "payments", "reference,amount\n1001,15.00\n"), "check", method="paypal")
+    step(manager, checked, "load")
+    assert send(order).payments[0].method == "paypal"
 
 
 def test_a_dismissed_payment_leaves_the_queue(manager):

@@ -6,7 +6,7 @@ import io
 import openpyxl
 
 from orders import files
-from orders.models import Order, Shop
+from orders.models import Entry, Order, Shop
 from tests.orders.cast import SHOP
 
 HEADER = "reference,currency,sku,quantity,unit_price"
@@ -48,6 +48,10 @@ def verdicts(results):
 
 def order(reference, shop=SHOP):
     return Order.objects.get(tenant=shop, key=reference)
+
+
+def journal(made):
+    return list(Entry.objects.filter(order_id=made.id).order_by("number"))
 
 
 def exported(shop=SHOP):

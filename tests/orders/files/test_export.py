@@ -2,38 +2,39 @@ import csv
 import io
 import random
 from contextlib import suppress
+from typing import get_args
 
 import pytest
 
 from actors import Refused
-from orders import files, messages
+from orders import facts, files, messages
 from orders.erasure import erase_orders
 from orders.files import exporting
-from orders.models import Order, Shop, Status
+from orders.models import Hold, Line, Order, Refund, Shop, Status
 from tests.orders.cast import SHOP, in_state, line, paid, place, send
-from tests.orders.files.desk import exported, load, order, verdicts
+from tests.orders.files.desk import exported, journal, load, order, verdicts
 
 pytestmark = pytest.mark.usefixtures("shop")
 
-_OWN_TO_A_COPY = {"id", "order_id", "tenant", "version", "forced_version", "updated_at"}
-#: An import reserves nothing and sets no deadline, and a file does not say how an order came by its amounts.
-_NOT_IMPORTED = {"reserved", "deadline_at", "ordered"}
+_OWN_TO_A_COPY = {"id", "order_id", "tenant", "version", "forced_version", "updated_at", "token"}
+#: An import reserves nothing and sets no deadline.
+_NOT_IMPORTED = {"reserved", "deadline_at"}
 
 
-def facts(made):
-    """Every stored column of the order and its children, with positions in place of ids."""
+def stored(made):
+    """Every column of the order, its children and its journal, with positions in place of ids."""
     children = [made.customers, made.lines, made.payments, made.refunds, made.shipments, made.holds]
     position = {child.id: at for rows in children for at, child in enumerate(rows)}
 
     def values(row):
         found = {field.attname: getattr(row, field.attname) for field in row._meta.concrete_fields}
-        for name in found.keys() & {"payment", "replaces"}:
+        for name in found.keys() & {"payment", "replaces", "line"}:
             found[name] = position.get(found[name])
         if "units" in found:
             found["units"] = {position[id]: count for id, count in found["units"].items()}
         return {name: value for name, value in found.items() if name not in _OWN_TO_A_COPY | _NOT_IMPORTED}
 
-    return [values(made), *([values(row) for row in rows] for rows in children)]
+    return [values(made), *([values(row) for row in rows] for rows in (*children, journal(made)))]
 
 
 def assert_round_trip():
@@ -41,7 +42,7 @@ def assert_round_trip():
     originals = list(Order.objects.filter(tenant=SHOP))
     assert [str(result) for result in load("orders", exported(), shop="copy") if result.verdict != "done"] == []
     for original in originals:
-        assert facts(order(original.key, "copy")) == facts(original)
+        assert stored(order(original.key, "copy")) == stored(original)
     assert exported("copy") == exported()
     assert verdicts(load("orders", exported())) == ["unchanged"] * len(originals)
 
@@ -61,6 +62,8 @@ def a_command(made, dice):
         return dice.choice(rows).id if rows else 1
 
     some = [messages.Units(any_id(made.lines), 1)]
+    card, amount = [f"pi_{made.key}"], dice.randint(1, 900)
+    stage = dice.choice(get_args(facts.DisputeState))
     return dice.choice(
         [
             messages.Accept(),
@@ -83,22 +86,88 @@ def a_command(made, dice):
             messages.Release(any_id(made.open_holds)),
             messages.Release(any_id(made.open_holds)),
             messages.EditLines([messages.NewQuantity(any_id(made.lines), dice.randint(0, 4))]),
+            messages.EditLines([messages.NewQuantity(any_id(made.lines), 3, discount=dice.randint(0, 300))]),
+            messages.EditAddress(messages.Address(country=dice.choice(["AT", "France"]))),
+            messages.Credit("Scratched", amount),
+            messages.Credit("Missing", lines=some),
+            messages.WriteOff("Gone away", dice.choice([None, amount]), bad_debt=True),
+            messages.ReceiveReturn(shipment=any_id(made.shipments)),
+            facts.PaymentConfirmed("stripe", card, dice.choice([made.due, amount]), "EUR"),
+            facts.RefundReported("stripe", card, amount, "succeeded", f"re_{amount}"),
+            facts.DisputeReported("stripe", card, amount, stage, "dp_1"),
+            facts.DisputeReported("stripe", card, amount, "lost", "dp_1"),
+            messages.ExplainRefund(any_id(made.refunds), dice.choice(["goods", "goodwill", "mistake"])),
             messages.Cancel("No") if dice.random() < 0.3 else messages.Deliver(),
         ]
     )
 
 
+def an_order(dice):
+    return place(
+        line(quantity=2, tax=dice.choice([None, 65]), tax_rate="7.0", discount=dice.choice([0, 101])),
+        line("POT", 1, 999, tax_rate=dice.choice([None, "19", "0.25"])),
+        line("GIFT", 1, 700, requires_shipping=False),
+        reference=str(dice.getrandbits(40)),
+        shipping=490,
+        shipping_tax_rate=dice.choice([None, "19"]),
+        tax=dice.randint(65, 400),
+        discount=dice.choice([None, dice.randint(101, 3100)]),
+        prices_include_tax=dice.random() < 0.5,
+        payment_method=dice.choice(["card", "cash_on_delivery"]),
+    )
+
+
 def test_orders_with_any_past_read_back_the_same():
     dice = random.Random(7)
-    for _ in range(40):
-        lines = line(quantity=2), line("POT", 1, 999), line("GIFT", 1, 700, requires_shipping=False)
-        made = place(
-            *lines, shipping=490, tax=dice.randint(0, 500), discount=dice.randint(0, 3100) * dice.randint(0, 1)
-        )
-        for _ in range(dice.randint(3, 40)):
+    for _ in range(50):
+        made = an_order(dice)
+        if dice.random() < 0.5:
+            send(made, messages.Accept(), messages.Ship())
+        for _ in range(dice.randint(3, 45)):
             with suppress(Refused):
                 send(made, a_command(made, dice))
     assert_round_trip()
+    # The lives must reach what is hard to carry over.
+    reached = {
+        Order: ["written_off", "goodwill", "advanced"],
+        Line: ["waived", "credited_tax", "ordered"],
+        Refund: ["credit", "unexplained", "chargeback"],
+        Hold: ["stage"],
+    }
+    for model, names in reached.items():
+        assert [name for name in names if not any(model.objects.values_list(name, flat=True))] == []
+
+
+def test_every_detail_reads_back():
+    everything = {
+        "billing_address": messages.Address(company="Example GmbH", country="AT"),
+        "shipping_method": "DHL Express",
+        "note": " Ring twice,\nthen wait. ",
+        "vat_id": "ATU12345678",
+        "customer_id": "17850.0",
+        "locale": "de-AT",
+        "metadata": {"gift": True, "cart": 7, "=x": "é"},
+    }
+    paid(line(external_id="0042", metadata={"engraving": "Ada"}), **everything)
+    assert_round_trip()
+
+
+def test_late_money_for_an_imported_write_off_is_kept():
+    send(place(reference="A"), messages.Accept(), messages.Ship(), messages.WriteOff("Gone away", bad_debt=True))
+    assert_round_trip()
+    copy = send(order("A", "copy"), messages.RecordPayment(1500, "transfer", "late"))
+    assert (copy.paid, copy.refunded, copy.written_off) == (1500, 0, 0)
+
+
+def test_a_journal_that_no_longer_fits_the_files_figures_is_inferred_instead():
+    send(paid(reference="A"), messages.Refund("Chipped", 100))
+    load("orders", exported().replace("\nA,", "\nB,").replace(",DE,", ",AT,"))
+    assert {(entry.kind, entry.amount, entry.country) for entry in journal(order("B"))} == {
+        ("sale", 1500, "AT"),
+        ("payment", -1500, "AT"),
+        ("refund", 100, "AT"),
+        ("credit", -100, "AT"),
+    }
 
 
 def test_no_cell_can_become_a_formula_and_all_text_reads_back():

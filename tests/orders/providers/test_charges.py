@@ -15,7 +15,7 @@ from orders import tasks
 from orders.models import Order, Payment, PaymentAttempt, Shop
 from orders.providers.standins.stripe import DECLINED, DELAYED
 from orders.refusals import PaymentTaken
-from orders.rules.importing import Import, PastPayment
+from orders.rules.past import Import, PastPayment
 from tests.orders.cast import SHOP, Api, in_state, line, place, send
 from tests.orders.providers.world import fates, refunds
 
