@@ -66,12 +66,12 @@ class Shares(NamedTuple):
 def summary(period: Period) -> dict[Figure, Sum]:
     """The finest figures, with no subtotals, in the order in which they are read."""
     with _one_snapshot():
-        opening = _rows(statements.BALANCES_BY_AGE, period, moment=period.start)
+        opening = _rows(statements.OPENING_BALANCES, period)
         entered = _rows(statements.SUMS, period)
         closing = _rows(statements.BALANCES_BY_AGE, period, moment=period.end)
     sums: dict[Figure, Sum] = defaultdict(Sum)
-    for currency, _, _, amount in opening:
-        sums[Figure(currency, OPENING)] += Sum(int(amount))
+    for currency, amount in opening:
+        sums[Figure(currency, OPENING)] = Sum(int(amount))
     for currency, kind, country, rate, method, amount, tax in entered:
         if kind in PARTS[TURNOVER]:
             figure = Figure(currency, kind, country, rate)

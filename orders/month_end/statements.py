@@ -12,6 +12,10 @@ ENTRIES = f"""
     where {_IN_PERIOD}
     order by e.at, e.order_id, e.number"""
 
+OPENING_BALANCES = """
+    select currency, sum(amount) from orders_entry where tenant = %(shop)s and at < %(start)s
+    group by currency having sum(amount) <> 0"""
+
 SUMS = f"""
     select currency, kind, country, coalesce(tax_rate, ''), method, sum(amount), sum(tax)
     from orders_entry e where {_IN_PERIOD}

@@ -230,3 +230,17 @@ def test_no_page_is_wider_than_a_phone(page, shop):
             page.goto(url)
             too_wide += [url] * page.evaluate("document.documentElement.scrollWidth > 375")
     assert not too_wide
+
+
+def test_month_end_leads_from_a_figure_to_its_order_and_downloads_the_journal(log_in):
+    paid(line("BOOK", 1, 10000, tax=700, tax_rate="7"), reference="1001")
+    page = log_in("finance", "fay")
+    page.locator("#menu").get_by_role("link", name="Month end").click()
+    page.get_by_role("link", name="This month").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download every entry").click()
+    assert ",1001,1,sale,107.00,100.00,7.00,7,EUR,DE," in download.value.path().read_text()
+    page.get_by_role("row", name="DE, 7%").get_by_role("link", name="7.00", exact=True).first.click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Sales in EUR, DE, 7% EUR 107.00")
+    page.get_by_role("link", name="1001").click()
+    expect(page.locator("#money")).to_contain_text("EUR 107.00")

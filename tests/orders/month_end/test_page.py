@@ -112,7 +112,7 @@ def test_the_orders_come_in_pages_under_the_total_of_them_all(finance):
     first = finance.get(url, {"since": ""})
     second = finance.get(url + dict(links(first))["Next &rsaquo;"])
     (one,), (two,) = tables(first), tables(second)
-    assert (len(one), one[-1], two[-1]) == (101, "130 orders 1,950.00", "130 orders 1,950.00")
+    assert (len(one), one[-1], two[-1]) == (101, "130 orders in all 1,950.00", "130 orders in all 1,950.00")
     assert sorted(row.split()[0] for row in one[:-1] + two[:-1]) == sorted(f"R{number}" for number in range(130))
 
 
