@@ -1,6 +1,5 @@
 """A shop with one of everything, each marked so that a leak shows."""
 
-from dataclasses import replace
 from datetime import timedelta
 from uuid import uuid4
 
@@ -12,7 +11,7 @@ from actors.testing import drain
 from orders import messages, models
 from orders.admin import runs
 from tests.orders.admin.staff import hire
-from tests.orders.cast import ADDRESS, line, paid, place, send, set_stock, units
+from tests.orders.cast import line, paid, place, send, set_stock, units
 
 MARK = "zebra"
 
@@ -24,7 +23,7 @@ def furnish(shop, order=None):
     new = paid(line(unique, 20), reference=f"R{uuid4().hex[:6]}", name=MARK, email=f"{MARK}@example.com")
     order = order or new
     last_month = timezone.now().replace(day=1) - timedelta(days=15)
-    place(line(f"old-{unique}"), name=MARK, shipping_address=replace(ADDRESS, country=unique), created_at=last_month)
+    place(line(f"old-{unique}"), name=MARK, created_at=last_month)
     send(order, *(messages.Release(hold.id) for hold in order.open_holds))
     send(order, messages.Ship("DHL", unique, units(order, 1)), messages.Refund(MARK, 1), messages.Hold(MARK))
     run = runs.start(unique, {shop.slug: models.Order.objects.all()}, command="deliver", by=MARK, user_id="1")

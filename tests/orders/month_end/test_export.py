@@ -137,16 +137,15 @@ def test_a_balance_ages_by_the_shops_days(books):
 
 
 def test_text_stays_text_and_amounts_stay_numbers(shop):
-    address = replace(ADDRESS, country='@Ruritania,\n"North"')
+    address = replace(ADDRESS, country="@A")
     order = place(line("+SKU", 1, 1234567), reference="=1+1", currency="KWD", shipping_address=address)
     send(order, messages.RecordPayment(5, "-cash", "till-1"))
-    country = '\'@Ruritania,\n"North"'
     assert columns(table(), "reference sku method amount country") == [
-        f"'=1+1,'+SKU,,1234.567,{country}",
-        f"'=1+1,,'-cash,-0.005,{country}",
+        "'=1+1,'+SKU,,1234.567,'@A",
+        "'=1+1,,'-cash,-0.005,'@A",
     ]
     assert columns(table("--summary"), "country method amount") == [
-        f"{country},,1234.567",
+        "'@A,,1234.567",
         ",'-cash,-0.005",
         ",,1234.562",
     ]

@@ -1,6 +1,5 @@
 import html
 import re
-from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import groupby
@@ -14,7 +13,7 @@ from actors import Command, execute
 from orders import messages
 from orders.models import Order
 from tests.orders.admin.staff import ORDERS, Staff, text, values
-from tests.orders.cast import ADDRESS, SHOP, line, place
+from tests.orders.cast import SHOP, line, place, send
 from tests.orders.month_end.books import MARCH, exported
 
 PAGE = f"{ORDERS}month-end/"
@@ -72,7 +71,7 @@ def test_the_page_has_the_months_figures_for_each_currency(march, finance):
 def test_every_figure_leads_to_orders_whose_shares_add_up_to_it(march, finance, other_shop):
     at = datetime.fromisoformat("2026-03-10T12:00Z")
     place(shop=other_shop.slug, created_at=at)
-    place(shipping_address=replace(ADDRESS, country="<i>A&B</i> #1?"), created_at=at)
+    send(place(created_at=at), messages.RecordPayment(100, "<i>A&B</i> #1?", "till-1", at))
     place(shipping_address=None, created_at=at)
     overview = finance.get(PAGE, IN_MARCH)
     numbers = [(words, url) for words, url in links(overview) if re.fullmatch(r"-?[\d,.]+", words)]
