@@ -126,6 +126,9 @@ def test_orders_with_any_past_read_back_the_same():
         for _ in range(dice.randint(3, 45)):
             with suppress(Refused):
                 send(made, a_command(made, dice))
+    # Chance seldom sends back goods that were paid for in part.
+    deposit = messages.RecordPayment(700, "transfer", "deposit")
+    send(place(tax=100), messages.Accept(), deposit, messages.Ship(), messages.ReceiveReturn())
     assert_round_trip()
     # The lives must reach what is hard to carry over.
     reached = {
