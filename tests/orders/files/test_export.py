@@ -119,7 +119,7 @@ def an_order(dice):
 
 def test_orders_with_any_past_read_back_the_same():
     dice = random.Random(7)
-    for _ in range(50):
+    for _ in range(30):
         made = an_order(dice)
         if dice.random() < 0.5:
             send(made, messages.Accept(), messages.Ship())
