@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from orders import money
+from orders.details import Address, tax_country
 from orders.models.entry import Entry
 from orders.models.parts import Refund
 from orders.models.record import OrderRecord as Order
@@ -87,7 +88,7 @@ def adopt(order: Order, msg: Import) -> None:
     own = {"order_id": order.id, "tenant": order.tenant, "currency": order.currency}
     entries = []
     for was, line in sorted(stated, key=lambda pair: pair[0].number):
-        country = order.country if was.country is None else was.country
+        country = order.country if was.country is None else tax_country(Address(country=was.country))
         entries.append(Entry(**vars(was) | {"kind": was.kind.value, "country": country}, line=line, **own))
     numbers = range(1, len(entries) + 1)
     if [entry.number for entry in entries] != list(numbers) or _sums(entries) != _sums(order.new_entries):

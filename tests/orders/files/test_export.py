@@ -126,11 +126,19 @@ def test_orders_with_any_past_read_back_the_same():
         for _ in range(dice.randint(3, 45)):
             with suppress(Refused):
                 send(made, a_command(made, dice))
-    # Chance seldom sends back goods that were paid for in part.
+    # What is hardest to carry over is not left to chance.
     deposit = messages.RecordPayment(700, "transfer", "deposit")
     send(place(tax=100), messages.Accept(), deposit, messages.Ship(), messages.ReceiveReturn())
+    made, card = place(), ("stripe", ["pi_1"])
+    send(
+        made,
+        messages.EditLines([messages.NewQuantity(made.lines[0].id, 2)]),
+        facts.PaymentConfirmed(*card, 1000, "EUR"),
+        messages.Refund("Late", 100),
+        facts.RefundReported(*card, 200, "succeeded", "re_1"),
+        facts.DisputeReported(*card, 300, "lost", "dp_1"),
+    )
     assert_round_trip()
-    # The lives must reach what is hard to carry over.
     reached = {
         Order: ["written_off", "goodwill", "advanced"],
         Line: ["waived", "credited_tax", "ordered"],
