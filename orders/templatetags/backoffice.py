@@ -43,12 +43,6 @@ def age(time: datetime) -> str:
 
 
 @register.filter
-def figure(amount: int, currency: str) -> str:
-    """For a column whose heading names the currency."""
-    return f"{money.to_major(amount, currency):,f}".replace("-", "\N{MINUS SIGN}")
-
-
-@register.filter
 def term(amount: int, currency: str) -> str:
     """As part of a sum, with any minus in front."""
     return "\N{MINUS SIGN}" * (amount < 0) + money.show(abs(amount), currency)

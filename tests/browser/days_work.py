@@ -15,7 +15,7 @@ from orders.models import Order, Shop
 from tests.orders.admin.scene import dead_mail, furnish
 from tests.orders.admin.staff import ORDERS, hire
 from tests.orders.admin.test_every_page import addresses
-from tests.orders.cast import SHOP, in_state, line, paid, place, send, set_stock, stock
+from tests.orders.cast import SHOP, in_state, line, paid, place, refunded_elsewhere, send, set_stock, stock, whole
 
 PASSWORD = "a long and rare phrase"
 pytestmark = pytest.mark.timeout(600)
@@ -209,6 +209,45 @@ def test_a_phone_order_gets_a_further_row(page):
         page.get_by_label("Unit price").nth(row).fill("4,50")
     button(page, "Place order").click()
     expect(page.locator("#money")).to_contain_text("EUR 18.00")
+
+
+def test_a_phone_order_shows_its_rare_fields_only_when_asked(page):
+    page.goto(f"{ORDERS}add/")
+    discount = page.get_by_label("Discount", exact=True).first
+    expect(discount).to_be_hidden()
+    expect(page.get_by_label("VAT id")).to_be_hidden()
+    page.get_by_text("More fields").click()
+    for label, typed in {"Currency": "EUR", "Quantity": "1", "Unit price": "120", "Tax rate in %": "19"}.items():
+        page.get_by_label(label).first.fill(typed)
+    discount.fill("20")
+    page.get_by_label("VAT id").fill("DE123456789")
+    button(page, "Place order").click()
+    expect(page.locator("#money")).to_contain_text("Tax at 19% EUR 19.00 Total EUR 119.00")
+    expect(page.locator("#customer")).to_contain_text("DE123456789")
+
+
+def test_finance_finds_an_outside_refund_in_its_queue_and_explains_it(log_in):
+    order, page = refunded_elsewhere(whole(reference="1002"), 500), log_in("finance", "finn")
+    page.get_by_role("link", name="Refunds to explain").click()
+    page.get_by_role("link", name="1002").click()
+    page.locator("#holds").get_by_role("link", name="Say what the refund was for").click()
+    page.get_by_label("A mistake").check()
+    expect(page.locator("#preview")).to_contain_text("takes back a credit of EUR 5.00")
+    button(page, "Say what the refund was for").click()
+    expect(page.locator("#journal")).to_contain_text("Refund explained by finn")
+    assert send(order).due == 500
+
+
+def test_hostile_text_stays_text_and_within_a_phones_width(page):
+    nasty = '"><img src=x onerror="throw 1">' + "W" * 60
+    texts = dict.fromkeys(["name", "shipping_method", "note", "vat_id", "customer_id"], nasty)
+    mug = line(nasty, external_id=nasty, metadata={nasty: nasty}, tax=1, tax_rate="8.87512345")
+    order = place(mug, billing_address=messages.Address(nasty), metadata={nasty: nasty}, shipping=1, **texts)
+    send(order, *(messages.RecordPayment(100, nasty, f"{nasty}{n}") for n in "12"), messages.Credit(nasty, 1))
+    page.set_viewport_size({"width": 375, "height": 700})
+    for path in "change", "slip", "do/credit", "do/edit_lines", "do/edit_address":
+        page.goto(f"{ORDERS}{order.id}/{path}/")
+        assert (page.locator("img[src=x]").count(), page.evaluate("document.documentElement.scrollWidth")) == (0, 375)
 
 
 def test_a_file_is_previewed_and_loaded(page):

@@ -27,7 +27,7 @@ def test_the_sum_leads_from_the_lines_to_what_is_due(manager):
         "Total EUR 214.10 Credited −EUR 47.60 Written off −EUR 1.50 Paid −EUR 100.00 Still due EUR 65.00"
     )
     assert card(page, "tax") == "Tax in DE Rate Net Tax Tax credited 7% 100.00 7.00 0.00 19% 90.00 17.10 7.60"
-    assert "2 50.00 −20.00 15.20 19% 95.20 Shipping 10.00 1.90 19% 11.90" in card(page, "lines")
+    assert "2 50.00 -20.00 15.20 19% 95.20 Shipping 10.00 1.90 19% 11.90" in card(page, "lines")
 
 
 def test_tax_that_the_prices_hold_is_no_term_of_the_sum(manager):
