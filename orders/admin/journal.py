@@ -81,4 +81,7 @@ def _words(entry: Entry, names: dict[int, str]) -> str:
         return f"{what}: {method_label(entry.method).lower()}"
     if entry.line or entry.shipping:
         return f"{what}: {names.get(entry.line or 0, 'shipping')}"
+    if entry.kind == _Kind.CREDIT and entry.amount > 0 and entry.cause:
+        # As when a return counts a refund that was made elsewhere.
+        return "Earlier credit set against this"
     return f"{what}: by amount" if entry.kind == _Kind.CREDIT else what

@@ -1,6 +1,7 @@
 """An order that staff type in."""
 
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -35,6 +36,7 @@ class PhoneOrderForm(OnceForm):
 
     def __init__(self, *args: Any, shops: dict[str, Shop], **options: Any) -> None:
         super().__init__(*args, shops=shops, **options)
+        self.shops = shops
         # Those of all the user's shops. The order refuses one that its own shop lacks.
         own = PaymentMethod.objects.filter(shop__in=list(shops)).order_by("method").values_list("method", flat=True)
         methods = {name: method_label(name) for name in (*BUILT_IN_METHODS, *own)}
@@ -67,6 +69,11 @@ class PhoneOrderForm(OnceForm):
         return replace(
             message, lines=lines, shipping_tax=tax(message.shipping_tax, shipping, message.shipping_tax_rate)
         )
+
+    def clean_created_at(self) -> datetime | None:
+        """The page is in the zone of the user's first shop, which need not be the one that they chose."""
+        typed, shop = self.cleaned_data["created_at"], self.shops.get(self.cleaned_data.get("shop", ""))
+        return typed.replace(tzinfo=shop.zone) if typed and shop else None
 
     def clean_currency(self) -> str:
         if (code := str(self.cleaned_data["currency"]).upper()) not in money.currencies():

@@ -13,7 +13,7 @@ from django.utils.text import get_text_list
 from orders import money
 from orders.admin.declared import inputs_of, label
 from orders.admin.wording import counted, moment
-from orders.messages import Address, EditAddress
+from orders.messages import Address, EditAddress, ExplainRefund
 from orders.models import Entry, Order
 
 _IRREGULAR_PAST = {"ship": "shipped", "drop": "dropped", "withdraw": "withdrew", "set": "set", "put": "put"}
@@ -108,13 +108,15 @@ def _deeds(before: Any, after: Any, changed: dict[str, Pairs], sums: Sums) -> It
     yield from _payments(changed["payments"], after.currency)
     yield from entered(sums, after.currency, [_Kind.CHARGEBACK, _Kind.CREDIT, _Kind.WRITE_OFF])
     yield from _refunds(changed["refunds"], after.currency)
+    if after.history_command == ExplainRefund.stored_name and after.goodwill > before.goodwill:
+        yield Deed("count", f"{money.show(after.goodwill - before.goodwill, after.currency)} of it as goodwill")
     yield from _units(changed["lines"])
     yield from _parcels(changed["shipments"])
     for old, hold in changed["holds"]:
         if old is None:
             yield Deed("place", "a hold" if hold.kind == "manual" else f"a hold ({hold.reason.rstrip('.')})")
         elif hold.released_at and not old.released_at:
-            yield Deed("release", f"the hold “{hold.reason[:80]}”" if hold.reason else "a hold")
+            yield Deed("release", f"the hold “{hold.reason[:80].rstrip('.')}”" if hold.reason else "a hold")
     for old, new in changed["customers"]:
         yield from _customer(old, new)
     if before.total != after.total:

@@ -49,9 +49,7 @@ class UnmatchedPaymentAdmin(ReadOnly, PerShopAdmin):
     list_display = ("money", "received_at", "payer", "purpose", "problem")
     list_filter = (Openness,)
     ordering = ("id",)
-    intro = (
-        "Money from a file or a provider that fits no single order. Assign each to its order, or dismiss it."
-    )
+    intro = "Money from a file or a provider that fits no single order. Assign each to its order, or dismiss it."
 
     @admin.display(description="amount")
     def money(self, payment: UnmatchedPayment) -> str:

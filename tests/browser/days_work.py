@@ -129,10 +129,12 @@ def test_finance_refunds_a_line_and_a_double_click_acts_once(log_in):
     expect(page.locator("#preview")).to_contain_text(re.compile(r"refunds EUR 15\.00.* releases 3 units"))
     page.get_by_label("Reason").fill("Ordered too many")
     with page.expect_navigation():
-        # The first click's request is under way, and will arrive, when the second is made.
+        # The first click's request is under way, and will arrive, when the second is made. A browser does not
+        # follow its redirect, which would use up the message.
         page.evaluate("""async () => {
             const form = document.querySelector("#command");
-            fetch(form.action, {method: "POST", body: new FormData(form), keepalive: true}).catch(() => {});
+            const abandoned = {method: "POST", body: new FormData(form), keepalive: true, redirect: "manual"};
+            fetch(form.action, abandoned).catch(() => {});
             form.requestSubmit();
         }""")
     expect(page.locator(".messagelist")).to_contain_text("refunded EUR 15.00")

@@ -72,7 +72,7 @@ def test_tax_that_the_prices_hold_stands_below_the_total_and_so_does_a_credit(sh
     said = " ".join(mailoutbox[0].body.split())
     assert (
         "Discount: -EUR 20.00 Total: EUR 190.00 Includes tax at 7%: EUR 7.00 Includes tax at 19%: EUR 17.10 "
-        "Taken off since: -EUR 10.00 Please pay EUR 180.00"
+        "Credited: -EUR 10.00 Please pay EUR 180.00"
     ) in said
 
 

@@ -1,5 +1,7 @@
 """The forms that credit, explain, edit and place whole orders, and who may use them."""
 
+from datetime import UTC, datetime
+
 from django.contrib.auth.models import Group
 
 from orders import messages
@@ -40,6 +42,7 @@ def test_an_outside_refund_is_explained_from_beside_it_or_its_hold(manager):
     assert f"explain_refund/?version={order.version}&amp;refund={outside.id}" in page
     form = manager.get(f"{ORDERS}{order.id}/do/explain_refund/").context["form"]
     assert [id for id, _ in form.fields["refund"].choices if id] == [outside.id]
+    assert "counts EUR 47.60 of it as goodwill" in manager.preview(order, "explain_refund", purpose="goodwill")
     manager.do(order, "explain_refund", **{f"lines.{order.lines[1].id}": "1"})
     assert (order.lines[1].cancelled, order.refunded, order.open_holds) == (1, 4860, [])
 
@@ -87,6 +90,14 @@ def test_a_phone_orders_tax_comes_from_its_rate_only_if_none_is_typed(manager):
         (1800, 11300),
         (1597, 10000),
     ]
+
+
+def test_a_phone_order_is_placed_at_a_time_in_its_own_shops_zone(manager, other_shop):
+    other_shop.time_zone = "Asia/Tokyo"
+    other_shop.save()
+    manager.user.shops.add(other_shop)
+    phone(manager, shop=other_shop.slug, created_at="2024-02-01T08:00")
+    assert Order.objects.get().created_at == datetime(2024, 1, 31, 23, tzinfo=UTC)
 
 
 def test_a_phone_order_unfolds_the_field_that_is_wrong(manager, other_shop):

@@ -110,6 +110,8 @@ def test_an_outside_refund_and_a_change_of_country_are_told(manager):
     timeline = card(manager.order(order), "timeline")
     assert "Recorded a refund of EUR 5.00 that was made elsewhere" in timeline
     assert "Moved the sale from DE to AT" in timeline
+    send(order, messages.Refund("Not wanted", lines=units(order, 1)))
+    assert "Earlier credit set against this" in card(manager.order(order), "journal")
 
 
 def test_a_bulk_run_tells_what_it_did_to_each_orders_money(manager):
