@@ -12,7 +12,7 @@ run: .venv/base.installed
 test: .venv/dev.installed
 	$(BIN)/python -m pytest $(ARGS)
 
-# 1,000 orders through the provider stand-ins, with every fault on and the worker killed.
+# 1,000 orders through the provider stand-ins, with every fault on, a restore, a killed worker and an outage.
 trial: .venv/dev.installed
 	TRIAL_ORDERS=1000 $(BIN)/python -m pytest tests/orders/providers/test_trial.py --capture=no $(ARGS)
 

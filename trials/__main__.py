@@ -20,7 +20,7 @@ def parser() -> argparse.ArgumentParser:
     faulty = trials.add_parser("chaos", help="load and faults together, and then the checker")
     faulty.add_argument("--commands", type=int, default=100_000, help="at least so many (default: %(default)s)")
     faulty.add_argument("--faults", type=int, default=100, help="at least so many (default: %(default)s)")
-    proof = trials.add_parser("proof", help="break the lock and the fence in turn, and see the checker fail")
+    proof = trials.add_parser("proof", help="break each defence in turn, and see the checker fail")
     for trial in faulty, proof:
         trial.add_argument("--broker", choices=[*BROKERS, "database"], default="redis")
     many = trials.add_parser("hosts", help="separate processes on each database, broker and pooler")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trials import checks, evidence, report
+from trials.cards import card_shop
 from trials.faults import Faults
 from trials.load import Load
 from trials.overrides import BREAK
@@ -20,6 +21,8 @@ PROOFS: list[tuple[list[str], list[str], set[str], set[str]]] = [
     (["version"], ["drop_receivers_answers"], set(), set()),
     (["lock", "version"], ["drop_receivers_answers"], {"commands", "audit"}, {c.__name__ for c in checks.CHECKS}),
     (["fence"], ["freeze_worker"], {"effects"}, set()),
+    (["numbering"], ["restore"], {"restores"}, set()),
+    (["question"], ["outage"], {"outages"}, set()),
 ]
 
 _UNIQUE_VERSIONS = """select conrelid::regclass::text, conname from pg_constraint
@@ -43,18 +46,11 @@ def run(
         for table, name in constraints if "version" in broken else ():
             stack.postgres.query(f'alter table {table} drop constraint "{name}"')
         rate = min(max(commands / 25, 200), MOST_A_SECOND)
-        load, dealer, started = Load(stack, seed, rate), Faults(stack, seed, only), time.monotonic()
-        with load.running():
-            for number in range(1, faults + 1):
-                # The faults are spread over the commands, so that a slow machine does not spend its time restarting.
-                load.reach(commands * number // faults, started + LONGEST_SECONDS)
-                dealer.deal()
-                if not number % 20:
-                    report.say(f"after {number} faults", f"{len(load.notes.done):,} commands")
-            dealer.heal()
-        report.say("seconds under load", round(time.monotonic() - started))
-        _report_faults(dealer)
-        report.figures(seen := evidence.gather(load))
+        load = Load(stack, seed, rate)
+        with card_shop(load) as cards:
+            _deal(dealer := Faults(cards, seed, only), commands, faults)
+            _report_faults(dealer)
+            report.figures(seen := evidence.gather(load, cards.finish()))
     findings = checks.judge(seen)
     # The write path runs such a command again, so its client may never know.
     if stopped := _violations(stack, [name for _, name in constraints]):
@@ -73,6 +69,19 @@ def prove(folder: Path, packages: Packages, broker: str, seed: int) -> bool:
         report.say("as expected", "yes" if as_expected else f"NO: these should fail: {sorted(must_fail)}")
         proven &= as_expected
     return proven
+
+
+def _deal(dealer: Faults, commands: int, faults: int) -> None:
+    load, started = dealer.load, time.monotonic()
+    with load.running():
+        for number in range(1, faults + 1):
+            # The faults are spread over the commands, so that a slow machine does not spend its time restarting.
+            load.reach(commands * number // faults, started + LONGEST_SECONDS)
+            dealer.deal()
+            if not number % 20:
+                report.say(f"after {number} faults", f"{len(load.notes.done):,} commands")
+        dealer.heal()
+    report.say("seconds under load", round(time.monotonic() - started))
 
 
 def _report_faults(dealer: Faults) -> None:

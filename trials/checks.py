@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from trials.client import Done
 from trials.evidence import Evidence
+from trials.load import TOTAL
 from trials.rig.shops import SHOPS
 
 Findings = Iterator[str]
@@ -23,6 +24,7 @@ _EVENT_OF = {
     "add_note": "order.note_added",
     "payment_timeout": "order.cancelled",
 }
+_RESTORED = "feed.restored"
 _MAIL_OF = {"PAID": "paid", "SHIPPED": "shipped", "CANCELLED": "cancelled"}
 #: They are dropped if the order has stopped waiting by the time that they are sent.
 _MAIL_WHILE_WAITING = "payment_request", "reminder"
@@ -77,7 +79,7 @@ def effects(seen: Evidence) -> Findings:
 
 
 def _webhooks(seen: Evidence) -> Findings:
-    events = {(shop, event["position"]): event for shop, feed in seen.notes.feeds.items() for event in feed}
+    events = {(shop, e["position"]): e for shop, feed in seen.notes.feeds.items() for e in feed if e["order"]}
     wanted = {at for at, event in events.items() if event["type"] in (SHOPS[at[0]] or [event["type"]])}
     arrived = dict.fromkeys((d.shop, d.position) for d in seen.deliveries if d.accepted)
     yield from (f"the webhook for {at} never arrived" for at in wanted - arrived.keys())
@@ -115,13 +117,15 @@ def feed(seen: Evidence) -> Findings:
     """A feed reader sees every event once, and each order's in version order."""
     for shop in SHOPS:
         events = seen.notes.feeds.get(shop, [])
-        if [event["position"] for event in events] != list(range(1, len(events) + 1)):
+        follows = [e["data"]["after"] if e["type"] == _RESTORED else e["position"] - 1 for e in events]
+        if follows != [0, *(event["position"] for event in events)][:-1]:
             yield f"{shop}'s positions have a gap or a repeat"
         if [event["id"] for event in events] != seen.events.get(shop, []):
             yield f"{shop}'s reader saw other events than are stored"
         yield from (f"event {id} came twice" for id in _repeated([event["id"] for event in events]))
-        yield from _out_of_order("events", [(event["order"], event["version"]) for event in events])
-    read = Counter((shop, e["order"], e["version"], e["type"]) for shop, es in seen.notes.feeds.items() for e in es)
+        yield from _out_of_order("events", [(event["order"], event["version"]) for event in events if event["order"]])
+    feeds = [(shop, e) for shop, events in seen.notes.feeds.items() for e in events if e["type"] != _RESTORED]
+    read = Counter((shop, e["order"], e["version"], e["type"]) for shop, e in feeds)
     shop_of = {done.order: done.shop for done in seen.notes.done}
     made = {(shop_of.get(id), id, v.version): v.command for id, versions in seen.history.items() for v in versions}
     yield from (f"the event {event} is of no version in its shop" for event in read if event[:3] not in made)
@@ -152,8 +156,28 @@ def deadlines(seen: Evidence) -> Findings:
     yield from (f"the deadline of {reference} came again" for reference in seen.fired_again)
 
 
+def outages(seen: Evidence) -> Findings:
+    """An order paid before its deadline is PAID, though nothing ran to hear of it. The others are cancelled."""
+    for id, in_time in seen.staged.paid_in_time.items():
+        order, right = seen.card_orders[id], ("PAID", TOTAL, 0) if in_time else ("CANCELLED", 0, 0)
+        if (order.status, order.paid, order.refunded) != right:
+            yield f"order {id} should be {right[0]}, and is {order.status} with {order.refunded} refunded"
+    yield from (f"Stripe refunded {amount} of {payment}" for payment, amount in seen.staged.refunded.items())
+
+
+def restores(seen: Evidence) -> Findings:
+    """No id, link, payment, webhook id or feed position from a lost life reaches anything new."""
+    staged, taken = seen.staged, seen.orders.keys() | seen.card_orders.keys()
+    yield from (f"the lost order {id} has its id given out again" for id in staged.lost.keys() & taken)
+    yield from (f"the link of lost order {id} answered {status}" for id, status in staged.lost.items() if status != 404)
+    yield from (f"{payment} for a lost order was booked" for payment in seen.payments.intersection(staged.orphans))
+    yield from (f"a reader from before the restore missed order {id}" for id, read in staged.heirs.items() if not read)
+    bodies = {(d.key, d.digest) for d in seen.deliveries + seen.card_deliveries}
+    yield from (f"the webhook id {key} was given out again" for key in _repeated([key for key, _ in bodies]))
+
+
 def audit(seen: Evidence) -> Findings:
-    """`audit` is clean."""
+    """`audit`, which recomputes each order from its journal and lines, is clean."""
     yield from seen.audit
 
 
@@ -162,7 +186,7 @@ def answers(seen: Evidence) -> Findings:
     yield from seen.notes.wrong_answers
 
 
-CHECKS: list[Callable[[Evidence], Findings]] = [commands, effects, feed, deadlines, audit, answers]
+CHECKS: list[Callable[[Evidence], Findings]] = [commands, effects, feed, deadlines, outages, restores, audit, answers]
 
 
 def judge(seen: Evidence) -> dict[str, list[str]]:

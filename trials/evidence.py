@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+from trials.cards import Staged
 from trials.client import Client, Notes
 from trials.load import Load
 from trials.rig.receivers import Delivery, Mail
+from trials.rig.shops import CARD_SHOP
 
 
 class Version(NamedTuple):
@@ -47,9 +49,15 @@ class Evidence:
     dead_letters: list[str]
     backlog: dict[str, int]
     audit: list[str]
+    #: The card shop's orders and webhooks are in none of the above.
+    staged: Staged
+    card_orders: dict[int, Order]
+    card_deliveries: list[Delivery]
+    #: The references of every shop's payments.
+    payments: set[str]
 
 
-def gather(load: Load) -> Evidence:
+def gather(load: Load, staged: Staged) -> Evidence:
     """Lets the work drain first."""
     stack, query = load.stack, load.stack.postgres.query
     backlog = stack.drain()
@@ -57,7 +65,7 @@ def gather(load: Load) -> Evidence:
         while load.read_feeds(client):
             pass
     orders = query(
-        """select id, status, version, paid, refunded, coalesce(p.sum, 0), coalesce(r.sum, 0) from orders_order
+        """select tenant, id, status, version, paid, refunded, coalesce(p.sum, 0), coalesce(r.sum, 0) from orders_order
            left join (select order_id as id, sum(amount)::bigint from orders_payment group by 1) p using (id)
            left join (select order_id as id, sum(amount)::bigint from orders_refund group by 1) r using (id)"""
     )
@@ -65,20 +73,26 @@ def gather(load: Load) -> Evidence:
     for id, *version in query(
         """select id, version, history_command, history_from, status, history_by,
                   coalesce(history_change_reason, ''), history_date
-           from orders_historicalorder order by id, version"""
+           from orders_historicalorder where tenant <> %s order by id, version""",
+        CARD_SHOP,
     ):
         history[id].append(Version(*version))
+    late_timers = query("select tenant, key from actors_ignored where name = 'payment_timeout'")
     audit = stack.manage("audit")
     return Evidence(
         notes=load.notes,
-        orders={id: Order(*rest) for id, *rest in orders},
+        orders={id: Order(*rest) for shop, id, *rest in orders if shop != CARD_SHOP},
         history=dict(history),
         stock={(shop, sku): units for shop, sku, units in query("select tenant, key, on_hand from orders_stock")},
         events=dict(query("select tenant, array_agg(event_id order by position) from actors_feedevent group by 1")),
-        fired_again=[key for (key,) in query("select key from actors_ignored where name = 'payment_timeout'")],
-        deliveries=list(stack.hooks.deliveries),
+        fired_again=[key for shop, key in late_timers if shop != CARD_SHOP],
+        deliveries=[one for one in stack.hooks.deliveries if one.shop != CARD_SHOP],
         mails=list(stack.mailbox.mails),
         dead_letters=[text for (text,) in query("select concat_ws(' ', name, key, error) from actors_deadletter")],
         backlog=backlog,
         audit=(audit.stdout + audit.stderr).splitlines() if audit.returncode else [],
+        staged=staged,
+        card_orders={id: Order(*rest) for shop, id, *rest in orders if shop == CARD_SHOP},
+        card_deliveries=[one for one in stack.hooks.deliveries if one.shop == CARD_SHOP],
+        payments={reference for (reference,) in query("select reference from orders_payment")},
     )

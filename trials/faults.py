@@ -2,22 +2,23 @@
 
 import queue
 import random
+import shutil
 import signal
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 
+from trials.cards import CardShop
 from trials.overrides import LEASE
 from trials.rig.processes import Process, poll
-from trials.rig.stack import Stack
 
 
 class Faults:
-    def __init__(self, stack: Stack, seed: int, only: Sequence[str] = ()) -> None:
-        self.stack, self.random = stack, random.Random(seed)
+    def __init__(self, cards: CardShop, seed: int, only: Sequence[str] = ()) -> None:
+        self.cards, self.load, self.stack, self.random = cards, cards.load, cards.load.stack, random.Random(seed)
         self.dealt: Counter[str] = Counter()
         #: Frozen workers whose job another took over, and that then came back with a stale answer.
         self.takeovers = 0
@@ -32,7 +33,9 @@ class Faults:
             self.drop_database_connections,
             self.cut_network,
             self.drop_receivers_answers,
-            *([self.flush_broker, self.stop_broker] if stack.broker else []),
+            self.outage,
+            self.restore,
+            *([self.flush_broker, self.stop_broker] if self.stack.broker else []),
         ]
         self.schedule = self._rounds([kind for kind in kinds if not only or kind.__name__ in only])
 
@@ -114,6 +117,40 @@ class Faults:
         self.stack.broker.start()
         self.stack.broker.await_ready()
 
+    def outage(self) -> None:
+        """Every host is down while customers pay and deadlines pass, the load's short ones too."""
+        self.heal()
+        pay_and_wait = self.cards.stage_outage()
+        with self._all_down():
+            pay_and_wait()
+
+    def restore(self) -> None:
+        """A backup, more orders, the loss of the database, and the manual's steps.
+
+        The load rests meanwhile, so all that the restore undoes is the card shop's, and the checker excuses nothing.
+        """
+        self.heal()
+        backup = self.stack.folder / "backup"
+        with self.load.paused():
+            self.stack.drain()
+            self.stack.require("backup", str(backup))
+            with self.cards.around_restore(), self._all_down():
+                self.stack.postgres.lose_database()
+                self.stack.require("restore", str(backup))
+                self.stack.require("reconcile")
+        shutil.rmtree(backup)
+
+    @contextmanager
+    def _all_down(self) -> Iterator[None]:
+        for host in self.stack.hosts:
+            host.send(signal.SIGSTOP)  # So that none works on while the others are killed.
+        for host in self.stack.hosts:
+            _end(host)
+        yield
+        for host in self.stack.hosts:
+            host.start()
+        self.heal()
+
     def _rounds(self, kinds: list[Callable[[], None]]) -> Iterator[Callable[[], None]]:
         """Each round has every kind once, so even a short run leaves none out."""
         while True:
@@ -123,9 +160,7 @@ class Faults:
         """They take turns, so that each is killed, and each while it works."""
         host = hosts[self.dealt[f"kill_{hosts[0].name.partition('-')[0]}"] % len(hosts)]
         self._await(host)
-        family = host.family()
-        host.kill()
-        poll(lambda: all(map(_has_ended, family)), 10)
+        _end(host)
         host.start()
 
     def _await(self, host: Process) -> None:
@@ -142,6 +177,12 @@ class Faults:
             if not host.alive:
                 self.exits.append(f"{host.name}: {host.log.read_text(errors='replace').strip()[-200:]}")
                 host.start()
+
+
+def _end(host: Process) -> None:
+    family = host.family()
+    host.kill()
+    poll(lambda: all(map(_has_ended, family)), 10)
 
 
 def _has_ended(process: psutil.Process) -> bool:

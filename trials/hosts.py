@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trials import checks, evidence, probes, report
+from trials.cards import Staged
 from trials.load import Load
 from trials.rig.databases import Postgres
 from trials.rig.debian import Packages
@@ -63,7 +64,7 @@ def _work(folder: Path, packages: Packages, layout: Layout, seed: int) -> bool:
         stack.drain()
         found = {"lease": list(probes.a_lease_is_respected(load))}
         found["sigterm"] = [*probes.web_finishes_its_request(load), *probes.worker_finishes_its_job(load)]
-        seen = evidence.gather(load)
+        seen = evidence.gather(load, Staged())
         found["backup"] = list(probes.a_backup_restores(stack))
         found["exits"] = [f"{host.name} ended by itself" for host in stack.hosts if not host.alive]
         for host in stack.hosts:
@@ -86,4 +87,7 @@ def _suites(folder: Path, packages: Packages) -> bool:
     with Postgres(folder, packages.env, packages.find(SYSTEM)) as postgres:
         postgres.await_ready()
         command = [sys.executable, "-m", "pytest", "-q", "tests/actors", "tests/examples", "tests/orders"]
-        return not subprocess.run(command, cwd=ROOT, env=os.environ | {"DATABASE_URL": postgres.url()}).returncode
+        # The provider trial backs up and restores, which takes this version's programs.
+        env = os.environ | packages.env | {"DATABASE_URL": postgres.url()}
+        env["PATH"] = f"{postgres.programs}{os.pathsep}{env['PATH']}"
+        return not subprocess.run(command, cwd=ROOT, env=env).returncode

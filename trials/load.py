@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -38,6 +38,15 @@ _LIVES = [
 ]
 
 
+def basket(book: str, lamp: str) -> Fields:
+    """Three each of two SKUs, with two tax rates and two discounts, that come to TOTAL."""
+    lines = [
+        {"sku": book, "quantity": 3, "unit_price": 500, "discount": 100, "tax": 98, "tax_rate": "7"},
+        {"sku": lamp, "quantity": 3, "unit_price": 450, "discount": 88, "tax": 240, "tax_rate": "19"},
+    ]
+    return {"currency": "EUR", "lines": lines, "total": TOTAL}
+
+
 class Load:
     def __init__(self, stack: Stack, seed: int, rate: float) -> None:
         """`rate` is about the most commands a second that the batches bring."""
@@ -50,6 +59,10 @@ class Load:
         #: Orders that were paid a moment ago, at which every client has a go.
         self.contested = {shop: deque[int](maxlen=3) for shop in SHOPS}
         self._tasks: list[Future[None]] = []
+        #: Each client holds its own while it serves a round of customers.
+        self._turns = [threading.Lock() for _ in self.sizes]
+        self._open = threading.Event()
+        self._open.set()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -57,13 +70,25 @@ class Load:
             for shop, (sku, units) in itertools.product(SHOPS, STOCK.items()):
                 keeper.adjust(shop, sku, units)
         with ThreadPoolExecutor(len(self.sizes) + 1) as pool:
-            self._tasks = [pool.submit(self._keep_shop, str(n), size) for n, size in enumerate(self.sizes)]
+            self._tasks = [pool.submit(self._keep_shop, n, size) for n, size in enumerate(self.sizes)]
             self._tasks.append(pool.submit(self._follow_feeds))
             try:
                 yield
             finally:
                 self.stopping.set()
         self._raise_failures()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """The clients finish what they have begun, and then write nothing. The feeds' reader goes on."""
+        self._open.clear()
+        try:
+            with ExitStack() as waiting:
+                for turn in self._turns:
+                    waiting.enter_context(turn)
+                yield
+        finally:
+            self._open.set()
 
     def now(self) -> datetime:
         """The database's time, by which deadlines go."""
@@ -97,10 +122,11 @@ class Load:
             while not self.stopping.wait(0.1):
                 self.read_feeds(client)
 
-    def _keep_shop(self, name: str, size: int) -> None:
-        with closing(Shopkeeper(self, name, size)) as keeper:
-            while not self.stopping.is_set():
-                keeper.serve_customers()
+    def _keep_shop(self, number: int, size: int) -> None:
+        with closing(Shopkeeper(self, str(number), size)) as keeper:
+            while self._open.wait() and not self.stopping.is_set():
+                with self._turns[number]:
+                    keeper.serve_customers()
             keeper.repeat_kept()
 
 
@@ -172,9 +198,8 @@ class Shopkeeper(Client):
 
     def _new_order(self, shop: str) -> Fields:
         skus = self.random.sample([*STOCK, "CARD"], 2, counts=[6, 6, 6, 1, 6])
-        lines = [{"sku": sku, "quantity": 3, "unit_price": TOTAL // 6} for sku in skus]
         mailed = self.random.random() < (0.5 if shop == "boutique" else 0.02)
-        order = {"reference": self._token(), "currency": "EUR", "payment_method": "transfer", "lines": lines}
+        order = {"reference": self._token(), "payment_method": "transfer", **basket(*skus)}
         return order | ({"email": "ada@example.com"} if mailed else {})
 
     def _command(self, step: str) -> tuple[str, Fields]:

@@ -4,7 +4,7 @@ from trials.evidence import Evidence
 
 
 def say(name: str, value: object) -> None:
-    print(f"  {name:<34}{value:,}" if isinstance(value, int) else f"  {name:<34}{value}", flush=True)
+    print(f"  {name:<36}{value:,}" if isinstance(value, int) else f"  {name:<36}{value}", flush=True)
 
 
 def figures(seen: Evidence) -> None:
@@ -22,6 +22,10 @@ def figures(seen: Evidence) -> None:
     say("mails", f"{mails:,}, and {len(seen.mails) - mails:,} repeats")
     say("short deadlines", sum("deadline_at" in done.fields for done in notes.done))
     say("deadlines fired", commands.count("payment_timeout"))
+    if in_time := seen.staged.paid_in_time.values():
+        say("card deadlines in outages", f"{len(in_time):,}, of which {sum(in_time):,} were paid in time")
+    if seen.staged.lost:
+        say("orders lost in restores", f"{len(seen.staged.lost):,}, with {len(seen.staged.orphans):,} payments")
 
 
 def verdict(findings: dict[str, list[str]]) -> None:

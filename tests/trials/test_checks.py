@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from trials.cards import Staged
 from trials.checks import judge
 from trials.client import Done, Notes
 from trials.evidence import Evidence, Order, Version
@@ -18,7 +19,7 @@ DEADLINE = START + timedelta(seconds=5)
 
 
 def sound():
-    """Order 1 is paid, shipped and partly refunded. Order 2 lapses."""
+    """Order 1 is paid, shipped and partly refunded. Order 2 lapses. Then come an outage, and a restore that loses 5."""
     new = {"lines": [{"sku": "MUG", "quantity": 3}]}
     steps = [
         (1, "create", "NEW", "created", new | {"reference": "A", "email": "ada@example.com"}),
@@ -38,6 +39,10 @@ def sound():
         feed.append({"position": n, "id": n, "order": order, "version": version, "type": f"order.{event}"})
         if fields is not None:
             notes.done.append(Done(SHOP, order, version, command, fields))
+    feed.append(
+        {"position": 900, "id": 900, "order": None, "version": 0, "type": "feed.restored", "data": {"after": 7}}
+    )
+    unpaid = Order("AWAITING_PAYMENT", 1, 0, 0, 0, 0)
     return Evidence(
         notes=notes,
         orders={1: Order("SHIPPED", 3, 3000, 100, 3000, 100), 2: Order("CANCELLED", 2, 0, 0, 0, 0)},
@@ -50,6 +55,10 @@ def sound():
         dead_letters=[],
         backlog={},
         audit=[],
+        staged=Staged({3: True, 4: False}, lost={5: 404}, orphans=["pi_5"], heirs={900: True}),
+        card_orders={3: Order("PAID", 2, 3000, 0, 3000, 0), 4: unpaid._replace(status="CANCELLED"), 900: unpaid},
+        card_deliveries=[Delivery("cards", 1, "evt_lost", b"lost", True)],
+        payments={"pi_3"},
     )
 
 
@@ -85,9 +94,10 @@ SPOILT = [
     ("effects", "dead letter", lambda s: s.dead_letters.append("mail")),
     ("effects", "never got done", lambda s: s.backlog.update(jobs=1)),
     ("feed", "a gap", lambda s: s.notes.feeds[SHOP].pop(2)),
+    ("feed", "a gap", lambda s: s.notes.feeds[SHOP][-1].update(data={"after": 8})),
     ("feed", "other events than are stored", lambda s: s.events[SHOP].append(8)),
-    ("feed", "has 0 events", lambda s: (s.notes.feeds[SHOP].pop(), s.events[SHOP].pop())),
-    ("feed", "came twice", lambda s: s.notes.feeds[SHOP].append(s.notes.feeds[SHOP][-1] | {"position": 8})),
+    ("feed", "has 0 events", lambda s: (s.notes.feeds[SHOP].pop(6), s.events[SHOP].pop(6))),
+    ("feed", "came twice", lambda s: s.notes.feeds[SHOP].append(s.notes.feeds[SHOP][6] | {"position": 901})),
     ("feed", "no version in its shop", lambda s: s.notes.feeds.update(wholesale=s.notes.feeds[SHOP][:1])),
     ("feed", "back to", swap_events),
     ("deadlines", "stopped waiting 0 times", lambda s: s.history[2].pop()),
@@ -96,6 +106,15 @@ SPOILT = [
     ("deadlines", "got pay at", lambda s: alter(s.history[2], 2, command="pay", status="PAID")),
     ("deadlines", "days to go", lambda s: s.notes.done[-1].fields.clear()),
     ("deadlines", "came again", lambda s: s.fired_again.append("B")),
+    ("outages", "should be PAID", lambda s: alter(s.card_orders, 3, status="CANCELLED")),
+    ("outages", "3000 refunded", lambda s: alter(s.card_orders, 3, refunded=3000)),
+    ("outages", "should be CANCELLED", lambda s: alter(s.card_orders, 4, status="AWAITING_PAYMENT")),
+    ("outages", "Stripe refunded", lambda s: s.staged.refunded.update(pi_3=3000)),
+    ("restores", "its id given out again", lambda s: s.card_orders.update({5: s.card_orders[900]})),
+    ("restores", "answered 303", lambda s: s.staged.lost.update({5: 303})),
+    ("restores", "was booked", lambda s: s.payments.add("pi_5")),
+    ("restores", "missed order 900", lambda s: s.staged.heirs.update({900: False})),
+    ("restores", "webhook id evt_lost", lambda s: alter(s.deliveries, 0, key="evt_lost")),
     ("audit", "broken", lambda s: s.audit.append("broken")),
     ("answers", "500", lambda s: s.notes.wrong_answers.append("500")),
 ]
@@ -114,7 +133,7 @@ def test_a_spoilt_record_fails_its_check(check, words, spoil):
 def test_the_seed_fixes_the_schedule_and_each_round_has_every_fault():
     def schedule(seed):
         faults = Faults(Mock(), seed)
-        return [next(faults.schedule).__name__ for _ in range(20)]
+        return [next(faults.schedule).__name__ for _ in range(24)]
 
     assert schedule(1) == schedule(1) != schedule(2)
-    assert len(set(schedule(1)[:10])) == len(set(schedule(1)[10:])) == 10
+    assert len(set(schedule(1)[:12])) == len(set(schedule(1)[12:])) == 12

@@ -53,6 +53,8 @@ def test_queued_webhooks_go_once_with_the_order_as_it_was(release, acme, receive
     assert sorted(payload["position"] for payload in sent) == sorted(queued) != []
     for payload in sent:
         assert differences(said[payload["order"], payload["version"]], payload["snapshot"]) == []
+    ids = {headers["webhook-id"] for headers, _ in receiver.requests}
+    assert {f"evt_{payload['id']}" for payload in sent} <= ids, "They may have gone out under these before."
 
 
 def test_a_queued_letter_arrives_and_a_dead_one_can_be_replayed(acme):

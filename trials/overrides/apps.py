@@ -1,4 +1,5 @@
 import os
+from unittest import mock
 
 from django.apps import AppConfig
 
@@ -28,6 +29,10 @@ class OverridesConfig(AppConfig):
                 outbox_sql.RELEASE_JOBS,
                 outbox_sql.RETRY_JOB,
             )
+        if "numbering" in broken:
+            mock.patch("config.numbering.skip_ahead", return_value=0).start()
+        if "question" in broken:
+            mock.patch("orders.rules.deadlines._has_provider", return_value=False).start()
 
 
 def _strike(words: str, *statements: Statement) -> None:

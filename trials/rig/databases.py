@@ -37,6 +37,12 @@ class Postgres(Server):
             cursor = connection.execute(statement, values or None)
             return cursor.fetchall() if cursor.description is not None else []
 
+    def lose_database(self) -> None:
+        """Leaves an empty one in its place."""
+        with psycopg.connect(self.url(database="template1"), autocommit=True) as connection:
+            connection.execute("drop database postgres with (force)")
+            connection.execute("create database postgres")
+
     def clock_ahead(self) -> timedelta:
         now: datetime = self.query("select now()")[0][0]
         return now - datetime.now(UTC)

@@ -112,7 +112,7 @@ class Stack:
             self._exits.enter_context(host)
         for host in self.hosts:
             host.await_ready()
-        self._open_shops()
+        self.open_shops(dict.fromkeys(shops.SHOPS, ""))
 
     @property
     def hosts(self) -> list[Process]:
@@ -121,6 +121,21 @@ class Stack:
     def manage(self, *arguments: str, **env: str) -> subprocess.CompletedProcess[str]:
         command = [*_MANAGE, *arguments]
         return subprocess.run(command, env=self.env | env, capture_output=True, text=True, timeout=600)
+
+    def require(self, *arguments: str) -> None:
+        """Runs a command without which the trial cannot go on."""
+        if (result := self.manage(*arguments)).returncode:
+            raise TrialError(f"`{arguments[0]}` failed: {result.stderr}")
+
+    def open_shops(self, settings: dict[str, str]) -> None:
+        """Each with these lines in its TOML file."""
+        command = [sys.executable, "-m", shops.__name__, f"http://{LOOPBACK}:{self.hooks.port}"]
+        env = self.env | {"DJANGO_SETTINGS_MODULE": "config.settings"}
+        result = subprocess.run(command, cwd=ROOT, env=env, input=json.dumps(settings), capture_output=True, text=True)
+        if result.returncode:
+            raise TrialError(f"The shops could not be opened:\n{result.stderr}")
+        for shop, (key, secret) in json.loads(result.stdout).items():
+            self.keys[shop], self.hooks.secrets[shop] = key, secret
 
     def backlog(self) -> dict[str, int]:
         """What is still to be done, leaving out timers that are far off."""
@@ -149,14 +164,6 @@ class Stack:
         if last and self.layout.relayed:
             env["DATABASE_URL"] = self.postgres.url(self.relay.port)
         return self.folder / f"{name}.log", [*_MANAGE, "up", f"--only={role}", *options], env
-
-    def _open_shops(self) -> None:
-        command = [sys.executable, "-m", shops.__name__, f"http://{LOOPBACK}:{self.hooks.port}"]
-        env = self.env | {"DJANGO_SETTINGS_MODULE": "config.settings"}
-        if (result := subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)).returncode:
-            raise TrialError(f"The shops could not be opened:\n{result.stderr}")
-        for shop, (key, secret) in json.loads(result.stdout).items():
-            self.keys[shop], self.hooks.secrets[shop] = key, secret
 
 
 @contextmanager
