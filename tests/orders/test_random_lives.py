@@ -125,6 +125,13 @@ FACTS = {
 }
 #: These move an order on, so they come up more often than those that end it or change nothing.
 LIKELY = {"pay": 3, "ship": 9, "accept": 2, "refund": 3, "release": 3, "receive_return": 2, "edit_lines": 2}
+#: What an order must have been sent before it takes some of the rarer ones.
+LEADS_TO = {
+    "request_payment": ["extend_deadline", "payment_declined"],
+    "payment_confirmed": ["refund_reported", "dispute_reported", "explain_refund"],
+    "refund_reported": ["explain_refund"],
+    "ship": ["cancel_remainder", "deliver", "parcel_scanned", "parcel_troubled", "parcel_delivered"],
+}
 
 
 def finish(order):
@@ -182,8 +189,7 @@ class Lives(RuleBasedStateMachine):
             order = place(line(quantity=2), line("POT", 4, 333), tax=7)
         for _ in range(times):
             offered = order.actor_type.actions(order)
-            # One that has never gone through is favoured, so that no seed leaves the rare ones out.
-            (name,) = dice.choices(offered, [LIKELY.get(name, 1) + 5 * (name not in self.applied) for name in offered])
+            (name,) = dice.choices(offered, [self.weight(name) for name in offered])
             before = order.version
             try:
                 send(order, MAKERS[name](dice, order))
@@ -193,13 +199,18 @@ class Lives(RuleBasedStateMachine):
             if dice.random() < 0.4:
                 self.report(dice, order)
 
+    def weight(self, name):
+        """One that has never gone through is favoured, and so are those that lead to it, so no seed leaves it out."""
+        wanted = {name, *LEADS_TO.get(name, ())} - self.applied
+        return LIKELY.get(name, 1) + 20 * bool(wanted)
+
     @rule(dice=st.randoms(use_true_random=True))
     def reports(self, dice):
         for order in Order.objects.order_by("id"):
             self.report(dice, order)
 
     def report(self, dice, order):
-        (name,) = dice.choices(list(FACTS), [1 + 5 * (name not in self.applied) for name in FACTS])
+        (name,) = dice.choices(list(FACTS), [self.weight(name) for name in FACTS])
         before = order.version
         verdict = order.self_ref.ask(FACTS[name](dice, order))
         assert (send(order).version > before) == (verdict.status == "applied")
@@ -256,6 +267,9 @@ def test_audit_stays_clean_and_staff_can_finish_every_order(shop, clock):
         suppress_health_check=list(HealthCheck),
         phases=[Phase.generate],
     )
-    run_state_machine_as_test(seed(4)(Lives), settings=options)
-    never = (MAKERS.keys() | FACTS.keys()) - Lives.applied
-    assert len(never) <= 5, never
+    # What Hypothesis makes of a seed changes with the code, so one that misses a message is followed by the next.
+    for number in range(1, 4):
+        run_state_machine_as_test(seed(number)(Lives), settings=options)
+        if not (never := (MAKERS.keys() | FACTS.keys()) - Lives.applied):
+            break
+    assert not never
