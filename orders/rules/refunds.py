@@ -161,12 +161,17 @@ def reverse_write_off(order: Order, most: int) -> Effects:
     return [events.WriteOffReversed(amount)]
 
 
+def withdraw_unconfirmed(order: Order, payment: Payment) -> None:
+    for one in order.refunds:
+        if one.payment == payment.id and one.awaits_staff:
+            cash.conclude(order, one, Refund.Status.WITHDRAWN)
+
+
 def withdraw_with(order: Order, payment: Payment) -> None:
     """For a payment that was a mistake: undo the refunds that depended on it and have not left, with their credits."""
-    for one in (one for one in order.refunds if one.payment == payment.id):
-        if one.awaits_staff:
-            cash.conclude(order, one, Refund.Status.WITHDRAWN)
-        if not (one.counts or one.chargeback):
+    withdraw_unconfirmed(order, payment)
+    for one in order.refunds:
+        if one.payment == payment.id and not (one.counts or one.chargeback):
             if one.unexplained:
                 order.advanced = max(order.advanced - one.credit, 0)
             else:

@@ -65,6 +65,9 @@ def follow_dispute(order: Order, msg: facts.DisputeReported) -> Effects:
         lost = min(msg.amount, cash.unrefunded(order, payment))
         if lost < msg.amount and any(_under_way(refund, payment) for refund in order.refunds):
             return [Keep("A refund of the same money is under way.")]
+        # The bank has paid the customer, so staff must not as well. Settling asks again for any rest.
+        refunds.withdraw_unconfirmed(order, payment)
+        lost = min(msg.amount, cash.unrefunded(order, payment))
     effects: Effects = []
     # Also for one that is won already, so that a late report of its opening finds it. An inquiry takes no money,
     # so whoever released its hold has not decided about what it has now become.

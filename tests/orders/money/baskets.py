@@ -1,5 +1,7 @@
 """Random orders, priced in the ways that storefronts do it."""
 
+from dataclasses import replace
+
 from orders import messages as m
 from tests.orders.cast import ADDRESS
 
@@ -38,7 +40,7 @@ def some_order(dice):
     if dice.random() < 0.3:
         lines.append(line(1, 300, requires_shipping=False))
     shipping = dice.choice([0, 495, 495, 1000])
-    return m.Create(
+    order = m.Create(
         currency="EUR",
         email="ada@example.com",
         shipping_address=ADDRESS,
@@ -50,6 +52,11 @@ def some_order(dice):
         discount=sum(discounts) if coupon else None,
         payment_method=dice.choice(["card", "invoice", "cash_on_delivery"]),
     )
+    if styles == ["tax"] and not (included or coupon) and dice.random() < 0.2:
+        # Some storefronts give a gift card as a discount, which lowers no tax.
+        total = sum(line.quantity * line.unit_price for line in lines) + shipping + sum(taxes) - sum(discounts)
+        return replace(order, discount=sum(discounts) + total * dice.choice([5, 9, 10]) // 10, note="gift card")
+    return order
 
 
 def kinds_in(order):
@@ -62,5 +69,6 @@ def kinds_in(order):
         "line discount": own_discounts,
         "shipping discount": order.shipping_discount,
         "order discount": order.discount,
+        "gift card": order.note,
     }
     return [kind for kind, present in kinds.items() if present]

@@ -6,8 +6,15 @@ from itertools import count
 from django.utils import timezone
 
 from actors import Append, Then
+from orders import files
+from orders.configuration import configure
 from orders.models import Entry, Order
-from tests.orders.cast import SHOP
+from tests.orders.files.desk import load, verdicts
+
+
+def open_shop(slug):
+    """Card payments go back through Stripe and transfers by hand. No job runs, so nothing is called."""
+    return configure(slug, 'write_off_percent = 50\n[stripe]\napi_key = "sk_test_unused"')[0]
 
 
 class InDatabase:
@@ -19,7 +26,7 @@ class InDatabase:
         self.shop = shop
 
     def place(self, create):
-        Order.ref(reference := next(self.references), tenant=SHOP).ask(create)
+        Order.ref(reference := next(self.references), tenant=self.shop.slug).ask(create)
         self.turn_to(reference)
 
     def turn_to(self, reference):
@@ -29,6 +36,14 @@ class InDatabase:
     def send(self, message):
         self.order.self_ref.ask(message)
         self.turn_to(self.order.key)
+
+    def move_to_another_shop(self):
+        file = "".join(files.export(Order.objects.filter(id=self.order.id)))
+        self.shop = open_shop(f"shop-{next(self.references)}")
+        results = load("orders", file, shop=self.shop.slug)
+        assert verdicts(results) == ["done"], results
+        self.turn_to(self.order.key)
+        return True
 
 
 class InMemory:
@@ -49,6 +64,10 @@ class InMemory:
         self.handle(self.order.key, message)
         self.turn_to(self.order.key)
 
+    def move_to_another_shop(self):
+        """Files are read from the database."""
+        return False
+
     def handle(self, reference, message):
         kind = Order.actor_type
         if before := self.orders.get(reference):
@@ -62,7 +81,7 @@ class InMemory:
                 kind.handler(type(message), before.status),
             )
         else:
-            order = Order(id=len(self.orders) + 1, tenant=SHOP, key=reference, created_at=timezone.now())
+            order = Order(id=len(self.orders) + 1, tenant=self.shop.slug, key=reference, created_at=timezone.now())
             handler = kind.handlers[type(message)][None]
         order.shop = self.shop
         effects = order.around_handler(handler.call, message, *({} for _ in handler.needs))

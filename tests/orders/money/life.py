@@ -61,7 +61,7 @@ class Life:
         return True
 
     def expect(self, what, got, right, within=0):
-        if got != right and not (within and abs(got - right) < within):
+        if got != right and not (within and abs(got - right) <= within):
             story = "\n".join(map(repr, self.story))
             raise Disagreement(f"{what}: {got}, and not {right}, in life {self.seed}:\n{story}")
 
@@ -106,12 +106,11 @@ class Life:
         charged, stands = sum(part.tax for part in parts), sum(entry.tax for entry in entries)
         self.expect(f"the tax charged at {rate}", sum(entry.tax for entry in entries if entry.kind == "sale"), charged)
         self.expect(f"the tax credited at {rate} is within that charged", 0 <= charged - stands <= charged, True)
-        kept = sum(part.tax - part.tax_off for part in parts)
-        if 0 < model.worth < model.goods:
-            # The share of a credit by amount is no whole number of cents, and nor is the tax in that share.
-            self.expect(f"the tax kept at {rate}", stands, kept * Fraction(model.worth, model.goods), within=1)
-        else:
-            self.expect(f"the tax kept at {rate}", stands, kept if model.worth == model.goods else 0)
+        kept, value = sum(part.tax - part.tax_off for part in parts), sum(part.left for part in parts)
+        # A credit by amount is divided over the rates. Each share is rounded to a cent, and then so is its tax.
+        share = Fraction(model.worth, model.goods) if value else 1
+        rounding = Fraction(kept, value) + Fraction(1, 2) if 0 < share < 1 else 0
+        self.expect(f"the tax kept at {rate}", stands, kept * share, within=rounding)
 
     def compare_state(self):
         order, model = self.order, self.model

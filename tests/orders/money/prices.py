@@ -34,7 +34,8 @@ class Part:
         return max((self.left + self.let_off) * units // self.billed - self.let_off, 0) if units else 0
 
     def lower(self, amount):
-        self.tax_off += int(Fraction((self.tax - self.tax_off) * amount, self.left or 1) + Fraction(1, 2))
+        share = Fraction(amount, self.left) if self.left else not self.billed
+        self.tax_off += int((self.tax - self.tax_off) * share + Fraction(1, 2))
         self.off += amount
         return amount
 
@@ -64,16 +65,22 @@ class Part:
         return rate / (100 + rate * self.included)
 
 
+def take_coupon(coupon, room):
+    """Gives what the lines have no room for."""
+    taken = min(coupon, sum(room.values()))
+    for line, share in zip(room, spread(taken, list(room.values())), strict=True):
+        line.discount += share
+    return coupon - taken
+
+
 def parts_of(order):
     """The lines and then the shipping of a `create` command, each with its share of the order's discount and tax."""
     given = [(o.quantity, o.unit_price, o.discount, o.tax, o.tax_rate, o.requires_shipping) for o in order.lines]
     given.append((1, order.shipping, order.shipping_discount, order.shipping_tax, order.shipping_tax_rate, False))
     *lines, shipping = parts = [Part(*one, order.prices_include_tax) for one in given]
 
-    unclaimed = order.discount - sum(part.discount for part in parts) if order.discount else 0
-    on_lines = min(unclaimed, sum(line.net for line in lines))
-    for part, share in zip(parts, [*spread(on_lines, [line.net for line in lines]), unclaimed - on_lines], strict=True):
-        part.discount += share
+    coupon = order.discount - sum(part.discount for part in parts) if order.discount else 0
+    coupon = take_coupon(coupon, {line: line.net for line in lines})
 
     for part in parts:
         part.tax = 0 if part.rate == "0" else part.tax
@@ -89,6 +96,8 @@ def parts_of(order):
         part.tax = part.tax or 0
     for part, share in zip(takers or parts, spread(unclaimed, weights), strict=True):
         part.tax += share
+
+    shipping.discount += take_coupon(coupon, {line: line.amount for line in lines})
     for part in parts:
         part.ordered = part.quantity, part.discount, part.tax
     return parts

@@ -66,8 +66,8 @@ def returns_deposit(order, model):
     return order.status in OPEN and model.due > 0
 
 
-def unconfirmed(order):
-    return sum(refund.amount for refund in order.refunds if refund.awaits_staff)
+def unconfirmed(order, payment=None):
+    return sum(one.amount for one in order.refunds if one.awaits_staff and (not payment or one.payment == payment.id))
 
 
 # Money comes
@@ -113,10 +113,9 @@ def write_off(life, dice, order, model):
 def void(life, dice, order, model):
     payment = dice.choice(order.payments)
     if life.send(m.VoidPayment(payment.id, "Void"), "void"):
-        model.held -= payment.amount
+        model.held += unconfirmed(order, payment) - payment.amount
         for at, refund in enumerate(order.refunds):
             if refund.payment == payment.id:
-                model.held += refund.amount * refund.awaits_staff
                 model.goodwill -= life.gifts.pop(at, 0)
                 model.cheaper(life.advances.pop(at, 0))
         others = [refund for refund in order.refunds if refund.awaits_staff and refund.payment != payment.id]
@@ -129,15 +128,17 @@ def void(life, dice, order, model):
 
 @step(4, "edit_lines")
 def edit(life, dice, order, model):
-    at = dice.randrange(len(order.lines))
-    part, quantity, discount, tax = model.parts[at], dice.choice([0, 1, 2, 3, 5, 50]), None, None
-    if dice.random() < 0.2:
-        discount = quantity * part.price // dice.choice([2, 10])
-        tax = tax_on(quantity * part.price - discount, part.rate or 0, part.included)
-    change = m.NewQuantity(order.lines[at].id, quantity, discount, tax)
-    kind = "edit up" if quantity > part.quantity else "edit down"
-    if life.send(m.EditLines([change], payment=some_payment(dice, order)), kind, discount and "edit with a discount"):
-        model.edit(part, quantity, discount, tax)
+    changes, kinds = {}, []
+    for at in dice.sample(range(len(order.lines)), dice.choice([1, 1, len(order.lines)])):
+        part, quantity, discount, tax = model.parts[at], dice.choice([0, 1, 2, 3, 5, 50]), None, None
+        if dice.random() < 0.2:
+            discount = quantity * part.price // dice.choice([2, 10])
+            tax = tax_on(quantity * part.price - discount, part.rate or 0, part.included)
+        changes[part] = m.NewQuantity(order.lines[at].id, quantity, discount, tax)
+        kinds += ["edit up" if quantity > part.quantity else "edit down", discount and "edit with a discount"]
+    if life.send(m.EditLines(list(changes.values()), payment=some_payment(dice, order)), *kinds):
+        for part, change in changes.items():
+            model.edit(part, change.quantity, change.discount, change.tax)
 
 
 @step(1, "edit_address")
@@ -268,7 +269,9 @@ def report(order, refund, state):
 
 @step(2)
 def end_refund(life, dice, order, model):
-    under_way = [one for one in order.refunds if one.status == "requested"]
+    # At a provider, a refund can fail weeks after it succeeded.
+    late = [one for one in order.refunds if one.status == "succeeded" and one.provider and not one.chargeback]
+    under_way = [one for one in order.refunds if one.status == "requested"] or late
     if not under_way:
         return
     refund = dice.choice(under_way)
@@ -340,9 +343,20 @@ def dispute(life, dice, order, model):
     fact = facts.DisputeReported("stripe", [payment.reference], case.amount, case.state, f"dp_{payment.reference}")
     life.send(fact, "appeal won" if appeal else f"dispute {case.state}")
     if case.state == "lost":
-        case.taken, deposit = min(case.amount, left_of(order, payment)), returns_deposit(order, model)
-        case.written_off = model.pay_out(case.taken) * (not deposit)
+        withdrawn = unconfirmed(order, payment)
+        model.held += withdrawn
+        case.taken = min(case.amount, left_of(order, payment) + withdrawn)
+        surplus = max(model.held - model.price, 0)
+        case.written_off = max(case.taken - surplus, 0) * (not returns_deposit(order, model))
+        model.pay_out(case.taken)
         model.written_off += case.written_off
     elif appeal:
         model.written_off -= min(model.written_off, case.written_off)
         model.bounce(case.taken)
+
+
+@step(1)
+def export_and_import(life, dice, order, model):
+    if life.desk.move_to_another_shop():
+        life.story.append("Exported and imported")
+        life.happened["export and import"] += 1

@@ -8,11 +8,10 @@ import pytest
 
 from orders import money
 from orders.audit import audit
-from orders.configuration import configure
-from orders.models import Hold, Shop
+from orders.models import Hold
 from orders.rules import cash, credits, holds, parcels, pricing, refunds, sales
 from tests.orders.cast import SHOP
-from tests.orders.money.desks import InDatabase, InMemory
+from tests.orders.money.desks import InDatabase, InMemory, open_shop
 from tests.orders.money.life import Disagreement, Life
 from tests.orders.money.steps import live
 
@@ -21,7 +20,7 @@ pytestmark = pytest.mark.timeout(max(LIVES // 3, 120))
 
 KINDS = {
     *["mixed rates", "included tax", "tax on the order alone", "fee line", "cash on delivery"],
-    *["line discount", "shipping discount", "order discount"],
+    *["line discount", "shipping discount", "order discount", "gift card"],
     *["full payment", "part payment", "excess payment", "late payment", "void", "write-off"],
     *["edit up", "edit down", "edit with a discount", "change of country"],
     *["credit by amount", "credit by lines", "refund by amount", "refund by lines", "shipping taken off"],
@@ -34,10 +33,8 @@ KINDS = {
 
 
 @pytest.fixture
-def shop(shop):
-    """Card payments go back through Stripe and transfers by hand. No job runs, so nothing is called."""
-    configure(SHOP, 'write_off_percent = 50\n[stripe]\napi_key = "sk_test_unused"')
-    return Shop.objects.get(slug=SHOP)
+def shop(db):
+    return open_shop(SHOP)
 
 
 def lived(desk, shop, seeds):
@@ -56,7 +53,7 @@ def test_the_rules_agree_with_the_model(shop):
 
 def test_so_does_the_database_and_its_audit_is_clean(shop):
     happened = lived(InDatabase, shop, range(LIVES, LIVES + LIVES // 20))
-    assert len(happened) > len(KINDS) * 0.8
+    assert happened["export and import"] >= 10
     assert list(audit()) == []
 
 

@@ -235,6 +235,13 @@ class TestChargebacks:
         sale = sell(BOOK).pay_at_stripe().do("refund", reason="Late", amount=700).dispute("lost")
         assert (sale.holds, sale.dispute("won").holds) == (["dispute", "refunded"], [])
 
+    @pytest.mark.parametrize(("disputed", "to_pay_out", "written_off"), [(10700, [], 7700), (1000, [2000], 0)])
+    def test_staff_do_not_pay_out_what_the_bank_has_taken(self, sell, disputed, to_pay_out, written_off):
+        sale = sell(BOOK).pay_at_stripe().do("ship").do("refund", reason="Late", amount=3000, by_hand=True)
+        sale.hear(facts.DisputeReported, disputed, "lost", "dp_1")
+        assert [one["amount"] for one in sale["refunds"] if one["status"] == "requested"] == to_pay_out
+        assert sale.figures("written_off", "due", "owed") == (written_off, 0, 0)
+
     def test_money_won_back_for_a_cancelled_order_waits_for_staff(self, sell):
         sale = sell(BOOK).pay_at_stripe().dispute("lost").do("cancel", reason="Fraud").dispute("won")
         assert sale.figures("refunded", "owed") == (0, 10700)
