@@ -22,9 +22,24 @@ _TYPES: dict[str, Any] = {
     "holds": PastHold,
     "journal": PastEntry,
 }
-_object = msgspec.json.Decoder(dict[str, Any]).decode
-_objects = msgspec.json.Decoder(list[dict[str, Any]]).decode
-_units = msgspec.json.Decoder(dict[int, int]).decode
+
+
+def _decoder(hint: Any) -> Callable[[str], Any]:
+    decode = msgspec.json.Decoder(hint).decode
+
+    def read(text: str) -> Any:
+        value = decode(text)
+        try:
+            validation.refuse_repeated_keys(text.encode())
+        except Invalid as error:
+            raise ValueError(str(error)) from None
+        return value
+
+    return read
+
+
+_object, _objects = _decoder(dict[str, Any]), _decoder(list[dict[str, Any]])
+_units: Callable[[str], dict[int, int]] = _decoder(dict[int, int])
 
 
 @cache
@@ -116,4 +131,4 @@ def read_units(text: str) -> dict[int, int]:
 
 def field_reader(cls: type, name: str) -> Callable[[str], Any]:
     """Reads a cell's JSON as that field of a message, within its limits."""
-    return msgspec.json.Decoder(validation.reader(cls).declared[name][0]).decode
+    return _decoder(validation.reader(cls).declared[name][0])

@@ -8,7 +8,7 @@ from orders.models import Order, Stock
 from orders.text import tidy
 from tests.orders.admin.staff import ORDERS, Staff, text, values
 from tests.orders.cast import ORDER_BODY, line, paid, place, send, set_stock, stock
-from tests.orders.files.desk import HEADER, lines, load, verdicts
+from tests.orders.files.desk import HEADER, lines, load, table, verdicts
 
 PLAIN = "CAFÉ 12-1"
 ALIKE = [
@@ -39,6 +39,14 @@ def test_a_key_that_comes_twice_is_named_and_nothing_happens(api, path, body, ke
     response = api.post(f"orders/{path.format(id=order.id)}", body)
     assert (response.status_code, list(response.json()["errors"])) == (400, [key])
     assert (send(order).version, Order.objects.count()) == (1, 1)
+
+
+@pytest.mark.parametrize("column", ["payments", "metadata", "line_metadata"])
+def test_a_key_that_comes_twice_in_a_cell_refuses_the_order(shop, column):
+    twice = '{"amount": "1", "amount": "9"}'
+    row = {"reference": "1", "currency": "EUR", "quantity": 1, "unit_price": "9.00"}
+    (result,) = load("orders", table([row | {column: f"[{twice}]" if column == "payments" else twice}]))
+    assert (result.verdict, "amount: It is given more than once" in result.message) == ("refused", True)
 
 
 def test_a_key_may_come_again_in_another_object_or_as_text(api):

@@ -14,6 +14,7 @@ from actors import testing
 from actors.models import DeadLetter, OutboxJob
 from orders.configuration import configure
 from orders.models import ApiKey, Order, OrdersPlaced, PaymentAttempt
+from orders.text import tidy
 from tests.upgrade.trade import Trader, differences
 
 
@@ -124,7 +125,7 @@ def test_a_kept_message_is_applied_when_its_payment_is_booked(acme, stripe):
 def test_an_old_export_imports_with_the_same_figures(release, shops):
     def figures(order):
         money = {name: order[name] for name in ("status", "currency", "total", "paid", "refunded", "due", "owed")}
-        return money, [(line["sku"], line["amount"], line["refunded"]) for line in order["lines"]]
+        return money, [(tidy(line["sku"]), line["amount"], line["refunded"]) for line in order["lines"]]
 
     for slug, export in release["exports"].items():
         shop, _ = configure(f"{slug}-again", "")
