@@ -7,6 +7,7 @@ import pytest
 from django.core import mail
 from playwright.sync_api import expect, sync_playwright
 
+from actors.models import OutboxJob
 from actors.testing import drain
 from actors.worker import Worker
 from orders import messages
@@ -188,7 +189,8 @@ def test_a_race_is_lost_to_another_tab(page):
 
 
 def test_a_dead_letter_is_replayed(page):
-    order = place()
+    order = paid()
+    OutboxJob.objects.all().delete()
     dead_mail(order, "ConnectionRefusedError: the mail server is down")
     page.reload()
     page.get_by_role("link", name="Failed deliveries").click()
