@@ -77,11 +77,12 @@ CHECKS = [
     _with_any(
         "a line's credit is not the value of its refunded units",
         # Each unit may be off by one through rounding. Units of an edited line may have had another value.
+        # A line is below 0 if an import by release 0.1.0 gave it a discount beyond its price.
         """select l.order_id from orders_line l join orders_order o on o.id = l.order_id,
              lateral (select quantity * unit_price - l.discount + l.tax * (not tax_included)::int as amount) line
-           where credited not between 0 and amount
+           where credited not between least(amount, 0) and amount
              or l.refunded = quantity and amount not in (credited, credited - waived)
-             or ordered is null and status <> 'CANCELLED' and quantity > 0
+             or ordered is null and status <> 'CANCELLED' and quantity > 0 and amount >= 0
                and abs(credited - waived - amount::numeric * l.refunded / quantity) > l.refunded""",
     ),
     _orders(

@@ -10,6 +10,7 @@ from actors import Command, execute
 from orders import messages
 from orders.audit import audit
 from orders.models import Order
+from tests.orders.cast import send
 from tests.upgrade.conftest import connected_to, new_database
 
 pytestmark = pytest.mark.parametrize("release", ["0.1.0"], indirect=True)
@@ -64,3 +65,22 @@ def test_a_batch_is_bounded_however_large_its_orders_are(stopped_halfway, monkey
         batches = list(filling.batches(cursor))
     assert [id for ids in batches for id in ids] == sorted(sizes)
     assert max(sum(sizes[id] for id in ids[:-1]) for ids in batches) < 30
+
+
+def test_a_discount_that_an_import_left_beyond_the_shipping_or_a_line_keeps_the_price(old_database):
+    with new_database(old_database) as name, connected_to(name), connection.cursor() as cursor:
+        for table in "orders_order", "orders_historicalorder":
+            cursor.execute(f"update {table} set discount = 600, total = 1900 where key = 'imported-waiting'")
+            cursor.execute(
+                f"update {table} set shipping = 2000, discount = 11000, total = 1000 where key = 'letter-dead'"
+            )
+        cursor.execute(
+            "update orders_line set discount = 11000 from orders_order o where o.id = order_id and key = 'letter-dead'"
+        )
+        call_command("migrate", run_syncdb=True, verbosity=0)
+        for key, price in ("imported-waiting", 1900), ("letter-dead", 1000):
+            order = Order.objects.get(key=key)
+            assert (order.due, list(audit())) == (price, [])
+            send(order, messages.Pay(price), messages.Ship(), messages.ReceiveReturn(refund=True))
+            assert (order.due, order.owed, list(audit())) == (0, 0, [])
+            assert order.kept == {"imported-waiting": 0, "letter-dead": 1000}[key]
