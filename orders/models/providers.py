@@ -30,6 +30,8 @@ class ProviderAccount(models.Model):
         "API base", max_length=500, blank=True, validators=[_URL], help_text="Leave empty for the provider's own."
     )
     reconciled_at = models.DateTimeField(default=timezone.now, editable=False)
+    #: The same moment by the database's clock, which fires deadlines and may differ from a host's.
+    caught_up_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["shop", "provider"], name="orders_provider_once")]

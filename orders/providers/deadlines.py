@@ -56,7 +56,7 @@ def _ask(order: Order, job: CheckAtDeadline | CheckBeforeReminder) -> None:
         (checkouts.check if live.kind == checkouts.CHECKOUT else charges.repair)(live)
     for account in order.shop.provider_accounts.filter(provider__in=PAYMENT_PROVIDERS).exclude(api_key=""):
         # The shop's own checkout shows only in the events. One reading serves every order that was due before it.
-        if account.reconciled_at < job.asked_at:
+        if account.caught_up_at is None or account.caught_up_at < job.asked_at:
             with suppress(ProviderRefused):
                 events.catch_up(account)
         debits.check(order, account)

@@ -7,7 +7,7 @@ from django.utils import timezone
 from orders.models import IncomingMessage, Order, ProviderAccount
 from orders.providers import inbox
 from orders.providers.base import payments_at
-from orders.providers.watching import logger
+from orders.providers.watching import engine_now, logger
 from orders.status import AWAITING_PAYMENT, NEW
 
 #: A provider may list an event a little after the time that it gives it, by a clock that is not ours.
@@ -20,7 +20,7 @@ _BEAT = timedelta(minutes=1)
 
 
 def catch_up(account: ProviderAccount, since: timedelta | None = None) -> None:
-    now = timezone.now()
+    now, caught_up_at = timezone.now(), engine_now()
     start = min(account.reconciled_at - _OVERLAP, now - (since or timedelta()))
     for notice in payments_at(account).notices_since(start):
         try:
@@ -28,7 +28,7 @@ def catch_up(account: ProviderAccount, since: timedelta | None = None) -> None:
         except Exception:
             logger.exception("%s: event %s cannot be applied", account, notice.id)
             inbox.set_aside(account, notice, inbox.Source.RECONCILIATION)
-    ProviderAccount.objects.filter(id=account.id).update(reconciled_at=now)
+    ProviderAccount.objects.filter(id=account.id).update(reconciled_at=now, caught_up_at=caught_up_at)
 
 
 def is_due(account: ProviderAccount) -> bool:

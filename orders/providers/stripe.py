@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import stripe
@@ -32,6 +32,8 @@ stripe.enable_telemetry = False
 _CLOCK_SKEW = timedelta(hours=1)
 #: Seconds to pause each time that Stripe is still working on another request with the same idempotency key.
 _KEY_IN_USE_PAUSES = 0.1, 0.2, 0.4, 0.8, 1.5, 2, 2, 3
+#: Likewise when a list fails halfway. If it began again each time, a long one might never get to its end.
+_NEXT_PAGE_PAUSES = 0.1, 0.2, 0.4, 0.8, 1.5
 
 
 @lru_cache(maxsize=256)
@@ -119,11 +121,19 @@ class Stripe(PaymentProvider):
         wanted: dict[str, Any] = {"created": {"gte": int(start.timestamp())}, "types": stripe_events.LISTED}
         while True:
             with self._api():
-                page: Any = self._client.raw_request("get", "/v1/events", limit=100, **wanted).data
+                page = self._page_of_events(wanted)
             yield from page["data"]
             if not (page.get("has_more") and page["data"]):
                 return
             wanted["starting_after"] = page["data"][-1]["id"]
+
+    def _page_of_events(self, wanted: dict[str, Any]) -> Any:
+        request = partial(self._client.raw_request, "get", "/v1/events", limit=100, **wanted)
+        for pause in _NEXT_PAGE_PAUSES if "starting_after" in wanted else ():
+            with suppress(stripe.RateLimitError, stripe.APIError):
+                return request().data
+            time.sleep(pause)
+        return request().data
 
     def open_checkout(self, request: PaymentRequest, expires_at: datetime, return_url: str) -> Checkout:
         price = {

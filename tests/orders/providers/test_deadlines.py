@@ -1,16 +1,18 @@
 """An order is cancelled at its deadline only once the provider has said that it is not paid."""
 
+from datetime import timedelta
 from itertools import permutations
 
 import pytest
 from django.test import Client
+from django.utils import timezone
 
 from actors.testing import drain
 from orders import messages as m
 from orders.admin.timeline import entries
 from orders.audit import audit
 from orders.configuration import configure
-from orders.models import Order
+from orders.models import Order, ProviderAccount
 from orders.providers.standins.stripe import DELAYED
 from tests.orders.cast import SHOP, events_of, place, send
 from tests.orders.providers.world import refunds
@@ -156,3 +158,13 @@ def test_orders_that_are_due_together_share_one_reading_of_the_events(world):
     world.later(days=8)
     assert {send(order).status for order in orders} == {"CANCELLED"}
     assert sum("/v1/events" in call.url for call in world.calls) == 1
+
+
+def test_a_host_whose_clock_is_ahead_does_not_take_an_earlier_reading_for_a_later_one(world, stripe):
+    order = world.waiting(deadline=timezone.now() + timedelta(seconds=30))
+    world.reconcile()
+    ProviderAccount.objects.update(reconciled_at=timezone.now() + timedelta(minutes=2))
+    stripe.faults.drop = 1
+    world.own_checkout(**order.payment_metadata)
+    world.later(seconds=40)
+    assert send(order).status == "PAID"

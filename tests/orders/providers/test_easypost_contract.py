@@ -3,43 +3,30 @@
 Test mode knows only its seven test codes, and cannot reach this machine with a webhook. So these go by calls and polls.
 """
 
-import os
-from contextlib import ExitStack
-
 import pytest
 from easypost.easypost_client import EasyPostClient
 
 from actors.testing import drain
 from orders import messages as m
-from orders.configuration import configure
-from orders.models import IncomingMessage, ProviderAccount, Tracker
+from orders.models import IncomingMessage, Tracker
 from orders.providers import upkeep
 from orders.providers.base import ProviderRefused, ProviderUnavailable, tracking_at
 from orders.providers.standins import EasyPostStandIn
 from orders.providers.watching import Round
-from tests.orders.cast import SHOP, paid, send
+from tests.orders.cast import paid, send
+from tests.orders.providers.contracts import account_in_test_mode
 
 IN_TRANSIT, RETURNED = "EZ2000000002", "EZ5000000005"
 
 
-def key_for_test_mode(environment):
-    key = environment.get("EASYPOST_TEST_KEY", "")
-    if key and not key.startswith("EZTK"):
-        raise ValueError(
-            "EASYPOST_TEST_KEY must be a test key, which starts with EZTK. Production trackers cost money."
-        )
-    return key
+def connected():
+    return account_in_test_mode("easypost", EasyPostStandIn, "EZTK")
 
 
 @pytest.fixture
 def account(shop):
-    with ExitStack() as running:
-        key, base = key_for_test_mode(os.environ), ""
-        if not key:
-            key = "EZTK_stand_in"
-            base = running.enter_context(EasyPostStandIn(key, "", "")).url
-        configure(SHOP, f'[easypost]\napi_key = "{key}"\napi_base = "{base}"')
-        yield ProviderAccount.objects.get()
+    with connected() as account:
+        yield account
 
 
 def shipped(number, carrier="USPS"):
@@ -97,6 +84,7 @@ def test_an_unknown_tracker_is_refused_and_a_wrong_key_is_worth_another_try(acco
         tracking_at(account).track(IN_TRANSIT, "USPS")
 
 
-def test_a_production_key_is_refused():
-    with pytest.raises(ValueError, match="must be a test key"):
-        key_for_test_mode({"EASYPOST_TEST_KEY": "EZAK1"})
+def test_a_production_key_is_refused(monkeypatch):
+    monkeypatch.setenv("EASYPOST_TEST_KEY", "EZAK1")
+    with pytest.raises(ValueError, match="must start with EZTK"):
+        connected().__enter__()

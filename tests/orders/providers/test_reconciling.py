@@ -81,3 +81,13 @@ class TestAllowance:
         world.paid()
         world.reconcile()
         assert events.is_due(ProviderAccount.objects.get(provider="stripe"))
+
+
+def test_a_long_list_of_events_gets_to_its_end_though_pages_fail(world, stripe, monkeypatch):
+    order = paid_unheard(world)
+    for _ in range(200):
+        world.own_checkout()
+    faults = iter([None, "throttle", None, "fail"])
+    monkeypatch.setattr(stripe, "_fault", lambda method: next(faults, None))
+    world.reconcile()
+    assert send(order).status == "PAID"

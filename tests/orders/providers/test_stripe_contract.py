@@ -4,8 +4,6 @@ Test mode cannot reach this machine with a webhook, and only a browser can pay o
 by the list of events, and pay with Stripe's test payment methods.
 """
 
-import os
-from contextlib import ExitStack
 from datetime import timedelta
 from uuid import uuid4
 
@@ -16,34 +14,26 @@ from django.utils import timezone
 
 from actors.testing import drain, race
 from orders import messages as m
-from orders.configuration import configure
-from orders.models import PaymentAttempt, ProviderAccount
+from orders.models import PaymentAttempt
 from orders.providers import charges, upkeep
 from orders.providers.base import PaymentRequest, ProviderRefused, ProviderUnavailable, payments_at
 from orders.providers.standins import StripeStandIn
 from orders.providers.standins.stripe import DECLINED, DISPUTED
 from orders.providers.watching import Round
 from tests.config.installation import wait_for
-from tests.orders.cast import SHOP, place, send
+from tests.orders.cast import place, send
+from tests.orders.providers.contracts import account_in_test_mode
 from tests.orders.providers.world import refunds
 
 
-def key_for_test_mode(environment):
-    key = environment.get("STRIPE_TEST_KEY", "")
-    if key and not key.startswith(("sk_test_", "rk_test_")):
-        raise ValueError("STRIPE_TEST_KEY must start with sk_test_ or rk_test_. These tests move money.")
-    return key
+def connected():
+    return account_in_test_mode("stripe", StripeStandIn, "sk_test_", "rk_test_")
 
 
 @pytest.fixture
 def account(shop):
-    with ExitStack() as running:
-        key, base = key_for_test_mode(os.environ), ""
-        if not key:
-            key = "sk_test_stand_in"
-            base = running.enter_context(StripeStandIn(key, "", "")).url
-        configure(SHOP, f'[stripe]\napi_key = "{key}"\napi_base = "{base}"')
-        yield ProviderAccount.objects.get()
+    with connected() as account:
+        yield account
 
 
 @pytest.fixture
@@ -78,9 +68,10 @@ def request_for(amount=1500, currency="EUR"):
     return PaymentRequest(str(uuid4()), 1, "Order 1", amount, currency, timezone.now(), "1-a")
 
 
-def test_a_live_key_is_refused():
+def test_a_live_key_is_refused(monkeypatch):
+    monkeypatch.setenv("STRIPE_TEST_KEY", "sk_live_1")
     with pytest.raises(ValueError, match="sk_test_"):
-        key_for_test_mode({"STRIPE_TEST_KEY": "sk_live_1"})
+        connected().__enter__()
 
 
 def test_a_wrong_key_is_worth_another_try(account):
