@@ -44,7 +44,10 @@ def settle(order: Order, before: Before, msg: object, effects: Effects, shelf: S
     # Money can also fall due later for goods that are back, as when their payment is voided.
     if came_back or order.due > max(before.balance, 0):
         effects += _waive_what_is_back(order)
-    effects += _credited(order) + _place_and_lift_holds(order, before, shelf) + _move_on(order)
+    # A credit is published ahead of the refunds that it causes.
+    at = next((at for at, effect in enumerate(effects) if isinstance(effect, events.RefundRequested)), len(effects))
+    effects[at:at] = _credited(order)
+    effects += _place_and_lift_holds(order, before, shelf) + _move_on(order)
     if isinstance(msg, Move):
         # Nothing has happened that the customer asked for.
         effects = [effect for effect in effects if not isinstance(effect, SendMail)]

@@ -242,9 +242,9 @@ class TestHandlersWithoutADatabase:
             events.Cancelled("Unwanted"),
             SendMail("cancelled"),
             AllocateStock(["MUG"]),
+            events.Credited(1500, 0, 0),
             events.RefundRequested(7_000_001, 1500),
             SendMail("refund", amount=1500),
-            events.Credited(1500, 0, 0),
         ]
         assert shelf["MUG"].reserved == 0
 
