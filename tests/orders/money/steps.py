@@ -1,7 +1,7 @@
 """What can happen in a life. Each step sends one message, and tells the model what that means if it was taken.
 
 The order is read to choose sensible commands, and for what they refer to: its state, a parcel's units, or a refund's
-amount. None of its prices or sums reaches the model.
+amount. None of its prices reaches the model.
 """
 
 from dataclasses import dataclass, replace
@@ -11,6 +11,16 @@ from orders import facts
 from orders import messages as m
 from tests.orders.cast import ADDRESS
 from tests.orders.money.baskets import tax_on
+from tests.orders.money.choices import (
+    left_of,
+    parts,
+    returns_deposit,
+    some_amount,
+    some_goods,
+    some_payment,
+    some_units,
+    unconfirmed,
+)
 from tests.orders.money.life import OPEN
 from tests.orders.money.prices import Part
 
@@ -30,44 +40,6 @@ def live(life, length=30):
         (chosen,) = life.dice.choices(list(possible), list(possible.values()))
         chosen(life, life.dice, life.order, life.model)
         life.compare()
-
-
-def some_amount(dice, most):
-    return max(dice.choice([1, 100, most // 10, most // 3, most // 2, most]), 1)
-
-
-def some_units(dice, order, most):
-    lines = [line for line in order.lines if most(line) > 0] or order.lines
-    chosen = dice.sample(lines, dice.randint(1, len(lines)))
-    return [m.Units(line.id, dice.randint(1, max(most(line), 1))) for line in chosen]
-
-
-def some_goods(dice, order):
-    """Lines, shipping or both."""
-    lines = some_units(dice, order, lambda line: line.refundable)
-    return dice.choice([(lines, False), (lines, False), (lines, True), (None, True)])
-
-
-def some_payment(dice, order):
-    return dice.choice(order.payments).id if order.payments and dice.random() < 0.25 else None
-
-
-def parts(life, units, shipping=False):
-    ids = [line.id for line in life.order.lines]
-    chosen = {life.model.parts[ids.index(one.id)]: one.quantity for one in units or []}
-    return chosen | {life.model.parts[-1]: life.model.parts[-1].billed} if shipping else chosen
-
-
-def left_of(order, payment):
-    return payment.amount - sum(one.amount for one in order.refunds if one.payment == payment.id and one.counts)
-
-
-def returns_deposit(order, model):
-    return order.status in OPEN and model.due > 0
-
-
-def unconfirmed(order, payment=None):
-    return sum(one.amount for one in order.refunds if one.awaits_staff and (not payment or one.payment == payment.id))
 
 
 # Money comes
