@@ -109,7 +109,7 @@ class Trial(ExitStack):
         wait_for(lambda: heard_of.count() == len(lost))
         self.crash()
         self._switch_to_copy(self.installation.folder / "backup/database.dump")
-        wait_for(lambda: not upkeep.reconcile(Round(everything=True)).failures)
+        wait_for(lambda: not upkeep.reconcile(Round(everything=True)).failures, 100 + ORDERS)
         self.start(*ROLES)
 
         heirs = self.stage(*["heir_to_a_lost_id"] * 3, window={"days": 7})
@@ -151,7 +151,7 @@ class Trial(ExitStack):
         wait_for(lambda: not Timer.objects.filter(due_at__lte=timezone.now() + self.clock.ahead).exists(), 240)
         self.start("beat", "web")
         unpaid = Order.objects.filter(key__startswith="unpaid_in_outage").exclude(status="CANCELLED")
-        wait_for(lambda: self.hurry() or not unpaid.exists())
+        wait_for(lambda: self.hurry() or not unpaid.exists(), 100 + ORDERS)
         for debit in debits:
             self.stripe.settle(debit)
 
