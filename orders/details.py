@@ -93,4 +93,8 @@ def _codes_by_name(language: str) -> dict[str, str]:
     names = {fold(name): code for code, name in Language(language).territories.items() if code.isalpha()}
     # These are the three-letter codes, such as USA.
     aliases = get_global("territory_aliases").items()
-    return names | {alias.lower(): codes[0] for alias, codes in aliases if alias.isalpha() and len(codes) == 1}
+    return (
+        names
+        | {"eire": "IE"}
+        | {alias.lower(): codes[0] for alias, codes in aliases if alias.isalpha() and len(codes) == 1}
+    )

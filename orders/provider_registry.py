@@ -8,6 +8,17 @@ PAYMENT_PROVIDERS = {"stripe": "orders.providers.stripe.Stripe"}
 TRACKING_PROVIDERS = {"easypost": "orders.providers.easypost.EasyPost"}
 #: For a payment provider, what raises ValueError for an amount and a currency that it cannot charge. It calls nobody.
 AMOUNT_CHECKS: dict[str, Callable[[int, str], None]] = {"stripe": stripe_amounts.check_charge}
+#: The same for a refund, which is then left to staff.
+REFUND_CHECKS: dict[str, Callable[[int, str], object]] = {"stripe": stripe_amounts.to_stripe}
+
+
+def can_refund(provider: str, amount: int, currency: str) -> bool:
+    try:
+        if provider in REFUND_CHECKS:
+            REFUND_CHECKS[provider](amount, currency)
+    except ValueError:
+        return False
+    return True
 
 
 def why_not_payable(provider: str, amount: int, currency: str) -> str:

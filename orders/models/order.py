@@ -152,7 +152,7 @@ class Order(ReportedOrder):
     @transition(status, UNPAID, When(guards.covered, PAID))
     @transition(status, all_but(*UNPAID))
     def record_payment(self, msg: messages.RecordPayment, shelf: Shelf) -> Effects:
-        return payments.take(self, msg.amount, msg.method, msg.reference, at=msg.received_at)
+        return payments.record(self, msg)
 
     @with_stock
     @transition(status, UNPAID, When(guards.covered, PAID))

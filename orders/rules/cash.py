@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from actors import Effects, now
-from orders import events, money
+from orders import events, money, provider_registry
 from orders.jobs import SendRefund
 from orders.models.parts import Payment, Refund
 from orders.models.record import OrderRecord as Order
@@ -42,12 +42,13 @@ def check_refundable(order: Order, amount: int, payment: int | None = None) -> N
 
 
 def pay_back(order: Order, refunds: list[Refund], *, by_hand: bool = False) -> Effects:
-    """Each goes through its payment's provider if the shop can call that, and is otherwise a task for staff."""
+    """Each goes through its payment's provider if that can be asked for it, and is otherwise a task for staff."""
     effects: Effects = []
     for refund in refunds:
         effects.append(events.RefundRequested(refund.id, refund.amount))
         provider = find(order.payments, refund.payment, "payment").provider
-        if provider and not by_hand and provider in order.shop.payment_providers:
+        can_call = provider and not by_hand and provider in order.shop.payment_providers
+        if can_call and provider_registry.can_refund(provider, refund.amount, order.currency):
             refund.provider = provider
             effects.append(SendRefund(refund.id))
     return effects + mails.send(order, "refund", amount=sum(refund.amount for refund in refunds))

@@ -54,14 +54,18 @@ def credit_everything(order: Order) -> None:
     credit_shipping(order)
 
 
-def waive(order: Order, lines: list[Line], *, shipping: bool = False) -> None:
-    """As `waive_units`, for all that has come back of these lines, and for the whole of those that do not ship."""
-    units = [(line, max(line.back_unrefunded, 0) if line.requires_shipping else line.refundable) for line in lines]
-    waive_units(order, units, shipping=shipping)
+def waive_the_rest(order: Order, lines: list[Line]) -> None:
+    """Stop asking for what is unpaid of these lines and the shipping, once all goods are back.
+
+    The customer may have paid already, to a courier or by a transfer that is not booked yet. So this is an advance,
+    which such money undoes. The order then ends as if that had come before the return.
+    """
+    value = sum(line.amount - line.credited for line in lines) + value_of(order, [], True)
+    order.advanced += min(order.due + order.written_off, max(value - order.advanced, 0))
 
 
-def waive_units(order: Order, picked: Picked, *, shipping: bool = False) -> None:
-    """Stop asking for money for what the customer does not have. It lowers only what is unpaid, so refunds nothing."""
+def waive_units(order: Order, picked: Picked) -> None:
+    """Stop asking for money for what the customer refused. It lowers only what is unpaid, so refunds nothing."""
     if not (unpaid := order.due + order.written_off):
         return
     # A refund made elsewhere is counted first, as by any return, and so does not lower what is unpaid a second time.
@@ -74,13 +78,6 @@ def waive_units(order: Order, picked: Picked, *, shipping: bool = False) -> None
             credit_line(order, line, value)
         room -= value
     order.advanced = min(order.advanced, max(room - unpaid, 0))
-    if shipping and (value := value_of(order, [], True)):
-        if value <= room:
-            credit_shipping(order)
-            order.advanced = max(order.advanced - value, 0)
-        else:
-            # The shipping is credited whole or not at all. As an advance, this part is counted if that happens.
-            order.advanced = room
 
 
 def fit_to_line(order: Order, line: Line) -> None:

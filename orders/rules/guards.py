@@ -124,3 +124,8 @@ def all_arrived(order: Order) -> bool:
 def all_back(order: Order) -> bool:
     """Units were sent, and none is with the customer or on its way."""
     return bool(order.shipments) and not something_out(order)
+
+
+def all_lost(order: Order) -> bool:
+    """Nothing that was sent has reached the customer, or will."""
+    return all_back(order) and not any(line.returned for line in order.lines)

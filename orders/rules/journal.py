@@ -1,6 +1,6 @@
 """Adds entries to an order's journal, and keeps their sums on the order. Nothing else changes those sums."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -8,8 +8,11 @@ from typing import Any
 from actors import now
 from orders.models.entry import Entry
 from orders.models.record import OrderRecord as Order
+from orders.refusals import invalid
 
 SALE, CREDIT, WRITE_OFF, PAYMENT, REFUND, CHARGEBACK = Entry.Kind.values
+#: A sender's clock may be ahead of ours, or give its local time as UTC.
+_CLOCK_ERROR = timedelta(days=1)
 
 
 def post(order: Order, kind: str, amount: int, tax: int = 0, *, at: datetime | None = None, **about: Any) -> int | None:
@@ -40,6 +43,12 @@ def post(order: Order, kind: str, amount: int, tax: int = 0, *, at: datetime | N
     )
     order.new_entries.append(entry)
     return entry.number
+
+
+def check_date(field: str, at: datetime | None) -> None:
+    """An entry in the future would be missing from month end until then."""
+    if at and at > now() + _CLOCK_ERROR:
+        raise invalid(field, "It must not be in the future.")
 
 
 def first_entry(order: Order) -> int | None:

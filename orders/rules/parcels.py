@@ -60,8 +60,6 @@ def refund_lost(order: Order, id: int) -> Effects:
     credits.credit_units(order, uncredited(picked))
     for line, units in picked:
         line.lost += units
-    if guards.all_back(order) and not order.units_to_ship and not any(line.returned for line in order.lines):
-        credits.credit_shipping(order)
     return [events.ParcelLost(id)]
 
 

@@ -131,7 +131,7 @@ def _credit_the_rest(order: Order, msg: Import) -> None:
     if msg.goodwill is not None:
         _check_sum(order, "credited", msg.credited, order.credited)
     elif order.status == RETURNED and msg.credited is None and not written_off:
-        credits.waive(order, order.lines, shipping=True)
+        credits.waive_the_rest(order, order.lines)
         credits.apportion(order)
     if written_off > order.price:
         raise Invalid(f"written_off is more than the {money.show(order.price, order.currency)} that was to be paid.")

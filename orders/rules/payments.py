@@ -86,6 +86,15 @@ def _reports_with_alias(order_id: int, alias: str) -> QuerySet[IncomingMessage]:
     return IncomingMessage.objects.filter(order=order_id, alias=alias)
 
 
+def record(order: Order, msg: messages.RecordPayment) -> Effects:
+    journal.check_date("received_at", msg.received_at)
+    # Any name is taken, but one spelling of it, so that month end has one row for PayPal and paypal.
+    method = "_".join(tidy(msg.method).lower().split())
+    if method in ("", "carried"):
+        raise invalid("method", "It must say how the money came. Only a reorder gets money as `carried`.")
+    return take(order, msg.amount, method, msg.reference, at=msg.received_at)
+
+
 def take(
     order: Order, amount: int, method: str, reference: str, provider: str = "", at: datetime | None = None
 ) -> Effects:

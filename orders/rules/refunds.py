@@ -109,6 +109,9 @@ def strike_out(order: Order, refund: Refund) -> Effects:
     return effects if guards.refund_unexplained(order) else effects + holds.release_all(order, Hold.Kind.REFUNDED)
 
 
+_PURPOSES = {"goods": "It was for goods.", "goodwill": "It was goodwill.", "mistake": "It was a mistake."}
+
+
 def explain(order: Order, msg: messages.ExplainRefund, shelf: Shelf) -> Effects:
     refund = find(order.refunds, msg.refund, "refund")
     if not refund.unexplained:
@@ -117,6 +120,10 @@ def explain(order: Order, msg: messages.ExplainRefund, shelf: Shelf) -> Effects:
     names_goods = bool(msg.lines or msg.shipping)
     if names_goods and msg.purpose != "goods":
         raise invalid("purpose", "Lines and shipping go only with `goods`.")
+    if msg.purpose == "goods" and not names_goods and order.advanced and order.units_to_ship and not order.shipments:
+        raise invalid("lines", "Name the goods that it was for, or they would still ship.")
+    if counted := [line for line in order.lines if not line.refundable and line.id in {u.id for u in msg.lines or ()}]:
+        raise invalid("lines", f"{counted[0]} is off the order already, which counted this refund. Name no lines.")
     # Goods that it does not name have come back or will, and their return counts it.
     if names_goods or msg.purpose != "goods":
         order.advanced = max(order.advanced - refund.credit, 0)
@@ -135,8 +142,8 @@ def explain(order: Order, msg: messages.ExplainRefund, shelf: Shelf) -> Effects:
         order.advanced += value
         effects += _credit_goods(order, picked, msg.shipping, shelf)
     order.goodwill += refund.credit
-    refund.unexplained = 0
-    if not guards.refund_unexplained(order) and (order.kept or msg.purpose == "mistake"):
+    refund.unexplained, refund.reason = 0, f"{refund.reason} {_PURPOSES[msg.purpose]}".strip()
+    if not guards.refund_unexplained(order):
         effects += holds.release_all(order, Hold.Kind.REFUNDED)
     return effects
 

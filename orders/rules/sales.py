@@ -2,10 +2,9 @@
 
 import secrets
 from dataclasses import fields
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from actors import now
 from orders import details, events, money
 from orders.messages import Create, NewLine, NewQuantity
 from orders.models.parts import Customer, Line
@@ -18,16 +17,13 @@ from orders.rules.lookup import find
 from orders.text import fold
 from orders.values import BUILT_IN_METHODS
 
-#: A storefront's clock may be ahead of ours, or give its local time as UTC.
-_CLOCK_ERROR = timedelta(days=1)
 _LINE_FIELDS = [field.name for field in fields(NewLine)]
 
 
 def take_in(order: Order, msg: Create) -> events.Created:
     if msg.payment_method not in BUILT_IN_METHODS and msg.payment_method not in order.shop.methods:
         raise invalid("payment_method", f"It must be one that the shop has set up: {', '.join(order.shop.methods)}.")
-    if msg.created_at and msg.created_at > now() + _CLOCK_ERROR:
-        raise invalid("created_at", "It must not be in the future.")
+    journal.check_date("created_at", msg.created_at)
     if not msg.lines or min(line.quantity for line in msg.lines) < 1:
         raise invalid("lines", "An order needs a line, and each line a quantity of at least 1.")
     fill(order, msg)
@@ -92,13 +88,13 @@ def follow_country(order: Order) -> None:
 
 
 def repeat(order: Order) -> Create:
-    """The message that places the same order again."""
+    """The message that places the order again, without the units that had been taken off it, if any are left."""
+    some_left = any(line.refundable for line in order.lines)
+    wanted = [(line, line.refundable if some_left else line.quantity) for line in order.lines]
     return Create(
         **details.values_of(order.customer),
         currency=order.currency,
-        lines=[
-            NewLine(**{name: getattr(line, name) for name in _LINE_FIELDS}) for line in order.lines if line.quantity
-        ],
+        lines=[_part_of(line, units) for line, units in wanted if units],
         prices_include_tax=order.prices_include_tax,
         shipping=order.shipping,
         shipping_discount=order.shipping_discount,
@@ -106,6 +102,15 @@ def repeat(order: Order) -> Create:
         shipping_tax_rate=order.shipping_tax_rate,
         payment_method=order.payment_method,
     )
+
+
+def _part_of(line: Line, units: int) -> NewLine:
+    """It comes to what crediting the other units leaves, to the cent, so that the money carried over pays for it."""
+    taken_off = line.amount * (line.quantity - units) // line.quantity
+    tax = line.tax - money.share(line.tax, line.quantity - units, line.quantity)
+    discount = units * line.unit_price + (0 if line.tax_included else tax) - (line.amount - taken_off)
+    figures = {"quantity": units, "tax": tax - min(discount, 0), "discount": max(discount, 0)}
+    return NewLine(**{name: getattr(line, name) for name in _LINE_FIELDS} | figures)
 
 
 def requantify(order: Order, changes: list[NewQuantity]) -> None:

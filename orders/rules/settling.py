@@ -38,9 +38,11 @@ def settle(order: Order, before: Before, msg: object, effects: Effects, shelf: S
     if not (happened or order.new_entries or isinstance(msg, messages.Repaying)):
         return effects
     left_owed = _left_owed(before, effects)
+    if order.status == SHIPPED and guards.all_lost(order):
+        credits.credit_shipping(order)
     _count_advance(order)
     effects = effects + _pay_surplus(order, msg, left_owed)
-    came_back = isinstance(msg, messages.ReceiveReturn) or order.status == RETURNED != before.status
+    came_back = isinstance(msg, messages.ReceiveReturn) or order.status == RETURNED
     # Money can also fall due later for goods that are back, as when their payment is voided.
     if came_back or order.due > max(before.balance, 0):
         effects += _waive_what_is_back(order)
@@ -85,13 +87,18 @@ def _count_advance(order: Order) -> None:
 def _waive_what_is_back(order: Order) -> Effects:
     """Nobody is chased for a refused parcel. With all goods back, nor for the shipping or cash on delivery's fee."""
     owed = order.owed
+
+    def enter() -> Effects:
+        credits.apportion(order, journal.first_entry(order))
+        return refunds.reverse_write_off(order, order.owed - owed)
+
+    credits.waive_units(order, parcels.refused(order))
+    effects = enter()
     if order.status == RETURNED:
         fees_too = order.payment_method == "cash_on_delivery"
-        credits.waive(order, [line for line in order.lines if line.requires_shipping or fees_too], shipping=True)
-    else:
-        credits.waive_units(order, parcels.refused(order))
-    credits.apportion(order, journal.first_entry(order))
-    return refunds.reverse_write_off(order, order.owed - owed)
+        credits.waive_the_rest(order, [line for line in order.lines if line.requires_shipping or fees_too])
+        effects += enter()
+    return effects
 
 
 def _pay_surplus(order: Order, msg: object, left_owed: int) -> Effects:

@@ -34,7 +34,7 @@ class Life:
         self.gifts, self.unexplained, self.advances = Counter(), Counter(), Counter()
         #: By a payment's place in the order.
         self.disputes = {}
-        self.status_before, self.due_before = "NEW", 0
+        self.due_before = 0
         #: The last step was a return.
         self.came_back = False
         #: Staff have released the hold for what is due.
@@ -67,18 +67,24 @@ class Life:
 
     def settle(self):
         model, status = self.model, self.order.status
+        *lines, shipping = model.parts
+        if status in ("SHIPPED", "RETURNED") and self.nothing_arrives():
+            model.take_off({shipping: shipping.billed})
         model.settle()
-        if self.came_back or model.due > self.due_before or status == "RETURNED" != self.status_before:
-            model.let_off(self.not_chased())
+        if self.came_back or model.due > self.due_before or status == "RETURNED":
+            model.let_off(self.refused())
+            if status == "RETURNED":
+                model.stop_asking([shipping, *(line for line in lines if line.ships or self.cash_on_delivery)])
             model.settle()
         self.may_ship_unpaid &= model.due <= self.due_before
-        self.status_before, self.due_before, self.came_back = status, model.due, False
+        self.due_before, self.came_back = model.due, False
 
-    def not_chased(self):
-        """The units for which nothing stays due."""
-        *lines, shipping = parts = self.model.parts
-        if self.order.status == "RETURNED":
-            return {part: part.back for part in parts if part.ships or part is shipping or self.cash_on_delivery}
+    def nothing_arrives(self):
+        gone = not any(part.out or part.waiting for part in self.model.parts)
+        return gone and self.order.shipments and not any(line.returned for line in self.order.lines)
+
+    def refused(self):
+        lines = self.model.parts[:-1]
         unaccepted = ["returned", "shipped"] if self.cash_on_delivery else ["returned"]
         refused = sum((Counter(one.units) for one in self.order.shipments if one.status in unaccepted), Counter())
         return {part: min(refused[line.id], part.back) for line, part in zip(self.order.lines, lines, strict=True)}

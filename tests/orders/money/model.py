@@ -54,11 +54,14 @@ class Model:
             room = unpaid + self.elsewhere
             if 0 < part.value(count) <= room:
                 self.take_off({part: count})
-            elif part.value(count) and part is self.parts[-1]:
-                self.elsewhere = room
             elif part.value(count):
                 part.let_off += part.lower(room)
                 self.elsewhere = 0
+
+    def stop_asking(self, parts):
+        """Their money may be on its way, and would then be kept. So for now it counts as one refunded elsewhere."""
+        unpaid = max(self.worth - self.held + self.owed, 0)
+        self.elsewhere += min(unpaid, max(sum(part.left for part in parts) - self.elsewhere, 0))
 
     def settle(self):
         """A surplus undoes write-offs, then counts what was refunded elsewhere, and only then goes back."""

@@ -46,6 +46,14 @@ class Part:
         self.billed -= units
         return self.lower(value)
 
+    def again(self, units):
+        """For a reorder of so many: they cost what is left without the others, and a discount gives the odd cent."""
+        amount = -(-self.amount * units // self.quantity)
+        tax = self.tax - int(Fraction(self.tax * (self.quantity - units), self.quantity) + Fraction(1, 2))
+        tax = tax if self.included else max(tax, amount - units * self.price)
+        discount = units * self.price + tax * (not self.included) - amount
+        return Part(units, self.price, discount, tax, self.rate, self.ships, self.included)
+
     def edit(self, quantity, discount, tax):
         first, first_discount, first_tax = self.ordered
         self.billed += quantity - self.quantity

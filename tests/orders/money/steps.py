@@ -22,7 +22,6 @@ from tests.orders.money.choices import (
     unconfirmed,
 )
 from tests.orders.money.life import OPEN
-from tests.orders.money.prices import Part
 
 #: Each step with its weight, and the command that the order must be offering for it.
 STEPS = {}
@@ -153,6 +152,7 @@ def refund_amount(life, dice, order, model):
 @step(0.7, "cancel")
 def cancel(life, dice, order, model):
     if life.send(m.Cancel("Why"), "cancel"):
+        life.billed_when_cancelled = [part.billed for part in model.parts[:-1]]
         model.take_off({part: part.billed for part in model.parts})
 
 
@@ -164,8 +164,8 @@ def reorder(life, dice, order, model):
         life.compare()
         life.desk.turn_to(reference)
         *lines, shipping = model.parts
-        again = [line for line in lines if line.quantity] + [shipping]
-        life.begin([Part(p.quantity, p.price, p.discount, p.tax, p.rate, p.ships, p.included) for p in again])
+        wanted = life.billed_when_cancelled if any(life.billed_when_cancelled) else [line.quantity for line in lines]
+        life.begin([part.again(units) for part, units in zip([*lines, shipping], [*wanted, 1], strict=True) if units])
         life.model.held = carried
 
 
@@ -212,8 +212,6 @@ def lose_parcel(life, dice, order, model):
     if life.send(m.RefundParcel(parcel.id, payment=some_payment(dice, order)), "lost parcel"):
         units = {part: min(count, part.out) for part, count in parts(life, parcel.lines).items()}
         model.come_back(units, refund=True)
-        nothing_arrived = not any(part.out or part.waiting for part in model.parts) and not life.happened["goods back"]
-        model.take_off(parts(life, None, shipping=nothing_arrived))
 
 
 @step(4, "receive_return")

@@ -160,6 +160,45 @@ class TestRefusedParcels:
         assert sale.do("receive_return", shipment=sale["shipments"][0]["id"]).figures("due", "refunded") == (0, 3000)
 
 
+class TestOrderOfArrival:
+    @pytest.mark.parametrize("method", ["cash_on_delivery", "invoice"])
+    @pytest.mark.parametrize(("refund", "refunded"), [(True, 2000), (False, 0)])
+    def test_money_that_is_booked_after_a_return_ends_as_if_it_had_come_first(self, sell, method, refund, refunded):
+        sale = invoiced(sell, item(2000), method=method, shipping=500).do("deliver").do("receive_return", refund=refund)
+        assert sale["due"] == 0
+        assert sale.transfer(2500).figures("refunded", "due", "owed") == (refunded, 0, 0)
+
+    @pytest.mark.parametrize("lost_first", [True, False])
+    def test_nobody_pays_for_shipping_that_brought_them_nothing(self, sell, lost_first):
+        sale = sell(item(5000, 2), shipping=500).pay()
+        sale.do("ship", lines=sale.units())
+        steps = [("refund_parcel", {"shipment": sale["shipments"][0]["id"]}), ("cancel_remainder", {"reason": "Gone"})]
+        for command, body in steps if lost_first else reversed(steps):
+            sale.do(command, **body)
+        assert sale.figures("status", "refunded") == ("RETURNED", 10500)
+
+
+def test_a_reorder_leaves_out_a_unit_that_was_taken_off_and_its_money_still_goes_back(sell, api):
+    sale = sell(item(333, 3, tax=190, tax_rate="19")).pay()
+    sale.do("credit", reason="Unwanted", lines=sale.units()).do("cancel", reason="Late").do(
+        "reorder", reference="again"
+    )
+    (new,) = api.get("orders/?reference=again").json()["results"]
+    assert (new["status"], new["lines"][0]["quantity"], new["total"], new["refunded"]) == ("PAID", 2, 793, 396)
+
+
+class TestRecordedPayments:
+    def test_a_method_has_one_spelling(self, sell):
+        assert (
+            sell(BOOK).transfer(1, "Gift Card").transfer(1, "gift_card").entries("method")[1:] == [("gift_card",)] * 2
+        )
+
+    @pytest.mark.parametrize("wrong", [{"method": "Carried"}, {"received_at": "2199-01-01T00:00:00Z"}])
+    def test_what_would_spoil_month_end_is_refused(self, sell, wrong):
+        body = {"amount": 1, "method": "transfer", "reference": "1"} | wrong
+        assert sell(BOOK).refusal("record_payment", **body)[1].startswith(*wrong)
+
+
 class TestRefundsMadeElsewhere:
     @pytest.fixture
     def sale(self, sell):
@@ -205,6 +244,14 @@ class TestRefundsMadeElsewhere:
 
     def test_goodwill_that_an_edit_has_counted_is_paid_after_all(self, sale):
         assert self.explain(sale.edit(0), purpose="goodwill")["refunded"] == 6000
+
+    def test_goods_that_would_still_ship_must_be_named(self, sale):
+        assert "would still ship" in sale.refusal("explain_refund", refund=sale["refunds"][0]["id"])[1]
+        assert self.explain(sale.edit(0))["refunds"][0]["reason"] == "Refunded at stripe. It was for goods."
+
+    def test_explaining_all_of_the_money_lifts_the_hold(self, sell):
+        sale = sell(item(3000)).pay_at_stripe().refund_at_stripe(3000)
+        assert self.explain(sale, lines=sale.units()).holds == []
 
     def test_a_mistake_is_due_again(self, sale):
         assert (self.explain(sale, purpose="mistake")["due"], sale.holds) == (3000, ["balance"])

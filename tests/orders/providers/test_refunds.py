@@ -194,3 +194,10 @@ def test_a_dispute_ends_the_same_in_either_order(world, stripe, step, status, ho
     for body in world.intercept()[::step]:
         world.post(stripe, body)
     assert ({hold.kind for hold in send(order).open_holds}, order.kept, order.owed) == (holds, kept, 0)
+
+
+def test_an_amount_that_stripe_cannot_move_is_left_to_staff(world):
+    order, _ = world.paid(line(quantity=4, unit_price=1255), currency="KWD")
+    send(order, m.Refund("Broken", 1255))
+    world.settle()
+    assert [(refund.amount, refund.awaits_staff) for refund in send(order).refunds] == [(1255, True)]
