@@ -42,6 +42,7 @@ from actors.machine import Group, When, guard, on_enter, on_exit
 from actors.merging import amerge, checkpoint, merge
 from actors.messages import Answer, Askable, Effect, Effects, Event, Message, ReplyTo, added
 from actors.moves import Move
+from actors.outbox import release_connection
 from actors.projections import Projection, folds
 from actors.refs import Ref
 from actors.storage.feed_sql import Published
@@ -109,6 +110,7 @@ __all__ = [
     "once",
     "once_per_batch",
     "receives",
+    "release_connection",
     "sender",
     "submit",
     "transition",

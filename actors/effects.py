@@ -141,7 +141,7 @@ class Job(Named, Effect):
 
     @property
     def destination(self) -> str:
-        """Jobs for one destination share a lane, and a slow lane delays no other."""
+        """A tenant's jobs for one destination share a lane, and a slow lane delays no other."""
         return self.stored_name
 
     def run(self, attempt: Attempt) -> Any:

@@ -14,6 +14,10 @@ RESTORED = "feed.restored"
 _MOST = 5000
 
 
+def is_behind() -> bool:
+    return bool(sql.query(feed_sql.ANY_PENDING()))
+
+
 def sequence() -> int:
     """Place all events that are committed. Returns how many."""
     total = 0

@@ -76,6 +76,14 @@ def ready_mailboxes() -> Iterator[list[Address]]:
         after = addresses[-1]
 
 
+def has_letters() -> bool:
+    return bool(sql.query(sql.NEXT_MAILBOXES("", "", "", list(hosted), 1)))
+
+
+def has_timers_due() -> bool:
+    return bool(sql.query(sql.DUE_TIMERS(list(hosted), 0, 1)))
+
+
 def drain_mailboxes() -> int:
     """Give every mailbox that is ready one turn. Returns how many were served."""
     return sum(map(serve, ready_mailboxes()))

@@ -2,10 +2,11 @@
 
 import asyncio
 import inspect
+import math
 import random
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -40,45 +41,52 @@ def enqueue(jobs: Iterable[tuple[Address, int, Job]]) -> None:
         wake.after_commit(connection, calls)
 
 
-def due_destinations() -> list[str]:
-    return sql.query(outbox_sql.DUE_DESTINATIONS()) or []
+def due_lanes() -> list[tuple[str, str, str]]:
+    """Each tenant and destination that has a job to run now, with that job's name."""
+    return sql.query(outbox_sql.DUE_LANES(list(Job.registry))) or []
 
 
 def drain_outbox() -> int:
     """Run every job that is due, on this thread. Returns how many ran."""
-    return sum(drain_lane(destination) for destination in due_destinations())
+    return sum(drain_lane(tenant, destination) for tenant, destination, _ in due_lanes())
 
 
-def drain_lane(destination: str, go_on: Callable[[bool], bool] = lambda slow: True) -> int:
-    """Run one destination's due jobs. Before each further claim, `go_on` hears whether the jobs are slow."""
-    total, size = 0, 1
-    while True:
-        with _claim(destination, size) as jobs:
+def drain_lane(tenant: str, destination: str, seconds: float = math.inf) -> int:
+    """Run a lane's due jobs, and claim no more after so many seconds. Returns how many ran."""
+    total, size, until = 0, 1, time.monotonic() + seconds
+    while time.monotonic() < until:
+        with _claim(tenant, destination, size) as jobs:
             if not jobs:
-                return total
+                break
             started = time.monotonic()
             ran = _work_off(jobs, started + _SLICE)
         each = (time.monotonic() - started) / ran
         total += ran
         # Quick jobs are claimed by the hundred, and slow ones singly so that other threads get their share.
         size = max(1, min(ran * 10, MOST, int(_SLICE / 2 / each)))
-        if not go_on(each > 0.002):
-            return total
+    return total
+
+
+def release_connection() -> None:
+    """Call it before waiting for something outside. With Django's pool, a call that hangs then holds no connection."""
+    if getattr(connection, "pool", None) and not connection.in_atomic_block:
+        connection.close()
 
 
 @contextmanager
-def _claim(destination: str, size: int) -> Iterator[list[records.Job]]:
+def _claim(tenant: str, destination: str, size: int) -> Iterator[list[records.Job]]:
     most = {name: kind.max_attempts for name, kind in Job.registry.items()}
     with ExitStack() as holding:
         if first := _last_chance.acquire(blocking=False):
             holding.callback(_last_chance.release)
-        jobs = sql.query(outbox_sql.CLAIM_JOBS(destination, size, most, first)) or []
+        jobs = sql.query(outbox_sql.CLAIM_JOBS(tenant, destination, size, most, first)) or []
         if not (jobs and jobs[0].attempts == most[jobs[0].name]):
             holding.close()
         yield jobs
 
 
 def _work_off(jobs: list[records.Job], until: float) -> int:
+    release_connection()
     done: dict[int | None, int] = {}
     ran = 0
     for job in jobs:

@@ -21,8 +21,12 @@ def progress(*projections: type[Projection]) -> list[Progress]:
 
 def project() -> int:
     """Give each projection one batch of each tenant whose feed is ahead of it. Returns how many events passed."""
-    behind = _progress(list(Projection.registry), behind_only=True)
-    return sum(_take_turn(Projection.registry[at.projection], at) for at in behind if not at.resting)
+    return sum(_take_turn(Projection.registry[at.projection], at) for at in behind())
+
+
+def behind() -> list[Progress]:
+    """The cursors that have events ahead of them, and are not waiting to retry a failure."""
+    return [at for at in _progress(list(Projection.registry), behind_only=True) if not at.resting]
 
 
 def rebuild(

@@ -5,6 +5,11 @@ beforehand would cost every message a commit. But a worker that died is started 
 a starting worker counts, during the first turn that it gives each actor.
 """
 
+import os
+import threading
+import time
+from collections.abc import Callable
+
 from django.db import transaction
 
 from actors import mailbox
@@ -15,6 +20,27 @@ from actors.storage import recovery_sql, sql
 from actors.storage.records import Tried
 from actors.write.command import Command
 from actors.write.path import CHUNK, step
+
+#: Seconds that other threads wait for the first turns, should a handler hang in them.
+_PATIENCE = 5
+_started_at: dict[int, float] = {}
+_done = threading.Event()
+
+
+def afterwards(step: Callable[[], int]) -> Callable[[], int]:
+    """Makes a step that runs handlers wait until this process has taken its first turns."""
+
+    def guarded() -> int:
+        now = time.monotonic()
+        if (started_at := _started_at.setdefault(os.getpid(), now)) is now:
+            try:
+                take_first_turns()
+            finally:
+                _done.set()
+        _done.wait(max(started_at + _PATIENCE - time.monotonic(), 0))
+        return step()
+
+    return guarded
 
 
 def take_first_turns() -> None:

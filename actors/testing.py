@@ -9,20 +9,20 @@ from typing import Any, TypeVar
 
 from django.db import connection
 
-from actors import Command, execute, outbox
+from actors import Command, execute
 from actors.errors import IllegalTransition, Refused
 from actors.messages import Message
 from actors.models import Actor, Timer
 from actors.moves import Move
-from actors.worker import duties
+from actors.workers.lanes import OUTBOX, duties
 
 T = TypeVar("T")
 
 
 def drain(*, jobs: bool = True) -> None:
     """Do on this thread all that a worker would do now, until nothing is due."""
-    work = [*duties.values(), *([outbox.drain_outbox] if jobs else [])]
-    while sum([duty() for duty in work]):
+    wanted = [duty for duty in duties.values() if duty.task != OUTBOX] + ([duties[OUTBOX]] if jobs else [])
+    while sum([duty.step(lane) for duty in wanted for lane in duty.waiting()]):
         pass
 
 

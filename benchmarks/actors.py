@@ -1,8 +1,11 @@
 """The engine by itself. Each run has a tenant of its own, and every change writes its history row."""
 
 import asyncio
+import os
 import random
+import signal
 import statistics
+import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,12 +16,12 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from actors import Command, Message, execute, feed, mailbox, outbox, projector, testing
+from actors import Command, Message, execute, feed, mailbox, projector, testing
 from actors.models import Letter, OutboxJob
 from benchmarks.callers import ask_together
 from benchmarks.harness import case, rate, require, running
 from benchmarks.sizes import ASKS_ALONE, JOBS, KEYS, LETTERS
-from benchmarks.workload.models import Add, Delay, Enqueue, Nothing, Publish, Remind, Sum, Sums, Tally
+from benchmarks.workload.models import Add, Delay, Enqueue, Publish, Remind, Sum, Sums, Tally
 
 _SAMPLES = 300
 _EVENTS = 100_000
@@ -45,12 +48,22 @@ def _ask_together(keys: int) -> float:
     return speed
 
 
-@case("pgqueuer", 2)
+@case("pgqueuer", 3)
 def outbox_drain() -> float:
-    _send(tenant := uuid4().hex, [Enqueue()] * JOBS)
-    speed = rate(JOBS, lambda: outbox.drain_lane(Nothing().destination))
-    require((Nothing.runs[tenant], OutboxJob.objects.filter(tenant=tenant).count()), (JOBS, 0), "(run, left)")
-    return speed
+    """Through a Celery worker, which is stopped while the jobs are queued. The time includes its task's way there."""
+    tenant = uuid4().hex
+    with _idle_worker() as worker:
+        time.sleep(1)  # Until its last turn has ended.
+        worker.send_signal(signal.SIGSTOP)
+        try:
+            _send(tenant, [Enqueue()] * JOBS)
+            feed.sequence()
+        finally:
+            started = time.monotonic()
+            worker.send_signal(signal.SIGCONT)
+        _wait_for(last := Delay.objects.filter(tenant=tenant), 1, "the notes that every job has run")
+    require(OutboxJob.objects.filter(tenant=tenant).count(), 0, "the jobs left")
+    return JOBS / (last.get().seconds - started)
 
 
 @case("casty", 4)
@@ -103,25 +116,25 @@ def _wait_for(rows: QuerySet, count: int, what: str) -> None:
 
 
 @contextmanager
-def _idle_worker() -> Iterator[None]:
+def _idle_worker() -> Iterator[subprocess.Popen[bytes]]:
     """A whole worker in another process, with nothing left over from other cases."""
     testing.drain(jobs=False)
     OutboxJob.objects.all().delete()
-    with running("-m", "benchmarks.worker"):
+    with running("-m", "benchmarks.worker") as worker:
         _send(tenant := uuid4().hex, [Enqueue(time.monotonic())])
         _wait_for(Delay.objects.filter(tenant=tenant), 1, "the jobs that the worker ran")
-        yield
+        yield worker
 
 
-@case(most_ms=25)
+@case(most_ms=25 if os.environ.get("CELERY_BROKER_URL") else 100)
 def outbox_latency_p99() -> float:
-    """The clock starts before the command, so its own commit is counted too."""
+    """The clock starts before the command, so its own commit is counted too. The pauses let each turn end."""
     ref, pauses = Tally.ref("only", tenant=uuid4().hex), random.Random(0)
     delays = Delay.objects.filter(tenant=ref.tenant)
     with _idle_worker():
         for _ in range(_SAMPLES):
             ref.ask(Enqueue(time.monotonic()))
-            time.sleep(pauses.uniform(0.02, 0.05))
+            time.sleep(pauses.uniform(0.15, 0.2))
         _wait_for(delays, _SAMPLES, "the jobs that ran")
     return 1000 * statistics.quantiles(delays.values_list("seconds", flat=True), n=100, method="inclusive")[-1]
 

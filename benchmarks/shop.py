@@ -52,7 +52,7 @@ def stock_up(orders: int, progress: Callable[[str], None]) -> None:
 @contextmanager
 def sequencing() -> Iterator[None]:
     """The only duty that runs beside the order benchmarks, as the baseline has no worker at all."""
-    with running("-m", "benchmarks.worker", "feed"):
+    with running("-m", "benchmarks.worker", "actors.feed"):
         yield
 
 

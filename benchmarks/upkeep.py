@@ -40,7 +40,7 @@ def states_move() -> float:
 def mail_to_files() -> float:
     OutboxJob.objects.all().delete()
     shop.send(ids := shop.new_orders(_JOBS), Pay(shop.TOTAL))
-    speed = rate(_JOBS, lambda: outbox.drain_lane("mail"))
+    speed = rate(_JOBS, lambda: outbox.drain_lane(shop.SHOP, "mail"))
     require(SentMail.objects.filter(order__in=ids).count(), _JOBS, "the mails sent")
     return speed
 
@@ -62,7 +62,7 @@ def outgoing_webhooks() -> float:
         endpoint = WebhookEndpoint.objects.create(shop=owner, url=f"http://127.0.0.1:{receiver.server_port}/")
         shop.new_orders(_JOBS, tenant=owner.slug)
         testing.drain(jobs=False)
-        speed = rate(_JOBS, lambda: outbox.drain_lane(f"webhook {endpoint.id}"))
+        speed = rate(_JOBS, lambda: outbox.drain_lane(owner.slug, f"webhook {endpoint.id}"))
         receiver.shutdown()
     require(WebhookAttempt.objects.filter(endpoint=endpoint, status_code=204).count(), _JOBS, "the webhooks taken")
     return speed

@@ -1,13 +1,13 @@
-"""A worker without Celery, for the duties in its arguments or else for all."""
+"""A Celery worker as `up` runs it, on a queue of its own. With arguments, it has only the duties that they name."""
 
-import signal
 import sys
-
-import django
+from uuid import uuid4
 
 if __name__ == "__main__":
-    django.setup()
-    from actors.worker import Worker
+    from config import celery, roles  # isort: skip  It sets Django up.
+    from actors.workers.lanes import duties
 
-    Worker(only=sys.argv[1:] or None).start()
-    signal.pause()
+    for task in duties.keys() - (sys.argv[1:] or duties):
+        del duties[task]
+    celery.app.conf.task_default_queue = uuid4().hex
+    roles.run("worker", "")

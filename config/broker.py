@@ -31,6 +31,12 @@ class Channel(pgmq.Channel):
         super()._put(queue, message, **kwargs)  # type: ignore[no-untyped-call]
 
 
+class Client(PGMQueue):
+    def send_topic(self, *args: Any, **options: Any) -> int:
+        """pgmq has no SQL function for headers without a delay, so Celery's task events would be lost in silence."""
+        return super().send_topic(*args, **{"delay": 0, **options})
+
+
 class Transport(pgmq.Transport):
     """pgmq would take the URL apart and lose its options, among them a socket's folder and `sslmode`."""
 
@@ -41,7 +47,7 @@ class Transport(pgmq.Transport):
         connection.get_connection_params()  # Starts the embedded server, if that is the database.
         options = {"prepare_threshold": None}  # PgBouncer may not carry prepared statements.
         self._pool = ConnectionPool(settings.DATABASE_URL, kwargs=options, min_size=1, max_size=4, timeout=5, open=True)
-        return PGMQueue(pool=self._pool, init_extension=False)  # `migrate` installs pgmq as plain SQL.
+        return Client(pool=self._pool, init_extension=False)  # `migrate` installs pgmq as plain SQL.
 
     def close_connection(self, connection: Any) -> None:
         try:

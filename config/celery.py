@@ -2,13 +2,19 @@
 
 import os
 import sys
+from fnmatch import fnmatchcase
+from typing import Any
 
 import django
-from celery import Celery, Task, signals
+from celery import Celery, signals
 from django.apps import apps
-from django.db import close_old_connections
+from django.conf import settings
+from django.db import connection
 
 import actors.celery
+
+#: While the database is down, the pool gives up soon and is asked again, instead of waiting longer each time.
+_POOL = {"min_size": 1, "max_size": 32, "max_idle": 5, "timeout": 10, "reconnect_timeout": 2}
 
 if not apps.models_ready:  # Imported by the `celery` command, and not by Django.
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
@@ -28,8 +34,19 @@ def keep_django_logging(**_: object) -> None:
     """Celery leaves logging alone when this signal has a receiver."""
 
 
-@signals.task_postrun.connect
-def drop_broken_connection(task: "Task[..., object]", **_: object) -> None:
-    """Connections outlast tasks, so one that a restart of the database broke would fail every later task."""
-    if not task.request.is_eager:  # An eager task may be inside its caller's transaction.
-        close_old_connections()
+@signals.worker_init.connect
+def pool_connections(sender: Any, **_: object) -> None:
+    """A worker has many more threads than it should have connections, and Celery closes one after each task."""
+    if sender.app is app:
+        connection.close()
+        connection.settings_dict["CONN_MAX_AGE"] = 0
+        connection.settings_dict["OPTIONS"]["pool"] = _POOL
+
+
+def route(name: str, args: object, kwargs: dict[str, str] | None, options: object, **more: object) -> str | None:
+    """The queue of the first of ORDERKEEP_ROUTES whose pattern fits the lane's SHOP/JOB."""
+    if kwargs and "job" in kwargs:
+        for pattern, _, queue in (rule.rpartition("=") for rule in settings.WORKER_ROUTES):
+            if fnmatchcase(f"{kwargs['tenant']}/{kwargs['job']}", pattern):
+                return str(queue)
+    return None

@@ -32,6 +32,8 @@ def run(role: str, address: str) -> None:
         warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
         # Workers coordinate through rows, and have nothing to tell each other.
         options = ["--without-mingle", "--without-gossip", "--without-heartbeat"] if role == "worker" else []
+        if role == "worker" and settings.WORKER_QUEUES:
+            options.append(f"--queues={','.join(settings.WORKER_QUEUES)}")
         app.start(["--quiet", role, f"--loglevel={settings.LOG_LEVEL}", *options])
 
 

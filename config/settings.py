@@ -82,7 +82,7 @@ CELERY_BROKER_URL = env("CELERY_BROKER_URL") or "pgmq://database"
 if BROKER_IN_DATABASE:
     CELERY_BROKER_TRANSPORT = "config.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
-        "poll_interval_ms": 100,
+        "poll_interval_ms": 25,
         "wait_time_seconds": 1,  # A stopping worker waits for the poll under way.
         "polling_interval": 0.01,
     }
@@ -91,9 +91,11 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_POOL = "threads"
-CELERY_WORKER_CONCURRENCY = _number("ORDERKEEP_WORKER_THREADS", 8)
+CELERY_WORKER_CONCURRENCY = _number("ORDERKEEP_WORKER_THREADS", 128)  # Most only ever wait for a call.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0  # With a limit, the threads pool stalls between polls.
-CELERY_DB_REUSE_MAX = 1000  # Otherwise every task opens a connection.
+CELERY_TASK_ROUTES = ["config.celery.route"]
+WORKER_ROUTES = _list("ORDERKEEP_ROUTES")
+WORKER_QUEUES = _list("ORDERKEEP_WORKER_QUEUES")
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # In memory: the rows know what is due, so beat needs no file.
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds}}

@@ -15,7 +15,7 @@ from django.template import Context, Engine
 from django.template.loader import get_template
 from django.utils.dateformat import format as format_date
 
-from actors import Attempt, Refused, tracing
+from actors import Attempt, Refused, release_connection, tracing
 from actors.storage.prepared import Prepared
 from orders import breakdown, details, money, queries
 from orders.jobs import SendMail
@@ -41,6 +41,7 @@ def send(job: SendMail, attempt: Attempt) -> None:
     if _pointless(order, job) or not setting.enabled or not order.customer.email:
         return
     mail = _compose(order, job, setting, attempt.idempotency_key)
+    release_connection()
     try:
         mail.send()
     except smtplib.SMTPRecipientsRefused as refusal:

@@ -87,7 +87,7 @@ class OutboxJob(Traced):
 
     class Meta(Envelope.Meta):
         indexes = [
-            models.Index(fields=["destination", "run_at"], name="actors_job_due"),
+            models.Index(fields=["destination", "tenant", "run_at"], name="actors_job_lane"),
             models.Index(fields=["stream", "id"], name="actors_job_stream"),
         ]
 

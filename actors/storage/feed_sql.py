@@ -39,6 +39,7 @@ ADD_EVENTS = Statement(
         select actor, tenant, key, name, body, request_id, actor_id, version, $2, {RANDOM_UUID}
         from rows from (json_to_recordset($1) as ({TRACED}, actor_id bigint, version bigint)) with ordinality e""",
 )
+ANY_PENDING = Statement("any_pending", "select 1 from actors_pendingevent order by id limit 1", int)
 LOCK_FEED = Statement("lock_feed", "select pg_advisory_xact_lock(hashtextextended('actors.feed', 2))")
 # An actor's events take their ids under its lock, so among committed ones id order is version order.
 SEQUENCE_EVENTS = Statement(

@@ -16,30 +16,37 @@ ADD_JOBS = Statement(
           {TRACED}, version bigint, destination text, lease float8, reply_to jsonb, idempotency_key uuid)
         ) with ordinality j""",
 )
-DUE_DESTINATIONS = Statement(
-    "due_destinations",
-    """with recursive lanes as (
-         (select destination, run_at from actors_outboxjob order by destination, run_at limit 1)
-         union all
-         select next.* from lanes, lateral (
-           select destination, run_at from actors_outboxjob where destination > lanes.destination
-           order by destination, run_at limit 1) next)
-       select json_agg(destination) from lanes where run_at <= actors_now()""",
-    list[str],
+# Nobody is running the job `j`, and no older job of its stream is left.
+_CLAIMABLE = """run_at <= actors_now() and (leased_until is null or leased_until < actors_now())
+    and id = (select id from actors_outboxjob where stream between j.stream and j.stream order by stream, id limit 1)"""
+# Steps from lane to lane through the index, so that a long backlog in one costs nothing here.
+# $1 has the names of the jobs that this process knows.
+DUE_LANES = Statement(
+    "due_lanes",
+    f"""with recursive lanes as (
+          (select destination, tenant from actors_outboxjob order by destination, tenant limit 1)
+          union all
+          select next.* from lanes, lateral (
+            select destination, tenant from actors_outboxjob
+            where (destination, tenant) > (lanes.destination, lanes.tenant) order by destination, tenant limit 1) next)
+        select json_agg(json_build_array(tenant, destination, name)) from lanes, lateral (
+          select name from actors_outboxjob j
+          where destination = lanes.destination and tenant = lanes.tenant and $1::jsonb ? name and {_CLAIMABLE}
+          order by run_at limit 1) first""",
+    list[tuple[str, str, str]],
 )
-# A job whose lease ran out may be what killed its worker, so it is claimed alone. So is one with a
-# single attempt left, which must not lose it to another's crash. $3 has each known job's attempts.
-# A job that is both is claimed only if $4.
+# Leases up to $3 jobs of the tenant $1 for the destination $2. $4 has the most attempts of each known kind of job.
+# Two kinds of job are claimed alone. One whose lease ran out may be what killed its worker, and would take the
+# others down with it. One on its last attempt must not lose that to another's crash. A job that is both is claimed
+# only with $5, which says that this process is running no other such job.
 CLAIM_JOBS = Statement(
     "claim_jobs",
-    """with due as materialized (
-         select id, leased_until is not null or attempts + 1 >= ($3::jsonb ->> name)::int as alone
+    f"""with due as materialized (
+         select id, leased_until is not null or attempts + 1 >= ($4::jsonb ->> name)::int as alone
          from actors_outboxjob j
-         where destination = $1 and run_at <= actors_now() and (leased_until is null or leased_until < actors_now())
-           and $3::jsonb ? name and ($4::bool or leased_until is null or attempts + 1 <> ($3::jsonb ->> name)::int)
-           and id = (select id from actors_outboxjob
-                     where stream between j.stream and j.stream order by stream, id limit 1)
-         order by run_at limit $2::int for update skip locked),
+         where tenant = $1 and destination = $2 and $4::jsonb ? name and {_CLAIMABLE}
+           and ($5::bool or leased_until is null or attempts + 1 <> ($4::jsonb ->> name)::int)
+         order by run_at limit $3::int for update skip locked),
        claimed as (
          update actors_outboxjob set attempts = attempts + 1, leased_until = actors_now() + lease * interval '1s'
          where id = any(coalesce((select array[id] from due where alone limit 1), array(select id from due)))

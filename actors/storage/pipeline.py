@@ -108,6 +108,7 @@ def _talking(db: BaseDatabaseWrapper) -> Iterator[psycopg.Connection[Any]]:
         except BaseException:
             # An interrupted pipeline leaves answers on the wire, so the connection is of no more use.
             if connection.closed or connection.pgconn.pipeline_status:
+                connection.close()  # Or Django's pool would lend it out again.
                 db.close()
             raise
 

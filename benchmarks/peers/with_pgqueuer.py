@@ -21,7 +21,7 @@ async def _measure(url: str) -> float:
     async def nothing(job: Job) -> None:
         runs.append(job.id)
 
-    speed = await arate(JOBS, manager.run(batch_size=500, mode=QueueExecutionMode.drain))
+    speed = await arate(JOBS, manager.run(batch_size=1000, mode=QueueExecutionMode.drain))
     require((len(runs), await connection.fetchval("select count(*) from pgqueuer")), (JOBS, 0), "(run, left)")
     await queries.uninstall()
     await connection.close()

@@ -7,6 +7,7 @@ from django.db import models
 
 from actors import Askable, Attempt, Effects, Event, Job, Message, Projection, Published, SetTimer, folds, now, receives
 from actors.models import Actor
+from benchmarks.sizes import JOBS
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,14 @@ class Delay(models.Model):
 
 @dataclass(frozen=True)
 class Nothing(Job, name="bench.nothing"):
+    """The last of a tenant's notes the time, which the benchmark reads from another process."""
+
     runs = Counter[str]()
 
     def run(self, attempt: Attempt) -> None:
         self.runs[attempt.tenant] += 1
+        if self.runs[attempt.tenant] == JOBS:
+            Delay.objects.create(seconds=time.monotonic(), tenant=attempt.tenant)
 
 
 @dataclass(frozen=True)

@@ -33,9 +33,13 @@ def advance(upload: Upload, stage: str, **changes: Any) -> None:
     unchanged.update(stage=stage, attempts=0, rows_done=0, rows_total=0, summary="", **changes)
 
 
+def waiting_uploads() -> QuerySet[Upload]:
+    return Upload.objects.filter(_BUSY, Q(leased_until=None) | Q(leased_until__lt=Now()))
+
+
 def work(id: int | None = None) -> int:
     """Take one upload through the stage that it is queued for. Returns how many."""
-    due = Upload.objects.filter(_BUSY, Q(leased_until=None) | Q(leased_until__lt=Now()), Q(id=id) if id else Q())
+    due = waiting_uploads().filter(Q(id=id) if id else Q())
     with transaction.atomic():
         if (upload := due.select_for_update(skip_locked=True).order_by("id").first()) is None:
             return 0

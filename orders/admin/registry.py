@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.contrib.auth.models import User
 
 from actors.upkeep import pruners
-from actors.worker import duties
+from actors.workers import add_duty
 from orders import erasure, models
 from orders.admin import loading, providers, runs, shops, webhooks
 from orders.admin.orders import OrderAdmin
@@ -26,6 +26,7 @@ admin.site.register(models.WebhookAttempt, webhooks.WebhookAttemptAdmin)
 admin.site.register(models.ProviderAccount, providers.ProviderAccountAdmin)
 admin.site.register(models.IncomingMessage, providers.IncomingMessageAdmin)
 
-duties.update(bulk=runs.work, uploads=loading.work)
+add_duty("orders.bulk_runs", runs.work, lambda: runs.waiting_chunks().exists())
+add_duty("orders.uploads", loading.work, lambda: loading.waiting_uploads().exists(), most_turns=2)
 pruners.extend([runs.prune, loading.prune])
 erasure.erasing.connect(loading.forget)

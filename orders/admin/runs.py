@@ -69,10 +69,14 @@ def stop(run: BulkRun) -> None:
     _end_if_done(run)
 
 
+def waiting_chunks() -> QuerySet[BulkChunk]:
+    return BulkChunk.objects.filter(run__command__in=list(fitting()))
+
+
 @transaction.atomic
 def work(run: BulkRun | None = None) -> int:
     """Send one chunk, of the newest run first so that a long one holds up no other. Returns how many orders."""
-    waiting = (run.chunks if run else BulkChunk.objects).filter(run__command__in=list(fitting()))
+    waiting = waiting_chunks().filter(run=run) if run else waiting_chunks()
     chunk = waiting.select_for_update(skip_locked=True, of=["self"]).order_by("-run_id", "id").first()
     if chunk is None:
         return 0

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils.module_loading import import_string
 
-from actors import Refused
+from actors import Refused, release_connection
 from actors.storage.pipeline import in_transaction
 from orders import provider_registry
 from orders.models import ProviderAccount
@@ -124,6 +124,7 @@ def provider_for(account: ProviderAccount) -> Provider:
 def _to_call(account: ProviderAccount) -> Any:
     if in_transaction():
         raise RuntimeError("A provider must not be called in a transaction, which would hold its locks meanwhile.")
+    release_connection()
     return provider_for(account)
 
 

@@ -104,9 +104,11 @@ def _run(job: ApplyKept, attempt: Attempt) -> None:
         apply_kept(account, order.id)
 
 
-def give_up_on_kept() -> None:
+def give_up_on_kept(account: ProviderAccount) -> None:
     """Those about a known order stay, since they may be about money."""
-    old = IncomingMessage.objects.filter(status=Status.KEPT, order=None, received_at__lt=timezone.now() - KEEP_FOR)
+    old = IncomingMessage.objects.filter(shop=account.shop_id, provider=account.provider, status=Status.KEPT).filter(
+        order=None, received_at__lt=timezone.now() - KEEP_FOR
+    )
     old.update(status=Status.IGNORED, payload="", reason=f"No order had its payment or parcel in {KEEP_FOR.days} days.")
 
 

@@ -18,6 +18,11 @@ def poll(round: Round) -> Round:
     return round
 
 
+def shops_with_polls_due() -> set[str]:
+    due = (kind.objects.filter(poll_at__lte=timezone.now()) for kind in (PaymentAttempt, Tracker))
+    return {shop for rows in due for shop in rows.values_list("account__shop", flat=True).distinct()}
+
+
 def reconcile(round: Round, since: timedelta | None = None) -> Round:
     """Book what happened at a provider and is missing here."""
     round.poll(PaymentAttempt.objects.filter(kind=charges.CHARGE), charges.repair)
@@ -31,7 +36,7 @@ def reconcile(round: Round, since: timedelta | None = None) -> Round:
     for account in round.accounts:
         with round.asking(account):
             inbox.apply_kept(account)
-    inbox.give_up_on_kept()
+            inbox.give_up_on_kept(account)
     return round
 
 

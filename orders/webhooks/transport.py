@@ -12,7 +12,7 @@ from django.conf import settings
 from django.utils import timezone
 from requests_hardened.ip_filter import InvalidIPAddress, filter_host
 
-from actors import Refused
+from actors import Refused, release_connection
 
 #: Seconds for the whole exchange. A timeout on each read would let a trickling answer go on for ever.
 TIME_LIMIT = 15
@@ -25,6 +25,7 @@ class PrivateAddress(Refused):
 
 def post(url: str, headers: dict[str, str], body: bytes) -> httpx.Response:
     """Follows no redirect, and reads no answer beyond its headers."""
+    release_connection()
     target = httpx.URL(url)
     host = target.raw_host.decode()
     headers = {**headers, "Host": target.netloc.decode()}

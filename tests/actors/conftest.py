@@ -4,8 +4,8 @@ import pytest
 from django.db import connection
 
 from actors import signals
-from actors.worker import Worker
 from tests.actors.cast import sql
+from tests.actors.celery import running_worker
 from tests.actors.processes import Processes
 
 
@@ -28,10 +28,8 @@ def time(commits):
 
 @pytest.fixture
 def worker(commits):
-    running = Worker()
-    running.start()
-    yield running
-    running.stop()
+    with running_worker() as look:
+        yield look
 
 
 @pytest.fixture

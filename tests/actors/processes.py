@@ -6,13 +6,10 @@ import sys
 
 from tests.config.installation import CHECKOUT
 
-#: A worker without Celery, which starts quickly enough to be killed many times.
+#: A worker with its broker in memory, which starts quickly enough to be killed many times.
 WORKER = """
-import django, threading
-django.setup()
-from actors.worker import Worker
-Worker().start()
-threading.Event().wait()
+from tests.actors.celery import OPTIONS, new_app
+new_app().Worker(quiet=True, loglevel="ERROR", **OPTIONS).start()
 """
 #: A project with the engine and the zoo alone.
 SETTINGS = """
@@ -43,9 +40,9 @@ class Processes:
         """A process that hosts no actors."""
         return self.start("-c", f"import django; django.setup()\n{code}", APPS="")
 
-    def celery(self, role, **env):
+    def celery(self, role, *more, **env):
         options = ["--without-mingle", "--without-gossip", "--without-heartbeat"] if role == "worker" else []
-        arguments = "-m", "celery", "--quiet", "--app=config.celery", role, *options
+        arguments = "-m", "celery", "--quiet", "--app=config.celery", role, *options, *more
         return self.start(*arguments, DJANGO_SETTINGS_MODULE="tests.settings", **env)
 
     def close(self):

@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 
 from actors import Command, Pipe, SetTimer, Tell, execute
-from actors.models import DeadLetter, Letter, OutboxJob, Timer
+from actors.models import DeadLetter, Letter, OutboxJob, ProcessReport, Timer
 from tests.actors.cast import count, returning, sql, stored
 from tests.actors.zoo.jobs import Write
 from tests.actors.zoo.messages import Add, Die, Heard, Open, Stall
@@ -18,6 +18,13 @@ from tests.config.installation import wait_for
 
 pytestmark = pytest.mark.usefixtures("commits")
 a, b = Counter.ref("a"), Counter.ref("b")
+WATCH_TASKS = """
+from config.celery import app
+with app.connection() as broker:
+    receiver = app.events.Receiver(broker, {"task-received": lambda task: print(task["name"], task["kwargs"])})
+    receiver.on_consume_ready = lambda *args, **kwargs: print("watching")
+    receiver.capture(limit=None, wakeup=False)
+"""
 
 
 def restart_until(processes, done, after_death=lambda: None):
@@ -89,13 +96,30 @@ def dead_broker():
         yield f"amqp://127.0.0.1:{port.getsockname()[1]}"
 
 
-def test_commands_succeed_and_their_backlog_drains_while_the_broker_is_down(dead_broker, processes, tmp_path):
+def test_commands_succeed_while_the_broker_is_down_and_their_work_waits_for_it(dead_broker, processes, tmp_path):
     log = tmp_path / "log"
+    cut_off = processes.celery("worker", CELERY_BROKER_URL=dead_broker)
     a.ask(returning(Write(str(log), "backlog"), Tell(b, Add())))
-    processes.celery("worker", CELERY_BROKER_URL=dead_broker)
-    wait_for(lambda: count("b") == 1 and not OutboxJob.objects.exists())
+    wait_for(ProcessReport.objects.filter(name__contains=f"process {cut_off.pid} ").exists)
     a.ask(returning(Write(str(log), "fresh")))
-    wait_for(lambda: log.read_text() == "a backlog\na fresh\n")
+    assert (OutboxJob.objects.count(), Letter.objects.count()) == (2, 1)
+    processes.celery("worker")
+    wait_for(lambda: count("b") == 1 and not OutboxJob.objects.exists())
+    assert log.read_text() == "a backlog\na fresh\n"
+
+
+def test_a_lane_that_is_routed_waits_for_its_own_worker_and_shows_in_the_task_events(processes, tmp_path):
+    log, routes = tmp_path / "log", {"ORDERKEEP_ROUTES": "slow/write=aside"}
+    processes.celery("worker", **routes)
+    for tenant in "slow", "quick":
+        Counter.ref(tenant, tenant=tenant).ask(returning(Write(str(log), "")))
+    wait_for(lambda: list(OutboxJob.objects.values_list("tenant", flat=True)) == ["slow"])
+    assert log.read_text().split() == ["quick"]
+    watcher = processes.start("-uc", WATCH_TASKS, DJANGO_SETTINGS_MODULE="tests.settings")
+    assert watcher.stdout.readline() == "watching\n"
+    processes.celery("worker", "--queues=aside", "--task-events", **routes)
+    assert watcher.stdout.readline() == "actors.outbox {'tenant': 'slow', 'destination': 'write', 'job': 'write'}\n"
+    wait_for(lambda: not OutboxJob.objects.exists())
 
 
 def test_three_day_timers_fire_once_with_two_beats_a_killed_worker_and_a_flushed_broker(processes, time):

@@ -120,7 +120,7 @@ def test_slow_destinations_do_not_delay_another(worker):
     try:
         wait_for(lambda: len(stuck) >= 7)
         for _ in range(5):  # Each look offers the slow lanes another thread.
-            worker.look("outbox")
+            worker()
             threading.Event().wait(0.05)
         a.ask(returning(job(lambda _: delivered.set(), "quick")))
         assert delivered.wait(20)

@@ -14,7 +14,7 @@ from psycopg.conninfo import make_conninfo
 from actors.audit import Check, findings
 from actors.storage import sql
 from actors.storage.pipeline import Statement, run
-from actors.worker import Worker
+from actors.workers.listener import connect
 
 DOUBLE = Statement("double", "select $1::int * 2", int)
 PREPARED = Statement("prepared", "select count(*) from pg_prepared_statements", int)
@@ -67,7 +67,7 @@ def pooled(direct):
 
 
 def channels():
-    with Worker()._listening() as listener:
+    with connect() as listener:
         return listener.execute("select pg_listening_channels()").fetchall()
 
 

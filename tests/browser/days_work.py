@@ -9,10 +9,10 @@ from playwright.sync_api import expect, sync_playwright
 
 from actors.models import OutboxJob
 from actors.testing import drain
-from actors.worker import Worker
 from orders import messages
 from orders.admin import runs
 from orders.models import Order, Shop
+from tests.actors.celery import running_worker
 from tests.orders.admin.scene import dead_mail, furnish
 from tests.orders.admin.staff import ORDERS, hire
 from tests.orders.admin.test_every_page import addresses
@@ -168,10 +168,8 @@ def test_a_whole_queue_is_cancelled_by_a_worker_while_the_page_follows(page, mon
     expect(page.get_by_role("progressbar")).to_have_attribute("value", "0")
     runs.work()
     expect(page.get_by_role("progressbar")).to_have_attribute("value", "2")
-    worker = Worker(only=["bulk"])
-    worker.look()
-    expect(page.get_by_role("status")).to_have_text("5 done, 0 refused.")
-    worker.stop()
+    with running_worker():
+        expect(page.get_by_role("status")).to_have_text("5 done, 0 refused.")
 
 
 def test_a_race_is_lost_to_another_tab(page):

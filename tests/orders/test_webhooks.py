@@ -2,6 +2,7 @@ import json
 import re
 import threading
 import time
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -12,10 +13,10 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from actors.models import DeadLetter, OutboxJob, PendingEvent
 from actors.testing import drain
-from actors.worker import Worker
 from orders import messages as m
 from orders.models import WebhookAttempt, WebhookEndpoint
 from orders.webhooks import delivery, transport
+from tests.actors.celery import running_worker
 from tests.orders.cast import SHOP, paid, place, send
 
 
@@ -211,9 +212,9 @@ def test_endpoints_that_hang_delay_no_other(subscribe):
     hanging = [subscribe() for _ in range(8)]
     for receiver in hanging:
         receiver.trickles = True
-    worker = Worker()
-    worker.start()
-    try:
+    with running_worker(), ExitStack() as ending:
+        for receiver in hanging:
+            ending.callback(receiver.closing.set)
         for _ in range(8):
             place()
         time.sleep(2.5)  # Long enough for the hanging endpoints to take every thread that they can get.
@@ -222,10 +223,6 @@ def test_endpoints_that_hang_delay_no_other(subscribe):
         while len(healthy.requests) < 2 and time.monotonic() < patience:
             time.sleep(0.05)
         assert healthy.types == ["created", "paid"]
-    finally:
-        for receiver in hanging:
-            receiver.closing.set()
-        worker.stop()
 
 
 def test_the_command_adds_lists_and_removes_and_names_what_is_wrong(shop, capsys):

@@ -6,9 +6,8 @@ import tomllib
 from django.contrib.auth.models import Group, User
 from django.db import connection
 
-from actors import outbox, testing
+from actors import mailbox, outbox, testing
 from actors.models import DeadLetter
-from actors.worker import duties
 from benchmarks.harness import ROOT
 from orders import messages
 from orders.audit import audit
@@ -90,7 +89,7 @@ def _park_a_letter(shop):
         cursor.execute("alter table orders_payment add constraint outage check (reference <> 'parked')")
         Order.ref("letter-dead", tenant=shop.shop).tell(messages.RecordPayment(10_000, "transfer", "parked"))
         while not DeadLetter.objects.filter(key="letter-dead").exists():
-            duties["mailboxes"]()
+            mailbox.drain_mailboxes()
         cursor.execute("alter table orders_payment drop constraint outage")
 
 

@@ -3,6 +3,7 @@ import requests
 
 from actors import testing
 from actors.storage.pipeline import in_transaction
+from config.celery import app
 from orders.audit import audit
 from orders.models import Shop
 from tests.orders.cast import SHOP
@@ -15,6 +16,14 @@ def shop(django_db_setup, django_db_blocker):
     with django_db_blocker.unblock():
         yield Shop.objects.create(slug=SHOP, name="Acme", time_zone="Australia/Brisbane")
         empty_tables()
+
+
+@pytest.fixture(autouse=True)
+def tasks_run_at_once():
+    """Beat's tasks send one for each shop."""
+    app.conf.task_always_eager = app.conf.task_eager_propagates = True
+    yield
+    app.conf.task_always_eager = False
 
 
 @pytest.fixture
