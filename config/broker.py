@@ -31,7 +31,7 @@ class Channel(pgmq.Channel):
         super()._put(queue, message, **kwargs)  # type: ignore[no-untyped-call]
 
 
-class Client(PGMQueue):
+class Client(PGMQueue):  # type: ignore[no-untyped-call]
     def send_topic(self, *args: Any, **options: Any) -> int:
         """pgmq has no SQL function for headers without a delay, so Celery's task events would be lost in silence."""
         return super().send_topic(*args, **{"delay": 0, **options})
