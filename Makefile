@@ -1,6 +1,7 @@
 # Paths are relative, because make cannot name a target that has a space in it.
 PYTHON ?= python3
 REF ?= HEAD~1
+JOBS ?= 3
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --custom-compile-command "make pins"
 
@@ -9,8 +10,9 @@ PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-vers
 run: .venv/base.installed
 	exec $(BIN)/python manage.py up --demo $(ARGS)
 
+# Each process has a database of its own. Many tests wait for processes of their own, so three suit two cores.
 test: .venv/dev.installed
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest $(if $(ARGS),$(ARGS),--numprocesses=$(JOBS) --dist=worksteal)
 
 # 1,000 orders through the provider stand-ins, with every fault on, a restore, a killed worker and an outage.
 trial: .venv/dev.installed

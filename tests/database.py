@@ -17,7 +17,10 @@ from benchmarks.harness import database, database_url
 from config.embedded.lease import lease
 from config.embedded.server import Server
 
-GIVEN_URL = os.environ.get("DATABASE_URL")
+# A parallel run's workers inherit the DATABASE_URL that is set below, and each needs the one that the user gave.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    os.environ["ORDERKEEP_TEST_SERVER"] = os.environ.get("DATABASE_URL", "")
+GIVEN_URL = os.environ["ORDERKEEP_TEST_SERVER"]
 NAME = f"test_orderkeep_{secrets.token_hex(6)}"
 SERVER = pytest.StashKey[Server]()
 
