@@ -2,7 +2,7 @@
 
 import smtplib
 from email.utils import formataddr
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,25 +11,25 @@ from django.conf import settings
 from django.core.mail import EmailMessage
 from django.core.mail.backends.base import BaseEmailBackend
 from django.db.models import QuerySet
-from django.template import Context, Engine
 from django.template.loader import get_template
 from django.utils.dateformat import format as format_date
 
 from actors import Attempt, Refused, release_connection, tracing
 from actors.storage.prepared import Prepared
-from orders import breakdown, details, money, queries
+from orders import breakdown, details, mail_templates, money, queries
 from orders.jobs import SendMail
 from orders.models import Line, MailSetting, Order, Refund, SentMail, Status
 from orders.rules import journal
+from orders.text import ascii_mailbox
 
 _OFTEN_ZERO = "shipping", "discount", "tax", "credited", "refunded"
-
-# Shops write templates, so these get plain values and can load no files.
-_compile = lru_cache(500)(Engine(autoescape=False, loaders=[]).from_string)
+_LONGEST_SUBJECT = 500
+#: The server wants a login or TLS. That is the operator's to mend, and says nothing against this mail.
+_LOGIN_CODES = 530, 534, 535, 538
 
 
 class Undeliverable(Refused):
-    """The mail server refuses this recipient for good."""
+    """This mail cannot be sent, however often it is tried."""
 
 
 @SendMail.runner
@@ -45,12 +45,19 @@ def send(job: SendMail, attempt: Attempt) -> None:
     try:
         mail.send()
     except smtplib.SMTPRecipientsRefused as refusal:
-        # The server's words quote the address, which must not end up in the outbox.
-        code = min(code for code, _ in refusal.recipients.values())
-        error = Undeliverable if code >= 500 else ConnectionError
-        raise error(f"The mail server refused the recipient with code {code}.") from None
+        raise _refusal_of("the recipient", min(code for code, _ in refusal.recipients.values())) from None
+    except smtplib.SMTPSenderRefused as refusal:
+        raise _refusal_of("the sender or the size", refusal.smtp_code) from None
+    except smtplib.SMTPDataError as refusal:
+        raise _refusal_of("the message", refusal.smtp_code) from None
     sent = SentMail(id=attempt.idempotency_key, order=order, kind=job.kind, message_id=mail.extra_headers["Message-ID"])
     SentMail.objects.bulk_create([sent], ignore_conflicts=True)
+
+
+def _refusal_of(what: str, code: int) -> Exception:
+    """Without the server's words. They quote the address, which must not end up in the outbox."""
+    error = Undeliverable if code >= 500 and code not in _LOGIN_CODES else ConnectionError
+    return error(f"The mail server refused {what} with code {code}.")
 
 
 @Prepared
@@ -74,17 +81,32 @@ def _pointless(order: Order, job: SendMail) -> bool:
 
 def _compose(order: Order, job: SendMail, setting: MailSetting, key: str) -> EmailMessage:
     shop = order.shop
-    sender = shop.sender or f"orders@{urlsplit(settings.PUBLIC_URL).hostname}"
+    sender = _address("shop's sender", shop.sender or f"orders@{urlsplit(settings.PUBLIC_URL).hostname}")
     subject, _, body = _standard(job.kind).partition("\n\n")
-    context = Context(_values(order, job), autoescape=False)
-    context["summary"] = _compile(_standard("summary")).render(context).rstrip()
+    values = _values(order, job)
+    values["summary"] = _render("summary", _standard("summary"), values).rstrip()
+    subject = _render(f"{job.kind} mail's subject", setting.subject or subject, values)
     return EmailMessage(
-        subject=" ".join(_compile(setting.subject or subject).render(context).split()),
-        body=_compile(setting.body or body).render(context).strip() + "\n",
+        subject=" ".join(subject.split())[:_LONGEST_SUBJECT],
+        body=_render(f"{job.kind} mail's body", setting.body or body, values).strip() + "\n",
         from_email=formataddr((" ".join(shop.name.split()), sender)),
-        to=[order.customer.email],
-        headers={"Message-ID": f"<{key}@{sender.rpartition('@')[2].encode('idna').decode()}>", **tracing.headers()},
+        to=[_address("customer's address", order.customer.email)],
+        headers={"Message-ID": f"<{key}@{sender.rpartition('@')[2]}>", **tracing.headers()},
     )
+
+
+def _address(whose: str, address: str) -> str:
+    try:
+        return ascii_mailbox(address)
+    except ValueError as error:
+        raise Undeliverable(f"The {whose} cannot be used. {error}") from None
+
+
+def _render(what: str, source: str, values: dict[str, object]) -> str:
+    try:
+        return mail_templates.render(source, values)
+    except mail_templates.BadTemplate as error:
+        raise Undeliverable(f"The template of the {what} cannot be used. {error}") from None
 
 
 def _standard(name: str) -> str:

@@ -1,6 +1,8 @@
 import re
 import unicodedata
 
+import idna
+
 #: They show as nothing: the soft hyphen, zero-width spaces, direction marks, fillers and the byte order mark.
 _INVISIBLE = "\xad\u034f\u061c\u115f\u1160\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\u3164\ufeff\uffa0"
 #: These also show as nothing, but change how their neighbours are drawn: joiners, variation selectors and tags.
@@ -36,3 +38,17 @@ def loosely(identifier: str) -> str:
     if identifier.isascii():
         return identifier.strip().lower()
     return tidy(_ANY_SHAPING.sub("", tidy(identifier)).casefold())
+
+
+def ascii_mailbox(address: str) -> str:
+    """An e-mail address as SMTP carries it. The error does not quote it.
+
+    Python's own codec follows the older IDNA, which turns straße.de into strasse.de, another owner's domain.
+    """
+    mailbox, _, domain = address.rpartition("@")
+    if not mailbox.isascii():
+        raise ValueError("The part before the @ must be ASCII.")
+    try:
+        return address if domain.isascii() else f"{mailbox}@{idna.encode(domain, uts46=True).decode()}"
+    except UnicodeError:
+        raise ValueError("The part after the @ is not a valid domain name.") from None

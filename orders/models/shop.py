@@ -12,12 +12,13 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator, validate_slug
 from django.db import models
-from django.template import Engine, TemplateSyntaxError
 
 from actors import once_per_batch
 from actors.storage.prepared import Prepared
+from orders import mail_templates
 from orders.jobs import MailKind
 from orders.provider_registry import PAYMENT_PROVIDERS
+from orders.text import ascii_mailbox
 from orders.values import BUILT_IN_METHODS
 
 _WINDOW = [MinValueValidator(1), MaxValueValidator(366 * 24 * 60)]
@@ -45,8 +46,8 @@ def validate_time_zone(name: str) -> None:
 
 def validate_template(text: str) -> None:
     try:
-        Engine().from_string(text)
-    except TemplateSyntaxError as error:
+        mail_templates.render(text, mail_templates.sample())
+    except mail_templates.BadTemplate as error:
         raise ValidationError(str(error)) from None
 
 
@@ -65,6 +66,13 @@ class Shop(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def clean(self) -> None:
+        try:
+            if "@" in self.sender:
+                ascii_mailbox(self.sender)
+        except ValueError as error:
+            raise ValidationError({"sender": str(error)}) from None
 
     @property
     def zone(self) -> zoneinfo.ZoneInfo:

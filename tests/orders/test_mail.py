@@ -11,7 +11,7 @@ from actors.testing import drain
 from orders import messages as m
 from orders.configuration import configure
 from orders.jobs import SendMail
-from orders.models import SentMail
+from orders.models import SentMail, Shop
 from tests.orders.cast import SHOP, in_state, paid, place, send, units, whole
 from trials.rig.processes import spare_port
 
@@ -131,13 +131,21 @@ def test_without_a_mail_server_each_mail_is_a_private_file(shop, mail_folder):
 
 class MailServer:
     def __init__(self):
-        self.replies, self.received = [], []
+        self.replies, self.received, self.senders = [], [], []
+        self.refusals = {}
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        envelope.mail_from = address
+        self.senders.append(address)
+        return f"{self.refusals.get('MAIL', 250)} {address}"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         envelope.rcpt_tos.append(address)
         return f"{self.replies.pop(0) if self.replies else 250} {address}"
 
     async def handle_DATA(self, server, session, envelope):
+        if code := self.refusals.get("DATA"):
+            return f"{code} No mail for {envelope.rcpt_tos[0]}"
         self.received.append(envelope.content)
         return "250 OK"
 
@@ -172,3 +180,41 @@ def test_a_refused_recipient_is_a_dead_letter_that_goes_to_the_corrected_address
     DeadLetter.objects.get().replay()
     drain()
     assert b"To: ada@example.com" in smtp.received[0]
+
+
+@pytest.mark.parametrize(
+    ("step", "code", "ends_as"),
+    [
+        ("DATA", 554, DeadLetter),
+        ("DATA", 552, DeadLetter),
+        ("MAIL", 553, DeadLetter),
+        ("DATA", 451, OutboxJob),
+        ("MAIL", 530, OutboxJob),
+    ],
+)
+def test_only_a_refusal_for_good_is_dead_at_once_and_none_quotes_an_address(shop, smtp, step, code, ends_as):
+    smtp.refusals[step] = code
+    paid()
+    drain()
+    (failed,) = [*DeadLetter.objects.all(), *OutboxJob.objects.all()]
+    assert (type(failed), failed.attempts, str(code) in failed.error, "@" in failed.error) == (ends_as, 1, True, False)
+
+
+@pytest.mark.parametrize("name", ["Bücher", "Bücher, Größen & Söhne " * 8])
+def test_domains_need_not_be_ascii(shop, smtp, name):
+    configure(SHOP, f'name = "{name}"\nsender = "orders@bücher.example"')
+    paid(email="ada@straße.example")
+    drain()
+    mail = email.message_from_bytes(smtp.received[0], policy=email.policy.default)
+    assert smtp.senders == [mail["From"].addresses[0].addr_spec] == ["orders@xn--bcher-kva.example"]
+    assert mail["To"] == "ada@xn--strae-oqa.example"
+
+
+@pytest.mark.parametrize("sender", ["büro@acme.example", "\u017fales@acme.example", "orders@\u2603.example"])
+def test_a_sender_that_smtp_cannot_carry_is_refused_and_one_that_is_stored_says_so(shop, sender):
+    with pytest.raises(ValueError, match=r"^sender: "):
+        configure(SHOP, f'sender = "{sender}"')
+    Shop.objects.update(sender=sender)
+    paid()
+    drain()
+    assert "The shop's sender cannot be used" in DeadLetter.objects.get().error
