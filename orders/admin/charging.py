@@ -30,7 +30,10 @@ def charge_page(request: HttpRequest, id: int) -> HttpResponse:
     except Refused as refusal:
         return show_again(request, id, Charge, seen, refusal)
     except ProviderUnavailable:
-        unknown = Refused("The provider has not answered. Sending this again is safe: it will not charge twice.")
+        unknown = Refused(
+            "The provider has not answered yet. The timeline will show its answer. "
+            "Sending this again is safe: it will not charge twice."
+        )
         return show_again(request, id, Charge, seen, unknown)
     # The payment is booked in the provider's name, so this is what says who asked for it.
     sending.send(request, order, AddNote("Charged a saved payment method."), seen, key)

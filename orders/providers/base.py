@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db import connection
 from django.utils.module_loading import import_string
 
 from actors import Refused, release_connection
@@ -16,6 +18,8 @@ from orders.providers.reports import Notice, PaymentReport, RefundReport, ScanRe
 
 #: Seconds for one call. A job makes at most three, which must fit into its lease.
 TIMEOUT = 15
+#: Set on the threads of `errands`. Many of them may hang at once, so they hold no connection during a call.
+on_errand: ContextVar[bool] = ContextVar("on_errand", default=False)
 
 
 class BadSignature(Exception):
@@ -125,6 +129,8 @@ def _to_call(account: ProviderAccount) -> Any:
     if in_transaction():
         raise RuntimeError("A provider must not be called in a transaction, which would hold its locks meanwhile.")
     release_connection()
+    if on_errand.get():
+        connection.close()
     return provider_for(account)
 
 

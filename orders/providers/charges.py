@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,7 +11,7 @@ from actors import RequestInProgress, StaleVersion
 from actors.machine import illegal
 from orders.messages import OrderMessage
 from orders.models import PaymentAttempt
-from orders.providers import attempts, debits, routing
+from orders.providers import attempts, debits, errands, routing
 from orders.providers.base import ProviderRefused, payments_at
 from orders.providers.inbox import Source
 from orders.providers.reports import PaymentReport
@@ -38,7 +39,11 @@ def charge(order_id: int, customer: str, method: str, *, version: int | None = N
     """Charge what is due. After `ProviderUnavailable`, the same call finishes that charge and makes no second."""
     if (attempt := _begin(order_id, customer, method, version, key)) is None:
         return
-    request = attempts.request_for(attempt)
+    errands.run(attempt.order.tenant, attempt.id, partial(_finish, attempt))
+
+
+def _finish(attempt: PaymentAttempt) -> None:
+    request, customer, method = attempts.request_for(attempt), attempt.customer, attempt.payment_method
     report = payments_at(attempt.account).find_charge(request, customer) if attempt.calls else None
     if report is None:
         attempts.count_call(attempt)
@@ -61,10 +66,14 @@ def repair(attempt: PaymentAttempt) -> None:
 
 @transaction.atomic
 def _begin(order_id: int, customer: str, method: str, version: int | None, key: str | None) -> PaymentAttempt | None:
-    """None if this request has been paid already."""
+    """None if the provider has taken this request's charge already. Its answer may have come after a 503."""
     order = routing.locked(order_id)
-    if key and PaymentAttempt.objects.filter(order=order, request_key=key, state="paid").exists():
+    earlier = PaymentAttempt.objects.filter(order=order, request_key=key).values_list("state", flat=True)
+    states = set(earlier) if key else set()
+    if states & {"paid", "processing"}:
         return None
+    if states & {"failed", "try_failed"}:
+        raise PaymentDeclined
     if version not in (None, order.version):
         raise StaleVersion(f"Expected version {version}, but it is {order.version}.", version=order.version)
     if not order.due and order.status not in UNPAID:

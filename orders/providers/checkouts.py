@@ -2,16 +2,18 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import cast
 
 from django.db import transaction
+from django.db.models.functions import Least
 from django.utils import timezone
 
 from actors import Attempt
 from orders import links
 from orders.jobs import SyncCheckout
 from orders.models import Order, PaymentAttempt
-from orders.providers import attempts, debits, routing
+from orders.providers import attempts, debits, errands, routing
 from orders.providers.base import PaymentProvider, ProviderRefused, ProviderUnavailable, payments_at, provider_for
 from orders.providers.inbox import Source
 from orders.providers.watching import engine_now, next_poll
@@ -45,11 +47,22 @@ def sync(order: Order) -> PaymentAttempt | None:
 
 def visit(order: Order, *, reopen: bool) -> PaymentAttempt | None:
     """The customer is here, so a payment has just been made or is about to be."""
-    for checkout in attempts.live(order=order, kind=CHECKOUT):
-        attempts.live(id=checkout.id, state="open").update(poll_at=next_poll(), polls=0)
-        with suppress(ProviderUnavailable):
-            check(checkout)
-    return sync(order) if reopen else attempts.live(order=order, kind=CHECKOUT).first()
+    checkout = attempts.live(order=order, kind=CHECKOUT).first()
+    if checkout:
+        attempts.live(id=checkout.id, state="open").update(poll_at=Least("poll_at", next_poll()), polls=0)
+        # If it has been paid meanwhile, the provider's own page says so and takes no second payment.
+        if reopen and checkout.url and checkout.state == "open" and not _is_stale(checkout):
+            return checkout
+    elif not (reopen and is_payable(order)):
+        return None
+    return errands.run(order.tenant, (order.id, reopen), partial(_look_after, order.id, reopen))
+
+
+def _look_after(order_id: int, reopen: bool) -> PaymentAttempt | None:
+    checkouts = attempts.live(order=order_id, kind=CHECKOUT)
+    if checkout := checkouts.first():
+        check(checkout)
+    return sync(Order.objects.get(id=order_id)) if reopen else checkouts.first()
 
 
 def check(checkout: PaymentAttempt) -> None:

@@ -29,6 +29,8 @@ def payment_link(request: HttpRequest, link: str, reopen: bool = True) -> HttpRe
         trouble = "unavailable" if isinstance(error, ProviderUnavailable) or error.retryable else "unpayable"
     order.refresh_from_db()
     stage = _why_not_to_pay(order) or trouble
+    if stage == "unavailable" and not reopen:
+        stage = "checking"
     if not stage and checkout and checkout.url and reopen:
         return HttpResponseRedirect(checkout.url, status=303)
     amounts = {name: money.show(getattr(order, name), order.currency) for name in ("due", "kept")}

@@ -6,6 +6,7 @@ from actors.storage.pipeline import in_transaction
 from config.celery import app
 from orders.audit import audit
 from orders.models import Shop
+from orders.providers import errands
 from tests.orders.cast import SHOP
 from tests.orders.providers.world import World, empty_tables
 
@@ -45,6 +46,9 @@ def world(shop, clock, monkeypatch):
         return send(session, request, **options)
 
     monkeypatch.setattr(requests.Session, "send", watched)
+    # However busy the machine is, a request waits for its stand-in.
+    monkeypatch.setattr(errands, "PATIENCE", 60)
+    monkeypatch.setattr(errands, "run", errands.Errands().run)
     with World(clock) as made:
         yield made
     assert (wrong, list(audit())) == ([], [])

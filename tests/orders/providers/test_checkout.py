@@ -47,6 +47,7 @@ def test_other_methods_get_no_link(world):
 def test_the_link_outlives_its_sessions_whatever_the_deadline(world, stripe, wait):
     order = world.waiting(deadline=timezone.now() + wait)
     world.sessions(order)[0]["expires_at"] = 0
+    PaymentAttempt.objects.update(expires_at=timezone.now())
     assert follow(order.payment_url)["Location"] == world.sessions(order)[1]["url"]
     world.settle()
     assert (send(order).status, states(world, order)) == ("AWAITING_PAYMENT", ["expired", "open"])
