@@ -1,12 +1,17 @@
 """Rows that belong to an actor: loaded under its lock, written with it, and shown in its history."""
 
-from functools import cached_property
+from collections import UserList
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from heapq import merge
 from typing import Any, Generic, Self, TypeVar, overload
 
 from django.db import models
+from django.utils.functional import cached_property
 
+from actors.context import current_batch
 from actors.storage.actor_sql import CHILD_IDS, ChildStatements
-from actors.storage.rows import Table, table_of
+from actors.storage.rows import Row, Table, table_of
 
 C = TypeVar("C", bound=models.Model)
 
@@ -16,18 +21,72 @@ def parent(actor: str) -> Any:
     return models.ForeignKey(actor, models.DO_NOTHING, db_constraint=False, related_name="+", editable=False)
 
 
-class ChildList(list[C]):
-    """An actor's children of one kind, oldest first. A handler changes, adds and removes them in place."""
+class ChildList(UserList[C]):
+    """An actor's children of one kind, oldest first. A handler changes, adds and removes them in place.
 
-    __slots__ = ("last_id", "link", "parent_id")
+    `add`, `get`, `where`, `sums`, `len` and an index make instances of only the rows that they give. So a batch of such
+    messages does not make, and then compare, thousands of children for each. Any other use makes the whole list.
+    """
+
     last_id: int
     link: str
     parent_id: int
+    #: The rows that the handler started from, until the whole list has been made.
+    stored: list[Row] | None = None
+    #: Until then, the instances that it has been given or has added, by their positions.
+    touched: dict[int, C]
+    _table: Table
+    _length: int
+
+    @classmethod
+    def over(cls, stored: list[Row], table: Table) -> Self:
+        children = cls.__new__(cls)
+        children.stored, children.touched, children._table, children._length = stored, {}, table, len(stored)
+        return children
+
+    @cached_property
+    def data(self) -> list[C]:  # type: ignore[override]
+        make, touched = self._table.instance, self.touched
+        whole = [child if at in touched else make(child) for at, child in enumerate(self.peek())]
+        self.stored = None
+        return whole
+
+    def peek(self) -> list[Any]:
+        """The children's columns, to read only."""
+        if self.stored is None:
+            return self.data
+        if not self.touched:
+            return self.stored
+        rows = self.stored + [None] * (self._length - len(self.stored))
+        for at, child in self.touched.items():
+            rows[at] = child
+        return rows
+
+    def __len__(self) -> int:
+        return len(self.data) if self.stored is None else self._length
+
+    def __iter__(self) -> Iterator[C]:
+        return iter(self.data)
+
+    def __getitem__(self, index: Any) -> Any:
+        if self.stored is None or isinstance(index, slice):
+            return self.data[index]
+        at = range(self._length)[index]
+        if at not in self.touched:
+            self.touched[at] = self._table.instance(self.stored[at])
+        return self.touched[at]
+
+    def __copy__(self) -> Self:
+        return type(self)(self.data)
 
     def add(self, child: C) -> C:
         """Append a new child, and give it its id at once."""
         self.number(child)
-        self.append(child)
+        if self.stored is None:
+            self.data.append(child)
+        else:
+            self.touched[self._length] = child
+            self._length += 1
         return child
 
     def number(self, child: C) -> None:
@@ -38,9 +97,50 @@ class ChildList(list[C]):
 
     def get(self, id: int) -> C | None:
         index = id % CHILD_IDS - 1
-        if 0 <= index < len(self) and self[index].pk == id:
-            return self[index]
+        if 0 <= index < len(self) and (child := self[index]).pk == id:
+            return child  # type: ignore[no-any-return]
         return next((child for child in self if child.pk == id), None)
+
+    def where(self, key: Callable[[Any], Hashable], value: Hashable) -> Iterator[C]:
+        """The children for which `key` gives the value. It must read only columns, and be no new lambda."""
+        if not self.stored:
+            return (child for child in self.peek() if key(child) == value)
+        with self._remembered(key, self.stored) as (positions, known):
+            for at in range(known, len(self.stored)):
+                positions.setdefault(key(self.stored[at]), []).append(at)
+        touched = dict(sorted(self.touched.items()))
+        unseen = (at for at in positions.get(value, ()) if at not in touched)
+        return map(self.__getitem__, merge(unseen, [at for at, child in touched.items() if key(child) == value]))
+
+    def sums(self, term: Callable[[Any], tuple[Hashable, int]]) -> dict[Any, int]:
+        """Totals by key, where `term` gives a child's key and amount. It is such a function as `where` takes."""
+        if not self.stored:
+            return _added({}, map(term, self.peek()))
+        with self._remembered(term, self.stored) as (totals, known):
+            totals = dict(_added(totals, map(term, self.stored[known:])))
+        replaced = (term(self.stored[at]) for at in self.touched if at < len(self.stored))
+        _added(totals, ((key, -amount) for key, amount in replaced))
+        return _added(totals, map(term, self.touched.values()))
+
+    @contextmanager
+    def _remembered(self, function: object, rows: list[Row]) -> Iterator[tuple[dict[Any, Any], int]]:
+        """What this batch has worked out with the function, and for how many of the rows. The caller adds the rest.
+
+        It is kept from message to message for as long as rows are only added.
+        """
+        memo = batch.memo if (batch := current_batch.get()) else {}
+        name = self._table, self.parent_id, function
+        before, result = memo.pop(name, ([], {}))
+        if rows is not before and rows[: len(before)] != before:
+            before, result = [], {}
+        yield result, len(before)
+        memo[name] = rows, result
+
+
+def _added(totals: dict[Hashable, int], terms: Iterable[tuple[Hashable, int]]) -> dict[Hashable, int]:
+    for key, amount in terms:
+        totals[key] = totals.get(key, 0) + amount
+    return totals
 
 
 class Children(Generic[C]):
@@ -71,7 +171,7 @@ class Children(Generic[C]):
         """The children's columns, to read only. It spares a hot path the making and comparing of instances."""
         values = actor.__dict__
         untouched = self.name not in values and "_child_rows" in values
-        children: list[Any] = values["_child_rows"][self.name] if untouched else getattr(actor, self.name)
+        children: list[Any] = values["_child_rows"][self.name] if untouched else getattr(actor, self.name).peek()
         return children
 
     @overload
@@ -85,13 +185,13 @@ class Children(Generic[C]):
         parent_id = values["id"] or 0
         first_id = parent_id * CHILD_IDS
         if (loaded := values.get("_child_rows")) is not None:
-            children = ChildList(map(self.table.instance, loaded[self.name]))
+            children: ChildList[C] = ChildList.over(loaded[self.name], self.table)
         elif actor._state.adding:
             children = ChildList()
         else:
             stored = self.model._default_manager.filter(pk__range=(first_id, first_id + CHILD_IDS - 1))
             children = ChildList(stored.order_by("pk"))
         children.parent_id, children.link = parent_id, self.link
-        children.last_id = children[-1].id if children else first_id
+        children.last_id = rows[-1].id if (rows := children.peek()) else first_id
         values[self.name] = children
         return children

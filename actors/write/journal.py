@@ -14,10 +14,13 @@ class Journal:
     def __init__(self) -> None:
         #: Pairs of a record and what to do with it: the statement that takes it, or the slot that it is a version of.
         self.entries: list[tuple[Any, Any]] = []
+        #: Every purpose that an entry has had, which can spare a search of them all.
+        self.purposes: set[object] = set()
         self._replaced: list[tuple[Slot, State]] = []
 
     def add(self, purpose: object, record: object) -> None:
         self.entries.append((purpose, record))
+        self.purposes.add(purpose)
 
     def change(self, slot: Slot, **changes: Any) -> None:
         self._replaced.append((slot, slot.state))

@@ -89,6 +89,8 @@ def _due(slot: Slot, now: datetime) -> list[Timer]:
 
 
 def _unsent(journal: Journal, slot: Slot) -> list[Letter]:
+    if sql.ADD_LETTERS not in journal.purposes:
+        return []
     read = {id(record) for purpose, record in journal.entries if purpose is sql.CONSUME_LETTERS}
     sent = [record for purpose, record in journal.entries if purpose is sql.ADD_LETTERS]
     return [letter for letter in sent if letter.address == slot.address and id(letter) not in read]

@@ -8,7 +8,7 @@ import msgspec
 
 from actors.children import ChildList
 from actors.storage.records import Change
-from actors.storage.rows import Row
+from actors.storage.rows import Row, Table
 from actors.write import gates
 from actors.write.command import Command
 from actors.write.journal import Journal
@@ -17,6 +17,8 @@ from actors.write.slots import Slot
 #: What `Actor.force_status` leaves in `forced_version`, as it cannot know the next version.
 FORCED = -1
 _id = attrgetter("id")
+#: One kind of child after a handler: the rows, and how they differ from those before.
+_Compared = tuple[list[Row], list[Change]]
 
 
 def advance(
@@ -56,23 +58,44 @@ def _children(slot: Slot, actor: Any) -> tuple[dict[str, list[Row]], list[Change
             continue
         if type(instances) is not ChildList:
             raise TypeError(f"Change `{name}` in place, and do not assign to it.")
-        if declared.table.unchanged(instances, children[name]):
-            continue
-        before = {row.id: row for row in children[name]}
-        rows, known = [], len(changes)
-        for child in instances:
-            if child.id is None:
-                instances.number(child)
-            old = before.pop(child.id, None)
-            rows.append(row := declared.table.row(child, old))
-            if row is not old:
-                changes.append(Change(name, row.id, new={}) if old is None else _difference(name, old, row))
-        changes += [Change(name, id, old=msgspec.structs.asdict(row)) for id, row in before.items()]
-        if len(changes) > known:
-            children = {**children, name: sorted(rows, key=_id)}
+        compare = _compare_touched if instances.stored is children[name] else _compare_all
+        rows, changed = compare(name, declared.table, instances, children[name])
+        if changed:
+            children = {**children, name: rows}
+            changes += changed
     return children, changes
 
 
-def _difference(name: str, old: Row, new: Row) -> Change:
+def _compare_touched(name: str, table: Table, instances: ChildList[Any], stored: list[Row]) -> _Compared:
+    """The handler has removed and moved none, and has seen only these."""
+    rows, changes = stored, []
+    for at in sorted(instances.touched):
+        old = stored[at] if at < len(stored) else None
+        if (row := table.row(instances.touched[at], old)) is not old:
+            rows = list(stored) if rows is stored else rows
+            rows[at : at + 1] = [row]
+            changes.append(_difference(name, old, row))
+    return rows, changes
+
+
+def _compare_all(name: str, table: Table, instances: ChildList[Any], stored: list[Row]) -> _Compared:
+    if table.unchanged(instances.data, stored):
+        return stored, []
+    before = {row.id: row for row in stored}
+    rows, changes = [], []
+    for child in instances:
+        if child.id is None:
+            instances.number(child)
+        old = before.pop(child.id, None)
+        rows.append(row := table.row(child, old))
+        if row is not old:
+            changes.append(_difference(name, old, row))
+    changes += [Change(name, id, old=msgspec.structs.asdict(row)) for id, row in before.items()]
+    return sorted(rows, key=_id), changes
+
+
+def _difference(name: str, old: Row | None, new: Row) -> Change:
+    if old is None:
+        return Change(name, new.id, new={})
     fields = [field for field in old.__struct_fields__ if getattr(old, field) != getattr(new, field)]
     return Change(name, old.id, {f: getattr(old, f) for f in fields}, {f: getattr(new, f) for f in fields})

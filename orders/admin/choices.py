@@ -42,7 +42,8 @@ def of(order: Order, command: str, input: Input) -> Choices:
 
 
 def _refund_routes(order: Order) -> Choices:
-    left = [(payment, cash.unrefunded(order, payment)) for payment in reversed(order.payments)]
+    taken = cash.refunded_by_payment(order)
+    left = [(payment, cash.unrefunded(order, payment, taken)) for payment in reversed(order.payments)]
     return [(one.id, f"{money.show(most, order.currency)} left of {_way(one)}") for one, most in left if most]
 
 

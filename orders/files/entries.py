@@ -22,6 +22,8 @@ _TYPES: dict[str, Any] = {
     "holds": PastHold,
     "journal": PastEntry,
 }
+#: The fields that name another row. A file has its number among these children in place of its id.
+_REFERS = {"refunds": ("payment", "payments"), "parcels": ("replaces", "shipments")}
 
 
 def _decoder(hint: Any) -> Callable[[str], Any]:
@@ -73,11 +75,12 @@ def as_json(value: object) -> str:
 def write(order: Order, column: str, zone: tzinfo) -> str:
     children = getattr(order, "shipments" if column == "parcels" else column)
     entries = [_written(_TYPES[column], child, order.currency, zone) for child in children]
-    for entry in entries:
-        if "payment" in entry:
-            entry["payment"] = [payment.id for payment in order.payments].index(entry["payment"]) + 1
-        if "replaces" in entry:
-            entry["replaces"] = [parcel.id for parcel in order.shipments].index(entry["replaces"]) + 1
+    if entries and column in _REFERS:
+        field, named = _REFERS[column]
+        numbers = {child.id: number for number, child in enumerate(getattr(order, named), 1)}
+        for entry in entries:
+            if field in entry:
+                entry[field] = numbers[entry[field]]
     return as_json(entries)
 
 

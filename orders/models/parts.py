@@ -208,11 +208,15 @@ class Refund(Child):
 
     @property
     def counts(self) -> bool:
-        return self.status not in (self.Status.FAILED, self.Status.WITHDRAWN, self.Status.REVERSED)
+        return self.status not in UNDONE
 
     @property
     def awaits_staff(self) -> bool:
         return self.status == self.Status.REQUESTED and not self.provider
+
+
+#: The money of a refund in one of these states is with the shop again.
+UNDONE = frozenset([Refund.Status.FAILED.value, Refund.Status.WITHDRAWN.value, Refund.Status.REVERSED.value])
 
 
 class Shipment(Child):

@@ -5,7 +5,7 @@ from datetime import datetime
 from actors import Effects, now
 from orders import events, money, provider_registry
 from orders.jobs import SendRefund
-from orders.models.parts import Payment, Refund
+from orders.models.parts import UNDONE, Payment, Refund
 from orders.models.record import OrderRecord as Order
 from orders.refusals import RefundTooLarge, invalid
 from orders.rules import journal, mails
@@ -28,9 +28,18 @@ def strike_out(order: Order, payment: Payment, at: datetime | None = None) -> No
     journal.post(order, PAYMENT, payment.amount, at=at, method=payment.method, cause=payment.entry)
 
 
-def unrefunded(order: Order, payment: Payment) -> int:
-    taken = sum(refund.amount for refund in order.refunds if refund.payment == payment.id and refund.counts)
-    return 0 if payment.voided else payment.amount - taken
+def refunded_by_payment(order: Order) -> dict[int, int]:
+    return order.refunds.sums(_taken_from)
+
+
+def _taken_from(refund: Refund) -> tuple[int, int]:
+    return refund.payment, 0 if refund.status in UNDONE else refund.amount
+
+
+def unrefunded(order: Order, payment: Payment, taken: dict[int, int] | None = None) -> int:
+    """A loop over payments passes `refunded_by_payment` in, so that the refunds are not summed for each."""
+    taken = refunded_by_payment(order) if taken is None else taken
+    return 0 if payment.voided else payment.amount - taken.get(payment.id, 0)
 
 
 def check_refundable(order: Order, amount: int, payment: int | None = None) -> None:
@@ -57,9 +66,11 @@ def pay_back(order: Order, refunds: list[Refund], *, by_hand: bool = False) -> E
 def draw(order: Order, amount: int, reason: str, *, named: int | None = None, **values: object) -> list[Refund]:
     """Take an amount out of the named payment, or else out of the newest first, with one refund for each."""
     check_refundable(order, amount, named)
-    refunds = []
-    for payment in reversed(order.payments):
-        if amount and named in (None, payment.id) and (part := min(amount, unrefunded(order, payment))):
+    refunds, taken = [], refunded_by_payment(order)
+    for payment in reversed(order.payments) if named is None else [find(order.payments, named, "payment")]:
+        if not amount:
+            break
+        if part := min(amount, unrefunded(order, payment, taken)):
             refunds.append(add_refund(order, payment, part, reason, **values))
             amount -= part
     return refunds

@@ -8,9 +8,17 @@ from orders.models.record import OrderRecord as Order
 SYSTEM = "system"
 
 
+def open_of(order: Order, kind: str) -> list[Hold]:
+    return list(order.holds.where(_kind_while_open, str(kind))) if Order.holds.peek(order) else []
+
+
+def _kind_while_open(hold: Hold) -> str | None:
+    return None if hold.released_at else str(hold.kind)
+
+
 def place(order: Order, kind: str, reason: str, owner: str = SYSTEM) -> Effects:
     """Staff and disputes can place any number of holds. Of any other kind, one is enough."""
-    if kind not in (Hold.Kind.MANUAL, Hold.Kind.DISPUTE) and any(hold.kind == kind for hold in order.open_holds):
+    if kind not in (Hold.Kind.MANUAL, Hold.Kind.DISPUTE) and open_of(order, kind):
         return []
     hold = order.holds.add(Hold(kind=str(kind), reason=reason, owner=owner, placed_at=now()))
     return [events.Held(hold.id, hold.kind)]
@@ -22,4 +30,4 @@ def release(hold: Hold) -> Effects:
 
 
 def release_all(order: Order, kind: str | None = None) -> Effects:
-    return [effect for hold in order.open_holds if kind in (None, hold.kind) for effect in release(hold)]
+    return [effect for hold in (open_of(order, kind) if kind else order.open_holds) for effect in release(hold)]

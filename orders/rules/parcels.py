@@ -7,7 +7,7 @@ from orders import events, messages
 from orders.models.parts import Hold, Shipment
 from orders.models.record import OrderRecord as Order
 from orders.refusals import NoOpenParcel, invalid
-from orders.rules import credits, guards, inventory
+from orders.rules import credits, guards, holds, inventory
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import Picked, find, pick
 from orders.status import SHIPPED
@@ -112,7 +112,7 @@ def drop(order: Order, picked: Picked, shelf: Shelf) -> Effects:
 def follow_quantities(order: Order, shelf: Shelf) -> Effects:
     """Fewer units are to ship, which may free stock and may end the wait for more."""
     effects = inventory.release_surplus(order, shelf)
-    if any(hold.kind == Hold.Kind.STOCK for hold in order.open_holds):
+    if holds.open_of(order, Hold.Kind.STOCK):
         effects += inventory.reserve_or_hold(order, shelf)
     return effects
 

@@ -3,9 +3,10 @@
 These functions rearrange entries that the import has just made and that are not stored yet. They change no sum.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from heapq import heappop, heappush
 from typing import Any
 
 from orders import money
@@ -39,16 +40,16 @@ def date_credits(order: Order, after: int, cancelled_at: datetime | None, latest
     if not undated:
         return
     refunds = sorted(order.refunds, key=lambda refund: refund.requested_at)
-    for_goods = {
-        one.id: one.amount - one.credit for one in refunds if one.counts and not (one.excess or one.chargeback)
-    }
-    by_amount = {one.id: one.credit for one in refunds if not one.chargeback}
-    charged_back = {one.id: one.credit for one in refunds if one.chargeback}
+    for_goods = _Room(
+        {one.id: one.amount - one.credit for one in refunds if one.counts and not (one.excess or one.chargeback)}
+    )
+    by_amount = _Room({one.id: one.credit for one in refunds if not one.chargeback})
+    charged_back = _Room({one.id: one.credit for one in refunds if one.chargeback})
     by_id = {refund.id: refund for refund in refunds}
     for entry in undated:
         is_goods = entry.line or entry.shipping
         room = charged_back if entry.kind == WRITE_OFF else for_goods if is_goods else by_amount
-        for id, amount in [] if cancelled_at else _take(room, -entry.amount):
+        for id, amount in [] if cancelled_at else room.take(-entry.amount):
             entries.append(_split_off(entry, amount, by_id[id]))
         if entry.amount or entry.tax:
             entry.at = cancelled_at or latest
@@ -58,13 +59,32 @@ def date_credits(order: Order, after: int, cancelled_at: datetime | None, latest
     order.entry_count = len(entries)
 
 
-def _take(room: dict[int, int], amount: int) -> Iterator[tuple[int, int]]:
-    """From a refund that has just this much left, or else from the oldest first."""
-    for id in sorted(room, key=lambda id: room[id] != amount):
-        if (part := min(room[id], amount)) > 0:
-            room[id] -= part
-            amount -= part
-            yield id, part
+class _Room:
+    """How much of each refund no credit has been put down to yet. The refunds are given oldest first."""
+
+    def __init__(self, left: dict[int, int]) -> None:
+        self._ids, self._left = list(left), list(left.values())
+        #: The position of the oldest that may have something left.
+        self._oldest = 0
+        #: A heap of positions for each amount that has been left. Some of them have less by now.
+        self._having: dict[int, list[int]] = defaultdict(list)
+        for at, amount in enumerate(self._left):
+            self._having[amount].append(at)
+
+    def take(self, amount: int) -> Iterator[tuple[int, int]]:
+        """From a refund that has just this much left, or else from the oldest first."""
+        exact = self._having[amount]
+        while exact and self._left[exact[0]] != amount:
+            heappop(exact)
+        at = exact[0] if exact else self._oldest
+        while amount > 0 and at < len(self._left):
+            if (part := min(self._left[at], amount)) > 0:
+                self._left[at] -= part
+                heappush(self._having[self._left[at]], at)
+                amount -= part
+                yield self._ids[at], part
+            if amount:
+                self._oldest = at = at + 1
 
 
 def _split_off(entry: Entry, amount: int, refund: Refund) -> Entry:

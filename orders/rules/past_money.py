@@ -15,8 +15,7 @@ def restore(order: Order, msg: Import) -> None:
     # What has no time of its own is taken to have followed the last thing that has one.
     latest = max([order.created_at, *past_journal.times(msg)])
     _book_payments(order, msg)
-    for refund in msg.refunds or ():
-        _book_refund(order, msg, refund)
+    _book_refunds(order, msg)
     if msg.refunds is None and msg.refunded:
         _book_bare_refund(order, msg.refunded, msg.refunded_at or msg.cancelled_at or latest, Refund.Status.SUCCEEDED)
     entered = order.entry_count
@@ -49,17 +48,25 @@ def _book_payments(order: Order, msg: Import) -> None:
             cash.strike_out(order, payment, at)
 
 
-def _book_refund(order: Order, msg: Import, was: PastRefund) -> None:
+def _book_refunds(order: Order, msg: Import) -> None:
+    # An export of version 0.1 tells a chargeback only by the dispute that has the same id.
+    disputes = {hold.reference for hold in msg.holds if hold.kind == Hold.Kind.DISPUTE and hold.reference}
+    for was in msg.refunds or ():
+        _book_refund(order, was, was.chargeback or (msg.written_off is None and was.reference in disputes))
+    taken = cash.refunded_by_payment(order)
+    for number, payment in enumerate(order.payments, 1):
+        if taken.get(payment.id, 0) > (0 if payment.voided else payment.amount):
+            raise Invalid(f"The refunds of payment {number} come to more than it does.")
+
+
+def _book_refund(order: Order, was: PastRefund, chargeback: bool) -> None:
     if not 1 <= was.payment <= len(order.payments):
         raise Invalid(f"A refund is for payment {was.payment}, which the order does not have.")
     if max(was.credit, was.unexplained) > was.amount:
         raise Invalid("A refund's credit, and what is unexplained of it, cannot be more than its amount.")
     payment = order.payments[was.payment - 1]
-    left = cash.unrefunded(order, payment)
     values = {name: value for name, value in vars(was).items() if name not in ("payment", "status", "entry")}
-    # An export of version 0.1 tells a chargeback only by the dispute that has the same id.
-    disputes = [hold.reference for hold in msg.holds if hold.kind == Hold.Kind.DISPUTE and hold.reference]
-    values["chargeback"] = was.chargeback or (msg.written_off is None and was.reference in disputes)
+    values["chargeback"] = chargeback
     carried = was.status == Refund.Status.CARRIED
     refund = cash.add_refund(order, payment, **values, status=was.status.value if carried else "requested")
     cash.conclude(order, refund, was.status, was.settled_at or was.requested_at)
@@ -68,8 +75,6 @@ def _book_refund(order: Order, msg: Import, was: PastRefund) -> None:
         # No job here follows it up, and a new one could pay it out twice.
         refund.reason = f"It was under way at {refund.provider}, so look there before paying it out. {refund.reason}"
         refund.provider = ""
-    if refund.counts and refund.amount > left:
-        raise Invalid(f"The refunds of payment {was.payment} come to more than it does.")
 
 
 def _book_bare_refund(order: Order, amount: int, at: datetime, status: Refund.Status) -> None:

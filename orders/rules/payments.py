@@ -1,6 +1,7 @@
 """Taking money in, writing it off, and carrying it to a reorder."""
 
 from datetime import datetime
+from operator import attrgetter
 
 from django.db.models import QuerySet
 
@@ -26,6 +27,8 @@ from orders.rules.inventory import Shelf
 from orders.rules.lookup import find
 from orders.status import RETURNED, SENT, UNPAID
 from orders.text import tidy
+
+_is_confirmed = attrgetter("confirmed")
 
 
 def claim(order: Order, provider: str, *references: str) -> Effects:
@@ -72,13 +75,19 @@ def pay_exactly(order: Order, msg: messages.Pay) -> Effects:
 
 def booked_as(order: Order, reference: str) -> Payment | None:
     """The newest. A voided payment counts too, or a late repeat would undo the correction."""
-    if known := next((one for one in reversed(order.payments) if tidy(one.reference) == reference), None):
-        return known
+    if known := list(order.payments.where(_reference_of, reference)):
+        return known[-1]
     # A provider may have two ids for one payment, as Stripe has for the intent and its charge.
-    if reference and (confirmed := [payment for payment in order.payments if payment.confirmed]):
-        others = {message.subject for message in _reports_with_alias(order.id, reference)}
-        return next((payment for payment in confirmed if payment.reference in others), None)
+    if reference and any(order.payments.where(_is_confirmed, True)):
+        for message in _reports_with_alias(order.id, reference):
+            for payment in order.payments.where(_reference_of, message.subject):
+                if payment.confirmed:
+                    return payment
     return None
+
+
+def _reference_of(payment: Payment) -> str:
+    return tidy(payment.reference)
 
 
 @Prepared

@@ -136,7 +136,11 @@ def _place_and_lift_holds(order: Order, before: Before, shelf: Shelf) -> Effects
     elif order.balance > max(before.balance, 0) and order.status in OPEN and order.status not in UNPAID:
         # A paid order has no way back to unpaid, so money that is due again holds it instead.
         effects += holds.place(order, Hold.Kind.BALANCE, "Money is due before the order can ship.")
-    if order.open_holds and _refund_is_undone(order, before) and not guards.refund_unexplained(order):
+    if (
+        holds.open_of(order, Hold.Kind.REFUNDED)
+        and _refund_is_undone(order, before)
+        and not guards.refund_unexplained(order)
+    ):
         effects += holds.release_all(order, Hold.Kind.REFUNDED)
     emptied = order.refunded > before.refunded and not (order.kept or order.due)
     if emptied and order.status in OPEN and order.units_to_ship:
