@@ -10,9 +10,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.dispatch import Signal
 
-from actors import Command, execute
+from actors import Command
 from actors.models import DeadLetter, FeedEvent, Ignored, Letter, OutboxJob, PendingEvent, Receipt
-from orders import details, mail, search
+from orders import details, mail, queries, search
 from orders.messages import EditAddress, Erase
 from orders.models import Customer, Order, SentMail, UnmatchedPayment
 from orders.text import fold
@@ -49,7 +49,8 @@ def erase_customer_of(tenant: str, reference: str, *, by: str = "") -> int:
 def erase_orders(tenant: str, ids: list[int], *, by: str = "", user_id: object = None) -> int:
     """The command comes early, so that the orders are locked while their past is scrubbed."""
     _scrub_unmatched_payments(tenant, ids)
-    for outcome in execute([Command(Order, Erase(), tenant=tenant, id=id, by=by, user_id=user_id) for id in ids]):
+    commands = [Command(Order, Erase(), tenant=tenant, id=id, by=by, user_id=user_id) for id in ids]
+    for outcome in queries.execute_in_portions(commands, ids):
         outcome.check()
     orders = list(Order.objects.filter(tenant=tenant, id__in=ids))
     theirs = {"actor": Order.actor_type.name, "tenant": tenant, "key__in": [order.key for order in orders]}

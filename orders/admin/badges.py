@@ -13,6 +13,7 @@ def progress(order: Order) -> list[tuple[str, str]]:
     waiting = order.status in (NEW, AWAITING_PAYMENT)
     refunding = any(refund.status == Refund.Status.REQUESTED for refund in order.refunds)
     paid_back = any(refund.counts and not refund.chargeback for refund in order.refunds)
+    came_back = any(line.returned for line in Order.lines.peek(order))
     badges = [
         (order.open_holds, "bad", "On hold"),
         (any(parcel.status == Shipment.Status.TROUBLE for parcel in order.shipments), "bad", "Parcel trouble"),
@@ -22,7 +23,11 @@ def progress(order: Order) -> list[tuple[str, str]]:
         (waiting and order.kept, "warn", "Partly paid"),
         (order.due and not waiting, "warn", f"{money.show(order.due, order.currency)} due"),
         (order.status in TO_SHIP and order.shipments, "info", "Partly shipped"),
-        (order.status != RETURNED and any(line.returned for line in order.lines), "info", "Partly returned"),
+        (
+            order.status != RETURNED and came_back,
+            "info",
+            "Partly returned",
+        ),
         (refunding, "warn", "Refund under way"),
         (paid_back and not refunding, "plain", "Partly refunded" if order.kept else "Refunded"),
         (any(refund.chargeback and refund.counts for refund in order.refunds), "bad", "Charged back"),

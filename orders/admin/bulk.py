@@ -18,7 +18,7 @@ from orders.admin.pages import page, paged
 from orders.admin.selection import Selection
 from orders.models import Order
 from orders.models.bulk import BulkRun
-from orders.queries import orders_at
+from orders.queries import each_order, heading
 from orders.values import LARGEST_ID
 
 _SAMPLE = 10
@@ -83,7 +83,7 @@ def _confirm(name: str, request: HttpRequest, orders: QuerySet[Order]) -> HttpRe
         orders = orders.filter(id__lte=form.cleaned_data.get("newest", 0))
     found = orders.aggregate(count=Count("*"), newest=Max("id"))
     form.initial["newest"] = found["newest"]
-    sample = orders_at(orders.order_by("-id").values_list("tenant", "id")[:_SAMPLE])
+    sample = each_order(orders.order_by("-id").values_list("id", flat=True)[:_SAMPLE])
     return page(
         request,
         "bulk",
@@ -91,7 +91,7 @@ def _confirm(name: str, request: HttpRequest, orders: QuerySet[Order]) -> HttpRe
         form=form,
         purpose=purpose(cls),
         count=found["count"],
-        sample=[(order, why_not(order, cls)) for order in sample],
+        sample=[(heading(order), why_not(order, cls)) for order in sample],
         carried=[
             (key, v) for key in ("action", "select_across", "_selected_action") for v in request.POST.getlist(key)
         ],

@@ -11,7 +11,7 @@ from orders.admin.access import require, shops_of
 from orders.admin.pages import page
 from orders.admin.queues import QUEUES
 from orders.admin.selection import Selection
-from orders.queries import orders_at
+from orders.queries import each_order, heading
 
 PAGE = 50
 _COUNTED = 1000
@@ -32,14 +32,14 @@ def order_list(request: HttpRequest) -> HttpResponseBase:
         {
             "id": order.id,
             "url": f"{here}{order.id}/change/",
-            "order": order,
+            "order": heading(order),
             "shop": shops[order.tenant].name,
             "placed": f"{timezone.localtime(order.created_at, shops[order.tenant].zone):%-d %b %Y, %H:%M}",
             "state": order.get_status_display(),
             "badges": badges.progress(order),
             "total": money.show(order.total, order.currency),
         }
-        for order in orders_at(found[:PAGE])
+        for order in each_order(id for _, id in found[:PAGE])
     ]
     queue = QUEUES.get(request.GET.get("queue", ""))
     return page(

@@ -1,9 +1,9 @@
 """Checks and loads uploads. A file is safe to load twice, so one whose worker died is simply begun again."""
 
-import io
 from datetime import timedelta
 from itertools import islice
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
@@ -47,18 +47,21 @@ def work(id: int | None = None) -> int:
         upload.results.all().delete()
     mine = Upload.objects.filter(id=upload.id, turn=upload.turn + 1)
     try:
-        summary = _run(upload, mine)
+        with TemporaryFile() as file:
+            summary = _run(upload, mine, file)
     except _TakenOver:
         return 1
     except files.FileError as error:
         mine.update(stage=Stage.FAILED, summary=storable(str(error)), leased_until=None)
     else:
-        done = {"stage": Stage.LOADED, "content": None} if upload.stage == Stage.LOADING else {"stage": Stage.CHECKED}
-        mine.update(summary=summary, leased_until=None, **done)
+        reached = Stage.LOADED if upload.stage == Stage.LOADING else Stage.CHECKED
+        with transaction.atomic():
+            if mine.update(stage=reached, summary=summary, leased_until=None) and reached == Stage.LOADED:
+                upload.parts.all().delete()
     return 1
 
 
-def _run(upload: Upload, mine: QuerySet[Upload]) -> str:
+def _run(upload: Upload, mine: QuerySet[Upload], file: IO[bytes]) -> str:
     def report(**progress: int) -> None:
         if not mine.update(leased_until=Now() + LEASE, **progress):
             raise _TakenOver
@@ -67,9 +70,11 @@ def _run(upload: Upload, mine: QuerySet[Upload]) -> str:
     # `again` turns off the very thing that makes a second go harmless.
     if upload.attempts >= (1 if options.again and not dry_run else _ATTEMPTS):
         raise files.FileError("It was interrupted, and some of its rows may have been loaded.")
+    file.writelines(upload.read_parts())
+    report()  # If it was discarded meanwhile, the copy is cut off and must not be loaded.
     results = files.load(
         upload.kind,
-        io.BytesIO(upload.content or b""),
+        file,
         upload.shop,
         name=upload.name,
         options=options,

@@ -20,7 +20,7 @@ from orders.files import month_end as files
 from orders.month_end import figures
 from orders.month_end.figures import Figure
 from orders.month_end.period import Period
-from orders.queries import orders_by_id
+from orders.queries import each_order, heading
 
 PAGE = 100
 
@@ -92,7 +92,7 @@ def orders_behind(request: HttpRequest, currency: str, figure: str) -> HttpRespo
         query=tables.query(period),
         currency=currency,
         taxed=figure in (figures.TURNOVER, *figures.PARTS[figures.TURNOVER]),
-        rows=[(order, found.by_order[order.id]) for order in orders_by_id(period.shop.slug, list(found.by_order))],
+        rows=[(heading(order), found.by_order[order.id]) for order in each_order(found.by_order)],
         found=found,
         here=Paginator(range(found.orders), PAGE).page(number),
     )

@@ -12,14 +12,17 @@ from orders.admin.declared import why_not
 from orders.admin.pages import page
 from orders.messages import Ship
 from orders.models import Line, Order
-from orders.queries import orders_at
+from orders.queries import orders_at, places_of
 
 MOST = 2000
+MOST_LINES = 50_000
 
 
 def _load(request: HttpRequest, orders: QuerySet[Order]) -> list[Order] | None:
-    if len(found := orders.order_by("id").values_list("tenant", "id")[: MOST + 1]) > MOST:
-        messages.warning(request, f"At most {MOST:,} orders can be printed at once. Narrow the filter.")
+    found = places_of(orders.order_by("id").values_list("id", flat=True)[: MOST + 1])
+    if len(found) > MOST or (len(found) > 1 and sum(place.size for place in found) > MOST_LINES):
+        most = f"{MOST:,} orders" if len(found) > MOST else f"about {MOST_LINES:,} lines"
+        messages.warning(request, f"At most {most} can be printed at once. Narrow the filter.")
         return None
     for order in (loaded := orders_at(found)):
         order.shop = shops_of(request)[order.tenant]

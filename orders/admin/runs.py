@@ -80,7 +80,8 @@ def work(run: BulkRun | None = None) -> int:
     chunk = waiting.select_for_update(skip_locked=True, of=["self"]).order_by("-run_id", "id").first()
     if chunk is None:
         return 0
-    results = _send(chunk)
+    portions = queries.portions(queries.places_of(chunk.orders))
+    results = [result for portion in portions for result in _send(chunk, queries.orders_at(portion))]
     BulkResult.objects.bulk_create(results)
     refused = sum(result.refused for result in results)
     chunk.delete()
@@ -96,9 +97,8 @@ def _end_if_done(run: BulkRun) -> None:
         BulkRun.objects.filter(id=run.id, ended_at=None).update(values=None, ended_at=timezone.now())
 
 
-def _send(chunk: BulkChunk) -> list[BulkResult]:
+def _send(chunk: BulkChunk, orders: list[Order]) -> list[BulkResult]:
     run, shop = chunk.run, Shop.objects.get(slug=chunk.tenant)
-    orders = queries.orders_by_id(shop.slug, chunk.orders)
     commands, errors = {}, {}
     for order in orders:
         try:
@@ -118,7 +118,7 @@ def _send(chunk: BulkChunk) -> list[BulkResult]:
         deeds = [deed.past for deed in story.entered(sums[order.id], order.currency)]
         return errors.get(order) or capfirst(f"{get_text_list(deeds, 'and')}." if deeds else "")
 
-    return [BulkResult(run=run, order=order, refused=order in errors, reason=said(order)) for order in orders]
+    return [BulkResult(run=run, order_id=order.id, refused=order in errors, reason=said(order)) for order in orders]
 
 
 def message_for(order: Order, shop: Shop, cls: type[Message], typed: dict[str, Any]) -> Message:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Sum
 from django.db.models.functions import Length
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -75,7 +75,7 @@ def _kinds_for(request: HttpRequest) -> dict[str, files.Kind]:
 def _own_uploads(request: HttpRequest) -> QuerySet[Upload]:
     if not (kinds := _kinds_for(request)):
         raise PermissionDenied
-    return Upload.objects.filter(shop__in=list(shops_of(request)), kind__in=list(kinds)).defer("content")
+    return Upload.objects.filter(shop__in=list(shops_of(request)), kind__in=list(kinds))
 
 
 def upload_list(request: HttpRequest) -> HttpResponse:
@@ -86,13 +86,13 @@ def upload_list(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return page(request, "uploads", "Upload a file", form=form, kinds=kinds, uploads=recent)
     file, shop, name = (form.cleaned_data[field] for field in ("file", "shop", "kind"))
-    upload = Upload(shop_id=shop, kind=name, name=file.name, content=file.read(), options={}, **signature(request))
-    upload.save()
+    upload = Upload(shop_id=shop, kind=name, name=file.name, options={}, **signature(request))
+    upload.save_with(file)
     return _begin(upload)
 
 
 def _begin(upload: Upload) -> HttpResponse:
-    if Upload.objects.alias(size=Length("content")).filter(id=upload.id, size__lte=SMALL).exists():
+    if upload.parts.aggregate(size=Sum(Length("content"), default=0))["size"] <= SMALL:
         loading.work(upload.id)
     return redirect("admin:orders_order_upload", upload.id)
 

@@ -7,8 +7,8 @@ import msgspec
 from django.http import HttpResponse
 from rest_framework.request import Request
 
-from actors import Command, Invalid, Outcome, execute
-from orders import validation
+from actors import Command, Invalid, Outcome
+from orders import queries, validation
 from orders.api import bodies, problems
 from orders.api.base import EXPECTED, Endpoint, Number
 from orders.api.openapi import operation, request_schema
@@ -52,7 +52,8 @@ class Commands(Endpoint):
 
     def _run(self, items: list[msgspec.Raw]) -> bodies.Results[Any]:
         read = [self._read(item) for item in items]
-        outcomes = iter(execute([command for command in read if isinstance(command, Command)]))
+        commands = [command for command in read if isinstance(command, Command)]
+        outcomes = iter(queries.execute_in_portions(commands, [command.id for command in commands]))
         return bodies.Results(
             [problems.describe(c) if isinstance(c, Invalid) else _result(c, next(outcomes)) for c in read]
         )

@@ -40,21 +40,24 @@ class Orders(Endpoint):
     def get(self, request: Request) -> HttpResponse:
         """List the shop's orders, newest first. `q` searches as the back office does."""
         filters: Filters = self.query(Filters)
-        orders = self._find(filters, filters.limit + 1)
-        page, more = orders[: filters.limit], orders[filters.limit :]
+        found = self._find(filters, filters.limit + 1)
+        page = next(queries.portions(found[: filters.limit]), [])
+        more = len(found) > len(page)
         following = replace_query_param(request.build_absolute_uri(), "before", page[-1].id) if more else None
-        return json_response(bodies.Page([bodies.Order.of(order) for order in page], following))
+        # An order may have moved on since it was found.
+        orders = [order for order in queries.orders_at(page) if filters.status in (None, order.status)]
+        return json_response(bodies.Page([bodies.Order.of(order) for order in orders], following))
 
-    def _find(self, filters: Filters, limit: int) -> list[Order]:
+    def _find(self, filters: Filters, limit: int) -> list[queries.Place]:
         shop, status = self.holder.shop, filters.status and filters.status.value
         if not (filters.reference or filters.q):
-            return queries.newest_orders(shop, status, filters.before, limit)
+            return queries.newest_places(shop, status, filters.before, limit)
         key = filters.reference and (Spellings(shop).key(ORDER, filters.reference) or filters.reference)
         exact = {name: value for name, value in (("status", status), ("key", key)) if value}
         orders = search.matching(
             Order.objects.filter(tenant=shop, id__lt=filters.before, **exact), [shop], filters.q or ""
         )
-        return queries.orders_by_id(shop, list(orders.order_by("-id").values_list("id", flat=True)[:limit]))
+        return queries.places_of(orders.order_by("-id").values_list("id", flat=True)[:limit])
 
     @operation("create_order", bodies.Order, body=NEW_ORDER, status=201)
     def post(self, request: Request) -> HttpResponse:

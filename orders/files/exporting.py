@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import tzinfo
 from functools import lru_cache
 from operator import attrgetter
@@ -15,7 +15,7 @@ from orders.files import columns, details, entries
 from orders.files.cells import shield
 from orders.files.numbers import write_rate
 from orders.models import Entry, Order, Shop
-from orders.queries import orders_at
+from orders.queries import orders_at, places_of, portions
 
 _AT_ONCE = 200
 _line_credits, _line_units = attrgetter(*columns.LINE_CREDITS), attrgetter(*columns.LINE_UNITS)
@@ -25,16 +25,20 @@ def export(orders: QuerySet[Order], *, bom: bool = False) -> Iterator[str]:
     """Pieces of CSV text, oldest order first. With `bom`, Excel knows that it is UTF-8."""
     yield "\ufeff" * bom + ",".join(columns.EXPORTED) + "\r\n"
     zones = {shop.slug: shop.zone for shop in Shop.objects.all()}
-    listed, last = orders.order_by("id").values_list("tenant", "id"), 0
+    listed, last = orders.order_by("id").values_list("id", flat=True), 0
     while page := list(listed.filter(id__gt=last)[:_AT_ONCE]):
-        text = io.StringIO()
-        writer = csv.writer(text)
-        loaded = orders_at(page)
-        journals = _journals([order for order in loaded if not _journal_goes_without_saying(order)])
-        for order in loaded:
-            writer.writerows(_rows(order, journals[order.id], zones[order.tenant]))
-        yield text.getvalue()
-        last = page[-1][1]
+        for portion in portions(places_of(page)):
+            yield _text(orders_at(portion), zones)
+        last = page[-1]
+
+
+def _text(orders: list[Order], zones: Mapping[str, tzinfo]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    journals = _journals([order for order in orders if not _journal_goes_without_saying(order)])
+    for order in orders:
+        writer.writerows(_rows(order, journals[order.id], zones[order.tenant]))
+    return text.getvalue()
 
 
 def _journal_goes_without_saying(order: Order) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from actors import execute
 from orders.files import matching, methods, statements, unmatched
 from orders.files.loader import Loader
 from orders.files.matching import Match
@@ -13,6 +12,7 @@ from orders.files.rows import Row
 from orders.files.sources import Cell
 from orders.files.statements import Credit
 from orders.models import LoadedRow, Order, Payment, UnmatchedPayment
+from orders.queries import execute_in_portions
 
 
 class PaymentLoader(Loader):
@@ -82,7 +82,9 @@ class PaymentLoader(Loader):
                 booked.add(entry)
                 fresh.append((credit, order))
         commands = [self.command(unmatched.booking(credit.payment), order.key) for credit, order in fresh]
-        outcomes = execute([replace(command, view=_overpaid) for command in commands])
+        outcomes = execute_in_portions(
+            [replace(one, view=_overpaid) for one in commands], [order.id for _, order in fresh]
+        )
         for (credit, order), outcome in zip(fresh, outcomes, strict=True):
             payment, said = credit.payment, f"Booked on order {order.key}."
             if outcome.error is None:
@@ -100,7 +102,7 @@ class PaymentLoader(Loader):
 
 
 def _overpaid(order: Order) -> bool:
-    return any(refund.payment == order.payments[-1].id for refund in order.refunds)
+    return bool(order.refunds) and order.refunds[-1].payment == order.payments[-1].id
 
 
 def _problem(payment: UnmatchedPayment, orders: list[Match]) -> str:

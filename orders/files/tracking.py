@@ -11,7 +11,7 @@ from orders.files.rows import KEY, SHORT, Row
 from orders.files.sources import Cell
 from orders.messages import Ship, Units
 from orders.models import Line, LoadedRow, Order
-from orders.queries import orders_by_id
+from orders.queries import orders_at, places_of, portions
 from orders.search import keys_for
 from orders.status import TO_SHIP
 from orders.text import loosely, tidy
@@ -33,6 +33,9 @@ LAYOUT = Layout(
     },
 )
 
+#: Rows by their order's reference and their tracking number.
+Parcels = dict[tuple[str, str], list[Row]]
+
 
 def _folded(tracking_number: object) -> str:
     return "".join(tidy(str(tracking_number)).upper().split())
@@ -45,17 +48,26 @@ class TrackingLoader(Loader):
         return tidy(str(cells.get("reference", ""))).removeprefix("#")
 
     def apply(self, groups: list[list[Row]]) -> Iterator[Result]:
-        parcels: dict[tuple[str, str], list[Row]] = defaultdict(list)
         keys = keys_for(self.shop.slug, {str(row.cells.get("reference", "")) for rows in groups for row in rows})
-        orders = self._orders([key for own in keys.values() for key in own])
+        named = Order.objects.filter(tenant=self.shop.slug, key__in=[key for own in keys.values() for key in own])
+        ids = dict(named.values_list("key", "id"))
+        by_order: dict[int | None, Parcels] = defaultdict(lambda: defaultdict(list))
         for row in (row for rows in groups for row in rows):
             # What has not left yet may say "n/a" or "pending".
             if not row.fault and not any(map(str.isdigit, str(row.cells.get("tracking_number", "")))):
                 yield self.result(row, Verdict.SKIPPED, "It has no tracking number.")
                 continue
             reference = str(row.cells.get("reference", ""))
-            key = next((key for key in keys[reference] if key in orders), reference)
-            parcels[key, _folded(row.cells.get("tracking_number", ""))].append(row)
+            key = next((key for key in keys[reference] if key in ids), reference)
+            by_order[ids.get(key)][key, _folded(row.cells.get("tracking_number", ""))].append(row)
+        if of_no_order := by_order.pop(None, None):
+            yield from self._send(of_no_order, {})
+        for portion in portions(places_of(filter(None, by_order))):
+            parcels = {parcel: rows for place in portion for parcel, rows in by_order[place.id].items()}
+            yield from self._send(parcels, {order.key: order for order in orders_at(portion)})
+
+    def _send(self, parcels: Parcels, orders: dict[str, Order]) -> Iterator[Result]:
+        sent = {(key, _folded(one.tracking_number)) for key, order in orders.items() for one in order.shipments}
         before = self.loaded_before(digest("parcel", *parcel) for parcel in parcels)
         planned = []
         for (key, number), rows in parcels.items():
@@ -65,7 +77,7 @@ class TrackingLoader(Loader):
                     row.check("reference")
                 if order is None:
                     raise RowError(rows[0].number, "The shop has no such order.")
-                if mark in before or any(_folded(sent.tracking_number) == number for sent in order.shipments):
+                if mark in before or (key, number) in sent:
                     said = self.already(before[mark].loaded_at) if mark in before else "The order has this parcel."
                     yield from (self.result(row, Verdict.UNCHANGED, said, order_id=order.id) for row in rows)
                 else:
@@ -84,10 +96,6 @@ class TrackingLoader(Loader):
             said = f"Shipped as {ship.tracking_number}."
             yield from (self.outcome(row, outcome, said, order_id=order.id) for row in rows)
         self.remember(shipped)
-
-    def _orders(self, keys: list[str]) -> dict[str, Order]:
-        ids = Order.objects.filter(tenant=self.shop.slug, key__in=keys).values_list("id", flat=True)
-        return {order.key: order for order in orders_by_id(self.shop.slug, list(ids))}
 
     def _ship(self, order: Order, rows: list[Row]) -> Ship:
         carrier = next(filter(None, (row.text("carrier", SHORT) for row in rows)), self.options.carrier)

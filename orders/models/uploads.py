@@ -1,8 +1,14 @@
 """A file that staff have uploaded. It is in the database, since the worker that loads it may be on another host."""
 
-from django.db import models
+from collections.abc import Iterator
+from typing import IO
+
+from django.db import models, transaction
 
 from orders.models.shop import Shop
+
+#: The bytes of a file that are in memory at a time.
+PART = 2**20
 
 
 class Upload(models.Model):
@@ -16,8 +22,6 @@ class Upload(models.Model):
     shop = models.ForeignKey(Shop, models.CASCADE, related_name="+")
     kind = models.TextField()
     name = models.TextField()
-    #: Dropped once it has been loaded.
-    content = models.BinaryField(null=True)
     options = models.JSONField()
     stage = models.TextField(choices=Stage, default=Stage.CHECKING)
     by = models.TextField()
@@ -39,6 +43,27 @@ class Upload(models.Model):
     @property
     def busy(self) -> bool:
         return self.stage in (self.Stage.CHECKING, self.Stage.LOADING)
+
+    @transaction.atomic
+    def save_with(self, file: IO[bytes]) -> None:
+        self.save()
+        while content := file.read(PART):
+            UploadPart.objects.create(upload=self, content=content)
+
+    def read_parts(self) -> Iterator[bytes]:
+        """It stops short if the upload is deleted meanwhile."""
+        for id in self.parts.order_by("id").values_list("id", flat=True):
+            yield from map(bytes, self.parts.filter(id=id).values_list("content", flat=True))
+
+
+class UploadPart(models.Model):
+    """A piece of an upload's file, in the order of the ids. They are dropped once it has been loaded."""
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="parts")
+    content = models.BinaryField()
+
+    class Meta:
+        default_permissions = ()
 
 
 class UploadResult(models.Model):

@@ -1,6 +1,7 @@
 """A shop with one of everything, each marked so that a leak shows."""
 
 from datetime import timedelta
+from io import BytesIO
 from uuid import uuid4
 
 from django.contrib.auth.models import Group
@@ -61,8 +62,9 @@ def furnish(shop, order=None):
 
 
 def shop_upload(shop, sku):
-    content = f"sku,on_hand\n{sku},1\n".encode()
-    return models.Upload.objects.create(shop=shop, kind="stock", name=MARK, content=content, options={}, by=MARK)
+    upload = models.Upload(shop=shop, kind="stock", name=MARK, options={}, by=MARK)
+    upload.save_with(BytesIO(f"sku,on_hand\n{sku},1\n".encode()))
+    return upload
 
 
 def dead_mail(order, error):

@@ -1,13 +1,18 @@
+import random
 from datetime import timedelta
+from io import BytesIO
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from actors import upkeep
 from actors.testing import drain
 from orders.admin import loading, uploads
 from orders.models import Order, PaymentMethod, UnmatchedPayment, Upload, UploadResult
+from orders.models.uploads import PART
 from tests.orders.admin.staff import ORDERS, Staff, text, values
 from tests.orders.cast import SHOP, paid, place, send, set_stock, stock
 
@@ -47,7 +52,7 @@ def test_a_file_is_previewed_and_then_loaded_once(manager):
     assert not Order.objects.exists()
     for _ in range(2):
         assert "imported (EUR 10.00)" in text(step(manager, preview, "load"))
-    assert (Order.history.get().history_by, Upload.objects.get().content) == ("mia", None)
+    assert (Order.history.get().history_by, Upload.objects.get().parts.count()) == ("mia", 0)
 
 
 def test_a_file_that_cannot_be_read_is_previewed_again_with_its_columns_named(manager):
@@ -135,3 +140,18 @@ def test_a_dismissed_payment_leaves_the_queue(manager):
     assert "Thank you" in text(manager.get(queue))
     page = manager.post(f"{queue}{UnmatchedPayment.objects.get().id}/change/", {"dismiss": "1"}, follow=True)
     assert "Thank you" not in text(page)
+
+
+def test_a_file_that_waited_during_the_upgrade_is_whole(shop):
+    content, waiting = random.Random(1).randbytes(2 * PART + 1), Upload(shop=shop, options={})
+    waiting.save_with(BytesIO(content))
+    loader = MigrationLoader(connection)
+    name = next(key for key in loader.graph.nodes if key[1].endswith("_upload_parts"))
+    migration, before = loader.graph.nodes[name], loader.project_state(name, at_end=False)
+    connection.check_constraints()
+    with connection.schema_editor() as editor:
+        migration.unapply(before.clone(), editor)
+    assert bytes(before.apps.get_model("orders.Upload").objects.values_list("content", flat=True).get()) == content
+    with connection.schema_editor() as editor:
+        migration.apply(before, editor)
+    assert list(waiting.read_parts()) == [content[:PART], content[PART:-1], content[-1:]]

@@ -1,0 +1,107 @@
+"""More or larger input takes no more memory at once."""
+
+from functools import partial
+from io import BytesIO
+
+import pytest
+from django.core.handlers.wsgi import WSGIRequest
+from django.test import RequestFactory
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+
+from actors.testing import drain
+from orders import files, queries
+from orders.admin import loading, printing, runs, uploads
+from orders.models import Order, Upload, UploadResult
+from tests.orders.admin.staff import ORDERS, text
+from tests.orders.cast import SHOP, line, paid, place
+from tests.orders.costs import peak_bytes
+from tests.orders.files.desk import lines, load
+
+LINES = 400
+
+
+@pytest.fixture(autouse=True)
+def small_portions(monkeypatch):
+    """So that orders of some hundred lines count as huge."""
+    monkeypatch.setattr(queries, "PORTION", LINES + 100)
+
+
+def huge():
+    return paid(*[line(f"SKU-{number}") for number in range(LINES)])
+
+
+def api_page(orders, api, manager):
+    assert api.get("orders/?limit=200").json()["results"]
+
+
+def api_search(orders, api, manager):
+    assert api.get("orders/?q=ada&limit=200").json()["results"]
+
+
+def api_batch(orders, api, manager):
+    commands = [{"command": "hold", "order": order.id, "reason": "Check"} for order in orders]
+    assert {result["status"] for result in api.post("orders/batch/", {"commands": commands}).json()["results"]} == {200}
+
+
+def order_list(orders, api, manager):
+    assert set(manager.listed()) >= {order.key for order in orders}
+
+
+def export(orders, api, manager):
+    chosen = Order.objects.filter(id__in=[order.id for order in orders])
+    assert sum(piece.count("\n") for piece in files.export(chosen)) == 1 + LINES * len(orders)
+
+
+def bulk_run(orders, api, manager):
+    chosen = {SHOP: Order.objects.filter(id__in=[order.id for order in orders])}
+    run = runs.start(orders[0].key, chosen, command="hold", values={"reason": "Check"}, by="mia", user_id="1")
+    runs.work(run)
+    assert run.results.filter(refused=False).count() == len(orders)
+
+
+def tracking_file(orders, api, manager):
+    results = load("tracking", lines("reference,tracking_number", *(f"{order.key},T{order.id}" for order in orders)))
+    assert [result.verdict for result in results] == ["done"] * len(orders)
+
+
+@pytest.mark.parametrize("work", [api_page, api_search, api_batch, order_list, export, bulk_run, tracking_file])
+def test_many_huge_orders_take_no_more_than_a_few(api, manager, work):
+    work([huge()], api, manager)
+    few, many = (peak_bytes(partial(work, [huge() for _ in range(count)], api, manager)) for count in (2, 10))
+    assert many < 1.6 * few
+
+
+def test_short_pages_of_the_api_lead_to_every_order_once(api):
+    orders, pages, url = [place(), huge(), huge(), place(), place()], [], "orders/?limit=200"
+    while url:
+        page = api.get(url).json()
+        pages.append([order["id"] for order in page["results"]])
+        url = page["next"]
+    newest_first = [order.id for order in reversed(orders)]
+    assert pages == [newest_first[:3], newest_first[3:]]
+
+
+def test_too_many_lines_to_print_are_refused(manager, monkeypatch):
+    monkeypatch.setattr(printing, "MOST_LINES", LINES)
+    chosen = {"action": "packing_slips", "_selected_action": [huge().id, huge().id]}
+    assert "about 400 lines can be printed" in text(manager.post(ORDERS, chosen, follow=True))
+
+
+def test_a_large_upload_is_stored_checked_and_loaded_a_part_at_a_time(manager):
+    file = BytesIO(lines("sku,on_hand,remark", *(f"SKU-{n},1,{'x' * 100_000}" for n in range(300))).encode())
+    file.name = "stock.csv"
+    # The test client would hold the body, and the page's context with it.
+    body = encode_multipart(BOUNDARY, {"kind": "stock", "shop": SHOP, "file": file})
+    request = RequestFactory().generic("POST", "/", b" ", MULTIPART_CONTENT)
+    request = WSGIRequest(request.environ | {"wsgi.input": BytesIO(body), "CONTENT_LENGTH": len(body)})
+    request.user = manager.user
+
+    def upload_and_load():
+        uploads.upload_list(request)
+        request.close()
+        drain()
+        loading.advance(Upload.objects.get(stage="checked"), Upload.Stage.LOADING)
+        drain()
+
+    assert peak_bytes(upload_and_load) < len(body) / 3
+    assert (UploadResult.objects.filter(verdict="done").count(), Upload.objects.get().parts.count()) == (300, 0)
