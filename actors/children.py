@@ -4,7 +4,7 @@ from collections import UserList
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from heapq import merge
-from typing import Any, Generic, Self, TypeVar, overload
+from typing import Any, Generic, Self, SupportsIndex, TypeVar, overload
 
 from django.db import models
 from django.utils.functional import cached_property
@@ -68,7 +68,11 @@ class ChildList(UserList[C]):
     def __iter__(self) -> Iterator[C]:
         return iter(self.data)
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload  # type: ignore[override]
+    def __getitem__(self, index: SupportsIndex) -> C: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[C]: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> C | list[C]:
         if self.stored is None or isinstance(index, slice):
             return self.data[index]
         at = range(self._length)[index]
@@ -98,7 +102,7 @@ class ChildList(UserList[C]):
     def get(self, id: int) -> C | None:
         index = id % CHILD_IDS - 1
         if 0 <= index < len(self) and (child := self[index]).pk == id:
-            return child  # type: ignore[no-any-return]
+            return child
         return next((child for child in self if child.pk == id), None)
 
     def where(self, key: Callable[[Any], Hashable], value: Hashable) -> Iterator[C]:

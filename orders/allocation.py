@@ -2,11 +2,11 @@
 
 from django.db.models import Exists, F, OuterRef, Subquery
 
-from actors import Attempt, Command
+from actors import Attempt, Command, execute
 from orders.jobs import AllocateStock
 from orders.messages import Allocate
 from orders.models import Hold, Line, Order, Stock
-from orders.queries import execute_in_portions
+from orders.queries import places_of, portions
 
 _AT_ONCE = 200
 
@@ -19,10 +19,10 @@ def allocate(tenant: str, skus: list[str]) -> None:
     held = held.exclude(_still_short(tenant))
     ids = list(held.order_by("order__created_at", "order_id").values_list("order_id", flat=True))
     for start in range(0, len(ids), _AT_ONCE):
-        some = ids[start : start + _AT_ONCE]
-        commands = [Command(Order, Allocate(), tenant=tenant, id=id, by="stock") for id in some]
-        for outcome in execute_in_portions(commands, some):
-            outcome.check()
+        for portion in portions(places_of(ids[start : start + _AT_ONCE])):
+            commands = [Command(Order, Allocate(), tenant=tenant, id=place.id, by="stock") for place in portion]
+            for outcome in execute(commands):
+                outcome.check()
 
 
 def _still_short(tenant: str) -> Exists:

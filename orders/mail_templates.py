@@ -12,7 +12,7 @@ from functools import lru_cache, wraps
 from typing import Any, NoReturn
 
 from django.template import Context, Engine, Library, Template, TemplateSyntaxError, defaultfilters
-from django.template.base import Lexer, Node, Parser, TextNode, Token, TokenType
+from django.template.base import Lexer, Node, NodeList, Parser, TextNode, Token, TokenType
 from django.template.defaulttags import ForNode
 
 from actors import Refused
@@ -128,7 +128,8 @@ def _compile(source: str) -> Template:
     template = _engine.from_string(source)
     for loop in template.nodelist.get_nodes_by_type(ForNode):
         if isinstance(loop, ForNode) and not loop.nodelist_loop:
-            loop.nodelist_loop.append(TextNode(""))  # Or nothing would check the budget between its rounds.
+            # Or nothing would check the budget between its rounds.
+            loop.nodelist_loop = NodeList([TextNode("")])
     for node in template.nodelist.get_nodes_by_type(Node):
         _meter(node)
     return template

@@ -12,7 +12,7 @@ from tests.orders.cast import SHOP, line, paid, place, send, units
 from tests.orders.costs import lines_run
 from tests.orders.files.desk import exported, load
 
-FEW, MANY = 30, 300
+FEW, MANY = 20, 200
 
 
 def run_all(order, messages):

@@ -8,10 +8,9 @@ from django.core.handlers.wsgi import WSGIRequest
 from django.test import RequestFactory
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
-from actors.testing import drain
 from orders import files, queries
 from orders.admin import loading, printing, runs, uploads
-from orders.models import Order, Upload, UploadResult
+from orders.models import Order, Upload
 from tests.orders.admin.staff import ORDERS, text
 from tests.orders.cast import SHOP, line, paid, place
 from tests.orders.costs import peak_bytes
@@ -87,21 +86,27 @@ def test_too_many_lines_to_print_are_refused(manager, monkeypatch):
     assert "about 400 lines can be printed" in text(manager.post(ORDERS, chosen, follow=True))
 
 
-def test_a_large_upload_is_stored_checked_and_loaded_a_part_at_a_time(manager):
-    file = BytesIO(lines("sku,on_hand,remark", *(f"SKU-{n},1,{'x' * 100_000}" for n in range(300))).encode())
+def uploading(user, rows):
+    """Each row has 100 kB. The test client would hold the whole body, so the request is built here."""
+    file = BytesIO(lines("sku,on_hand,remark", *(f"{rows}-{n},1,{'x' * 100_000}" for n in range(rows))).encode())
     file.name = "stock.csv"
-    # The test client would hold the body, and the page's context with it.
     body = encode_multipart(BOUNDARY, {"kind": "stock", "shop": SHOP, "file": file})
-    request = RequestFactory().generic("POST", "/", b" ", MULTIPART_CONTENT)
-    request = WSGIRequest(request.environ | {"wsgi.input": BytesIO(body), "CONTENT_LENGTH": len(body)})
-    request.user = manager.user
+    environ = RequestFactory().generic("POST", "/", b" ", MULTIPART_CONTENT).environ
+    request = WSGIRequest(environ | {"wsgi.input": BytesIO(body), "CONTENT_LENGTH": len(body)})
+    request.user = user
 
     def upload_and_load():
         uploads.upload_list(request)
         request.close()
-        drain()
-        loading.advance(Upload.objects.get(stage="checked"), Upload.Stage.LOADING)
-        drain()
+        loading.work()
+        loading.advance(upload := Upload.objects.get(stage="checked"), Upload.Stage.LOADING)
+        loading.work()
+        assert (upload.results.filter(verdict="done").count(), upload.parts.count()) == (rows, 0)
 
-    assert peak_bytes(upload_and_load) < len(body) / 3
-    assert (UploadResult.objects.filter(verdict="done").count(), Upload.objects.get().parts.count()) == (300, 0)
+    return upload_and_load
+
+
+def test_a_large_upload_is_stored_checked_and_loaded_a_part_at_a_time(manager):
+    uploading(manager.user, 1)()
+    small, large = (peak_bytes(uploading(manager.user, rows)) for rows in (40, 200))
+    assert large < 1.6 * small

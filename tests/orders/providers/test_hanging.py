@@ -97,7 +97,7 @@ def test_a_slow_charge_in_the_back_office_is_booked_with_no_second_click(world, 
     assert send(order).status == "PAID"
     staff.post(url, values(page))
     assert len(world.all("payment_intent", order)) == 1
-    staff.user.delete()
+    staff.user.delete()  # The fixture empties only the product's own tables.
 
 
 class TestWaiting:
