@@ -9,7 +9,6 @@ from pathlib import Path
 import psycopg
 from django.conf import settings
 from django.core.management import CommandError
-from django.utils.crypto import salted_hmac
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from actors.storage.pipeline import is_pooled
@@ -17,6 +16,7 @@ from config import numbering
 from config.embedded.lease import lease
 from config.embedded.server import Server
 from config.embedded.site import PROGRAMS, WHEEL, WHEEL_ROOT
+from config.models import key_digest
 
 DUMP, KEY, KEY_CHECK = "database.dump", "secret_key", "secret_key.check"
 #: Written by `restore`: the order id from which the last restore of this backup went on.
@@ -35,7 +35,7 @@ def back_up(folder: Path) -> None:
     try:
         with _server(), _connect() as database:
             _run(database, "pg_dump", "--format=custom", f"--file={draft / DUMP}")
-        (draft / KEY_CHECK).write_text(_check(settings.SECRET_KEY))
+        (draft / KEY_CHECK).write_text(key_digest(settings.SECRET_KEY))
         if key_is_generated():
             shutil.copy(settings.DATA_DIR / KEY, draft / KEY)
         os.sync()
@@ -49,7 +49,7 @@ def restore(folder: Path, *, without_key: bool) -> None:
     if not (folder / DUMP).is_file():
         raise CommandError(f"{folder} is not a backup: it has no {DUMP}.")
     takes_key = key_is_generated() and (folder / KEY).exists()
-    known = map(_check, [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS])
+    known = map(key_digest, [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS])
     if not (takes_key or without_key or (folder / KEY_CHECK).read_text() in known):
         raise CommandError(
             "The backup's secrets are encrypted with another SECRET_KEY. Set that key, or add it to "
@@ -63,6 +63,8 @@ def restore(folder: Path, *, without_key: bool) -> None:
         _run(database, "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", str(folder / DUMP))
         if database.execute(_IS_OURS).fetchone() == (True,):
             _skip_ahead(database, folder / RESTORED_AT)
+        if without_key and database.execute("select to_regclass('config_knownkey') is not null").fetchone() == (True,):
+            database.execute("delete from config_knownkey")
         database.execute("analyze")
 
 
@@ -95,10 +97,6 @@ def key_is_generated() -> bool:
 def _require_database() -> None:
     if settings.EMBEDDED_DATABASE and not (settings.DATA_DIR / "postgres.lock").exists():
         raise CommandError(f"There is no database in {settings.DATA_DIR}. Set ORDERKEEP_DATA or DATABASE_URL.")
-
-
-def _check(key: str) -> str:
-    return salted_hmac("config.backups", "", secret=key, algorithm="sha256").hexdigest()
 
 
 def _server() -> AbstractContextManager[None]:

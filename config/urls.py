@@ -2,10 +2,13 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-handler500 = "config.refusals.server_error"
+from orders.api import urls as api
+
+handler400 = "config.http.refusals.bad_request"
+handler500 = "config.http.refusals.server_error"
 
 urlpatterns = [
-    path("", include("orders.api.urls")),
+    *api.urlpatterns,  # First and with no `include`, each level of which costs a request 2%.
     path("", include("orders.public.urls")),
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),

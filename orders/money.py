@@ -5,14 +5,14 @@ from decimal import Decimal
 from functools import cache
 
 from babel import numbers
+from iso4217 import Currency
 
 #: The most that one order may come to. JavaScript counts exactly up to nine times as much.
 MOST = 10**15
 
-# Babel follows CLDR, which gives the decimals that people write. For these, ISO 4217's minor unit is finer.
-_ISO_EXPONENTS = {"IQD": 3} | dict.fromkeys(
-    ["AFN", "ALL", "COP", "HUF", "IDR", "IRR", "KPW", "LAK", "LBP", "MGA", "MMK", "PKR", "RSD", "SOS", "SYP", "YER"], 2
-)
+# Babel follows CLDR, which gives the decimals that people write, and those can be fewer than ISO 4217's. It serves
+# only for currencies that the standard has withdrawn or gives no minor unit.
+_ISO_EXPONENTS = {currency.code: currency.exponent for currency in Currency if currency.exponent is not None}
 
 
 @cache
@@ -21,7 +21,7 @@ def currencies() -> frozenset[str]:
 
 
 def exponent(currency: str) -> int:
-    return _ISO_EXPONENTS.get(currency) or numbers.get_currency_precision(currency)
+    return _ISO_EXPONENTS[currency] if currency in _ISO_EXPONENTS else numbers.get_currency_precision(currency)
 
 
 def to_major(amount: int, currency: str) -> Decimal:

@@ -65,6 +65,7 @@ def _work(folder: Path, packages: Packages, layout: Layout, seed: int) -> bool:
         found = {"lease": list(probes.a_lease_is_respected(load))}
         found["sigterm"] = [*probes.web_finishes_its_request(load), *probes.worker_finishes_its_job(load)]
         seen = evidence.gather(load, Staged())
+        found["back office"] = list(probes.the_back_office_opens(stack))
         found["backup"] = list(probes.a_backup_restores(stack))
         found["exits"] = [f"{host.name} ended by itself" for host in stack.hosts if not host.alive]
         for host in stack.hosts:

@@ -1,6 +1,7 @@
 """Moments that have to be staged: SIGTERM with work in hand, a lease that others must leave alone, and a backup."""
 
 import queue
+import re
 import signal
 import time
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import psycopg
 
 from trials.client import Done, Request
 from trials.load import Load, Shopkeeper
-from trials.rig.processes import Process, TrialError, poll
+from trials.rig.processes import LOOPBACK, Process, TrialError, poll
 from trials.rig.receivers import Delivery
 from trials.rig.stack import Stack, Worker
 
@@ -56,6 +57,21 @@ def worker_finishes_its_job(load: Load) -> Iterator[str]:
     yield from _restarts_cleanly(worker)
     if load.stack.drain(patience=10) or sum(d.key == delivery.key for d in load.stack.hooks.deliveries) > 1:
         yield f"{worker.name} did not record the job that it had in hand"
+
+
+def the_back_office_opens(stack: Stack) -> Iterator[str]:
+    """Every list and add page that the home page links to. A form's choices are what Django reads through a cursor."""
+    password = re.findall(r"Password: (\S+)", "".join(web.log.read_text() for web in stack.webs))[0]
+    with httpx.Client(base_url=f"http://{LOOPBACK}:{stack.webs[0].port}", timeout=60, trust_env=False) as browser:
+        token = browser.get("/admin/login/").cookies["csrftoken"]
+        browser.post("/admin/login/", data={"username": "admin", "password": password, "csrfmiddlewaretoken": token})
+        lists = set(re.findall(r'href="(/admin/\w+/\w+/)"', browser.get("/admin/").text))
+        adds = {path for page in lists for path in re.findall(r'href="(/admin/\w+/\w+/add/)', browser.get(page).text)}
+        if not adds:
+            yield "no add page was found"
+        for path in sorted(lists | adds):
+            if (status := browser.get(path, follow_redirects=True).status_code) != 200:
+                yield f"{path} answered {status}"
 
 
 def a_backup_restores(stack: Stack) -> Iterator[str]:

@@ -13,7 +13,7 @@ from django.db.backends.postgresql import base, client
 from config.embedded.lease import lease
 from config.embedded.server import Server
 from config.embedded.site import PROGRAMS, WHEEL_ROOT
-from config.spawn import spawn
+from config.runtime.spawn import spawn
 
 _joining = threading.Lock()
 

@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from config import data
 from config.embedded.server import Server
-from config.locks import locked, open_lock, try_lock
-from config.spawn import spawn
+from config.runtime import data
+from config.runtime.locks import locked, open_lock, try_lock
+from config.runtime.spawn import spawn
 
 
 @contextmanager

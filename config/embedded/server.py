@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from config.embedded.site import Account, binaries, cluster_home
-from config.locks import is_locked, locked
+from config.runtime.locks import is_locked, locked
 
 START_SECONDS = 300  # Recovery after a crash replays up to max_wal_size.
 
@@ -70,10 +70,8 @@ class Server:
 
     def start(self) -> None:
         """Returns once the server accepts connections, whoever launched it."""
-        self._account.claim(self.sockets)
         deadline, launched = time.monotonic() + START_SECONDS, False
-        while not self._is_ready():
-            running = self.is_running()
+        while not ((running := self.is_running()) and self._is_ready()):
             if time.monotonic() > deadline or (launched and not running):
                 raise self._failure("did not start")
             if not running:
@@ -99,7 +97,7 @@ class Server:
 
     def _is_ready(self) -> bool:
         address = (f"--host={self.sockets}", "--port=5432", "--username=postgres")
-        return self._account.start(self._programs / "pg_isready", "--quiet", *address).wait() == 0
+        return subprocess.run([self._programs / "pg_isready", "--quiet", *address], env={}).returncode == 0
 
     def _launch(self) -> None:
         self.log.touch(mode=0o600)
@@ -108,9 +106,13 @@ class Server:
             if not self._cluster.exists():
                 draft = self.home / "draft"  # An interrupted initdb must not look like a cluster.
                 shutil.rmtree(draft, ignore_errors=True)
-                if self._account.start(self._programs / "initdb", *INITDB_OPTIONS, draft, **options).wait():
+                (creator := self._account.named).take_over(self.home)
+                if creator.start(self._programs / "initdb", *INITDB_OPTIONS, draft, **options).wait():
                     raise self._failure("could not create its cluster")
                 draft.rename(self._cluster)
+            self._account.take_over(self.home)
+            self._account.claim(self.sockets)
+            self._account.take_over(self.sockets)
             # We hold the lock, so these are left from a crash, even if their pid now belongs to something else.
             (self._cluster / "postmaster.pid").unlink(missing_ok=True)
             (self.sockets / ".s.PGSQL.5432.lock").unlink(missing_ok=True)

@@ -3,26 +3,34 @@
 from typing import Any
 
 from rest_framework.authentication import BaseAuthentication
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import APIException, AuthenticationFailed, Throttled
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
+from orders.api.throttles import FailedKeyRate
 from orders.models import ApiKey
 from orders.queries import KeyHolder, key_holder
 
 
 class BearerKey(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, KeyHolder]:
-        scheme, _, key = request._request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+        scheme, _, key = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
         if scheme.lower() != "bearer":
-            raise AuthenticationFailed("Send an API key as `Authorization: Bearer KEY`.")
+            raise _refusal(request, "Send an API key as `Authorization: Bearer KEY`.")
         # Looked up on every request, so that revoking a key takes effect at once.
         if (holder := key_holder(ApiKey.hash(key.strip()))) is None:
-            raise AuthenticationFailed("This API key is unknown or has been revoked.")
+            raise _refusal(request, "This API key is unknown or has been revoked.")
         return None, holder
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
+
+
+def _refusal(request: Request, detail: str) -> APIException:
+    """DRF asks a view's throttles only after authentication has passed, so failures are counted here."""
+    if (throttle := FailedKeyRate()).allow_request(request, None):
+        return AuthenticationFailed(detail)
+    return Throttled(throttle.wait(), "Too many requests have had no valid API key.")
 
 
 class KeyAllows(BasePermission):
@@ -30,4 +38,4 @@ class KeyAllows(BasePermission):
 
     def has_permission(self, request: Request, view: object) -> bool:
         holder = request.auth
-        return isinstance(holder, KeyHolder) and (not holder.read_only or request._request.method in SAFE_METHODS)
+        return isinstance(holder, KeyHolder) and (not holder.read_only or request.method in SAFE_METHODS)

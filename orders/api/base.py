@@ -7,14 +7,13 @@ from typing import Annotated, Any
 
 import msgspec
 from django.http import HttpResponse
-from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from actors import Command, Message, once, submit
 from actors.models import Actor
 from orders import validation
 from orders.api import problems
-from orders.api.access import BearerKey, KeyAllows
 from orders.queries import KeyHolder
 from orders.values import LARGEST_ID
 
@@ -22,43 +21,36 @@ Number = Annotated[int, msgspec.Meta(ge=0, le=LARGEST_ID)]
 #: An optional `version` in a command's body.
 EXPECTED = Number | None, None
 
-#: A value of two bytes takes fifty once it is decoded, so the limit on bytes does not bound the memory.
-_MOST_VALUES = 600_000
 _ETAG = re.compile(r'(?:W/)?"?(\d{1,18})"?')
 _DIGITS = re.compile(r"-?[0-9]{1,30}")
 _IDEMPOTENCY_KEY = re.compile(r"[ -~]{1,255}")
 
 
-def json_response(body: object, status: int = 200, version: int | None = None) -> HttpResponse:
-    content = body if isinstance(body, bytes) else msgspec.json.encode(body)
-    response = HttpResponse(content, status=status, content_type="application/json")
-    if version is not None:
-        response["ETag"] = f'"{version}"'
-    return response
+def versioned(body: object, version: int | None) -> Response:
+    return Response(body, headers=None if version is None else {"ETag": f'"{version}"'})
 
 
 class Endpoint(APIView):
-    authentication_classes = (BearerKey,)
-    permission_classes = (KeyAllows,)
-    parser_classes = renderer_classes = throttle_classes = ()
-    metadata_class = None
+    """Its authentication, permissions, throttles, formats and errors are those of `settings.REST_FRAMEWORK`."""
 
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        """Every answer is JSON of one version, and rates are limited before this. That leaves the key to check."""
-        self.check_permissions(request)
-
-    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
-        return response
-
-    def handle_exception(self, exc: Exception) -> Any:
-        response = problems.respond(exc)
-        if response.status_code == 405:
-            response["Allow"] = ", ".join(self.allowed_methods)
+    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        """DRF's view, request and response refer to each other, so all that they hold would wait for the garbage
+        collector. Parting them frees it at once, which bounds the memory and saves time."""
+        response = super().dispatch(request, *args, **kwargs)
+        if isinstance(response, Response):
+            response.render()
+            vars(response).pop("renderer_context")
+        self.request.parser_context = {}
+        vars(self).clear()
         return response
 
     @property
     def default_response_headers(self) -> dict[str, str]:
-        return {}
+        return {"Cache-Control": "no-store"}
+
+    def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        self.headers["Allow"] = ", ".join(self.allowed_methods)
+        return super().http_method_not_allowed(request, *args, **kwargs)
 
     @property
     def holder(self) -> KeyHolder:
@@ -70,12 +62,8 @@ class Endpoint(APIView):
         return f"API key {self.holder.name or self.holder.prefix}"
 
     def fields(self) -> validation.Fields:
-        body = self.request._request.body or b"{}"
-        if len(body) > _MOST_VALUES and body.count(b",") > _MOST_VALUES:
-            raise problems.TooLarge(f"A body holds at most {_MOST_VALUES:,} values. Each comma counts as one.")
-        fields = validation.fields_of(body)
-        validation.refuse_repeated_keys(body)
-        return fields
+        # Reading `body` enforces its size. It also fails if a middleware has used it up, where `data` would be empty.
+        return self.request.data if self.request.body else {}
 
     def query(self, parameters: type) -> Any:
         """The query string as a dataclass. A misspelt filter is refused, since ignoring it would list everything."""
@@ -87,13 +75,13 @@ class Endpoint(APIView):
         return validation.validated(parameters, values)
 
     def idempotency_key(self) -> str | None:
-        key: str | None = self.request._request.META.get("HTTP_IDEMPOTENCY_KEY")
+        key: str | None = self.request.META.get("HTTP_IDEMPOTENCY_KEY")
         if key is not None and not _IDEMPOTENCY_KEY.fullmatch(key):
             raise validation.refusal({"Idempotency-Key": ["It must be 1 to 255 printable ASCII characters."]})
         return key
 
     def if_match(self) -> int | None:
-        header = self.request._request.META.get("HTTP_IF_MATCH", "*").strip()
+        header = self.request.META.get("HTTP_IF_MATCH", "*").strip()
         if header == "*":
             return None
         if not (match := _ETAG.fullmatch(header)):
@@ -108,9 +96,9 @@ class Endpoint(APIView):
     def once(self, asked: object, work: Callable[[], object]) -> HttpResponse:
         """For a request that is not one command. With an idempotency key, a repeat gets the first result."""
         if (key := self.idempotency_key()) is None:
-            return json_response(work())
-        request = msgspec.json.format(msgspec.json.encode([self.request._request.path, asked]), indent=-1)
-        return json_response(once(self.holder.shop, key, hashlib.sha256(request).hexdigest(), work))
+            return Response(work())
+        request = msgspec.json.format(msgspec.json.encode([self.request.path, asked]), indent=-1)
+        return Response(once(self.holder.shop, key, hashlib.sha256(request).hexdigest(), work))
 
     def send(
         self, model: type[Actor[Any]], message: Message, view: Any, version: int | None = None, **target: Any
@@ -136,7 +124,7 @@ class Endpoint(APIView):
         )
         outcome = submit(command)
         if outcome.error is None:
-            response = json_response(outcome.view, version=outcome.version)
+            response: HttpResponse = versioned(outcome.view, outcome.version)
             self.outcome = outcome
         else:
             conditional = self.if_match() is not None

@@ -7,11 +7,12 @@ from django.db.models import Case, When
 from django.http import HttpResponse
 from msgspec import Meta
 from rest_framework.request import Request
+from rest_framework.response import Response
 
 from actors import Refused, feed
 from actors.models import FeedEvent
 from orders.api import bodies
-from orders.api.base import Endpoint, Number, json_response
+from orders.api.base import Endpoint, Number
 from orders.api.openapi import operation
 from orders.models import Order
 
@@ -44,4 +45,4 @@ class Events(Endpoint):
         page = [bodies.Event(*row) for row in rows[: min(cursor.limit, MOST)]]
         if cursor.after and not page and not whole_feed.filter(position__gte=cursor.after).exists():
             raise PositionAhead
-        return json_response(bodies.Results(page))
+        return Response(bodies.Results(page))

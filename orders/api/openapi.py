@@ -113,7 +113,9 @@ def add_components(result: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
 class Schema(SpectacularAPIView):
     """It needs no key and is slow to make, so a process makes it once."""
 
-    def _get_schema_response(self, request: Request) -> HttpResponse:
+    schema = None
+
+    def get(self, request: Request, *args: Any, **kwargs: Any) -> HttpResponse:
         renderer: Any = type(request.accepted_renderer)
         return HttpResponse(_rendered(renderer), content_type=renderer.media_type)
 

@@ -1,34 +1,34 @@
 """Orders: create, list, read, history, and one endpoint for each command."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any, cast
 
 from django.http import HttpResponse
-from msgspec import Meta
+from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
-from rest_framework.utils.urls import replace_query_param
+from rest_framework.response import Response
+from rest_framework.settings import api_settings
 
 from actors import Message, NotFound
 from orders import queries, search
 from orders.api import bodies
-from orders.api.base import EXPECTED, Endpoint, Number, json_response
+from orders.api.base import EXPECTED, Endpoint, versioned
 from orders.api.openapi import operation
+from orders.api.pagination import Window
 from orders.messages import Create
 from orders.models import Entry, Order, Status
 from orders.models.spelling import ORDER, Spellings
 from orders.validation import Reader
-from orders.values import LARGEST_ID, Key, Short
+from orders.values import Key, Short
 
 NEW_ORDER = Reader(Create, reference=Key)
 
 
 @dataclass(frozen=True)
-class Filters:
+class Filters(Window):
     status: Status | None = None
     reference: Short | None = None
     q: Short | None = None
-    before: Number = LARGEST_ID
-    limit: Annotated[int, Meta(ge=1, le=200)] = 50
 
 
 def no_such_order() -> NotFound:
@@ -36,26 +36,27 @@ def no_such_order() -> NotFound:
 
 
 class Orders(Endpoint):
+    pagination_class: Any = api_settings.DEFAULT_PAGINATION_CLASS
+
     @operation("list_orders", bodies.Page[bodies.Order], query=Filters)
     def get(self, request: Request) -> HttpResponse:
         """List the shop's orders, newest first. `q` searches as the back office does."""
-        filters: Filters = self.query(Filters)
-        found = self._find(filters, filters.limit + 1)
-        page = next(queries.portions(found[: filters.limit]), [])
-        more = len(found) > len(page)
-        following = replace_query_param(request.build_absolute_uri(), "before", page[-1].id) if more else None
+        self.window: Filters = self.query(Filters)
+        paginator: BasePagination = self.pagination_class()
+        page = paginator.paginate_queryset(cast(Any, self._find), request, self) or []
         # An order may have moved on since it was found.
-        orders = [order for order in queries.orders_at(page) if filters.status in (None, order.status)]
-        return json_response(bodies.Page([bodies.Order.of(order) for order in orders], following))
+        orders = [order for order in queries.orders_at(page) if self.window.status in (None, order.status)]
+        return paginator.get_paginated_response([bodies.Order.of(order) for order in orders])
 
-    def _find(self, filters: Filters, limit: int) -> list[queries.Place]:
+    def _find(self, before: int, limit: int) -> list[queries.Place]:
+        filters = self.window
         shop, status = self.holder.shop, filters.status and filters.status.value
         if not (filters.reference or filters.q):
-            return queries.newest_places(shop, status, filters.before, limit)
+            return queries.newest_places(shop, status, before, limit)
         key = filters.reference and (Spellings(shop).key(ORDER, filters.reference) or filters.reference)
         exact = {name: value for name, value in (("status", status), ("key", key)) if value}
         orders = search.matching(
-            Order.objects.filter(tenant=shop, id__lt=filters.before, **exact), [shop], filters.q or ""
+            Order.objects.filter(tenant=shop, id__lt=before, **exact), [shop], filters.q or ""
         )
         return queries.places_of(orders.order_by("-id").values_list("id", flat=True)[:limit])
 
@@ -66,7 +67,7 @@ class Orders(Endpoint):
             Order, message, bodies.Order.of, key=search.order_key(self.holder.shop, extras["reference"])
         )
         if response.status_code == 200:
-            response.status_code, response["Location"] = 201, f"{request._request.path}{self.outcome.id}/"
+            response.status_code, response["Location"] = 201, f"{request.path}{self.outcome.id}/"
         return response
 
 
@@ -75,7 +76,7 @@ class OneOrder(Endpoint):
     def get(self, request: Request, id: int) -> HttpResponse:
         """Read one order. Its ETag is its version."""
         for order in queries.orders_by_id(self.holder.shop, [id]):
-            return json_response(bodies.Order.of(order), version=order.version)
+            return versioned(bodies.Order.of(order), order.version)
         raise no_such_order()
 
 
@@ -88,7 +89,7 @@ class History(Endpoint):
         if not rows:
             raise no_such_order()
         versions = [bodies.Version(version, command, source or None, *rest) for version, command, source, *rest in rows]
-        return json_response(bodies.Results(versions))
+        return Response(bodies.Results(versions))
 
 
 class Journal(Endpoint):
@@ -98,7 +99,7 @@ class Journal(Endpoint):
         if not Order.objects.filter(tenant=self.holder.shop, id=id).exists():
             raise no_such_order()
         entries = Entry.objects.filter(order=id).order_by("number").values_list(*bodies.Entry.__struct_fields__)
-        return json_response(bodies.Results([bodies.Entry(*entry) for entry in entries]))
+        return Response(bodies.Results([bodies.Entry(*entry) for entry in entries]))
 
 
 def command_endpoint(message: type[Message]) -> Any:

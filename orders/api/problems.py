@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import Any
 
 import msgspec
-from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.db import InterfaceError, OperationalError
 from django.http import HttpResponse, UnreadablePostError
 from rest_framework.exceptions import APIException
@@ -36,15 +36,15 @@ class Problem(msgspec.Struct):
 
 _STATUSES = {Invalid: 400, NotFound: 404, PreconditionFailed: 412, TooLarge: 413, IdempotencyKeyReused: 422}
 _CODES = {400: "INVALID", 401: "UNAUTHENTICATED", 403: "FORBIDDEN", 429: "RATE_LIMITED"}
-_CODES |= {500: "INTERNAL", 503: "UNAVAILABLE"} | dict.fromkeys((413, 414, 431), TooLarge.code)
+_CODES |= {500: "INTERNAL", 503: "UNAVAILABLE", 413: TooLarge.code}
 
 
 def describe(error: Exception) -> dict[str, Any]:
     """The status, code and detail of an error, and what else it has to say."""
     if isinstance(error, RequestDataTooBig | TooManyFieldsSent):
         error = TooLarge()
-    elif isinstance(error, UnreadablePostError | DisallowedHost):
-        error = Invalid("The request could not be read, or names a host that is not served here.")
+    elif isinstance(error, UnreadablePostError):
+        error = Invalid("The request could not be read.")
     if isinstance(error, Refused):
         return {"status": _STATUSES.get(type(error), 409), "code": error.code, "detail": str(error), **error.details}
     if isinstance(error, ProviderUnavailable):
@@ -64,11 +64,12 @@ def as_precondition(error: Exception) -> Exception:
     return PreconditionFailed(str(error), **error.details) if isinstance(error, StaleVersion) else error
 
 
-def respond(error: Exception, context: object = None) -> HttpResponse:
+def respond(error: Exception) -> HttpResponse:
     problem = describe(error)
     status = problem["status"]
     body = msgspec.json.encode({"type": "about:blank", "title": HTTPStatus(status).phrase, **problem})
     response = HttpResponse(body, status=status, content_type="application/problem+json")
+    response["Cache-Control"] = "no-store"
     if status == 401:
         response["WWW-Authenticate"] = "Bearer"
     if status in (429, 503) or getattr(error, "retryable", False):

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from actors import NotFound
 from orders import validation
 from orders.api import bodies
-from orders.api.base import EXPECTED, Endpoint, json_response
+from orders.api.base import EXPECTED, Endpoint, versioned
 from orders.api.openapi import operation
 from orders.messages import AdjustStock, SetStock
 from orders.models import Stock
@@ -31,7 +31,7 @@ class OneStock(Endpoint):
         if len(keys := Spellings(self.holder.shop).tracked_as(_checked(sku))) > 1:
             raise NotFound(f"The shop tracks {' and '.join(keys)}. Spell it as one of them.")
         for stock in Stock.objects.filter(tenant=self.holder.shop, key__in=keys):
-            return json_response(bodies.Stock.of(stock), version=stock.version)
+            return versioned(bodies.Stock.of(stock), stock.version)
         raise NotFound("This SKU is untracked.")
 
     @operation("set_stock", bodies.Stock, body=_SET)

@@ -1,8 +1,11 @@
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.urls import include, path, re_path, register_converter
 from django.urls.converters import IntConverter
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularSwaggerView
+from rest_framework.negotiation import DefaultContentNegotiation
 
 from actors import NotFound
 from orders.api import batch, charge, customers, events, openapi, orders, problems, stock
@@ -28,7 +31,8 @@ one_order = [
     path("history/", orders.History.as_view()),
     path("journal/", orders.Journal.as_view()),
 ]
-public: dict[str, list[type]] = {"authentication_classes": [], "permission_classes": []}
+public: dict[str, Any] = dict.fromkeys(["authentication_classes", "permission_classes", "throttle_classes"], ())
+public["content_negotiation_class"] = DefaultContentNegotiation  # The schema comes as YAML or JSON.
 
 urlpatterns = [
     path("api/v1/orders/<id:id>/", orders.OneOrder.as_view()),

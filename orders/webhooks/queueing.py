@@ -1,7 +1,6 @@
 """Queues a job for each event and each endpoint that wants it. Reading the feed keeps this off the write path."""
 
 from collections.abc import Iterable
-from itertools import islice
 
 from django.db import transaction
 
@@ -32,8 +31,11 @@ class Webhooks(Projection):
 def replay(endpoint: WebhookEndpoint, first: int, last: int | None = None) -> int:
     """Send the events at these feed positions again, under the ids that they had. Returns how many."""
     feed = FeedEvent.objects.filter(tenant=endpoint.shop_id, actor=Order.actor_type.name, position__gte=first)
-    events = (feed if last is None else feed.filter(position__lte=last)).order_by("position").iterator()
-    return sum(_queue(endpoint, batch) for batch in iter(lambda: list(islice(events, 1000)), []))
+    events = (feed if last is None else feed.filter(position__lte=last)).order_by("position")
+    count, after = 0, 0
+    while batch := list(events.filter(position__gt=after)[:1000]):
+        count, after = count + _queue(endpoint, batch), batch[-1].position
+    return count
 
 
 def _queue(endpoint: WebhookEndpoint, events: Iterable[Published | FeedEvent]) -> int:

@@ -14,7 +14,7 @@ new_app().Worker(quiet=True, loglevel="ERROR", **OPTIONS).start()
 #: A project with the engine and the zoo alone.
 SETTINGS = """
 import os
-from config.database import from_url
+from config.runtime.database import from_url
 DATABASES = {"default": from_url(os.environ["DATABASE_URL"], "django.db.backends.postgresql")}
 INSTALLED_APPS = ["actors", *os.environ["APPS"].split()]
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

@@ -160,7 +160,7 @@ def test_a_users_app_runs_on_the_stack_and_its_jobs_outlive_a_dead_worker_and_a_
     orderkeep.up()
     assert orderkeep.python(USE + "for key in ['slow', *'abc']: Parcel.ref(key).tell(Send())") == "5 6"
     wait_for((folder / "try 1").exists)
-    orderkeep.kill("config.roles", "worker")
+    orderkeep.kill("config.runtime.roles", "worker")
     wait_for((folder / "try 2").exists)
     [server] = orderkeep.processes("-D")
     server.kill()

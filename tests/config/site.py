@@ -10,8 +10,8 @@ from uuid import uuid4
 
 import psycopg
 
-from config import data
 from config.embedded.server import Server
+from config.runtime import data
 from tests.config.installation import Installation
 from tests.orders.cast import ORDER_BODY
 

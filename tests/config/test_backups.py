@@ -58,6 +58,13 @@ def test_a_restore_that_cannot_work_says_why_and_leaves_nothing(backup, orderkee
     assert orderkeep.run("restore", backup[0]).returncode == 0
 
 
+def test_a_backup_whose_key_is_lost_can_be_started_with_another(backup, orderkeep):
+    orderkeep.env["SECRET_KEY"] = "another"
+    assert orderkeep.run("restore", backup[0], "--without-key").returncode == 0
+    orderkeep.up("--only=web")
+    assert orderkeep.request("/readyz")[0] == 200
+
+
 def test_a_backup_replaces_nothing_and_needs_a_database(backup, orderkeep):
     assert "exists already" in orderkeep.run("backup", backup[0]).stderr
     assert "There is no database" in orderkeep.run("backup", "new").stderr

@@ -91,7 +91,7 @@ def test_a_condition_that_cannot_be_checked_is_not_ignored(site):
 
 def test_a_chunked_body_is_read_whole(site):
     order = site.place().json
-    assert site.call(f"orders/{order['id']}/accept/", iter([])).status == 200
+    assert site.call(f"orders/{order['id']}/accept/", iter([b"{", b"}"])).status == 200
     one_unit = json.dumps({"lines": [{"id": order["lines"][0]["id"], "quantity": 1}]}).encode()
     shipped = site.call(f"orders/{order['id']}/ship/", (bytes([byte]) for byte in one_unit))
     assert shipped.json["lines"][0]["shipped"] == 1
@@ -102,12 +102,9 @@ def test_a_chunked_body_is_read_whole(site):
     [
         (b"Transfer-Encoding: chunked\r\n\r\nzz\r\n", 400, "INVALID"),
         (b"Transfer-Encoding: chunked\r\nContent-Length: 2\r\n\r\n{}", 400, "INVALID"),
-        (b"Content-Length: -1\r\n\r\n", 400, "INVALID"),
-        (b"Idempotency-Key: a\0b\r\n\r\n", 400, "INVALID"),
-        (b"Cookie: " + b"x" * 20_000 + b"\r\n\r\n", 431, "TOO_LARGE"),
         (b"Content-Length: 99999999999\r\nExpect: 100-continue\r\n\r\n", 413, "TOO_LARGE"),
     ],
-    ids=["chunk", "two lengths", "negative length", "NUL", "long header", "announced body"],
+    ids=["chunk", "two lengths", "announced body"],
 )
 def test_malformed_or_oversized_http_gets_a_problem_document(site, rest, status, code):
     with site.connect() as client:
@@ -115,7 +112,32 @@ def test_malformed_or_oversized_http_gets_a_problem_document(site, rest, status,
         assert_problem(answer(client), status, code)
 
 
-@pytest.mark.parametrize("rest", ["Content-Length: 50\r\n\r\n", "Transfer-Encoding: chunked\r\n\r\n9\r\n{}"])
+@pytest.mark.parametrize(
+    ("rest", "status"),
+    [(b"Content-Length: -1", 400), (b"Idempotency-Key: a\0b", 400), (b"Cookie: " + b"x" * 200_000, 431)],
+    ids=["negative length", "NUL", "long header"],
+)
+def test_the_server_itself_refuses_what_is_not_http(site, rest, status):
+    with site.connect() as client:
+        client.sendall(b"POST /api/v1/orders/ HTTP/1.1\r\nHost: localhost\r\n" + rest + b"\r\n\r\n")
+        assert answer(client).status == status
+
+
+@pytest.mark.parametrize("chunks", [[], [b" "], [b"{}", b"{"], [b"username=admin"]])
+def test_a_chunked_body_that_does_not_show_its_end_is_refused(site, chunks):
+    order = site.place().json["id"]
+    assert_problem(site.call(f"orders/{order}/accept/", iter(chunks)), 400, "INVALID")
+    assert "Content-Length" in site.call("/admin/login/", iter(chunks)).text
+    assert site.call(f"orders/{order}/").json["status"] == "NEW"
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        *(f"Content-Length: 50\r\n\r\n{sent}" for sent in ["", "{", "{}"]),
+        *(f"Transfer-Encoding: chunked\r\n\r\n{sent}" for sent in ["", "2\r\n", "2\r\n{", "1\r\n{\r\n", "zz\r\n"]),
+    ],
+)
 def test_a_body_that_is_cut_short_does_nothing(site, rest):
     order = site.place().json["id"]
     with site.connect() as client:

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from config.embedded.server import LARGEST_LOG
+from config.embedded.server import LARGEST_LOG, Server
 from config.embedded.site import Account
 from tests.config.installation import CHECKOUT, wait_for
 
@@ -52,6 +52,21 @@ def test_a_command_works_in_a_closed_folder_and_leaves_nothing_running(orderkeep
     assert not orderkeep.processes()
     assert orderkeep.folder.stat().st_mode & 0o777 == 0o700
     assert ("The database is kept in /var/lib/orderkeep/" in result.stderr) == (os.geteuid() == 0)
+
+
+def test_only_our_own_user_id_has_the_cluster_even_one_that_nobody_had(orderkeep):
+    ours = Account.for_server(orderkeep.data)
+    assert orderkeep.python(COUNT) == "groups: 0"
+    home = orderkeep.data / "postgres"
+    ours.named.take_over(home)  # As 0.1.0 left it, under root.
+    orderkeep.start("shell", "--command", f"{COUNT}\nimport time; time.sleep(100)")
+    wait_for(lambda: "groups: 0" in orderkeep.output)
+
+    [server] = orderkeep.processes("-D")
+    folders = home, home / "cluster", Server(orderkeep.data).sockets
+    assert {(folder.stat().st_uid, folder.stat().st_mode & 0o077) for folder in folders} == {(ours.uid, 0)}
+    assert server.uids().real == ours.uid
+    assert ours.uid not in (0, Account.nobody().uid)
 
 
 def test_a_lost_cluster_is_reported_and_not_replaced_by_an_empty_one(orderkeep):

@@ -10,7 +10,7 @@ from actors import Command, execute
 from actors.models import DeadLetter, OutboxJob
 from actors.testing import drain
 from actors.tracing import caused_by, request_id
-from config.logs import JsonLines
+from config.runtime.logs import JsonLines
 from orders import messages
 from orders.models import Shop
 from tests.orders.cast import SHOP, place

@@ -70,14 +70,26 @@ def test_an_api_key_does_not_open_the_metrics(site):
 
 def test_api_answers_have_the_security_headers_and_a_request_id_of_our_own_making(site):
     for path in "orders/", "nothing/":
-        headers = site.call(path, headers={"X-Request-ID": "ada@example.com"}).headers
+        headers = site.call(path, headers={"X-Request-ID": "ada@example.com", "X-Forwarded-Proto": "https"}).headers
         assert (headers["X-Content-Type-Options"], headers["X-Frame-Options"]) == ("nosniff", "DENY")
         assert headers["Cache-Control"] == "no-store"
-        assert headers["Strict-Transport-Security"].startswith("max-age=31536000")
+        assert headers["Strict-Transport-Security"] == "max-age=31536000"
         assert int(headers["X-Request-ID"], 16)
 
 
-def test_pages_move_to_https_and_probes_do_not(site):
+def test_pages_move_to_https_and_probes_and_the_api_do_not(site):
     assert site.call("/admin/login/").getheader("Location").startswith("https://")
     assert site.call("/admin/login/", headers={"X-Forwarded-Proto": "https"}).status == 200
-    assert site.call("/readyz").status == 200
+    assert site.call("/readyz").status == site.call("orders/").status == 200
+
+
+def test_a_stopping_server_saves_its_counts_and_a_killed_one_leaves_no_worker(site):
+    order = site.place().json["id"]
+    assert site.call(f"orders/{order}/hold/", {"reason": "Check"}).status == 200
+    site.web.terminate()
+    assert site.web.wait() == 0
+    site.web = site.up("--only=web")
+    assert commands(site, "hold") == {"OK": 1}
+    site.web.kill()
+    wait_for(lambda: not site.processes("--only=web"))
+    site.web = site.up("--only=web")

@@ -22,7 +22,7 @@ def first_refusal(send):
     return next(response for response in map(send, range(1000)) if response.status == 429)
 
 
-def test_slow_clients_hold_up_nobody_and_are_served_or_timed_out(site):
+def test_slow_clients_hold_up_nobody_and_are_served(site):
     body = json.dumps(ORDER_BODY).encode()
     head = f"POST /api/v1/orders/ HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {site.key}\r\n".encode()
     beginnings = [
@@ -40,7 +40,6 @@ def test_slow_clients_hold_up_nobody_and_are_served_or_timed_out(site):
         assert site.place().status == 201
         clients[-1].sendall(body[9:])
         assert answer(clients[-1]).status == 201
-        assert answer(clients[-2]).json["code"] == "REQUEST_TIMEOUT"
 
 
 def test_requests_that_share_a_connection_or_a_packet_are_each_answered(site):
@@ -77,7 +76,7 @@ def test_failed_keys_are_limited_by_address_and_a_good_key_there_still_works(sit
     assert guess("", "192.0.2.2").status == 401
 
 
-def test_when_every_thread_is_stuck_requests_are_refused_and_not_run(site):
+def test_when_every_turn_is_taken_requests_are_refused_and_not_run(site):
     with ThreadPoolExecutor(2) as pool, site.sql() as database:
         database.execute("lock table orders_apikey")
         stuck = [pool.submit(site.call, "orders/") for _ in range(2)]

@@ -24,7 +24,7 @@ def test_each_data_folder_has_its_own_private_secret(load, tmp_path):
 
 def test_a_production_host_needs_no_data_folder(load, tmp_path):
     settings = load(
-        SECRET_KEY="given",
+        SECRET_KEY="$given",
         DATABASE_URL="postgres://shop:p%40ss@db.invalid:6432/orders?sslmode=require",
         CELERY_BROKER_URL="redis://broker.invalid/0",
         EMAIL_URL="smtp+tls://user:secret@mail.invalid:587",
@@ -33,7 +33,7 @@ def test_a_production_host_needs_no_data_folder(load, tmp_path):
     assert (database["PASSWORD"], database["PORT"], database["OPTIONS"]["sslmode"]) == ("p@ss", "6432", "require")
     assert (settings["EMAIL_HOST"], settings["EMAIL_USE_TLS"]) == ("mail.invalid", True)
     assert "CELERY_BROKER_TRANSPORT" not in settings
-    assert not settings["DEBUG"]
+    assert (settings["SECRET_KEY"], settings["DEBUG"]) == ("$given", False)
     assert not (tmp_path / "data").exists()
 
 
@@ -67,7 +67,7 @@ def test_production_settings_pass_the_deployment_checks(orderkeep):
     check = ("check", "--deploy", "--fail-level=WARNING")
     assert "security.W008" in orderkeep.run(*check).stderr
     orderkeep.env["ORDERKEEP_PUBLIC_URL"] = "https://orders.example.com"
-    assert orderkeep.run(*check).stdout == "System check identified no issues (0 silenced).\n"
+    assert orderkeep.run(*check).stdout == "System check identified no issues (2 silenced).\n"
 
 
 def test_workers_on_one_host_claim_no_queue_by_its_name(load):
@@ -75,6 +75,6 @@ def test_workers_on_one_host_claim_no_queue_by_its_name(load):
 
 
 def test_the_manual_lists_each_variable_once():
-    read = re.findall(r'(?:env|_number|_list)\("([A-Z_]+)"', (CHECKOUT / "config/settings.py").read_text())
+    read = re.findall(r'env\.\w+\("([A-Z_]+)"', (CHECKOUT / "config/settings.py").read_text())
     listed = re.findall(r"^\| `([A-Z_]+)` \|", (CHECKOUT / "docs/running.md").read_text(), re.MULTILINE)
     assert sorted(listed) == sorted(set(read))

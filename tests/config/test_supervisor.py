@@ -1,6 +1,6 @@
 import pytest
 
-from config.supervisor import Child, KeepsDying
+from config.runtime.supervisor import Child, KeepsDying
 from tests.config.installation import wait_for
 
 

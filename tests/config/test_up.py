@@ -51,7 +51,7 @@ def test_the_stack_starts_refuses_a_twin_heals_and_stops_on_ctrl_c(orderkeep, ne
     assert twin.returncode == 1
     assert f"already running on {orderkeep.data} (process {up.pid}," in twin.stderr
 
-    orderkeep.kill("config.roles", "worker")
+    orderkeep.kill("config.runtime.roles", "worker")
     wait_for(lambda: "The worker process ended" in orderkeep.output)
     assert next_tick()
 
@@ -78,12 +78,31 @@ def test_data_survives_kills_and_no_process_does(orderkeep):
     up = orderkeep.up()
     log_in = f"from django.contrib import auth; print(auth.authenticate(username='admin', password={password!r}))"
     assert orderkeep.python(log_in) == "admin"
-    assert orderkeep.output.count("Password:") == 1
+    assert orderkeep.output.count("Password:") == orderkeep.output.count("works for one hour") == 1
     assert (orderkeep.data / "secret_key").read_text() == secret
 
     up.send_signal(signal.SIGHUP)
     assert up.wait() == 0
     assert not orderkeep.processes()
+
+
+def test_without_its_secret_key_it_refuses_to_start_until_the_key_is_back_or_given_up(orderkeep):
+    def starts():
+        (up := orderkeep.up("--only=web")).terminate()
+        return up.wait() == 0
+
+    assert starts()
+    key = (orderkeep.data / "secret_key").read_text()
+    (orderkeep.data / "secret_key").unlink()
+    for role in "web", "worker":
+        refused = orderkeep.run("up", f"--only={role}", f"--port={orderkeep.port}")
+        assert (refused.returncode, f"{orderkeep.data}/secret_key" in refused.stderr) == (1, True)
+    orderkeep.env["SECRET_KEY_FALLBACKS"] = key
+    assert starts()
+    orderkeep.env |= {"SECRET_KEY_FALLBACKS": "", "SECRET_KEY": "a third key"}
+    assert "accept_new_key" in orderkeep.run("up", "--only=beat").stderr
+    assert orderkeep.run("accept_new_key").returncode == 0
+    assert starts()
 
 
 def test_a_taken_port_is_named(orderkeep):
@@ -124,12 +143,6 @@ def test_roles_start_together_on_an_empty_outside_database(outside_server, order
     assert orderkeep.request("/healthz")[0] == 503
     server.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
     assert orderkeep.request("/healthz")[0] == 200
-
-    # The token is in the body, so without the body this would be a 403.
-    token = "t" * 32
-    form = {"Content-Type": "application/x-www-form-urlencoded", "Cookie": f"csrftoken={token}"}
-    chunks = [b"csrfmiddlewaretoken=", token.encode()]
-    assert orderkeep.request("/admin/login/", "POST", body=iter(chunks), headers=form)[0] == 200
 
     for role in roles:
         role.terminate()

@@ -16,7 +16,7 @@ class Postgres(Server):
     """A new cluster, with fsync on. `programs` is a folder of PostgreSQL's, by default the embedded one."""
 
     def __init__(self, folder: Path, env: dict[str, str], programs: Path | None = None) -> None:
-        account, home = Account.for_server(folder), folder / "postgres"
+        account, home = Account.for_server(folder).named, folder / "postgres"
         self.programs = programs = programs or binaries(account)
         self.port, self.password = spare_port(), secrets.token_hex(16)
         account.claim(home)
@@ -68,7 +68,7 @@ class PgBouncer(Server):
     """Transaction mode, with far fewer server connections than clients, so that they change hands all the time."""
 
     def __init__(self, folder: Path, env: dict[str, str], postgres: Postgres) -> None:
-        account, home, self.port = Account.for_server(folder), folder / "pgbouncer", spare_port()
+        account, home, self.port = Account.for_server(folder).named, folder / "pgbouncer", spare_port()
         account.claim(home)
         files = {
             "users": f'"postgres" "{postgres.password}"\n',

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from config.address import Address
+from config.runtime.address import Address
 from trials.rig import shops
 from trials.rig.brokers import Broker, RabbitMQ, Redis
 from trials.rig.databases import PgBouncer, Postgres

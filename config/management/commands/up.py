@@ -1,5 +1,4 @@
 import os
-import secrets
 import sys
 from contextlib import suppress
 from typing import Any
@@ -10,10 +9,12 @@ from django.core.management import BaseCommand, CommandError, CommandParser, cal
 from django.db import IntegrityError, OperationalError, connection
 
 from actors.rollout.standing import left_to_enable
-from config import data, roles
-from config.address import Address
-from config.locks import open_lock, try_lock
-from config.supervisor import Child, KeepsDying, supervise
+from config.http.logins import first_password
+from config.models import key_fits, remember_key
+from config.runtime import data, roles
+from config.runtime.address import Address
+from config.runtime.locks import open_lock, try_lock
+from config.runtime.supervisor import Child, KeepsDying, supervise
 
 
 class Command(BaseCommand):
@@ -39,6 +40,7 @@ class Command(BaseCommand):
             address.require_free()
         self.check()
         migrate()
+        require_the_databases_key()
         for notice in left_to_enable():
             self.stdout.write(notice)
         if serves_web:
@@ -48,25 +50,26 @@ class Command(BaseCommand):
         self.stdout.flush()
         connection.close()
         if only:
-            roles.run(only, str(address))
+            roles.run(only, host, str(port))
         else:
             self.run_all(address)
 
     def create_first_user(self) -> None:
         if User.objects.filter(is_superuser=True).exists():
             return
-        password = secrets.token_urlsafe(15)
+        password = first_password(lasting=(on_terminal := self.stdout.isatty()))
         with suppress(IntegrityError):  # Another host was first, or the name is taken.
             User.objects.create_superuser("admin", password=password)
             self.stdout.write(f"Back office: {settings.PUBLIC_URL}/admin/\nUsername: admin\nPassword: {password}")
-            self.stdout.write("It is shown only this once. `orderkeep changepassword admin` sets another.")
+            limit = "It is shown only this once." if on_terminal else "This may be a log, so it works for one hour."
+            self.stdout.write(f"{limit} `orderkeep changepassword admin` sets another.")
 
     def run_all(self, address: Address) -> None:
         def announce() -> None:
             self.stdout.write(f"Orderkeep is ready at {settings.PUBLIC_URL}/admin/ (Ctrl-C stops it)")
             self.stdout.flush()
 
-        children = [Child(role, roles.__name__, role, str(address)) for role in roles.ROLES]
+        children = [Child(role, roles.__name__, role, address.host, str(address.port)) for role in roles.ROLES]
         try:
             supervise(children, is_ready=address.is_healthy, on_ready=announce)
         except KeepsDying as error:
@@ -88,6 +91,16 @@ def claim_data_folder() -> None:
             "Stop it, or set ORDERKEEP_DATA to another folder."
         )
     path.write_text(f"process {os.getpid()}, {settings.PUBLIC_URL}")
+
+
+def require_the_databases_key() -> None:
+    if not key_fits():
+        raise CommandError(
+            "The database's secrets and payment links were made with another secret key. Put that key back in "
+            f"SECRET_KEY, SECRET_KEY_FALLBACKS or {settings.DATA_DIR / 'secret_key'}. Backups have a generated one. "
+            "If it is lost for good, run `orderkeep accept_new_key`."
+        )
+    remember_key()
 
 
 def migrate() -> None:

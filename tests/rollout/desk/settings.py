@@ -2,7 +2,7 @@
 
 import os
 
-from config.database import from_url
+from config.runtime.database import from_url
 
 INSTALLED_APPS = ["actors", "tests.rollout.desk"]
 DATABASES = {"default": from_url(os.environ["DATABASE_URL"], "django.db.backends.postgresql")}

@@ -29,4 +29,6 @@ def from_url(url: str, engine: str) -> dict[str, Any]:
         **{name.upper(): options.pop(name, "") for name in ("user", "password", "host", "port")},
         "OPTIONS": _PATIENCE | options,
         "CONN_MAX_AGE": None,
+        # PgBouncer may give the next statement to a session that does not have the cursor.
+        "DISABLE_SERVER_SIDE_CURSORS": True,
     }

@@ -1,26 +1,33 @@
-"""What django-axes needs from us in order to throttle logins, and the end of sessions."""
+"""What django-axes needs from us in order to throttle logins, the first password, and the end of sessions."""
 
+import re
+import secrets
+import time
 from typing import Any
 
 from axes.backends import AxesStandaloneBackend
 from django.conf import settings
 from django.contrib.sessions.models import Session
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from actors.upkeep import PRUNE_AT_ONCE
-from config import limits
-from config.refusals import Refusal
+from config.http.refusals import Refusal
 
 
-class Throttle(AxesStandaloneBackend):
+def first_password(*, lasting: bool) -> str:
+    """One that may end up in a log names the time when it expires. Changing that would make it a wrong password."""
+    return secrets.token_urlsafe(15) + ("" if lasting else f".until.{int(time.time()) + 3600}")
+
+
+class Guard(AxesStandaloneBackend):
     def authenticate(self, request: HttpRequest | None, **credentials: Any) -> None:
+        expiry = re.fullmatch(r"[\w-]{20}\.until\.([0-9]{10})", credentials.get("password") or "")
+        if expiry and int(expiry[1]) < time.time():
+            raise PermissionDenied
         if request is not None:  # A script that checks a password has no request, and is no stranger.
             super().authenticate(request, **credentials)
-
-
-def client_address(request: HttpRequest) -> str | None:
-    return limits.client_address(request.META)
 
 
 def locked_out(request: HttpRequest, *context: object) -> HttpResponse:

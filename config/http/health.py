@@ -1,27 +1,19 @@
-"""The probes and the metrics. They are middleware because they come by IP address, which the host check refuses."""
+"""The probes and the metrics."""
 
-from collections.abc import Callable
 from functools import cache
 
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error, connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.crypto import constant_time_compare
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from psycopg import errors
 
 from actors.metrics import EngineCollector
-from config.refusals import Refusal
-
-View = Callable[[HttpRequest], HttpResponseBase]
-
-
-def probes(get_response: View) -> View:
-    def middleware(request: HttpRequest) -> HttpResponseBase:
-        return _VIEWS.get(request.path_info, get_response)(request)
-
-    return middleware
+from config.http.refusals import Refusal
+from config.models import key_fits
 
 
 def live(request: HttpRequest) -> HttpResponse:
@@ -30,20 +22,24 @@ def live(request: HttpRequest) -> HttpResponse:
 
 def healthy(request: HttpRequest) -> HttpResponse:
     try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
-    except Error:
-        return _failing("database unavailable")
+        with transaction.atomic(), connection.cursor() as cursor:
+            # A server whose disk is full still answers reads. With so little memory, it has to write a scratch file.
+            cursor.execute("SET LOCAL work_mem = '64kB'")
+            cursor.execute("SELECT count(*) FROM generate_series(1, 5000)")
+    except Error as error:
+        is_full = isinstance(error.__cause__, errors.DiskFull | errors.ConfigurationLimitExceeded)
+        return _failing("the database's disk is full" if is_full else "database unavailable")
     return live(request)
 
 
 def ready(request: HttpRequest) -> HttpResponse:
     try:
-        applied = MigrationRecorder(connection).applied_migrations()
+        # Migrations that only a newer release knows are no obstacle, or a rolling upgrade would take every host out.
+        if not _migrations() <= MigrationRecorder(connection).applied_migrations().keys():
+            return _failing("migrations not applied")
+        return live(request) if key_fits() else _failing("wrong secret key")
     except Error:
         return _failing("database unavailable")
-    # Migrations that only a newer release knows are no obstacle, or a rolling upgrade would take every host out.
-    return live(request) if _migrations() <= applied.keys() else _failing("migrations not applied")
 
 
 def metrics(request: HttpRequest) -> HttpResponse:
@@ -60,7 +56,7 @@ def _migrations() -> set[tuple[str, str]]:
 
 
 def _failing(status: str) -> HttpResponse:
-    return JsonResponse({"status": status}, status=503, headers={"Retry-After": "2"})
+    return JsonResponse({"status": status}, status=503)
 
 
-_VIEWS: dict[str, View] = {"/livez": live, "/healthz": healthy, "/readyz": ready, "/metrics": metrics}
+VIEWS = {"/livez": live, "/healthz": healthy, "/readyz": ready, "/metrics": metrics}

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from config.locks import locked
+from config.runtime.locks import locked
 
 
 def default_folder() -> Path:
-    checkout = Path(__file__).resolve().parent.parent
+    checkout = Path(__file__).resolve().parents[2]
     return checkout / ".data" if (checkout / "manage.py").exists() else user_data_path("orderkeep")
 
 

@@ -7,19 +7,19 @@ import django
 from django.conf import settings
 from django.db import connection, connections
 
-from config.supervisor import end_with_supervisor
+from config.runtime.supervisor import end_with_supervisor
 
 ROLES = ("web", "worker", "beat")
 
 
-def run(role: str, address: str) -> None:
+def run(role: str, host: str, port: str) -> None:
     # Joins the embedded server once for all web workers, which must not inherit an open connection.
     connection.get_connection_params()
     connections.close_all()
     if role == "web":
-        from config.web import serve
+        from config.http.server import serve
 
-        serve(address)
+        serve(host, int(port))
     else:
         from config.celery import app
 

@@ -3,6 +3,7 @@
 import sys
 from http import HTTPStatus
 
+from django.core.exceptions import DisallowedHost
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
@@ -10,6 +11,8 @@ from rest_framework.exceptions import APIException
 
 from orders.api import problems
 
+#: Where `config.wsgi` leaves its refusal in the WSGI environment, for the middleware to answer with.
+REFUSED = "orderkeep.refused"
 _PAGE = '<!doctype html><html lang="en"><meta charset="utf-8"><title>{0}</title><h1>{0}</h1><p>{1}</p></html>'
 
 
@@ -23,8 +26,13 @@ class Refusal(APIException):
         if path.startswith("/admin/"):
             response.content = format_html(_PAGE, HTTPStatus(self.status_code).phrase, self.detail)
             response["Content-Type"] = "text/html; charset=utf-8"
-        response["Content-Length"] = len(response.content)
         return response
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, DisallowedHost):
+        return Refusal(400, "This host name is not served here. See ORDERKEEP_ALLOWED_HOSTS.").response(request.path)
+    return Refusal(400, "The request could not be read.").response(request.path)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

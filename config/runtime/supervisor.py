@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from config.spawn import spawn
+from config.runtime.spawn import spawn
 
 logger = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""What surrounds a view: the web server, the limits on a request, the middleware, the probes and logins."""

@@ -1,0 +1,24 @@
+"""django-environ, with errors that name the variable."""
+
+import os
+
+from django.core.exceptions import ImproperlyConfigured
+from environ import Env
+
+
+class Environment(Env):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.ENVIRON = {name: value for name, value in os.environ.items() if value}  # An empty variable is unset.
+
+    def number(self, name: str, default: int, least: int = 1) -> int:
+        if (text := self.str(name, str(default))).isdecimal() and int(text) >= least:
+            return int(text)
+        raise ImproperlyConfigured(f"{name} must be a whole number, at least {least}")
+
+    def words(self, name: str, default: str = "") -> list[str]:
+        return str(self.str(name, default)).replace(",", " ").split()
+
+    def secret(self, name: str) -> str:
+        """As it is. django-environ takes a value that starts with `$` for the name of another variable."""
+        return self.ENVIRON.get(name, "")
