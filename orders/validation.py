@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from collections import Counter, defaultdict
+from contextlib import suppress
 from functools import cache
 from typing import Any, get_type_hints
 
@@ -100,7 +101,7 @@ class Reader:
             try:
                 values[name] = field.decode(raw) if field.is_plain else field.read(raw, path + name, errors)
             except (ValueError, RecursionError) as error:
-                errors[path + name].append(field.explain(error))
+                errors[path + name].append(field.explain(error, raw))
         if not self._required <= fields.keys():
             for name in sorted(self._required - fields.keys()):
                 errors[path + name].append("This field is required.")
@@ -154,11 +155,19 @@ class _Field:
         try:
             values = self.nested.values(_object(raw), path + ".", errors)
         except ValueError as error:
-            errors[path].append(self.explain(error))
+            errors[path].append(self.explain(error, raw))
         return None if errors else self.nested.cls(**values)
 
-    def explain(self, error: Exception) -> str:
-        if "matching regex" in str(error):
+    def _breaks_pattern(self, raw: msgspec.Raw) -> bool:
+        """Text of a permitted length can have been refused for nothing else."""
+        with suppress(ValueError):
+            if isinstance(kind := self.type, inspect.StrType):
+                length = len(msgspec.json.decode(raw, type=str))
+                return (kind.min_length or 0) <= length <= (kind.max_length or length)
+        return False
+
+    def explain(self, error: Exception, raw: msgspec.Raw) -> str:
+        if "must" in self.extra and (isinstance(self.type, inspect.DictType) or self._breaks_pattern(raw)):
             return str(self.extra["must"])
         if isinstance(self.type, inspect.LiteralType):
             return f"It must be one of {', '.join(map(str, self.type.values))}."

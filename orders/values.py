@@ -57,7 +57,10 @@ Metadata = Annotated[
     Meta(
         max_length=100,
         description="Up to 100 keys of 100 characters. A value is text of 1,000 characters, a whole number or a flag.",
-        extra={"must": "A key must be one line, and a value must not contain NUL."},
+        extra={
+            "must": "It must have at most 100 keys, each one line of up to 100 characters. A value must be a whole "
+            "number up to 10^15, true, false, or text of up to 1,000 characters without NUL."
+        },
     ),
 ]
 

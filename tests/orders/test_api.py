@@ -105,6 +105,18 @@ class TestCreating:
     def test_a_body_that_is_not_proper_json_gets_a_400(self, api, body):
         assert problem(api.post("orders/", body)) == (400, "INVALID")
 
+    @pytest.mark.parametrize(
+        ("field", "value", "said"),
+        [
+            ("email", "nobody", "one e-mail address"),
+            ("email", "a@" + "b" * 300, "254"),
+            ("email", 7, "got int"),
+            ("metadata", {"a\nb": 1}, "each one line"),
+        ],
+    )
+    def test_a_refusal_says_what_the_field_must_be(self, api, field, value, said):
+        assert said in api.post("orders/", ORDER_BODY | {field: value}).json()["errors"][field][0]
+
     def test_an_oversized_body_gets_a_413(self, api, settings):
         assert problem(api.post("orders/", b" " * (settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1))) == (413, "TOO_LARGE")
 
@@ -317,7 +329,8 @@ class TestAccess:
 
     def test_wrong_addresses_and_methods_get_problem_documents(self, api):
         assert problem(api.post("orders")) == problem(api.get(f"orders/{10**30}/")) == (404, "NOT_FOUND")
-        assert problem(api.call("DELETE", "orders/1/")) == (405, "METHOD_NOT_ALLOWED")
+        assert problem(refusal := api.call("DELETE", "orders/1/")) == (405, "METHOD_NOT_ALLOWED")
+        assert "GET" in refusal["Allow"]
 
 
 def test_the_schema_is_valid_and_has_every_command(db, tmp_path):
