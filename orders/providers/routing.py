@@ -2,10 +2,13 @@
 
 from typing import NamedTuple
 
+from django.db import OperationalError, connection, transaction
 from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Upper
 from django.utils import timezone
+from psycopg.errors import LockNotAvailable
 
+from actors import ConcurrentUpdate
 from actors.storage.prepared import Prepared
 from orders import facts, money
 from orders.facts import Verdict
@@ -42,13 +45,22 @@ def route(account: ProviderAccount, report: Report) -> Route:
 
 def locked(order_id: int) -> Order:
     """Holds off every command, fact and erasure until the transaction ends."""
-    (order,) = _for_update(order_id)
-    return order
+    for order in _if_free(order_id):
+        return order
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            # A customer or a provider is waiting for the answer. The limit stays until the transaction ends.
+            cursor.execute("set local lock_timeout = '5s'")
+            return Order.objects.select_for_update(no_key=True).get(id=order_id)
+    except OperationalError as error:
+        if isinstance(error.__cause__, LockNotAvailable):
+            raise ConcurrentUpdate("The order stayed locked for five seconds.") from error
+        raise
 
 
 @Prepared
-def _for_update(order_id: int) -> QuerySet[Order]:
-    return Order.objects.select_for_update(no_key=True).filter(id=order_id)
+def _if_free(order_id: int) -> QuerySet[Order]:
+    return Order.objects.select_for_update(no_key=True, skip_locked=True).filter(id=order_id)
 
 
 def payments_with(account: ProviderAccount) -> QuerySet[Payment]:

@@ -6,7 +6,9 @@ from io import StringIO
 from itertools import permutations
 from unittest.mock import ANY
 
+import psycopg
 import pytest
+from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.test import Client
 from django.utils import timezone
@@ -37,6 +39,16 @@ def test_the_request_commits_its_job_and_the_link_leads_to_the_session(world, ma
     assert session["intent_metadata"] == session["metadata"] == order.payment_metadata | {"attempt": ANY}
     assert follow(order.payment_url)["Location"] == session["url"] and order.payment_url in mailoutbox[0].body
     assert follow(order.payment_url.replace(f"/{order.id}.", f"/{place().id}.")).status_code == 404
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_link_of_a_locked_order_says_to_come_back(world):
+    order = world.waiting()
+    with psycopg.connect(settings.DATABASE_URL) as other:
+        other.execute("select from orders_order where id = %s for update", [order.id])
+        refusal = follow(order.payment_url)
+    assert (refusal.status_code, refusal["Retry-After"]) == (503, "2")
+    assert follow(order.payment_url)["Location"] == world.sessions(order)[0]["url"]
 
 
 def test_other_methods_get_no_link(world):
