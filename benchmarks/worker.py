@@ -4,8 +4,9 @@ import sys
 from uuid import uuid4
 
 if __name__ == "__main__":
-    from config import celery, roles  # isort: skip  It sets Django up.
+    from config import celery  # isort: skip  It sets Django up.
     from actors.workers.lanes import duties
+    from config.runtime import roles
 
     for task in duties.keys() - (sys.argv[1:] or duties):
         del duties[task]
