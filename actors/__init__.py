@@ -2,9 +2,12 @@
 
 from django_fsm import transition
 
-from actors.asks import submit
-from actors.context import now, once_per_batch, sender
-from actors.effects import (
+from actors.client.asks import submit
+from actors.client.merging import amerge, checkpoint, merge
+from actors.client.refs import LONGEST_KEY, Ref
+from actors.context import in_handler, now, once_per_batch, sender
+from actors.declare.children import ChildList
+from actors.declare.effects import (
     Append,
     Attempt,
     CancelTimer,
@@ -18,6 +21,10 @@ from actors.effects import (
     Tell,
     Then,
 )
+from actors.declare.handlers import creates, needs, receives
+from actors.declare.machine import Group, When, guard, illegal, on_enter, on_exit
+from actors.declare.moves import Move
+from actors.declare.projections import Projection, folds
 from actors.errors import (
     AlreadyStarted,
     Busy,
@@ -37,20 +44,24 @@ from actors.errors import (
     StaleVersion,
     StateNotEnabled,
 )
-from actors.handlers import creates, needs, receives
-from actors.machine import Group, When, guard, on_enter, on_exit
-from actors.merging import amerge, checkpoint, merge
 from actors.messages import Answer, Askable, Effect, Effects, Event, Message, ReplyTo, added
-from actors.moves import Move
-from actors.outbox import release_connection
-from actors.projections import Projection, folds
-from actors.refs import Ref
+from actors.storage.actor_sql import CHILD_IDS
 from actors.storage.feed_sql import Published
-from actors.write.command import Command, Outcome
+from actors.storage.pipeline import Statement, in_transaction
+from actors.storage.prepared import Prepared
+from actors.storage.sql import query
+from actors.workers.feed import sequence_feed
+from actors.workers.lanes import add_duty
+from actors.workers.outbox import enqueue, release_connection
+from actors.workers.pruning import add_pruner
+from actors.workers.shares import fair_share
+from actors.write.command import Command, Outcome, fingerprint
 from actors.write.path import execute
 from actors.write.receipts import once
 
 __all__ = [
+    "CHILD_IDS",
+    "LONGEST_KEY",
     "AlreadyStarted",
     "Answer",
     "Append",
@@ -58,6 +69,7 @@ __all__ = [
     "Attempt",
     "Busy",
     "CancelTimer",
+    "ChildList",
     "Command",
     "ConcurrentUpdate",
     "Crashed",
@@ -79,6 +91,7 @@ __all__ = [
     "NotStarted",
     "Outcome",
     "Pipe",
+    "Prepared",
     "Projection",
     "Published",
     "Record",
@@ -92,16 +105,25 @@ __all__ = [
     "SetTimer",
     "StaleVersion",
     "StateNotEnabled",
+    "Statement",
     "Tell",
     "Then",
     "When",
+    "add_duty",
+    "add_pruner",
     "added",
     "amerge",
     "checkpoint",
     "creates",
+    "enqueue",
     "execute",
+    "fair_share",
+    "fingerprint",
     "folds",
     "guard",
+    "illegal",
+    "in_handler",
+    "in_transaction",
     "merge",
     "needs",
     "now",
@@ -109,9 +131,11 @@ __all__ = [
     "on_exit",
     "once",
     "once_per_batch",
+    "query",
     "receives",
     "release_connection",
     "sender",
+    "sequence_feed",
     "submit",
     "transition",
 ]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from django.db import connection, transaction
 
-from actors.feed import RESTORED
-from actors.registry import ActorType, hosted
+from actors.declare.registry import ActorType, hosted
 from actors.storage.rows import table_of
+from actors.workers.feed import RESTORED
 
 
 @dataclass(frozen=True)

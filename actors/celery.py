@@ -22,16 +22,16 @@ def install(app: Celery) -> None:
 
     @app.task(name="actors.prune", ignore_result=True, shared=False)
     def prune() -> None:
-        from actors import upkeep
+        from actors.workers import pruning
 
-        while upkeep.prune():
+        while pruning.prune():
             pass
 
     @app.task(name="actors.vacuum", ignore_result=True, shared=False)
     def vacuum() -> None:
-        from actors import upkeep
+        from actors.workers import pruning
 
-        upkeep.vacuum_queues()
+        pruning.vacuum_queues()
 
     app.steps["worker"].add(Prepare)
     app.steps["consumer"].add(Listen)

@@ -10,9 +10,9 @@ from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning
 from django.db import connection, models
 
-from actors.machine import StatusField, When, methods, transitions_of
+from actors.declare.machine import StatusField, When, methods, transitions_of
+from actors.declare.registry import hosted
 from actors.models.actor import Actor, Child, ReadOnlyQuerySet
-from actors.registry import hosted
 from actors.rollout.checks import check_shape
 
 _HARMLESS_DELETES = (models.PROTECT, models.RESTRICT, models.DO_NOTHING)

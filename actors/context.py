@@ -4,23 +4,36 @@ from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from datetime import datetime
 from functools import wraps
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from django.utils import timezone
-
-if TYPE_CHECKING:
-    from actors.write.batch import Batch
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
-current_batch: ContextVar["Batch | None"] = ContextVar("current_batch", default=None)
+
+class Surroundings(Protocol):
+    """The part of a batch that its handlers may see."""
+
+    sender: str
+    memo: dict[object, Any]
+
+    @property
+    def now(self) -> datetime: ...
+
+
+current_batch: ContextVar[Surroundings | None] = ContextVar("current_batch", default=None)
 
 
 def now() -> datetime:
     """In a handler, the database's clock when the lock was taken. Elsewhere, this machine's."""
     batch = current_batch.get()
-    return batch.slots.now if batch else timezone.now()
+    return batch.now if batch else timezone.now()
+
+
+def in_handler() -> bool:
+    """False where a test calls a handler by itself, with no database."""
+    return current_batch.get() is not None
 
 
 def sender() -> str:

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from django.db import connection
 
 from actors import Command, execute
+from actors.declare.moves import Move
 from actors.errors import IllegalTransition, Refused
 from actors.messages import Message
 from actors.models import Actor, Timer
-from actors.moves import Move
 from actors.workers.lanes import OUTBOX, duties
 
 T = TypeVar("T")
@@ -79,12 +79,12 @@ def timers(actor: Actor[Any]) -> list[str]:
 
 
 #: A state that the actor must end in, or the refusal that it must raise.
-Verdict = str | type[Refused]
+Expectation = str | type[Refused]
 
 
 def check_table(
     model: type[Actor[Any]],
-    table: Mapping[str, Mapping[str, Verdict]],
+    table: Mapping[str, Mapping[str, Expectation]],
     arrange: Callable[[str], Actor[Any]],
     message: Callable[[str, Any], Message],
 ) -> None:
@@ -112,7 +112,7 @@ def check_table(
     assert not wrong, "\n".join(wrong)
 
 
-def _verdict(actor: Actor[Any], message: Message) -> Verdict:
+def _verdict(actor: Actor[Any], message: Message) -> Expectation:
     (outcome,) = execute([Command(type(actor), message, tenant=actor.tenant, key=actor.key)])
     if isinstance(outcome.error, Refused):
         return type(outcome.error)
@@ -124,13 +124,13 @@ def _verdict(actor: Actor[Any], message: Message) -> Verdict:
 # Parts of a row for `check_table`, to be joined with `|`.
 
 
-def to(verdict: Verdict, *states: str) -> dict[str, Verdict]:
+def to(verdict: Expectation, *states: str) -> dict[str, Expectation]:
     return dict.fromkeys(states, verdict)
 
 
-def stays(*states: str) -> dict[str, Verdict]:
+def stays(*states: str) -> dict[str, Expectation]:
     return {state: state for state in states}
 
 
-def illegal_in(*states: str) -> dict[str, Verdict]:
+def illegal_in(*states: str) -> dict[str, Expectation]:
     return to(IllegalTransition, *states)

@@ -16,8 +16,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from actors import Command, Message, execute, feed, mailbox, projector, testing
+from actors import Command, Message, execute, testing
 from actors.models import Letter, OutboxJob
+from actors.workers import feed, mailbox, projector
 from benchmarks.callers import ask_together
 from benchmarks.harness import case, rate, require, running
 from benchmarks.sizes import ASKS_ALONE, JOBS, KEYS, LETTERS
@@ -57,7 +58,7 @@ def outbox_drain() -> float:
         worker.send_signal(signal.SIGSTOP)
         try:
             _send(tenant, [Enqueue()] * JOBS)
-            feed.sequence()
+            feed.sequence_feed()
         finally:
             started = time.monotonic()
             worker.send_signal(signal.SIGCONT)
@@ -102,7 +103,7 @@ def projection_rebuild() -> float:
     tenant = uuid4().hex
     for _ in range(_EVENTS // KEYS // 10):
         _send(tenant, [Publish(10)] * KEYS)
-    feed.sequence()
+    feed.sequence_feed()
     speed = rate(_EVENTS, lambda: projector.rebuild(Sums, tenant=tenant))
     require(Sum.objects.filter(tenant=tenant, total=_EVENTS // KEYS).count(), KEYS, "the sums that are right")
     return speed

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from benchmarks import shop
 from benchmarks.harness import case, rate, require
-from orders.admin.listing import PAGE
+from orders.admin.orders.listing import PAGE
 from orders.messages import Hold, Pay
 from orders.models import Order
 

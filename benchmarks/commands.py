@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from actors import mailbox
+from actors.workers import mailbox
 from benchmarks import shop
 from benchmarks.harness import case, rate, require
 from benchmarks.shop import TOTAL

@@ -24,7 +24,7 @@ def _file(prefix: str) -> io.BytesIO:
     return io.BytesIO(text.getvalue().encode())
 
 
-def _load(prefix: str, expected: files.Verdict) -> float:
+def _load(prefix: str, expected: files.Fate) -> float:
     source, summary = _file(prefix), files.Summary()
     results = files.load("orders", source, Shop.objects.get(slug=shop.SHOP))
     speed = rate(ORDERS * LINES, lambda: [summary.add(result) for result in results])
@@ -34,18 +34,18 @@ def _load(prefix: str, expected: files.Verdict) -> float:
 
 @cache
 def _imported() -> str:
-    _load(prefix := uuid4().hex, files.Verdict.DONE)
+    _load(prefix := uuid4().hex, files.Fate.DONE)
     return prefix
 
 
 @case()
 def import_rows() -> float:
-    return _load(uuid4().hex, files.Verdict.DONE)
+    return _load(uuid4().hex, files.Fate.DONE)
 
 
 @case()
 def import_rows_again() -> float:
-    return _load(_imported(), files.Verdict.UNCHANGED)
+    return _load(_imported(), files.Fate.UNCHANGED)
 
 
 @case()

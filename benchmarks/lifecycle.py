@@ -11,8 +11,8 @@ from actors import Message
 from benchmarks import shop
 from benchmarks.harness import Case, cases, rate, require
 from orders import messages as m
-from orders import queries
 from orders.models import Order
+from orders.services import queries
 
 Make = Callable[[Order], Message]
 _numbers = count()

@@ -14,7 +14,7 @@ from django.db.migrations.state import ProjectState
 from actors import Command, execute
 from actors.models import DisabledState
 from actors.rollout.operations import AlterMachine, ReplaceIndex
-from actors.rollout.standing import Standing
+from actors.rollout.progress import Rollout
 from benchmarks import shop
 from benchmarks.harness import case, require
 from orders.messages import AddNote
@@ -63,7 +63,7 @@ def widening() -> float:
         finally:
             done.set()
     durations = [duration for caller in callers for duration in caller.result()]
-    require(STATE in Standing(Order.actor_type).allowed, True, "the CHECK's widening")
+    require(STATE in Rollout(Order.actor_type).allowed, True, "the CHECK's widening")
     print(f"Widened {len(ids):,} orders in {took:.1f} s, beside {len(durations):,} commands", file=sys.stderr)
     with connection.schema_editor(atomic=False) as editor:
         migration.unapply(state, editor)

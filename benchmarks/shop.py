@@ -6,7 +6,8 @@ from uuid import uuid4
 
 from django.db import connection
 
-from actors import Command, Message, execute, feed
+from actors import Command, Message, execute
+from actors.workers import feed
 from benchmarks.harness import running
 from orders.messages import Address, Create, NewLine, SetStock
 from orders.models import Order, Shop, Stock
@@ -36,7 +37,7 @@ def new_orders(count: int, *, prefix: str = "SKU", lines: int = 3, tenant: str =
 
     batches = ([create(n) for n in range(start, min(start + 500, count))] for start in range(0, count, 500))
     ids = [outcome.check().id or 0 for batch in batches for outcome in execute(batch)]
-    feed.sequence()
+    feed.sequence_feed()
     return ids
 
 

@@ -10,13 +10,14 @@ from uuid import uuid4
 from django.core.management import call_command
 from django.test import override_settings
 
-from actors import outbox, testing
+from actors import testing
 from actors.models import OutboxJob
+from actors.workers import outbox
 from benchmarks import shop, wrk
 from benchmarks.harness import case, rate, require
-from orders.audit import audit
 from orders.messages import Pay
 from orders.models import Order, SentMail, Shop, WebhookAttempt, WebhookEndpoint
+from orders.services.audit import audit
 
 _JOBS = 500
 

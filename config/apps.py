@@ -6,7 +6,7 @@ class Config(AppConfig):
 
     def ready(self) -> None:
         import config.celery  # noqa: F401  Makes it the current Celery app, through which any process sends tasks.
-        from actors.upkeep import pruners
+        from actors import add_pruner
         from config.http.logins import prune_sessions
 
-        pruners.append(prune_sessions)
+        add_pruner(prune_sessions)

@@ -11,10 +11,10 @@ import random
 import psycopg
 from django.core.management import CommandError
 
-from actors.feed import RESTORED
-from actors.registry import hosted
+from actors.declare.registry import hosted
 from actors.storage.actor_sql import CHILD_IDS
 from actors.storage.feed_sql import LOCK_FEED
+from actors.workers.feed import RESTORED
 
 Database = psycopg.Connection[tuple[int, ...]]
 

@@ -217,7 +217,7 @@ EMAIL_TIMEOUT = 20
 if env.secret("EMAIL_URL"):
     vars().update(env.email_url("EMAIL_URL"))
 else:
-    EMAIL_BACKEND = "orders.mail.FolderBackend"
+    EMAIL_BACKEND = "orders.services.mail.FolderBackend"
 
 # Logging
 

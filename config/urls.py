@@ -4,8 +4,8 @@ from django.views.generic import RedirectView
 
 from orders.api import urls as api
 
-handler400 = "config.http.refusals.bad_request"
-handler500 = "config.http.refusals.server_error"
+handler400 = "config.http.error_pages.bad_request"
+handler500 = "config.http.error_pages.server_error"
 
 urlpatterns = [
     *api.urlpatterns,  # First and with no `include`, each level of which costs a request 2%.

@@ -12,7 +12,7 @@ from django.http import HttpResponse
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 _django = get_wsgi_application()
 
-from config.http import bodies, refusals, turns  # noqa: E402
+from config.http import bodies, error_pages, turns  # noqa: E402
 
 _turns = turns.Turns()
 
@@ -25,10 +25,10 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
             if environ["PATH_INFO"] != "/livez" and not environ["PATH_INFO"].startswith(settings.STATIC_URL):
                 _turns.take()
                 ending.callback(_turns.give_back)
-        except refusals.Refusal as refusal:
-            environ[refusals.REFUSED] = refusal
+        except error_pages.Refusal as refusal:
+            environ[error_pages.REFUSED] = refusal
         except OSError:
-            environ[refusals.REFUSED] = refusals.Refusal(503, "There is no room on disk for the body.", wait=2)
+            environ[error_pages.REFUSED] = error_pages.Refusal(503, "There is no room on disk for the body.", wait=2)
         response = _django(environ, start_response)
         ending.callback(response.close)
         if isinstance(response, HttpResponse):

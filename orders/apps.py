@@ -3,14 +3,24 @@ from importlib import import_module
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate
 
+_WORK = (
+    "admin.background",
+    "providers.wiring",
+    "services.allocation",
+    "services.mail",
+    "services.projections",
+    "webhooks.queueing",
+)
+
 
 class OrdersConfig(AppConfig):
     name = "orders"
 
     def ready(self) -> None:
-        for runs_jobs in ("orders.allocation", "orders.mail", "orders.providers.wiring", "orders.webhooks.queueing"):
-            import_module(runs_jobs)
+        # Each of these declares job runners, projections or other work for the workers as it is imported.
+        for module in _WORK:
+            import_module(f"orders.{module}")
 
-        from orders.admin import roles
+        from orders.admin.settings import roles
 
         post_migrate.connect(roles.install, sender=self)

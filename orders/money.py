@@ -8,7 +8,7 @@ from babel import numbers
 from iso4217 import Currency
 
 #: The most that one order may come to. JavaScript counts exactly up to nine times as much.
-MOST = 10**15
+LARGEST_AMOUNT = 10**15
 
 # Babel follows CLDR, which gives the decimals that people write, and those can be fewer than ISO 4217's. It serves
 # only for currencies that the standard has withdrawn or gives no minor unit.

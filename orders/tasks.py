@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from celery import Task, shared_task
 
-from actors.workers import fair_share
+from actors import fair_share
 from orders.models import ProviderAccount
 from orders.providers import upkeep
 from orders.providers.watching import Round

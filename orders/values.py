@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from orders.money import MOST
+from orders.money import LARGEST_AMOUNT
 
 MOST_LINES = 10_000
 #: A time outside these is a mistake, or some system's stand-in for none, and no calendar could show it in every zone.
@@ -32,8 +32,8 @@ Name = Annotated[str, _text(0, 1000, r"[^\x00]*", "It must not contain NUL.")]
 Reason = Annotated[str, _text(1, 10_000, r"\s*[^\s\x00][^\x00]*", "It must not be blank or contain NUL.", long=True)]
 Email = Annotated[str, _text(0, 254, f"({_MAILBOX}@{_MAILBOX})?", "It must be one e-mail address.")]
 Currency = Annotated[str, _text(3, 3, "[A-Za-z]{3}", "It must be an ISO 4217 code, such as EUR.")]
-Amount = Annotated[int, Meta(ge=0, le=MOST, description="In minor units.", extra={"money": True})]
-PositiveAmount = Annotated[int, Meta(ge=1, le=MOST, description="In minor units.", extra={"money": True})]
+Amount = Annotated[int, Meta(ge=0, le=LARGEST_AMOUNT, description="In minor units.", extra={"money": True})]
+PositiveAmount = Annotated[int, Meta(ge=1, le=LARGEST_AMOUNT, description="In minor units.", extra={"money": True})]
 Count = Annotated[int, Meta(ge=0, le=MOST_UNITS)]
 Quantity = Annotated[int, Meta(ge=1, le=MOST_UNITS)]
 Time = Annotated[datetime, Meta(tz=True)]
@@ -52,7 +52,7 @@ BUILT_IN_METHODS = ("card", "transfer", "cash_on_delivery", "invoice")
 Metadata = Annotated[
     dict[
         Annotated[str, _text(1, 100, f"{_PRINTABLE}*", "")],
-        Name | Annotated[int, Meta(ge=-MOST, le=MOST)] | bool,
+        Name | Annotated[int, Meta(ge=-LARGEST_AMOUNT, le=LARGEST_AMOUNT)] | bool,
     ],
     Meta(
         max_length=100,

@@ -6,7 +6,7 @@ from django.contrib.admin import AdminSite
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
-from actors.registry import ActorType, hosted
+from actors.declare.registry import ActorType, hosted
 
 M = TypeVar("M", bound=Model)
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 
 from django.template.loader import render_to_string
 
-from actors.diagrams import moves
-from actors.machine import StatusField
-from actors.registry import ActorType
+from actors.declare.diagrams import moves
+from actors.declare.machine import StatusField
+from actors.declare.registry import ActorType
 
 _WIDTH, _HEIGHT, _STEP = 168, 30, 50
 #: How much further out an arrow swings for each state that it passes.

@@ -11,11 +11,11 @@ from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
-from actors import diagrams
 from actors.admin import diagram
 from actors.admin.access import ReadOnly, own, visible_types
+from actors.declare import diagrams
+from actors.declare.registry import ActorType
 from actors.models import Actor, DeadLetter, Ignored, Letter, Timer
-from actors.registry import ActorType
 
 _PAGE = 50
 _ENGINE_FIELDS = {field.name for field in Actor._meta.fields}

@@ -1,5 +1,5 @@
-from actors.children import Children, parent
-from actors.machine import StatusField
+from actors.declare.children import Children, parent
+from actors.declare.machine import StatusField
 from actors.models.actor import Actor, Appended, Child, ReadOnlyQuerySet
 from actors.models.counts import CommandCount
 from actors.models.cursors import Checkpoint, FeedCursor

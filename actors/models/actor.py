@@ -10,12 +10,12 @@ from django.db.models.signals import class_prepared
 from django.dispatch import receiver
 from django_fsm import FSMField
 
+from actors.client.refs import Ref
+from actors.declare.machine import StatusField
+from actors.declare.registry import ActorType, hosted
 from actors.errors import DirectWrite, Refused
-from actors.machine import StatusField
 from actors.messages import Effects, Message
 from actors.models import history
-from actors.refs import Ref
-from actors.registry import ActorType, hosted
 from actors.storage.constraints import LegalMoves, known_states
 from actors.storage.rows import table_of
 from actors.write.versions import FORCED

@@ -50,7 +50,7 @@ class Letter(Traced):
     idempotency_key = models.TextField(null=True)
     fingerprint = models.TextField(null=True)
     attempts = models.IntegerField(db_default=0)
-    #: Tries by a starting worker that never ended. See `actors.recovery`.
+    #: Tries by a starting worker that never ended. See `actors.workers.recovery`.
     unfinished = models.IntegerField(db_default=0)
     sent_at = models.DateTimeField()
     retry_at = models.DateTimeField(null=True)

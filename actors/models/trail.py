@@ -2,9 +2,9 @@
 
 from django.db import connection, models, transaction
 
-from actors import wake
 from actors.models.queues import Envelope, Traced
 from actors.storage import outbox_sql, sql
+from actors.write import wake
 
 
 class FeedEvent(Traced):

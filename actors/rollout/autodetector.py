@@ -7,8 +7,8 @@ from django.db import migrations
 from django.db.migrations.autodetector import MigrationAutodetector
 from django.db.migrations.operations.base import Operation
 
+from actors.rollout.objections import check_change
 from actors.rollout.operations import AlterMachine, ReplaceIndex
-from actors.rollout.refusals import check_change
 from actors.storage.constraints import Rules
 
 

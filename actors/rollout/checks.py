@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from django.core.checks import Error
 
-from actors.machine import Machine
-from actors.registry import ActorType
+from actors.declare.machine import Machine
+from actors.declare.registry import ActorType
 
 
 def check_shape(actor_type: ActorType) -> Iterator[Error]:

@@ -11,7 +11,7 @@ from django.db.migrations.operations.base import Operation, OperationCategory
 from django.db.models import Index
 from psycopg.errors import DeadlockDetected, LockNotAvailable
 
-from actors.rollout import refusals
+from actors.rollout import objections
 from actors.rollout.presence import presence
 from actors.storage import rollout_sql as sql
 from actors.storage.constraints import LegalMoves, Rules, known_states
@@ -99,23 +99,24 @@ class _MachineChange:
             self._persist(lambda: self._execute(sql.VALIDATE_CHECK))
         except IntegrityError:
             self._alone(lambda: self._execute(sql.DROP_CHECK, name=self.names["draft"]))
-            raise refusals.cannot_drop(self.label, " or ".join(self.dropped), "a row has just entered it") from None
+            raise objections.cannot_drop(self.label, " or ".join(self.dropped), "a row has just entered it") from None
         return self._alone(self._switch)
 
     def _refuse_if_unsafe(self) -> None:
         if not self.note.fresh:
-            refusals.check_change(self.label, self.allowed, self.new.states, self.new.trigger.initial)
+            objections.check_change(self.label, self.allowed, self.new.states, self.new.trigger.initial)
             if (self.added or self.dropped) and self.editor.connection.in_atomic_block:
-                raise refusals.OutOfOrder(
+                raise objections.OutOfOrder(
                     f"In one transaction, changing the states of {self.label} would hold up every write. "
                     "Give AlterMachine a migration of its own, with `atomic = False`."
                 )
         for state in self.dropped:
             if rows := self.catalogue.counts([state]).get(state):
-                raise refusals.cannot_drop(self.label, state, f"it still has rows ({rows:,})")
+                raise objections.cannot_drop(self.label, state, f"it still has rows ({rows:,})")
             users = [process for process in self.catalogue.processes(but=presence.id) if state in process.states]
             if users and not self.note.fresh and state not in self.catalogue.disabled():
-                raise refusals.cannot_drop(self.label, state, f"it is enabled, and in use by {refusals.named(users)}")
+                reason = f"it is enabled, and in use by {objections.named(users)}"
+                raise objections.cannot_drop(self.label, state, reason)
 
     def _switch(self) -> None:
         self._execute(sql.DROP_CHECK)

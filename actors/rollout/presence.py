@@ -18,7 +18,7 @@ from django.db.backends.postgresql.base import DatabaseWrapper
 from django.db.backends.signals import connection_created
 from psycopg.types.json import Jsonb
 
-from actors.registry import hosted
+from actors.declare.registry import hosted
 from actors.signals import logger
 from actors.storage import rollout_sql
 from actors.storage.constraints import move_names

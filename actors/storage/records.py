@@ -95,7 +95,7 @@ class Result(Struct, omit_defaults=True):
     failure: Failure | None = None
 
 
-class Reply(Struct):
+class ReplyRecord(Struct):
     request: str
     actor: Address | None
     result: Result

@@ -35,9 +35,9 @@ def _at(row: str, address: str) -> str:
     return f"{row}.actor = {address}.actor and {row}.tenant = {address}.tenant and {row}.key = {address}.key"
 
 
-def query(call: Call) -> Any:
+def query(call: Call, *, retry: bool = False) -> Any:
     """Run one statement by itself, in the caller's transaction if there is one."""
-    return together([call])[0]
+    return together([call], retry=retry)[0]
 
 
 def together(calls: list[Call], wait: int = 0, *, retry: bool = False) -> list[Any]:

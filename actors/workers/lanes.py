@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from actors import feed, mailbox, outbox, projector, recovery
+from actors.workers import feed, mailbox, outbox, projector, recovery
 
 
 class Lane(NamedTuple):
@@ -43,7 +43,7 @@ OUTBOX = "actors.outbox"
 
 add_duty("actors.mailboxes", recovery.afterwards(mailbox.drain_mailboxes), mailbox.has_letters, most_turns=4)
 add_duty("actors.timers", recovery.afterwards(mailbox.fire_timers), mailbox.has_timers_due, most_turns=4)
-add_duty("actors.feed", feed.sequence, feed.is_behind, rest=0.025)
+add_duty("actors.feed", feed.sequence_feed, feed.is_behind, rest=0.025)
 add_duty("actors.projections", projector.project, projector.behind, rest=0.1)
 duties[OUTBOX] = Duty(
     OUTBOX,

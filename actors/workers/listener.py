@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import Error, connection
 from kombu.exceptions import KombuError
 
-from actors import upkeep
+from actors.after_migrate import publish_types
 from actors.signals import logger
 from actors.storage.pipeline import is_pooled
 from actors.workers import turns
@@ -20,7 +20,7 @@ _POLL = 0.5
 def listen(app: Celery, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
-            upkeep.publish_types()
+            publish_types()
             with connect() as listener:
                 # Behind a pooler no notification comes, and this is left as a poll.
                 while not stopping.is_set():

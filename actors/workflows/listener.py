@@ -1,25 +1,22 @@
 """Brings events from the feed to workflows, as letters that commit with a projection's cursor."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Union
+from typing import Any, ClassVar, Union
 
 import msgspec
 from django.db import connection
 
-from actors import wake
+from actors.declare.projections import Projection, folds
 from actors.messages import Address, Event
 from actors.models import Letter
-from actors.projections import Projection, folds
 from actors.storage import sql
 from actors.storage.feed_sql import Published
 from actors.workflows.messages import Heard, Triggered
-from actors.write import declare
-
-if TYPE_CHECKING:
-    from actors.workflows.model import Workflow
+from actors.write import recording, wake
 
 
 class Listener(Projection, abstract=True):
-    model: ClassVar[type["Workflow[Any]"]]
+    #: The `Workflow` subclass that the events are for.
+    model: ClassVar[Any]
     # Or else a new kind of workflow would start for every event that there ever was.
     skips_the_past = True
 
@@ -41,7 +38,7 @@ class Listener(Projection, abstract=True):
             else:
                 continue
             to, sender = self.model.ref(key, tenant=self.tenant), Address(published.actor, self.tenant, published.key)
-            letters.append(declare.letter(to, wrap(name, msgspec.to_builtins(event)), str(sender)))
+            letters.append(recording.letter(to, wrap(name, msgspec.to_builtins(event)), str(sender)))
         if letters:
             sql.together(calls := [sql.ADD_LETTERS(letters)])
             wake.after_commit(connection, calls)
@@ -56,7 +53,7 @@ class Listener(Projection, abstract=True):
         }
 
 
-def listen(workflow: type["Workflow[Any]"]) -> None:
+def listen(workflow: Any) -> None:
     def route(self: Listener, event: Event, published: Published) -> None:
         if (key := workflow.key_for(event, published)) is not None:
             self.events.append((str(key), event, published))

@@ -14,10 +14,10 @@ from django.db.models.signals import class_prepared
 from django.dispatch import receiver
 from django_fsm import transition
 
-from actors.effects import CancelTimer, Ignore, Pipe, Record, Request, SetTimer, Then
+from actors.declare.effects import CancelTimer, Ignore, Pipe, Record, Request, SetTimer, Then
+from actors.declare.handlers import creates, receives
+from actors.declare.machine import StatusField, on_enter
 from actors.errors import Failure, NotStarted, NotYet, Refused, UnknownMessage, UnknownState
-from actors.handlers import creates, receives
-from actors.machine import StatusField, on_enter
 from actors.messages import Effects, Message, encode
 from actors.models import Actor, ValueField
 from actors.signals import logger
@@ -25,7 +25,7 @@ from actors.storage.feed_sql import Published
 from actors.workflows import messages as m
 from actors.workflows.listener import listen
 from actors.workflows.steps import Call, Plan, Run, Sleep, Step, Wait
-from actors.write.declare import letter
+from actors.write.recording import letter
 
 M = TypeVar("M", bound=Message)
 T = TypeVar("T")

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from types import UnionType
 from typing import Any, Generic, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from actors.effects import Job
-from actors.machine import members, methods
+from actors.client.refs import Ref
+from actors.declare.effects import Job
+from actors.declare.machine import members, methods
+from actors.declare.projections import events_taken
 from actors.messages import Asking, Effects, Event, Message
-from actors.projections import events_taken
-from actors.refs import Ref
 
 M = TypeVar("M", bound=Message)
 R = TypeVar("R")

@@ -3,26 +3,28 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any
+from datetime import datetime
+from typing import Any, cast
 
 import msgspec
 import psycopg
 from django.db import Error as DatabaseError
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from actors.effects import Ignore, Record, Then
+from actors.context import current_batch
+from actors.declare.effects import Ignore, Record, Then
+from actors.declare.machine import hooks
 from actors.errors import Busy, NotFound, ReentrancyError, Refused, StaleVersion
-from actors.machine import hooks
 from actors.messages import Effect, Effects, Event, Message, Reply
 from actors.signals import crashed, refused
 from actors.storage import sql
 from actors.storage.pipeline import Call
 from actors.tracing import request_id
-from actors.write import locking, queues, receipts, versions
+from actors.write import backlog, locking, receipts, versions
 from actors.write.command import Command, Outcome
-from actors.write.declare import declare
-from actors.write.journal import Journal
+from actors.write.recording import declare
 from actors.write.slots import Slot, Slots, Target
+from actors.write.unsaved import Unsaved
 
 #: Seconds of handlers in one transaction, so that slow ones hold no lock for long and lose no finished work.
 TURN = 0.5
@@ -35,7 +37,7 @@ class Redo(BaseException):
 class Batch:
     def __init__(self, db: BaseDatabaseWrapper, opening: list[Call], failures: dict[object, Exception]) -> None:
         self.slots = Slots(db, opening)
-        self.journal = Journal()
+        self.unsaved = Unsaved()
         #: Messages that spoilt an earlier run of this batch, and now fail without running.
         self.failures = failures
         #: The messages that ran, by the names that `failures` would know them under.
@@ -50,10 +52,19 @@ class Batch:
         #: The actors whose handlers are running, outermost first. Each comes after the actors that it needs.
         self.chain: list[Slot] = []
 
+    @staticmethod
+    def current() -> "Batch | None":
+        """The batch whose handler is running in this thread."""
+        return cast("Batch | None", current_batch.get())
+
+    @property
+    def now(self) -> datetime:
+        return self.slots.now
+
     def decide(self, commands: list[Command], take: int, between: Callable[[], None]) -> dict[Command, Outcome]:
         """Give an outcome to each command, except those with letters ahead of them and the unreached.
 
-        `between` is called before each, when nothing in the journal can be undone any more.
+        `between` is called before each, when nothing that is unsaved can be undone any more.
         """
         locking.lock_for(commands, self.slots, take)
         outcomes: dict[Command, Outcome] = {}
@@ -67,12 +78,13 @@ class Batch:
             between()
             slot = self.slots.by_target[command.target]
             if slot is None:
-                outcomes[command] = Outcome(NotFound(f"There is no such {command.model._meta.verbose_name}."))
+                kind = command.model.actor_type.model._meta.verbose_name
+                outcomes[command] = Outcome(NotFound(f"There is no such {kind}."))
             elif command.message is None:
-                mark = self.journal.mark()
-                queues.work_off(self, slot, one=take == 1)
-                outcomes[command] = Outcome(answered=self.journal.mark()[0] > mark[0])
-            elif slot not in waiting and queues.work_off(self, slot, command.horizon, one=take == 1):
+                mark = self.unsaved.mark()
+                backlog.work_off(self, slot, one=take == 1)
+                outcomes[command] = Outcome(answered=self.unsaved.mark()[0] > mark[0])
+            elif slot not in waiting and backlog.work_off(self, slot, command.horizon, one=take == 1):
                 outcomes[command] = self.deliver(slot, command, command)
             else:
                 waiting.add(slot)
@@ -89,7 +101,7 @@ class Batch:
         if slot is None:
             return Outcome(NotFound())
         self._refuse_cycle(slot)
-        if not queues.make_way(self, slot):
+        if not backlog.make_way(self, slot):
             return Outcome(Busy(f"{slot.address} cannot yet handle a message that this actor sent it earlier."))
         return self.deliver(slot, command, None)
 
@@ -104,7 +116,7 @@ class Batch:
             self.slots.lock([], start=False, take=0, keys=[key])
             if receipt := self.slots.receipts[key] or self._issued(key):
                 return receipts.replay(receipt, command)
-        mark, writes, on_commit = self.journal.mark(), self.foreign_writes, len(self.slots.db.run_on_commit)
+        mark, writes, on_commit = self.unsaved.mark(), self.foreign_writes, len(self.slots.db.run_on_commit)
         try:
             if name in self.failures:
                 raise self.failures[name]
@@ -119,15 +131,15 @@ class Batch:
                 if self.foreign_writes > writes:
                     self.failures[name] = error
                     raise Redo from None
-            self.journal.undo(mark)
+            self.unsaved.undo(mark)
             del self.slots.db.run_on_commit[on_commit:]
             outcome = Outcome(error)
             signal = refused if isinstance(error, Refused) else crashed
             notice = slot.address, command.message.stored_name, command.message, error
-            self.journal.add(signal, (request_id.get(), notice))
+            self.unsaved.add(signal, (request_id.get(), notice))
         if key and receipts.worth_keeping(outcome):
-            self.journal.add(sql.ADD_RECEIPTS, receipts.issue(slot.address, command, outcome))
-            self.memo[key] = len(self.journal.entries) - 1, self.journal.entries[-1][1]
+            self.unsaved.add(sql.ADD_RECEIPTS, receipts.issue(slot.address, command, outcome))
+            self.memo[key] = len(self.unsaved.entries) - 1, self.unsaved.entries[-1][1]
         return outcome
 
     def _name_within(self, slot: Slot) -> object:
@@ -139,7 +151,7 @@ class Batch:
     def _issued(self, key: receipts.Key) -> Any:
         """The receipt that this batch gave for the key, unless that has been undone."""
         at, receipt = self.memo.get(key, (0, None))
-        return receipt if any(record is receipt for _, record in self.journal.entries[at : at + 1]) else None
+        return receipt if any(record is receipt for _, record in self.unsaved.entries[at : at + 1]) else None
 
     def _apply(self, slot: Slot, command: Command, message: Message) -> Outcome:
         row = slot.state.row
@@ -170,7 +182,7 @@ class Batch:
     def _start(self, slot: Slot, command: Command, message: Message, outcome: Outcome) -> None:
         actor = self._new(slot, **slot.type.starting_values(command.initial))
         effects = self._entry_effects(slot, actor)
-        versions.advance(self.journal, slot, actor, "start", "", command, self.slots.now, always=True)
+        versions.advance(self.unsaved, slot, actor, "start", "", command, self.slots.now, always=True)
         self._carry_out(slot, command, message, effects, outcome)
 
     def _entry_effects(self, slot: Slot, actor: Any) -> Effects:
@@ -199,9 +211,9 @@ class Batch:
             effects = [*effects, *self._entry_effects(slot, actor)]
         name, reason = message.stored_name, getattr(message, "reason", None) or command.reason
         publishes = isinstance(message, Event) or any(isinstance(effect, Event) for effect in effects)
-        versions.advance(self.journal, slot, actor, name, str(reason), command, self.slots.now, always=publishes)
+        versions.advance(self.unsaved, slot, actor, name, str(reason), command, self.slots.now, always=publishes)
         for other, copy in others.items():
-            versions.advance(self.journal, other, copy, name, str(slot.address), command, self.slots.now, always=False)
+            versions.advance(self.unsaved, other, copy, name, str(slot.address), command, self.slots.now, always=False)
         row = slot.state.row
         if isinstance(message, Event):
             effects = [message, *effects]
@@ -233,7 +245,7 @@ class Batch:
         if status in reactions or None in reactions or unknown:
             return self._handle(slot, command, event, outcome)
         reason = f"No reaction in state {status}." if status else "No reaction."
-        declare(self.journal, slot, event, Ignore(reason), self.slots.now)
+        declare(self.unsaved, slot, event, Ignore(reason), self.slots.now)
         return None
 
     def _carry_out(self, slot: Slot, command: Command, message: Message, effects: Effects, outcome: Outcome) -> None:
@@ -246,7 +258,7 @@ class Batch:
                 if not outcome.answered:
                     outcome.answered, outcome.reply = True, effect.value
             else:
-                declare(self.journal, slot, message, effect, self.slots.now)
+                declare(self.unsaved, slot, message, effect, self.slots.now)
         # After the rest, so that this version's events and jobs come before those of the next.
         for effect in later:
             if isinstance(effect, Then) and effect.to:

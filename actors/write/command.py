@@ -4,24 +4,21 @@ import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from actors import tracing
-from actors.effects import Target
+from actors.declare.effects import Target
+from actors.declare.registry import ActorModel, hosted
 from actors.messages import DISCARD, Askable, Message, as_requested
-from actors.registry import hosted
-
-if TYPE_CHECKING:
-    from actors.models import Actor
 
 
 @dataclass(slots=True, eq=False)
 class Command:
     """A message for one actor, named by its key or by its id. Without a message, it works off the actor's queue."""
 
-    model: type["Actor[Any]"]
+    model: type[ActorModel]
     message: Message | None
     _: KW_ONLY
     tenant: str = ""

@@ -2,8 +2,8 @@
 
 from psycopg.errors import CheckViolation
 
+from actors.declare.registry import hosted
 from actors.errors import StateNotEnabled
-from actors.registry import hosted
 from actors.storage.constraints import Rules
 from actors.storage.rows import Row
 from actors.write.slots import Slot

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from actors.handlers import Handler
+from actors.declare.handlers import Handler
 from actors.messages import Message
-from actors.write import queues
+from actors.write import backlog
 from actors.write.command import Command
 from actors.write.slots import Slot, Slots, Target
 
@@ -23,12 +23,12 @@ def lock_for(commands: list[Command], slots: Slots, take: int) -> None:
     needed: list[Target] = []
     queued: set[Slot] = set()
     for command, target in zip(commands, targets, strict=True):
-        if (slot := slots.by_target[target]) is None or not slot.type.needy:
+        if (slot := slots.by_target[target]) is None or not slot.type.needing_others:
             continue
         messages = [command.message] if command.message else []
         if (slot.letters or slot.state.timers) and slot not in queued:
             queued.add(slot)
-            messages += queues.upcoming(slot, slots.now)
+            messages += backlog.upcoming(slot, slots.now)
         for message in messages:
             needed += _foresee(slot, message)
     slots.lock(needed, start=False, take=take)
@@ -61,7 +61,7 @@ def _peers(command: Command) -> list[Target]:
 def _foresee(slot: Slot, message: Message) -> list[Target]:
     # A message that cannot say what it needs fails again, properly, when its turn comes.
     with suppress(Exception):
-        if type(message) in slot.type.needy and slot.state.row:
+        if type(message) in slot.type.needing_others and slot.state.row:
             handler = slot.type.handler(type(message), getattr(slot.state.row, "status", None))
             return [target for group in needed_by(slot, handler, slot.peek, message) for target in group]
     return []

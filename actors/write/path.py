@@ -15,14 +15,14 @@ from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.dispatch import Signal
 from psycopg import errors
 
-from actors import signals, wake
+from actors import signals
 from actors.context import current_batch
+from actors.declare.registry import hosted
 from actors.errors import Busy, ConcurrentUpdate, RequestInProgress
-from actors.registry import hosted
 from actors.storage import sql
 from actors.storage.pipeline import BEGIN, catch_up, failed_in, in_transaction, run
 from actors.tracing import caused_by, request_id
-from actors.write import gates
+from actors.write import gates, wake
 from actors.write.batch import Batch, Redo
 from actors.write.command import Command, Outcome
 from actors.write.save import Writer
@@ -43,7 +43,7 @@ def execute(commands: Sequence[Command], *, wait: float = WAIT) -> list[Outcome]
     Outside a transaction they are committed when this returns. Inside one they run under a savepoint.
     A command whose turn has not come after `wait` seconds gets `Busy`.
     """
-    if batch := current_batch.get():
+    if batch := Batch.current():
         return [batch.ask(command) for command in commands]
     outcomes = attempt(commands, wait, whole=True)
     tally.add(zip(commands, outcomes, strict=True))
@@ -104,7 +104,7 @@ class _Execution:
             except Exception as error:
                 if self._worth_retrying(error) and (retries := retries + 1) <= _RETRIES:
                     time.sleep(random.uniform(0, BRIEF * retries))
-                elif not self._blame(error, batch, commands, take):
+                elif not self._find_culprit(error, batch, commands, take):
                     return None
         return None
 
@@ -156,7 +156,7 @@ class _Execution:
         self.progressed = self.progressed or bool(batch.ran)
         self.cut_short = self.cut_short or bool(batch.unreached)
         wake.after_commit(self.db, [*writer.sent_ahead, *calls])
-        for purpose, record in batch.journal.entries:
+        for purpose, record in batch.unsaved.entries:
             if purpose is tally:
                 tally.add([record])
             elif isinstance(purpose, Signal):
@@ -183,7 +183,7 @@ class _Execution:
     def _disconnected(self, error: Exception) -> bool:
         return isinstance(error, django_db.Error) and (self.db.connection is None or self.db.connection.closed)
 
-    def _blame(self, error: Exception, batch: Batch, commands: list[Command], take: int) -> bool:
+    def _find_culprit(self, error: Exception, batch: Batch, commands: list[Command], take: int) -> bool:
         """Split the batch until the error is one message's. True if what is left should now run again."""
         if self._disconnected(error):
             raise error

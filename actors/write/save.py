@@ -1,4 +1,4 @@
-"""Turns a batch's journal into the statements that write it."""
+"""Turns what a batch has decided into the statements that write it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -7,18 +7,18 @@ from typing import Any
 
 import msgspec
 
+from actors.declare.registry import type_info
 from actors.errors import MailboxFull
-from actors.registry import type_info
 from actors.storage import feed_sql, sql
 from actors.storage.pipeline import Call, Statement, run, send_ahead
 from actors.storage.records import Letter
-from actors.write import queues
+from actors.write import backlog
 from actors.write.batch import Batch
 from actors.write.slots import Slot
 
 Groups = defaultdict[Any, list[Any]]
 
-#: Journal entries that are worth sending ahead: about thirty commands.
+#: Once this many records wait, which is about thirty commands' worth, they are sent ahead of the commit.
 _AHEAD = 120
 #: These wait for the end of the batch, since a later message may still read a letter or fire an answer's timer.
 _MAIL = sql.CONSUME_LETTERS, sql.DROP_LETTERS, sql.RETRY_LETTERS, sql.ADD_LETTERS, sql.ANSWER_ACTORS
@@ -34,7 +34,7 @@ class Writer:
         self._mail: Groups = defaultdict(list)
 
     def keep_up(self) -> None:
-        if len(self.batch.journal.entries) >= self._planned + _AHEAD and (calls := self._plan()):
+        if len(self.batch.unsaved.entries) >= self._planned + _AHEAD and (calls := self._plan()):
             send_ahead(calls, self.batch.slots.db)
             self.sent_ahead += calls
 
@@ -52,7 +52,7 @@ class Writer:
 
     def _plan(self) -> list[Call]:
         """For the entries that are new since the last plan."""
-        entries, now = self.batch.journal.entries, self.batch.slots.now
+        entries, now = self.batch.unsaved.entries, self.batch.slots.now
         groups: Groups = defaultdict(list)
         for purpose, record in entries[self._planned :]:
             groups[purpose].append(record)
@@ -89,7 +89,7 @@ def _admit(batch: Batch, groups: Groups) -> list[Letter]:
     admitted = []
     for letter in letters:
         if room.get(letter.address, 1) <= 0:
-            queues.park(batch.journal, letter, MailboxFull(), 0)
+            backlog.park(batch.unsaved, letter, MailboxFull(), 0)
             continue
         admitted.append(letter)
         if letter.address in room:

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from actors.declare.registry import ActorType, hosted
 from actors.messages import Address
-from actors.registry import ActorType, hosted
 from actors.storage import sql
 from actors.storage.pipeline import Call, run
 from actors.storage.records import Letter, Receipt, Timer

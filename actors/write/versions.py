@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
-from actors.children import ChildList
+from actors.declare.children import ChildList
 from actors.storage.records import Change
 from actors.storage.rows import Row, Table
 from actors.write import gates
 from actors.write.command import Command
-from actors.write.journal import Journal
 from actors.write.slots import Slot
+from actors.write.unsaved import Unsaved
 
 #: What `Actor.force_status` leaves in `forced_version`, as it cannot know the next version.
 FORCED = -1
@@ -22,9 +22,9 @@ _Compared = tuple[list[Row], list[Change]]
 
 
 def advance(
-    journal: Journal, slot: Slot, actor: Any, name: str, reason: str, command: Command, now: datetime, *, always: bool
+    unsaved: Unsaved, slot: Slot, actor: Any, name: str, reason: str, command: Command, now: datetime, *, always: bool
 ) -> None:
-    """Journal a new version if the actor or a child has changed, or if `always`."""
+    """Record a new version if the actor or a child has changed, or if `always`."""
     before, table = slot.state.row, slot.type.table
     row = table.row(actor, before)
     children, changes = _children(slot, actor)
@@ -38,15 +38,15 @@ def advance(
     actor.version = row.version = 0 if before is None else before.version + 1
     actor.updated_at = row.updated_at = now
     actor.forced_version = row.forced_version = row.version if row.forced_version == FORCED else None
-    journal.change(slot, row=row, children=children)
+    unsaved.change(slot, row=row, children=children)
     source = before.status if slot.type.machine and before else ""
     user = None if command.user_id is None else str(command.user_id)
     history = "+" if before is None else "~", name, source, command.by, user, reason, changes or None
-    journal.add(slot, slot.type.sql.Version(*msgspec.structs.astuple(row), *history))
+    unsaved.add(slot, slot.type.sql.Version(*msgspec.structs.astuple(row), *history))
     if source and row.status != source:
         for timer in slot.state.timers.values():
             if timer and timer.states is not None and row.status not in timer.states:
-                journal.set_timer(slot, timer.timer, None)
+                unsaved.set_timer(slot, timer.timer, None)
 
 
 def _children(slot: Slot, actor: Any) -> tuple[dict[str, list[Row]], list[Change]]:

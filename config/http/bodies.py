@@ -10,7 +10,7 @@ from wsgiref.types import WSGIEnvironment
 import msgspec
 from django.conf import settings
 
-from config.http.refusals import Refusal
+from config.http.error_pages import Refusal
 
 #: A larger body waits on disk, so that memory does not grow with the number of clients.
 _IN_MEMORY = 64 * 1024

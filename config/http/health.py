@@ -12,7 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from psycopg import errors
 
 from actors.metrics import EngineCollector
-from config.http.refusals import Refusal
+from config.http.error_pages import Refusal
 from config.models import key_fits
 
 

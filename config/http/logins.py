@@ -12,8 +12,8 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from actors.upkeep import PRUNE_AT_ONCE
-from config.http.refusals import Refusal
+from actors.workers.pruning import PRUNE_AT_ONCE
+from config.http.error_pages import Refusal
 
 
 def first_password(*, lasting: bool) -> str:

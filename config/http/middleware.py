@@ -10,7 +10,7 @@ from django.db import connection
 from django.http import HttpRequest, HttpResponseBase
 
 from actors.tracing import caused_by
-from config.http import health, refusals
+from config.http import error_pages, health
 
 View = Callable[[HttpRequest], HttpResponseBase]
 
@@ -38,7 +38,7 @@ def entrance(get_response: View) -> View:
     """Answers what `config.wsgi` has refused, and the probes, whose IP address would not pass the host check."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
-        if isinstance(refusal := request.META.pop(refusals.REFUSED, None), refusals.Refusal):
+        if isinstance(refusal := request.META.pop(error_pages.REFUSED, None), error_pages.Refusal):
             return refusal.response(request.path)
         # The connection may not have survived a restart of the database. The API's first query retries by itself.
         if not request.path_info.startswith("/api/") and connection.connection and not connection.is_usable():

@@ -13,7 +13,7 @@ from django.core.signals import request_started
 from django.db import DEFAULT_DB_ALIAS, close_old_connections, connections, reset_queries
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from config.http.refusals import Refusal
+from config.http.error_pages import Refusal
 
 logger = logging.getLogger(__name__)
 

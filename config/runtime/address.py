@@ -11,7 +11,7 @@ from django.core.management import CommandError
 
 
 @dataclass(frozen=True)
-class Address:
+class Binding:
     host: str
     port: int
 
@@ -19,9 +19,9 @@ class Address:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
     @property
-    def local(self) -> "Address":
+    def local(self) -> "Binding":
         """Where a client on this machine connects, which differs when the host means every interface."""
-        return Address({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host), self.port)
+        return Binding({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host), self.port)
 
     def require_free(self) -> None:
         if not 0 < self.port < 65536:

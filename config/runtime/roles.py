@@ -17,7 +17,7 @@ def run(role: str, host: str, port: str) -> None:
     connection.get_connection_params()
     connections.close_all()
     if role == "web":
-        from config.http.server import serve
+        from config.runtime.web import serve
 
         serve(host, int(port))
     else:

@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
 from django.utils import timezone
 
-from orders import queries
 from orders.models import Order, Shop
+from orders.services import queries
 
 
 def user_of(request: HttpRequest) -> User:

@@ -16,7 +16,7 @@ from django.utils import timezone
 from actors.admin.retries import retrying
 from actors.models import DeadLetter
 from orders.admin.access import shops_of, user_of
-from orders.admin.queues import QUEUES
+from orders.admin.orders.work_queues import QUEUES
 from orders.models import Order, Shop, Status, UnmatchedPayment
 from orders.models.figures import OrdersPlaced, TimeInState
 

@@ -11,9 +11,9 @@ from django.utils import timezone
 from actors.admin.access import ReadOnly
 from orders.admin.access import require, shops_of, user_of
 from orders.admin.base import PerShopAdmin
-from orders.admin.declared import label, purpose
-from orders.admin.fields import KeyField, ShopField
-from orders.admin.forms import OnceForm
+from orders.admin.commands.declared import label, purpose
+from orders.admin.commands.fields import KeyField, ShopField
+from orders.admin.commands.forms import OnceForm
 from orders.admin.pages import page
 from orders.messages import SetStock
 from orders.models import Order, Stock

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 
 from orders.api.throttles import FailedKeyRate
 from orders.models import ApiKey
-from orders.queries import KeyHolder, key_holder
+from orders.services.queries import KeyHolder, key_holder
 
 
 class BearerKey(BaseAuthentication):

@@ -14,7 +14,7 @@ from actors import Command, Message, once, submit
 from actors.models import Actor
 from orders import validation
 from orders.api import problems
-from orders.queries import KeyHolder
+from orders.services.queries import KeyHolder
 from orders.values import LARGEST_ID
 
 Number = Annotated[int, msgspec.Meta(ge=0, le=LARGEST_ID)]

@@ -8,17 +8,18 @@ from django.http import HttpResponse
 from rest_framework.request import Request
 
 from actors import Command, Invalid, Outcome
-from orders import queries, validation
+from orders import validation
 from orders.api import bodies, problems
 from orders.api.base import EXPECTED, Endpoint, Number
 from orders.api.openapi import operation, request_schema
 from orders.messages import Create
 from orders.models import Order
+from orders.services import queries
 from orders.text import tidy
 from orders.validation import Reader
 from orders.values import Key
 
-MOST = 1000
+LONGEST = 1000
 
 _READERS = {
     name: Reader(message, command=str, order=Number, version=EXPECTED)
@@ -36,7 +37,7 @@ class Batch:
 def _schema() -> dict[str, Any]:
     items = [request_schema(reader, command={"const": name}) for name, reader in _READERS.items()]
     return request_schema(
-        validation.reader(Batch), commands={"type": "array", "maxItems": MOST, "items": {"oneOf": items}}
+        validation.reader(Batch), commands={"type": "array", "maxItems": LONGEST, "items": {"oneOf": items}}
     )
 
 
@@ -46,8 +47,8 @@ class Commands(Endpoint):
         """Run up to 1,000 commands. Those for one order run in the order given, and a refusal stops no other."""
         self.refuse_if_match()
         items = validation.reader(Batch).read(self.fields())[0].commands
-        if len(items) > MOST:
-            raise problems.TooLarge(f"A batch holds at most {MOST:,} commands, and this one has {len(items):,}.")
+        if len(items) > LONGEST:
+            raise problems.TooLarge(f"A batch holds at most {LONGEST:,} commands, and this one has {len(items):,}.")
         return self.once(items, lambda: self._run(items))
 
     def _run(self, items: list[msgspec.Raw]) -> bodies.Results[Any]:

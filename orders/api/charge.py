@@ -3,9 +3,8 @@
 from django.http import HttpResponse
 from rest_framework.request import Request
 
-from actors import Failure, Refused
+from actors import Failure, Refused, fingerprint
 from actors.models import Receipt
-from actors.write.command import fingerprint
 from orders.api import bodies
 from orders.api.base import EXPECTED, Endpoint
 from orders.api.openapi import operation

@@ -6,9 +6,10 @@ import msgspec
 from django.http import HttpResponse
 from rest_framework.request import Request
 
-from orders import erasure, validation
+from orders import validation
 from orders.api.base import Endpoint
 from orders.api.openapi import operation
+from orders.services import erasure
 from orders.values import Email, Short
 
 

@@ -9,7 +9,7 @@ from msgspec import Meta
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from actors import Refused, feed
+from actors import Refused, sequence_feed
 from actors.models import FeedEvent
 from orders.api import bodies
 from orders.api.base import Endpoint, Number
@@ -23,7 +23,7 @@ class Cursor:
     limit: Annotated[int, Meta(ge=1)] = 100
 
 
-MOST = 1000
+MOST_EVENTS = 1000
 
 
 class PositionAhead(Refused):
@@ -36,13 +36,13 @@ class Events(Endpoint):
         """List up to 1,000 events after a position, each order's in version order. Only a restore leaves a gap."""
         cursor: Cursor = self.query(Cursor)
         # So that a client reads its own writes, whether or not a worker has got to them.
-        feed.sequence()
+        sequence_feed()
         whole_feed = FeedEvent.objects.filter(tenant=self.holder.shop)
         events = whole_feed.filter(position__gt=cursor.after).order_by("position")
         # The shop's feed also has the events of any actors that the operator has added.
         order = Case(When(actor=Order.actor_type.name, then="actor_id"))
         rows = events.values_list("position", "event_id", "name", order, "version", "at", "body")
-        page = [bodies.Event(*row) for row in rows[: min(cursor.limit, MOST)]]
+        page = [bodies.Event(*row) for row in rows[: min(cursor.limit, MOST_EVENTS)]]
         if cursor.after and not page and not whole_feed.filter(position__gte=cursor.after).exists():
             raise PositionAhead
         return Response(bodies.Results(page))

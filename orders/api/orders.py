@@ -10,7 +10,6 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 
 from actors import Message, NotFound
-from orders import queries, search
 from orders.api import bodies
 from orders.api.base import EXPECTED, Endpoint, versioned
 from orders.api.openapi import operation
@@ -18,6 +17,7 @@ from orders.api.pagination import Window
 from orders.messages import Create
 from orders.models import Entry, Order, Status
 from orders.models.spelling import ORDER, Spellings
+from orders.services import queries, search
 from orders.validation import Reader
 from orders.values import Key, Short
 
@@ -55,9 +55,7 @@ class Orders(Endpoint):
             return queries.newest_places(shop, status, before, limit)
         key = filters.reference and (Spellings(shop).key(ORDER, filters.reference) or filters.reference)
         exact = {name: value for name, value in (("status", status), ("key", key)) if value}
-        orders = search.matching(
-            Order.objects.filter(tenant=shop, id__lt=before, **exact), [shop], filters.q or ""
-        )
+        orders = search.matching(Order.objects.filter(tenant=shop, id__lt=before, **exact), [shop], filters.q or "")
         return queries.places_of(orders.order_by("-id").values_list("id", flat=True)[:limit])
 
     @operation("create_order", bodies.Order, body=NEW_ORDER, status=201)

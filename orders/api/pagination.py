@@ -9,8 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from orders import queries
 from orders.api import bodies
+from orders.services import queries
 from orders.values import LARGEST_ID
 
 

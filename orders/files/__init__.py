@@ -9,27 +9,27 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from orders.files.exporting import export
-from orders.files.loader import Loader
-from orders.files.numbers import parse_money
-from orders.files.orders import OrderLoader
-from orders.files.payments import PaymentLoader
-from orders.files.results import FileError, Options, Result, Summary, Verdict
-from orders.files.sources import Source
-from orders.files.stock import StockLoader
-from orders.files.tracking import TrackingLoader
-from orders.files.unmatched import AlreadyResolved, assign, dismiss
+from orders.files.formats.exporting import export
+from orders.files.loaders.loader import Loader
+from orders.files.loaders.orders import OrderLoader
+from orders.files.loaders.payments import PaymentLoader
+from orders.files.loaders.stock import StockLoader
+from orders.files.loaders.tracking import TrackingLoader
+from orders.files.loaders.unmatched import AlreadyResolved, assign, dismiss
+from orders.files.parsing.numbers import parse_money
+from orders.files.parsing.sources import Source
+from orders.files.results import Fate, FileError, Options, Result, Summary
 from orders.models import Order, Shop, Stock
 
 __all__ = [
     "KINDS",
     "AlreadyResolved",
+    "Fate",
     "FileError",
     "Kind",
     "Options",
     "Result",
     "Summary",
-    "Verdict",
     "assign",
     "dismiss",
     "export",

@@ -40,7 +40,7 @@ class Options:
     again: bool = False
 
 
-class Verdict(StrEnum):
+class Fate(StrEnum):
     DONE = "done"
     #: It was loaded before.
     UNCHANGED = "unchanged"
@@ -59,7 +59,7 @@ class Result:
     row: int
     #: The order's reference, or the SKU.
     key: str
-    verdict: Verdict
+    verdict: Fate
     message: str = ""
     order_id: int | None = None
     amount: int = 0
@@ -76,8 +76,8 @@ class Summary:
     """Counts results, and adds up their money by currency."""
 
     def __init__(self) -> None:
-        self.counts: Counter[Verdict] = Counter()
-        self.totals: dict[Verdict, Counter[str]] = defaultdict(Counter)
+        self.counts: Counter[Fate] = Counter()
+        self.totals: dict[Fate, Counter[str]] = defaultdict(Counter)
 
     def add(self, result: Result) -> None:
         self.counts[result.verdict] += 1
@@ -87,10 +87,10 @@ class Summary:
     def line(self, done: str = "done") -> str:
         """Such as "136 done (GBP 58,960.79), 7 refused."."""
         parts = []
-        for verdict in Verdict:
-            if self.counts[verdict] or verdict in (Verdict.DONE, Verdict.REFUSED):
+        for verdict in Fate:
+            if self.counts[verdict] or verdict in (Fate.DONE, Fate.REFUSED):
                 sums = ", ".join(money.show(sum, currency) for currency, sum in sorted(self.totals[verdict].items()))
-                label = done if verdict == Verdict.DONE else verdict
+                label = done if verdict == Fate.DONE else verdict
                 parts.append(f"{self.counts[verdict]:,} {label}" + (f" ({sums})" if sums else ""))
         return ", ".join(parts) + "."
 

@@ -8,7 +8,7 @@ from django.core.management.base import CommandError, CommandParser
 from tqdm import tqdm
 
 from orders import files
-from orders.files import Verdict
+from orders.files import Fate
 from orders.management.base import ShopCommand
 
 _OWN_OPTIONS: dict[str, dict[str, Any]] = {
@@ -22,7 +22,7 @@ _OWN_OPTIONS: dict[str, dict[str, Any]] = {
 class ImportCommand(ShopCommand):
     kind: files.Kind
     #: The results that get a line each. With -v 2, all do.
-    listed = tuple(Verdict)
+    listed = tuple(Fate)
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
@@ -68,11 +68,11 @@ class ImportCommand(ShopCommand):
             except files.FileError as error:
                 raise CommandError(error) from None
         self.stdout.write("Dry run, nothing was changed: " * dry_run + summary.line(self.kind.done))
-        if summary.counts[Verdict.REFUSED]:
+        if summary.counts[Fate.REFUSED]:
             sys.exit(1)
 
-    def _is_shown(self, verdict: Verdict, verbosity: int) -> bool:
-        return verdict == Verdict.REFUSED or verbosity > 1 or (verbosity == 1 and verdict in self.listed)
+    def _is_shown(self, verdict: Fate, verbosity: int) -> bool:
+        return verdict == Fate.REFUSED or verbosity > 1 or (verbosity == 1 and verdict in self.listed)
 
 
 def _options(given: dict[str, Any]) -> files.Options:

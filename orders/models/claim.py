@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from django.db import models
 
-from actors import Effects, Message, Then, receives
+from actors import LONGEST_KEY, Effects, Message, Then, receives
 from actors.models import Actor
-from actors.refs import LONGEST_KEY
 from orders.refusals import PaymentTaken
 
 

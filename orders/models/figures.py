@@ -1,4 +1,4 @@
-"""What the home page's charts read. `orders.projections` fills these from the event feed."""
+"""What the home page's charts read. `orders.services.projections` fills these from the event feed."""
 
 from django.db import models
 

@@ -1,7 +1,6 @@
 """The order's lifecycle: every message that it takes, in which states, and where each leads.
 
 After each handler, `rules/settling.py` refunds, holds and moves on as need be.
-What providers report is in `reports.py`.
 """
 
 from collections.abc import Callable
@@ -10,32 +9,32 @@ from typing import Any
 from django.db import models
 from django.db.models import F, Q
 
-from actors import Effects, When, creates, now, on_enter, on_exit, receives, sender, transition
+from actors import Effects, Ignore, Move, When, creates, now, on_enter, on_exit, receives, sender, transition
 from actors.models import StatusField
-from actors.moves import Move
-from orders import details, events, messages, refusals
+from orders import details, events, facts, messages, refusals
 from orders.jobs import SyncCheckout
 from orders.models.indexes import UNSETTLED
 from orders.models.parts import Hold, Refund, Shipment
-from orders.models.reports import ReportedOrder
+from orders.models.record import OrderRecord
 from orders.rules import (
-    cash,
-    credits,
+    cancelling,
     deadlines,
+    forced_moves,
     guards,
     holds,
-    importing,
     inventory,
     mails,
-    moving,
     parcels,
     payments,
+    provider_facts,
     refunds,
-    sales,
     settling,
+    tracking,
 )
+from orders.rules.importing import restoring
 from orders.rules.inventory import Shelf, with_stock
 from orders.rules.lookup import find, pick
+from orders.rules.money import cash, credits, sales
 from orders.status import (
     ACCEPTED,
     AWAITING_PAYMENT,
@@ -55,7 +54,7 @@ from orders.status import (
 )
 
 
-class Order(ReportedOrder):
+class Order(OrderRecord):
     status = StatusField(
         Status,
         initial=NEW,
@@ -105,8 +104,8 @@ class Order(ReportedOrder):
         return [sales.take_in(self, msg)]
 
     @creates
-    def import_past(self, msg: importing.Import) -> Effects:
-        return importing.restore(self, msg) + payments.claim_imported(self)
+    def import_past(self, msg: restoring.Import) -> Effects:
+        return restoring.restore(self, msg) + payments.claim_imported(self)
 
     @with_stock
     @transition(status, NEW, When(guards.nothing_due, PAID, otherwise=AWAITING_PAYMENT))
@@ -211,7 +210,7 @@ class Order(ReportedOrder):
     @with_stock
     @transition(status, OPEN, CANCELLED, conditions=[guards.nothing_shipped])
     def cancel(self, msg: messages.Cancel, shelf: Shelf) -> Effects:
-        return payments.wind_up(self, msg.reason, shelf)
+        return cancelling.cancel(self, msg.reason, shelf)
 
     @with_stock
     @transition(status, AWAITING_PAYMENT, When(guards.deadline_enforced, CANCELLED))
@@ -220,7 +219,7 @@ class Order(ReportedOrder):
 
     @transition(status, CANCELLED, conditions=[guards.customer_known])
     def reorder(self, msg: messages.Reorder) -> Effects:
-        return payments.reorder(self, msg.reference)
+        return cancelling.reorder(self, msg.reference)
 
     # Parcels
 
@@ -316,7 +315,7 @@ class Order(ReportedOrder):
     @with_stock
     @receives
     def move(self, msg: Move, shelf: Shelf) -> Effects:
-        return moving.move(self, msg, shelf)
+        return forced_moves.move(self, msg, shelf)
 
     # Holds
 
@@ -338,6 +337,45 @@ class Order(ReportedOrder):
     @receives
     def allocate(self, msg: messages.Allocate, shelf: Shelf) -> Effects:
         return parcels.follow_quantities(self, shelf)
+
+    # What providers report. Each fact is taken in every state.
+
+    @with_stock
+    @transition(status, UNPAID, When(guards.covered, PAID))
+    @transition(status, all_but(*UNPAID))
+    def payment_confirmed(self, msg: facts.PaymentConfirmed, shelf: Shelf) -> Effects:
+        return msg.answered(provider_facts.confirm_payment(self, msg))
+
+    @with_stock
+    @transition(status, AWAITING_PAYMENT, CANCELLED)
+    @transition(status, all_but(AWAITING_PAYMENT))
+    def payment_declined(self, msg: facts.PaymentDeclined, shelf: Shelf) -> Effects:
+        if self.status != AWAITING_PAYMENT:
+            return msg.answered([Ignore(f"The order is {self.status}, and not waiting for this payment.")])
+        return msg.answered(cancelling.cancel(self, msg.reason, shelf))
+
+    @receives
+    def refund_reported(self, msg: facts.RefundReported) -> Effects:
+        return msg.answered(provider_facts.follow_refund(self, msg))
+
+    @receives
+    def dispute_reported(self, msg: facts.DisputeReported) -> Effects:
+        return msg.answered(provider_facts.follow_dispute(self, msg))
+
+    @receives
+    def parcel_scanned(self, msg: facts.ParcelScanned | facts.ParcelTroubled) -> Effects:
+        return msg.answered(tracking.follow(self, msg))
+
+    @transition(status, SHIPPED, When(guards.all_arrived, DELIVERED))
+    @transition(status, all_but(SHIPPED))
+    def parcel_delivered(self, msg: facts.ParcelDelivered) -> Effects:
+        return msg.answered(tracking.follow(self, msg))
+
+    @receives
+    def conclude_charge(self, msg: facts.ConcludeCharge) -> Effects:
+        if msg.failure:
+            raise msg.failure.exception()
+        return []
 
     # Edits
 

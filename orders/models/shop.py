@@ -13,8 +13,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator, validate_slug
 from django.db import models
 
-from actors import once_per_batch
-from actors.storage.prepared import Prepared
+from actors import Prepared, once_per_batch
 from orders import mail_templates
 from orders.jobs import MailKind
 from orders.provider_registry import PAYMENT_PROVIDERS

@@ -5,11 +5,8 @@ from collections.abc import Collection
 
 from django.db import models
 
-from actors import Append, Effects, once_per_batch
-from actors.context import current_batch
+from actors import Append, Effects, Statement, in_handler, once_per_batch, query
 from actors.models import Appended
-from actors.storage import sql
-from actors.storage.pipeline import Statement
 from orders.refusals import DuplicateReference, invalid
 from orders.text import loosely, tidy
 
@@ -58,7 +55,7 @@ class Spellings:
         kinds = [(actor, keys) for actor, keys in ((ORDER, references), (STOCK, skus)) if actor not in self._absent]
         asked = {(actor, loosely(key)) for actor, keys in kinds for key in keys if "\0" not in key}
         if wanted := [one for one in asked if one not in self._keys]:
-            found, self._absent = sql.query(_LOOK_UP(self.tenant, wanted))
+            found, self._absent = query(_LOOK_UP(self.tenant, wanted))
             self._keys.update({one: [] for one in wanted})
             for actor, loose, key in found:
                 self._keys[actor, loose].append(key)
@@ -89,7 +86,7 @@ def skus_of_new_order(tenant: str, reference: str, skus: list[str]) -> list[str]
     """Each SKU as the shop tracks it. It refuses an order that would be another's twin."""
     if not reference or reference != tidy(reference):
         raise invalid("reference", "It must be visible text, with plain spaces and its accents composed.")
-    if current_batch.get() is None:  # A handler that a test calls by itself has no database.
+    if not in_handler():  # A handler that a test calls by itself has no database.
         return list(map(tidy, skus))
     known = _of_batch(tenant).load([reference], skus)
     if known.key(ORDER, reference) != reference:

@@ -12,7 +12,7 @@ from django.db import connection, transaction
 
 from orders.month_end import statements
 from orders.month_end.period import Period
-from orders.rules.journal import CHARGEBACK, CREDIT, PAYMENT, REFUND, SALE, WRITE_OFF
+from orders.rules.money.journal import CHARGEBACK, CREDIT, PAYMENT, REFUND, SALE, WRITE_OFF
 
 OPENING, CLOSING, DUE, OWED = "opening_balance", "closing_balance", "due", "owed"
 TURNOVER, CASH = "turnover", "cash"

@@ -10,8 +10,7 @@ from typing import Any
 from django.db import connection
 from django.utils.module_loading import import_string
 
-from actors import Refused, release_connection
-from actors.storage.pipeline import in_transaction
+from actors import Refused, in_transaction, release_connection
 from orders import provider_registry
 from orders.models import ProviderAccount
 from orders.providers.reports import Notice, PaymentReport, RefundReport, ScanReport

@@ -7,8 +7,7 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
-from actors import RequestInProgress, StaleVersion
-from actors.machine import illegal
+from actors import RequestInProgress, StaleVersion, illegal
 from orders.messages import OrderMessage
 from orders.models import PaymentAttempt
 from orders.providers import attempts, debits, errands, routing

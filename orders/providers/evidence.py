@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from actors.storage.prepared import Prepared
+from actors import Prepared
 from orders.models import Order, PaymentAttempt, ProviderAccount
 from orders.providers.reports import Evidence
 

@@ -3,7 +3,7 @@
 import msgspec
 from django.db.models import QuerySet
 
-from actors.storage.prepared import Prepared
+from actors import Prepared
 from orders.models import IncomingMessage, ProviderAccount
 from orders.providers.reports import DisputeReport, PaymentReport, RefundReport, Report
 

@@ -10,10 +10,8 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
-from actors import Attempt, Command, Outcome, Refused, execute, outbox
+from actors import Attempt, Command, Outcome, Prepared, Refused, enqueue, execute
 from actors.errors import NotYet
-from actors.storage.prepared import Prepared
-from orders.erasure import erasing
 from orders.facts import Verdict
 from orders.jobs import ApplyKept, IdentifyPayment
 from orders.messages import PaymentTimeout
@@ -22,6 +20,7 @@ from orders.models.claim import Claim, PaymentClaim
 from orders.providers import evidence, routing
 from orders.providers.reports import Evidence, Notice, PaymentReport, Report, ScanReport
 from orders.providers.watching import engine_now
+from orders.services.erasure import erasing
 
 Source: TypeAlias = IncomingMessage.Source
 Status: TypeAlias = IncomingMessage.Status
@@ -43,7 +42,7 @@ def receive(account: ProviderAccount, notice: Notice, source: Source) -> Verdict
     verdict = _apply(account, message, report)
     if verdict.status == "kept" and isinstance(report, PaymentReport) and report.missing_id and message.order:
         identify = IdentifyPayment(account.provider, report.payment[0])
-        outbox.enqueue([(message.order.self_ref.address, message.order.version, identify)])
+        enqueue([(message.order.self_ref.address, message.order.version, identify)])
     # Even a report that changes nothing may give a payment's other id, for which a kept one waits.
     tells_more = verdict.status == "applied" or (verdict.status == "ignored" and message.alias)
     if tells_more and message.order_id and not isinstance(report, ScanReport):

@@ -8,8 +8,7 @@ from django.db.models.functions import Upper
 from django.utils import timezone
 from psycopg.errors import LockNotAvailable
 
-from actors import ConcurrentUpdate
-from actors.storage.prepared import Prepared
+from actors import ConcurrentUpdate, Prepared
 from orders import facts, money
 from orders.facts import Verdict
 from orders.models import Order, Payment, ProviderAccount, Refund, Shipment, Tracker

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
-from actors import Attempt, Projection, Published, folds, outbox
+from actors import Attempt, Projection, Published, enqueue, folds
 from orders import events
 from orders.jobs import TrackParcel
 from orders.models import Order, ProviderAccount, Shipment, Tracker
@@ -39,7 +39,7 @@ class Tracking(Projection):
 
     def save(self) -> None:
         if self.parcels and _accounts(self.tenant).exists():
-            outbox.enqueue([(at.address, at.version, TrackParcel(shipment)) for at, shipment in self.parcels])
+            enqueue([(at.address, at.version, TrackParcel(shipment)) for at, shipment in self.parcels])
 
 
 @TrackParcel.runner

@@ -9,8 +9,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
-from actors import ConcurrentUpdate, Invalid, NotFound
-from actors.storage.prepared import Prepared
+from actors import ConcurrentUpdate, Invalid, NotFound, Prepared
 from orders import provider_registry
 from orders.api import problems
 from orders.models import ProviderAccount

@@ -8,14 +8,13 @@ from datetime import UTC, datetime, timedelta
 
 from django.db.models import QuerySet
 
-from actors import Effects, Ignore, SetTimer, now, once_per_batch
-from actors.storage.prepared import Prepared
+from actors import Effects, Ignore, Prepared, SetTimer, now, once_per_batch
 from orders import links, messages, provider_registry
 from orders.jobs import CheckAtDeadline, CheckBeforeReminder, SyncCheckout
 from orders.models.providers import ProviderAccount
 from orders.models.record import OrderRecord as Order
 from orders.refusals import AmountNotPayable, invalid
-from orders.rules import guards, mails, payments
+from orders.rules import cancelling, guards, mails
 from orders.rules.inventory import Shelf
 from orders.status import AWAITING_PAYMENT
 
@@ -75,7 +74,7 @@ def time_out(order: Order, msg: messages.PaymentTimeout, shelf: Shelf) -> Effect
     if msg.finding == "processing" and now() - order.deadline_at < WAIT_FOR_DEBIT:
         return [Ignore("A bank debit is on its way, and the order waits for it.")]
     order.deadline_at = None
-    return payments.wind_up(order, msg.reason, shelf)
+    return cancelling.cancel(order, msg.reason, shelf)
 
 
 def _timeout_at(at: datetime) -> SetTimer:

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from django.db.models import Model
 
-from actors.children import ChildList
+from actors import ChildList
 from orders.messages import Units
 from orders.models.parts import Line
 from orders.models.record import OrderRecord as Order

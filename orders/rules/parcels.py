@@ -7,9 +7,10 @@ from orders import events, messages
 from orders.models.parts import Hold, Shipment
 from orders.models.record import OrderRecord as Order
 from orders.refusals import NoOpenParcel, invalid
-from orders.rules import credits, guards, holds, inventory
+from orders.rules import guards, holds, inventory
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import Picked, find, pick
+from orders.rules.money import credits
 from orders.status import SHIPPED
 
 

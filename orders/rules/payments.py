@@ -1,16 +1,15 @@
-"""Taking money in, writing it off, and carrying it to a reorder."""
+"""Taking money in, and writing it off."""
 
 from datetime import datetime
 from operator import attrgetter
 
 from django.db.models import QuerySet
 
-from actors import Effects, Ignore, Then
-from actors.storage.prepared import Prepared
+from actors import Effects, Ignore, Prepared
 from orders import events, messages, money
 from orders.jobs import ApplyKept
 from orders.models.claim import Claim, Disclaim, PaymentClaim
-from orders.models.parts import Payment, Refund
+from orders.models.parts import Payment
 from orders.models.providers import IncomingMessage
 from orders.models.record import OrderRecord as Order
 from orders.refusals import (
@@ -22,9 +21,8 @@ from orders.refusals import (
     ShortfallTooLarge,
     invalid,
 )
-from orders.rules import cash, credits, guards, holds, inventory, journal, mails, refunds, sales
-from orders.rules.inventory import Shelf
-from orders.rules.lookup import find
+from orders.rules import guards, refunds
+from orders.rules.money import cash, journal
 from orders.status import RETURNED, SENT, UNPAID
 from orders.text import tidy
 
@@ -135,29 +133,3 @@ def write_off(order: Order, msg: messages.WriteOff) -> Effects:
         )
     journal.post(order, journal.WRITE_OFF, -amount)
     return [events.WrittenOff(amount)]
-
-
-def wind_up(order: Order, reason: str, shelf: Shelf) -> Effects:
-    """What cancelling does, whatever its cause."""
-    credits.credit_everything(order)
-    effects = [events.Cancelled(reason), *mails.send(order, "cancelled"), *holds.release_all(order)]
-    return effects + inventory.release_surplus(order, shelf, everything=True)
-
-
-def reorder(order: Order, reference: str) -> Effects:
-    """Money that staff have not paid back yet moves over, and keeps its way back to the customer."""
-    if (reference := tidy(reference)) == tidy(order.key):
-        raise DuplicateReference
-    for pending in order.refunds:
-        if pending.awaits_staff:
-            cash.conclude(order, pending, Refund.Status.WITHDRAWN)
-    carried = cash.draw(order, order.owed, f"Carried over to order {reference}.", status=Refund.Status.CARRIED.value)
-    successor = order.ref(reference, tenant=order.tenant)
-    effects: Effects = [events.Reordered(reference, sum(part.amount for part in carried))]
-    effects.append(Then(sales.repeat(order), to=successor))
-    for part in carried:
-        source = find(order.payments, part.payment, "payment")
-        name = source.reference or f"{order.key}/{source.id}"
-        carry = messages.CarryIn(part.amount, name, source.provider, f"Carried over from order {order.key}.")
-        effects.append(Then(carry, to=successor))
-    return effects

@@ -5,9 +5,10 @@ from orders import events, messages, money
 from orders.models.parts import Hold, Payment, Refund
 from orders.models.record import OrderRecord as Order
 from orders.refusals import AlreadyRefunded, CreditTooLarge, NoOpenRefund, NothingToExplain, invalid
-from orders.rules import cash, credits, guards, holds, journal, parcels
+from orders.rules import guards, holds, parcels
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import Picked, find, pick
+from orders.rules.money import cash, credits, journal
 from orders.status import CANCELLED, OPEN, UNPAID
 
 

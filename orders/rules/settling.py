@@ -12,9 +12,10 @@ from orders import events, messages
 from orders.jobs import SendMail
 from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
-from orders.rules import cash, credits, guards, holds, inventory, journal, parcels, refunds
+from orders.rules import guards, holds, inventory, parcels, refunds
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find
+from orders.rules.money import cash, credits, journal
 from orders.status import OPEN, PAID, RETURNED, SHIPPED, TO_SHIP, UNPAID
 
 

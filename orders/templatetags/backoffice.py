@@ -5,9 +5,10 @@ from django.db.models import Model
 from django.utils import timezone
 
 from orders import money
-from orders.admin import choices, declared, wording
+from orders.admin import wording
+from orders.admin.commands import choices, declared
 from orders.models import Hold
-from orders.rules import journal
+from orders.rules.money import journal
 
 register = template.Library()
 

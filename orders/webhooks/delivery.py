@@ -10,12 +10,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from standardwebhooks import Webhook
 
-from actors import Attempt, Job, Refused, RetryAfter, tracing, upkeep
+from actors import Attempt, Job, Prepared, Refused, RetryAfter, add_pruner, tracing
 from actors.models import FeedEvent
-from actors.storage.prepared import Prepared
-from orders import queries
 from orders.api import bodies
 from orders.models import WebhookAttempt, WebhookEndpoint
+from orders.services import queries
 from orders.webhooks import transport
 
 #: Seconds between attempts: ten attempts in a little over three days.
@@ -132,4 +131,4 @@ def prune_attempts() -> int:
     return WebhookAttempt.objects.filter(id__in=old).delete()[0]
 
 
-upkeep.pruners.append(prune_attempts)
+add_pruner(prune_attempts)

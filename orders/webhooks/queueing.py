@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from actors import Event, Projection, Published, folds, outbox
+from actors import Event, Projection, Published, enqueue, folds
 from actors.models import FeedEvent
 from orders.models import Order, WebhookEndpoint
 from orders.webhooks.delivery import SendWebhook
@@ -40,5 +40,5 @@ def replay(endpoint: WebhookEndpoint, first: int, last: int | None = None) -> in
 
 def _queue(endpoint: WebhookEndpoint, events: Iterable[Published | FeedEvent]) -> int:
     jobs = [(e.address, e.version, SendWebhook(endpoint.id, e.position)) for e in events if endpoint.wants(e.name)]
-    outbox.enqueue(jobs)
+    enqueue(jobs)
     return len(jobs)

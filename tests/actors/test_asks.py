@@ -9,9 +9,9 @@ from django.db import connection, transaction
 from django.db.transaction import TransactionManagementError
 
 from actors import ConcurrentUpdate, MailboxFull, ReentrancyError, Tell, signals
+from actors.client.group_commit import shared
 from actors.messages import DISCARD
 from actors.models import DeadLetter, Letter, Reply
-from actors.sharing import shared
 from actors.testing import drain, race
 from tests.actors.cast import (
     Gate,

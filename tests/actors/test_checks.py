@@ -7,8 +7,8 @@ from django_fsm import RETURN_VALUE, FSMField
 
 from actors import Message, on_enter, receives, transition
 from actors.checks import check_actors, check_model
+from actors.declare.registry import hosted
 from actors.models import Actor, StatusField
-from actors.registry import hosted
 from tests.actors.zoo.messages import Open
 from tests.actors.zoo.models import Keeper
 

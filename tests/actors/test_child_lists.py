@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from actors.children import ChildList
 from actors.context import current_batch
+from actors.declare.children import ChildList
 from actors.storage.rows import table_of
 from tests.actors.zoo.models import Visitor
 

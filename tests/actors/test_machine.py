@@ -2,7 +2,7 @@ import pytest
 from django.db import IntegrityError
 
 from actors import IllegalTransition, Record, Then
-from actors.machine import Edge
+from actors.declare.machine import Edge
 from actors.models import Ignored, PendingEvent
 from actors.testing import drain, race
 from tests.actors.cast import batch, crash, do, errors, meanwhile, returning, sql, stored

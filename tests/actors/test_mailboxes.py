@@ -5,9 +5,10 @@ import msgspec
 import pytest
 from django.db import transaction
 
-from actors import MailboxFull, NotStarted, Pipe, Ref, Request, Tell, upkeep
+from actors import MailboxFull, NotStarted, Pipe, Ref, Request, Tell
 from actors.models import DeadLetter, Ignored, Letter, Receipt, Timer
 from actors.testing import drain, race
+from actors.workers import pruning
 from actors.write.path import CHUNK
 from tests.actors.cast import Gate, count, crash, do, held, job, returning, sql, stored, uncommitted
 from tests.actors.zoo.messages import Add, Await, Heard, Note, Open, Release
@@ -236,7 +237,7 @@ def test_old_idempotency_keys_are_pruned(time):
     a.ask(Add(), idempotency_key="old")
     time.advance(days=31)
     a.ask(Add(), idempotency_key="new")
-    assert upkeep.prune() == 1
+    assert pruning.prune() == 1
     assert Receipt.objects.get().idempotency_key == "new"
 
 

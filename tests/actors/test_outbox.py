@@ -5,9 +5,10 @@ from datetime import timedelta
 
 import pytest
 
-from actors import Command, Pipe, RetryAfter, execute, feed, outbox
+from actors import Command, Pipe, RetryAfter, execute
 from actors.models import DeadLetter, FeedEvent, OutboxJob
 from actors.testing import drain, race
+from actors.workers import feed, outbox
 from tests.actors.cast import Gate, crash, job, meanwhile, returning, sql, stored, uncommitted
 from tests.actors.zoo.messages import Add, Heard
 from tests.actors.zoo.models import Counter, TooMuch
@@ -67,7 +68,8 @@ def test_a_refused_or_unreadable_job_is_parked_at_once():
 
 
 @pytest.mark.parametrize("error", [SystemExit(1), asyncio.CancelledError(), ValueError("nul \0 \ud800")])
-def test_whatever_a_job_raises_is_a_failed_attempt(error):
+def test_whatever_a_job_raises_is_a_failed_attempt(error, caplog):
+    caplog.set_level("CRITICAL", "actors")  # A parallel run cannot pass on a log with half a surrogate pair in it.
     a.ask(returning(raising(error)))
     outbox.drain_outbox()
     assert OutboxJob.objects.get().error.startswith(type(error).__name__)
@@ -136,9 +138,9 @@ def positions(tenant=""):
 def test_an_event_that_commits_late_gets_a_later_place_in_the_feed():
     with uncommitted(lambda: a.ask(Add())):
         b.ask(Add())
-        feed.sequence()
+        feed.sequence_feed()
         assert positions() == [(1, "b", 1)]
-    feed.sequence()
+    feed.sequence_feed()
     assert positions() == [(1, "b", 1), (2, "a", 1)]
 
 
@@ -146,7 +148,7 @@ def test_racing_writers_and_sequencers_leave_each_tenants_feed_without_gaps_and_
     def write(tenant, key):
         for _ in range(25):
             execute([Command(Counter, Add(), tenant=tenant, key=key)])
-            feed.sequence()
+            feed.sequence_feed()
 
     assert race(*[lambda t=tenant, k=key: write(t, k) for tenant in "xy" for key in "aab"]) == [None] * 6
     for tenant in "xy":

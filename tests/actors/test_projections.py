@@ -6,9 +6,10 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import transaction
 
-from actors import Event, Projection, Published, feed, folds, projector, signals
+from actors import Event, Projection, Published, folds, signals
 from actors.models import FeedCursor
 from actors.testing import drain, race
+from actors.workers import feed, projector
 from tests.actors.flows.models import Sale, Sell, Sighting, Sold, Till
 from tests.actors.flows.projections import Sales, Sightings
 
@@ -145,11 +146,11 @@ def test_a_projection_that_cannot_be_emptied_is_not_rebuilt(monkeypatch):
 def test_a_new_projection_can_leave_out_the_past_but_a_later_migrate_skips_nothing(monkeypatch):
     monkeypatch.setattr(Sales, "skips_the_past", True)
     sell(1)
-    feed.sequence()
+    feed.sequence_feed()
     projector.skip_the_past()
     sell(2)
     sell(3, tenant="south")
-    feed.sequence()
+    feed.sequence_feed()
     projector.skip_the_past()
     drain()
     assert (amounts(), amounts("south")) == ([2], [3])
@@ -208,5 +209,5 @@ def test_workers_are_woken_when_the_feed_moves():
     with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as listener:
         listener.execute("listen actors")
         sell(1)
-        feed.sequence()
+        feed.sequence_feed()
         assert any("projections" in heard.payload.split(",") for heard in listener.notifies(timeout=30))

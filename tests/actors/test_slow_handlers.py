@@ -5,9 +5,10 @@ import time
 
 import pytest
 
-from actors import Command, execute, mailbox
+from actors import Command, execute
 from actors.models import Letter
 from actors.testing import drain
+from actors.workers import mailbox
 from tests.actors.cast import do, errors, stored
 from tests.actors.zoo.messages import Add
 from tests.actors.zoo.models import Counter

@@ -2,9 +2,10 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from actors import CancelTimer, Command, SetTimer, execute, mailbox
+from actors import CancelTimer, Command, SetTimer, execute
 from actors.models import DeadLetter, Timer
 from actors.testing import drain, race
+from actors.workers import mailbox
 from tests.actors.cast import batch, count, crash, do, held, returning, stored
 from tests.actors.zoo.messages import Add, Close, Lock, Note, Open
 from tests.actors.zoo.models import Counter, Door

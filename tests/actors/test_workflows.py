@@ -2,10 +2,11 @@ from datetime import timedelta
 
 import pytest
 
-from actors import AlreadyStarted, IllegalTransition, feed, projector
+from actors import AlreadyStarted, IllegalTransition
+from actors.declare.projections import Projection
 from actors.models import DeadLetter, FeedCursor, FeedEvent, Ignored, Letter, Timer
-from actors.projections import Projection
 from actors.testing import drain, race
+from actors.workers import feed, projector
 from actors.workflows import Cancel, Retry
 from tests.actors.flows.models import (
     Alarm,
@@ -198,10 +199,10 @@ def test_an_event_starts_one_workflow_in_its_tenant_however_many_workers_run():
 
 def test_an_event_right_behind_the_start_ends_the_wait_and_is_not_published_again(later):
     Safe.ref("a").ask(Fill(5))
-    feed.sequence()
+    feed.sequence_feed()
     projector.project()
     Till.ref("a").ask(Sell(()))
-    feed.sequence()
+    feed.sequence_feed()
     projector.project()
     assert later().finished_steps == ["announce", "closing"]
     assert published() == ["safe.filled", "till.shut", "workflow.done"]
@@ -229,7 +230,7 @@ def test_events_for_no_workflow_leave_nothing_behind():
 
 def test_a_new_kind_of_workflow_does_not_start_on_old_events_and_cannot_be_rebuilt():
     Safe.ref("old").ask(Fill(5))
-    feed.sequence()
+    feed.sequence_feed()
     FeedCursor.objects.all().delete()
     projector.skip_the_past()
     Safe.ref("new").ask(Fill(5))

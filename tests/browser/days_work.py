@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from actors.models import OutboxJob
 from actors.testing import drain
 from orders import messages
-from orders.admin import runs
+from orders.admin.commands import runs
 from orders.models import Order, Shop
 from tests.actors.celery import running_worker
 from tests.orders.admin.scene import dead_mail, furnish

@@ -19,7 +19,7 @@ LIVE = """
 import json
 from django.test import Client
 from actors.testing import drain
-from orders.audit import audit
+from orders.services.audit import audit
 from orders.models import SentMail
 from tests.orders import cast
 orders = [cast.paid(reference=f"{name}-{{n}}") for n in range({orders})]
@@ -35,7 +35,7 @@ print(json.dumps(dict(
 )))
 """
 LEAVE_WORK = """
-from actors.projector import project
+from actors.workers.projector import project
 from actors.feed import sequence
 from tests.orders import cast
 cast.place(reference="queued")

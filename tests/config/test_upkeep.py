@@ -8,9 +8,9 @@ from django.db import connection
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from actors import feed, upkeep
 from actors.models import FeedEvent, Receipt, Reply
 from actors.testing import drain
+from actors.workers import feed, pruning
 from config.celery import app
 from orders import messages
 from orders.models import Order, Shop
@@ -47,7 +47,7 @@ class TestMetrics:
         for queue, size in ("mailboxes", 1), ("jobs", 1), ("events", 2):
             assert read("backlog", queue) == size
             assert 3600 <= read("backlog_age_seconds", queue) < 3700
-        feed.sequence()
+        feed.sequence_feed()
         assert read("projection_lag_events", "webhooks") == 2
         assert 3600 <= read("projection_lag_seconds", "webhooks") < 3700
         drain()
@@ -81,16 +81,16 @@ class TestPruning:
         drain()
         kept = Order.history.count(), FeedEvent.objects.count()
         clock.advance(days=29)
-        assert upkeep.prune() == 0
+        assert pruning.prune() == 0
         assert api.command(order, "hold", {"reason": "a"}, **{"Idempotency-Key": "a"})["Idempotent-Replayed"]
         clock.advance(days=3650)
-        monkeypatch.setattr(upkeep, "PRUNE_AT_ONCE", 2)
-        assert [upkeep.prune() for _ in range(3)] == [2, 1, 0]
+        monkeypatch.setattr(pruning, "PRUNE_AT_ONCE", 2)
+        assert [pruning.prune() for _ in range(3)] == [2, 1, 0]
         assert not Receipt.objects.exists()
         assert (Order.history.count(), FeedEvent.objects.count()) == kept
 
     def test_abandoned_replies_and_expired_sessions_go_although_another_pruner_fails(self, monkeypatch):
-        monkeypatch.setattr(upkeep, "pruners", [lambda: 1 // 0, *upkeep.pruners])
+        monkeypatch.setattr(pruning, "_pruners", [lambda: 1 // 0, *pruning._pruners])
         for name, days in ("old", -2), ("new", 1):
             moment = timezone.now() + timedelta(days=days)
             Reply.objects.create(request=name, result="{}", created_at=moment)
@@ -114,7 +114,7 @@ class TestPruning:
             Reply.objects.all().delete()
             assert size() > 0
             wait_for(vacuumed, 20)
-            assert "actors_reply" not in upkeep.vacuum_queues()
+            assert "actors_reply" not in pruning.vacuum_queues()
         finally:
             sql("alter table actors_reply reset (autovacuum_enabled)")
 

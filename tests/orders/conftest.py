@@ -22,5 +22,5 @@ def api(shop):
 
 @pytest.fixture
 def mail_folder(settings, tmp_path):
-    settings.EMAIL_BACKEND, settings.DATA_DIR = "orders.mail.FolderBackend", tmp_path
+    settings.EMAIL_BACKEND, settings.DATA_DIR = "orders.services.mail.FolderBackend", tmp_path
     return tmp_path / "mail"

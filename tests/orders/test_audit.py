@@ -5,7 +5,7 @@ from django.db import connection
 from actors.audit import engine_checks
 from actors.testing import drain
 from orders import messages as m
-from orders.audit import CHECKS, audit
+from orders.services.audit import CHECKS, audit
 from tests.orders.cast import in_state, paid, send, set_stock, units
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from orders.configuration import configure
+from orders.services.configuration import configure
 
 DOCS = Path(__file__).parents[2] / "docs"
 

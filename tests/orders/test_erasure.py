@@ -11,10 +11,10 @@ from actors.models import DeadLetter
 from actors.testing import drain
 from orders import details
 from orders import messages as m
-from orders.audit import audit
-from orders.configuration import configure
-from orders.erasure import erase_customer
 from orders.models import Entry, Order, UnmatchedPayment
+from orders.services.audit import audit
+from orders.services.configuration import configure
+from orders.services.erasure import erase_customer
 from orders.validation import reader, unwrap, validated
 from tests.orders.cast import ORDER_BODY, SHOP, paid, place, send
 

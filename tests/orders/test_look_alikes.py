@@ -3,8 +3,8 @@
 import pytest
 
 from orders import messages as m
-from orders.audit import audit
 from orders.models import Order, Stock
+from orders.services.audit import audit
 from orders.text import tidy
 from tests.orders.admin.staff import ORDERS, Staff, text, values
 from tests.orders.cast import ORDER_BODY, line, paid, place, send, set_stock, stock

@@ -9,9 +9,9 @@ from actors import Attempt
 from actors.models import DeadLetter, OutboxJob
 from actors.testing import drain
 from orders import messages as m
-from orders.configuration import configure
 from orders.jobs import SendMail
 from orders.models import SentMail, Shop
+from orders.services.configuration import configure
 from tests.orders.cast import SHOP, in_state, paid, place, send, units, whole
 from trials.rig.processes import spare_port
 

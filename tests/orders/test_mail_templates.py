@@ -5,8 +5,8 @@ import pytest
 from actors.models import DeadLetter
 from actors.testing import drain
 from orders import mail_templates
-from orders.configuration import configure
 from orders.models import MailSetting
+from orders.services.configuration import configure
 from tests.orders.cast import SHOP, line, paid
 from tests.orders.costs import peak_bytes
 

@@ -11,8 +11,8 @@ from actors.testing import drain
 from orders import messages as m
 from orders import money
 from orders import refusals as r
-from orders.audit import audit
 from orders.models import Order, PaymentMethod, Shop
+from orders.services.audit import audit
 from tests.orders.cast import events_of, handle, in_state, line, paid, place, send, set_stock, stock, units
 
 

@@ -3,7 +3,7 @@ import pytest
 from actors import Invalid
 from orders import messages as m
 from orders import refusals as r
-from orders.audit import audit
+from orders.services.audit import audit
 from tests.orders.cast import events_of, in_state, line, paid, place, send, set_stock, stock, units
 
 

@@ -10,8 +10,8 @@ from actors import Command, IllegalTransition, execute
 from actors.models import OutboxJob
 from actors.testing import drain, race
 from orders import messages as m
-from orders.audit import audit
 from orders.models import Order
+from orders.services.audit import audit
 from tests.actors.cast import Gate, meanwhile, someone_waits_for_a_lock, sql, uncommitted
 from tests.config.installation import wait_for
 from tests.orders.cast import ORDER_BODY, SHOP, events_of, in_state, line, paid, place, send, set_stock, stock

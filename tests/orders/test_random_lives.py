@@ -13,8 +13,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from actors import Refused, testing
 from orders import facts
 from orders import messages as m
-from orders.audit import audit
 from orders.models import Order, Stock
+from orders.services.audit import audit
 from tests.orders.cast import SHOP, line, place, send, set_stock
 
 SKUS = ["MUG", "POT", "UNTRACKED"]

@@ -3,8 +3,8 @@ import io
 import pytest
 from django.core.management import CommandError, call_command
 
-from orders.audit import audit
 from orders.models import Entry, Order, Refund, Shop
+from orders.services.audit import audit
 from orders.status import EVERY_STATE
 
 pytestmark = pytest.mark.django_db

@@ -7,11 +7,11 @@ from django.db import connection
 
 from actors import Command, execute
 from actors.testing import drain, race
-from orders import allocation
 from orders import messages as m
 from orders import refusals as r
-from orders.audit import audit
 from orders.models import Order, Stock
+from orders.services import allocation
+from orders.services.audit import audit
 from tests.orders.cast import SHOP, line, paid, place, send, set_stock, stock
 
 

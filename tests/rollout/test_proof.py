@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import pytest
 from django.test.utils import isolate_apps
 
-from actors import Message, diagrams, transition
+from actors import Message, transition
 from actors.checks import check_actors, check_model
+from actors.declare import diagrams
+from actors.declare.registry import hosted
 from actors.models import Actor, StatusField, Timer
-from actors.registry import hosted
 from actors.testing import check_table
 from orders.models import Order
 from tests.orders.cast import in_state, sample

@@ -10,14 +10,14 @@ from django.db import connection, transaction
 
 from actors import Move, StateNotEnabled
 from actors.models import Letter, OutboxJob
-from actors.rollout import moving
-from actors.rollout.refusals import OutOfOrder, check_change
-from actors.rollout.standing import Standing
+from actors.rollout import emptying
+from actors.rollout.objections import OutOfOrder, check_change
+from actors.rollout.progress import Rollout
 from actors.testing import drain, race, timers
 from orders import messages
-from orders.audit import audit
 from orders.jobs import SendMail
 from orders.models import Order
+from orders.services.audit import audit
 from orders.status import EVERY_STATE, OPEN, SENT, UNPAID
 from tests.orders.cast import SHOP, in_state, place, send, set_stock, stock
 
@@ -79,7 +79,7 @@ class TestDisabledStates:
             decided.wait(60)
             try:
                 with pytest.raises(CommandError, match="could still enter it"):
-                    Standing(Order.actor_type).disable("ACCEPTED", wait=0)
+                    Rollout(Order.actor_type).disable("ACCEPTED", wait=0)
                 with pytest.raises(StateNotEnabled):
                     send(place(), messages.Accept())
             finally:
@@ -131,7 +131,7 @@ class TestMove:
 
     def test_it_goes_on_where_it_was_stopped(self):
         place(), place(), place()
-        next(moving.move(Order.objects.filter(status="NEW"), Move("NEW", "ACCEPTED", "Why"), batch=2, dry_run=False))
+        next(emptying.move(Order.objects.filter(status="NEW"), Move("NEW", "ACCEPTED", "Why"), batch=2, dry_run=False))
         assert statuses() == ["ACCEPTED", "ACCEPTED", "NEW"]
         assert "Moved 1 " in move("NEW", "ACCEPTED")
 

@@ -7,9 +7,9 @@ from django.contrib.contenttypes.models import ContentType
 from django.core.management import call_command
 from django.db import connection
 
-from orders.audit import audit
 from orders.models import WebhookEndpoint
 from orders.providers.standins import StripeStandIn
+from orders.services.audit import audit
 from tests.orders.test_webhooks import Receiver
 from tests.upgrade import snapshot
 from tests.upgrade.trade import STRIPE_KEY, STRIPE_SECRET, Trader

@@ -6,14 +6,15 @@ import tomllib
 from django.contrib.auth.models import Group, User
 from django.db import connection
 
-from actors import mailbox, outbox, testing
+from actors import testing
 from actors.models import DeadLetter
+from actors.workers import mailbox, outbox
 from benchmarks.harness import ROOT
 from orders import messages
-from orders.audit import audit
-from orders.configuration import configure
 from orders.models import ApiKey, Order, WebhookEndpoint
 from orders.providers.standins import StripeStandIn
+from orders.services.audit import audit
+from orders.services.configuration import configure
 from tests.orders.test_webhooks import Receiver
 from tests.upgrade import lives, snapshot, stories
 from tests.upgrade.trade import STRIPE_KEY, STRIPE_SECRET, Trader, as_it_was, line, units

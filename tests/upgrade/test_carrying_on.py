@@ -12,8 +12,8 @@ from django.urls import reverse
 
 from actors import testing
 from actors.models import DeadLetter, OutboxJob
-from orders.configuration import configure
 from orders.models import ApiKey, Order, OrdersPlaced, PaymentAttempt
+from orders.services.configuration import configure
 from orders.text import tidy
 from tests.upgrade.trade import Trader, differences
 

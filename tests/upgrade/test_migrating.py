@@ -8,8 +8,8 @@ from django.db import DatabaseError, connection
 
 from actors import Command, execute
 from orders import messages
-from orders.audit import audit
 from orders.models import Order
+from orders.services.audit import audit
 from tests.orders.cast import send
 from tests.upgrade.conftest import connected_to, new_database
 

@@ -11,8 +11,8 @@ from django.test import Client
 
 from actors.testing import drain
 from orders.api import bodies
-from orders.configuration import configure
 from orders.models import Order
+from orders.services.configuration import configure
 
 STRIPE_KEY, STRIPE_SECRET = "sk_test_upgrade", "whsec_upgrade"
 ADDRESS = {"line1": "1 Main St", "city": "Berlin", "postal_code": "10115", "country": "DE"}

@@ -4,7 +4,7 @@ from unittest import mock
 from django.apps import AppConfig
 
 from actors import Job
-from actors.registry import hosted
+from actors.declare.registry import hosted
 from actors.storage import outbox_sql
 from actors.storage.pipeline import Statement
 from trials.overrides import BREAK, LEASE, RETRY_PAUSE

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from config.runtime.address import Address
+from config.runtime.address import Binding
 from trials.rig import shops
 from trials.rig.brokers import Broker, RabbitMQ, Redis
 from trials.rig.databases import PgBouncer, Postgres
@@ -47,7 +47,7 @@ class Layout:
 
 class Web(Server):
     def is_ready(self) -> bool:
-        return Address(LOOPBACK, self.port).is_healthy()
+        return Binding(LOOPBACK, self.port).is_healthy()
 
 
 class Worker(Process):

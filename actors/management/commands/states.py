@@ -5,13 +5,13 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
-from actors import diagrams
+from actors.declare import diagrams
+from actors.declare.moves import Move, MovedOn
+from actors.declare.registry import ActorType, hosted
 from actors.errors import Failure
-from actors.moves import Move, MovedOn
-from actors.registry import ActorType, hosted
-from actors.rollout import moving
-from actors.rollout.refusals import OutOfOrder
-from actors.rollout.standing import Standing
+from actors.rollout import emptying
+from actors.rollout.objections import OutOfOrder
+from actors.rollout.progress import Rollout
 
 _LARGEST_BATCH = 1000
 #: How many of the rows that could not be moved are named.
@@ -54,30 +54,30 @@ class Command(BaseCommand):
         getattr(self, f"run_{action}")(*types, **options)
 
     def run_check(self, *types: ActorType, **options: Any) -> None:
-        standings = [Standing(actor_type) for actor_type in types]
-        if faults := [f"\n  {standing.name}: {fault}" for standing in standings for fault in standing.disagreements()]:
+        rollouts = [Rollout(actor_type) for actor_type in types]
+        if faults := [f"\n  {rollout.name}: {fault}" for rollout in rollouts for fault in rollout.disagreements()]:
             raise CommandError(f"The code and the database disagree. See `states status`.{''.join(faults)}")
-        for standing in standings:
-            self.say(f"{standing.name}: the code and the database agree.", *standing.left_to_enable())
+        for rollout in rollouts:
+            self.say(f"{rollout.name}: the code and the database agree.", *rollout.left_to_enable())
 
     def run_status(self, *types: ActorType, **options: Any) -> None:
-        for standing in map(Standing, types):
-            width = max(map(len, ["State", *standing.states]))
+        for rollout in map(Rollout, types):
+            width = max(map(len, ["State", *rollout.states]))
             rows = [("State", "Rows", "Allowed", "Enabled", "Next step")]
-            for state in standing.states:
-                allowed, enabled = _YES_NO[state in standing.allowed], _YES_NO[standing.is_enabled(state)]
-                rows.append((state, f"{standing.rows.get(state, 0):,}", allowed, enabled, standing.next_step(state)))
+            for state in rollout.states:
+                allowed, enabled = _YES_NO[state in rollout.allowed], _YES_NO[rollout.is_enabled(state)]
+                rows.append((state, f"{rollout.rows.get(state, 0):,}", allowed, enabled, rollout.next_step(state)))
             lines = (f"  {a:<{width}}  {b:>11}  {c:<7}  {d:<7}  {e}".rstrip() for a, b, c, d, e in rows)
-            self.say(standing.name, *lines, *(f"  {fault}" for fault in standing.disagreements()))
-            self.say(f"  Other live processes: {len(standing.processes)}", "")
+            self.say(rollout.name, *lines, *(f"  {fault}" for fault in rollout.disagreements()))
+            self.say(f"  Other live processes: {len(rollout.processes)}", "")
 
     def run_enable(self, actor_type: ActorType, *, state: str, **options: Any) -> None:
-        Standing(actor_type).enable(state)
+        Rollout(actor_type).enable(state)
         self.say(f"{state} is enabled for {actor_type.name}.")
 
     def run_disable(self, actor_type: ActorType, *, state: str, **options: Any) -> None:
-        Standing(actor_type).disable(state)
-        after = Standing(actor_type)
+        Rollout(actor_type).disable(state)
+        after = Rollout(actor_type)
         self.say(f"{state} is disabled for {after.name}. Rows in it: {after.rows.get(state, 0):,}.")
         self.say(f"Next, {after.next_step(state)}.")
 
@@ -101,20 +101,20 @@ class Command(BaseCommand):
     def run_move(
         self, actor_type: ActorType, *, source: str, target: str, batch: int, dry_run: bool, **options: Any
     ) -> None:
-        standing = Standing(actor_type)
-        standing.require(source)
-        standing.require(target)
+        rollout = Rollout(actor_type)
+        rollout.require(source)
+        rollout.require(target)
         if source == target:
             raise CommandError("Name two different states.")
-        if not standing.is_enabled(target):
-            raise OutOfOrder(f"{target} is not enabled. First run `states enable {standing.name} {target}`.")
+        if not rollout.is_enabled(target):
+            raise OutOfOrder(f"{target} is not enabled. First run `states enable {rollout.name} {target}`.")
         if not 1 <= batch <= _LARGEST_BATCH:
             raise CommandError(f"--batch must be from 1 to {_LARGEST_BATCH:,}.")
-        rows = actor_type.model._default_manager.filter(status=source)  # type: ignore[misc]
+        rows = actor_type.model._default_manager.filter(status=source)
         if options["tenant"] is not None:
             rows = rows.filter(tenant=options["tenant"])
         message = Move(source, target, options["reason"] or f"Moved from {source} to {target}.")
-        results, tally = moving.move(rows, message, batch=batch, dry_run=dry_run), Counter[str]()
+        results, tally = emptying.move(rows, message, batch=batch, dry_run=dry_run), Counter[str]()
         try:
             for name, error in tqdm(results, total=rows.count(), unit=" rows", disable=not options["verbosity"]):
                 tally["moved" if error is None else "gone" if isinstance(error, MovedOn) else "stuck"] += 1
@@ -126,7 +126,7 @@ class Command(BaseCommand):
         self.say(f"{'Would move' if dry_run else 'Moved'} {tally['moved']:,} from {source} to {target}.")
         if tally["gone"]:
             self.say(f"Another {tally['gone']:,} left {source} by themselves.")
-        if standing.is_enabled(source):
+        if rollout.is_enabled(source):
             self.say(f"{source} is still enabled, so more rows may enter it.")
         if tally["stuck"]:
             raise CommandError(f"{tally['stuck']:,} could not be moved. They stay in {source}.")

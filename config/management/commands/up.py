@@ -8,11 +8,11 @@ from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
 from django.db import IntegrityError, OperationalError, connection
 
-from actors.rollout.standing import left_to_enable
+from actors.rollout.progress import left_to_enable
 from config.http.logins import first_password
 from config.models import key_fits, remember_key
 from config.runtime import data, roles
-from config.runtime.address import Address
+from config.runtime.address import Binding
 from config.runtime.locks import open_lock, try_lock
 from config.runtime.supervisor import Child, KeepsDying, supervise
 
@@ -28,7 +28,7 @@ class Command(BaseCommand):
         parser.add_argument("--only", choices=roles.ROLES, help="Run one role, as production does.")
 
     def handle(self, *args: Any, host: str, port: int, demo: bool, only: str | None, **options: Any) -> None:
-        address = Address(host, port)
+        address = Binding(host, port)
         restart_with(
             ORDERKEEP_DEMO="1" if demo else "",
             ORDERKEEP_PUBLIC_URL=os.environ.get("ORDERKEEP_PUBLIC_URL") or f"http://{address.local}",
@@ -64,7 +64,7 @@ class Command(BaseCommand):
             limit = "It is shown only this once." if on_terminal else "This may be a log, so it works for one hour."
             self.stdout.write(f"{limit} `orderkeep changepassword admin` sets another.")
 
-    def run_all(self, address: Address) -> None:
+    def run_all(self, address: Binding) -> None:
         def announce() -> None:
             self.stdout.write(f"Orderkeep is ready at {settings.PUBLIC_URL}/admin/ (Ctrl-C stops it)")
             self.stdout.flush()

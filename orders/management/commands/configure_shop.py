@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from orders.configuration import configure
 from orders.secrets import Undecryptable
+from orders.services.configuration import configure
 
 
 class Command(BaseCommand):

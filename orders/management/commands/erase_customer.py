@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from orders import erasure
 from orders.management.base import ShopCommand
+from orders.services import erasure
 
 
 class Command(ShopCommand):

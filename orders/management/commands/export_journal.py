@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from orders.files import month_end
+from orders.files.formats import month_end
 from orders.management.exporting import ExportCommand
 from orders.month_end.period import Period
 

@@ -1,7 +1,7 @@
-from orders.files import KINDS, Verdict
+from orders.files import KINDS, Fate
 from orders.management.importing import ImportCommand
 
 
 class Command(ImportCommand):
     kind = KINDS["orders"]
-    listed = (Verdict.REFUSED, Verdict.SKIPPED)
+    listed = (Fate.REFUSED, Fate.SKIPPED)

@@ -10,7 +10,7 @@ from django.utils import timezone
 from actors.models import DeadLetter, OutboxJob
 from actors.testing import drain
 from orders import messages, models
-from orders.admin import runs
+from orders.admin.commands import runs
 from tests.orders.admin.staff import hire
 from tests.orders.cast import line, paid, place, send, set_stock, units
 

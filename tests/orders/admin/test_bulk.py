@@ -3,10 +3,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from actors import upkeep
 from actors.testing import drain, race
+from actors.workers import pruning
 from orders import messages
-from orders.admin import printing, runs
+from orders.admin.commands import runs
+from orders.admin.orders import printing
 from orders.models import BulkResult, BulkRun, Order
 from tests.orders.admin.staff import ORDERS, Staff, text, values
 from tests.orders.cast import in_state, line, paid, place, send, units
@@ -110,7 +111,7 @@ def test_a_run_can_be_stopped_and_its_results_are_forgotten_in_time(manager, sma
     assert "stopped" in text(manager.post(page, follow=True))
     assert (runs.work(), states()) == (0, ["ACCEPTED", "ACCEPTED", "NEW"])
     BulkRun.objects.update(ended_at=timezone.now() - runs.KEPT)
-    upkeep.prune()
+    pruning.prune()
     assert not BulkResult.objects.exists()
 
 
@@ -132,5 +133,5 @@ def test_a_packing_slip_has_the_address_and_warns_of_a_hold(manager):
 
 
 def test_too_many_orders_to_print_are_refused(manager, monkeypatch):
-    monkeypatch.setattr(printing, "MOST", 1)
+    monkeypatch.setattr(printing, "MOST_ORDERS", 1)
     assert "Narrow the filter" in text(choose(manager, "packing_slips", paid(), paid()))

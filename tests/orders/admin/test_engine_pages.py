@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from actors.declare.registry import hosted
 from actors.models import DeadLetter, OutboxJob
-from actors.registry import hosted
 from examples.accounts import Account, Deposit
 from orders import messages
 from tests.config.installation import CHECKOUT

@@ -8,9 +8,9 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from actors import upkeep
 from actors.testing import drain
-from orders.admin import loading, uploads
+from actors.workers import pruning
+from orders.admin.files import upload_work, uploads
 from orders.models import Order, PaymentMethod, UnmatchedPayment, Upload, UploadResult
 from orders.models.uploads import PART
 from tests.orders.admin.staff import ORDERS, Staff, text, values
@@ -84,9 +84,9 @@ def test_a_large_file_waits_for_a_worker_and_is_taken_over_if_that_dies(manager,
     drain()
     step(manager, manager.get(page.request["PATH_INFO"]), "load")
     with monkeypatch.context() as dying, pytest.raises(SystemExit):
-        dying.setattr(loading, "_stored", lambda *_: exit())
-        loading.work()
-    assert loading.work() == 0
+        dying.setattr(upload_work, "_stored", lambda *_: exit())
+        upload_work.work()
+    assert upload_work.work() == 0
     Upload.objects.update(leased_until=timezone.now() - timedelta(hours=1))
     drain()
     assert (Upload.objects.get().stage, stock()) == ("loaded", (15, 0))
@@ -99,8 +99,8 @@ def test_a_file_past_the_limit_is_refused(manager, monkeypatch):
 
 def test_uploads_are_forgotten_after_a_day(manager):
     upload(manager, "orders", TWO_ORDERS)
-    Upload.objects.update(created_at=timezone.now() - loading.KEPT)
-    upkeep.prune()
+    Upload.objects.update(created_at=timezone.now() - upload_work.KEPT)
+    pruning.prune()
     assert (Upload.objects.count(), UploadResult.objects.count()) == (0, 0)
 
 

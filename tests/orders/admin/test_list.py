@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from actors.testing import drain
 from orders import messages
-from orders.admin import listing
+from orders.admin.orders import listing
 from orders.models import Order
-from orders.rules.importing import Import
+from orders.rules.importing.restoring import Import
 from tests.orders.admin.staff import ORDERS, Staff, text
 from tests.orders.cast import SHOP, in_state, line, paid, place, refunded_elsewhere, send, units
 

@@ -8,9 +8,12 @@ from django.core.handlers.wsgi import WSGIRequest
 from django.test import RequestFactory
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
-from orders import files, queries
-from orders.admin import loading, printing, runs, uploads
+from orders import files
+from orders.admin.commands import runs
+from orders.admin.files import upload_work, uploads
+from orders.admin.orders import printing
 from orders.models import Order, Upload
+from orders.services import queries
 from tests.orders.admin.staff import ORDERS, text
 from tests.orders.cast import SHOP, line, paid, place
 from tests.orders.costs import peak_bytes
@@ -98,9 +101,9 @@ def uploading(user, rows):
     def upload_and_load():
         uploads.upload_list(request)
         request.close()
-        loading.work()
-        loading.advance(upload := Upload.objects.get(stage="checked"), Upload.Stage.LOADING)
-        loading.work()
+        upload_work.work()
+        upload_work.advance(upload := Upload.objects.get(stage="checked"), Upload.Stage.LOADING)
+        upload_work.work()
         assert (upload.results.filter(verdict="done").count(), upload.parts.count()) == (rows, 0)
 
     return upload_and_load

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from django.contrib.auth.models import Group
 
 from orders import messages
-from orders.admin import runs
+from orders.admin.commands import runs
 from orders.models import Order
 from tests.orders.admin.staff import ORDERS, text, values
 from tests.orders.cast import paid, place, refunded_elsewhere, send, whole

@@ -4,7 +4,7 @@ import pytest
 from django.utils.html import strip_tags
 
 from orders import details, facts, messages
-from orders.admin import journal
+from orders.admin.orders import journal
 from tests.orders.admin.staff import ORDERS, text
 from tests.orders.admin.test_bulk import run
 from tests.orders.cast import line, paid, place, refunded_elsewhere, send, units, whole

@@ -7,12 +7,13 @@ import pytest
 from django.apps import apps
 
 from actors import Effects, receives
-from actors.registry import ActorType
-from actors.upkeep import create_permissions
-from orders.admin import roles, runs
+from actors.after_migrate import create_permissions
+from actors.declare.registry import ActorType
+from orders.admin.commands import runs
+from orders.admin.settings import roles
 from orders.messages import OrderMessage
 from orders.models import Order
-from orders.rules import journal
+from orders.rules.money import journal
 from orders.values import Amount, Reason
 from tests.orders.admin.staff import Staff, text
 from tests.orders.admin.test_bulk import run

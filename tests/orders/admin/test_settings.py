@@ -4,7 +4,7 @@ from django.test import Client
 
 from actors.models import OutboxJob
 from actors.testing import drain
-from orders.admin import roles
+from orders.admin.settings import roles
 from orders.models import ApiKey, Order, ProviderAccount, Stock, WebhookAttempt, WebhookEndpoint
 from tests.orders.admin.staff import ORDERS, Staff, hire, text, values
 from tests.orders.cast import SHOP, paid, place, stock

@@ -1,6 +1,6 @@
 import pytest
 
-from orders.audit import audit
+from orders.services.audit import audit
 
 
 @pytest.fixture

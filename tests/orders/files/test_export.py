@@ -8,9 +8,9 @@ import pytest
 
 from actors import Refused
 from orders import facts, files, messages
-from orders.erasure import erase_orders
-from orders.files import exporting
+from orders.files.formats import exporting
 from orders.models import Hold, Line, Order, Refund, Shop, Status
+from orders.services.erasure import erase_orders
 from tests.orders.cast import SHOP, in_state, line, paid, place, send
 from tests.orders.files.desk import exported, journal, load, order, verdicts
 

@@ -4,7 +4,7 @@ import pytest
 
 from actors.models import OutboxJob
 from orders import files, messages
-from orders.files.orders import OrderLoader
+from orders.files.loaders.orders import OrderLoader
 from orders.models import Order
 from tests.orders.cast import events_of, place, send, set_stock, stock
 from tests.orders.files.desk import HEADER, lines, load, order, table, verdicts

@@ -5,8 +5,9 @@ from datetime import datetime
 import openpyxl
 import pytest
 
-from orders.files import FileError, sources
-from orders.files.stock import StockLoader
+from orders.files import FileError
+from orders.files.loaders.stock import StockLoader
+from orders.files.parsing import sources
 from orders.models import Order
 from tests.orders.files.desk import HEADER, lines, load, order, verdicts, workbook
 

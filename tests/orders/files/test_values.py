@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orders.files import cells, parse_money
-from orders.files.dates import parse_time
+from orders.files import parse_money
+from orders.files.parsing import cells
+from orders.files.parsing.dates import parse_time
 
 BERLIN = ZoneInfo("Europe/Berlin")
 

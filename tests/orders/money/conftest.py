@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from orders.audit import audit
+from orders.services.audit import audit
 from tests.orders.money.till import Sale
 
 

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from actors import Append, Then
 from orders import files
-from orders.configuration import configure
 from orders.models import Entry, Order
+from orders.services.configuration import configure
 from tests.orders.files.desk import load, verdicts
 
 

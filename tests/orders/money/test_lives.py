@@ -7,9 +7,10 @@ from dataclasses import replace
 import pytest
 
 from orders import money
-from orders.audit import audit
 from orders.models import Hold
-from orders.rules import cash, credits, holds, parcels, pricing, refunds, sales
+from orders.rules import holds, parcels, refunds
+from orders.rules.money import cash, credits, pricing, sales
+from orders.services.audit import audit
 from tests.orders.cast import SHOP
 from tests.orders.money.desks import InDatabase, InMemory, open_shop
 from tests.orders.money.life import Disagreement, Life

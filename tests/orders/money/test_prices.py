@@ -3,8 +3,8 @@
 import pytest
 
 from actors.testing import drain
-from orders.configuration import configure
 from orders.models import Entry, Order
+from orders.services.configuration import configure
 from tests.orders.cast import SHOP
 from tests.orders.money.till import BOOK, LAMP, SHIPPING, item, order_body
 

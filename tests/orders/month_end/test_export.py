@@ -8,10 +8,11 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from actors.testing import race
-from orders import erasure, messages
-from orders.files import month_end
+from orders import messages
+from orders.files.formats import month_end
 from orders.month_end import statements
 from orders.month_end.period import Period
+from orders.services import erasure
 from tests.orders.cast import ADDRESS, SHOP, line, place, send
 from tests.orders.month_end.books import AUSTRIA, MARCH, exported, table
 

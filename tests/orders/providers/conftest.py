@@ -4,9 +4,9 @@ import requests
 from actors import testing
 from actors.storage.pipeline import in_transaction
 from config.celery import app
-from orders.audit import audit
 from orders.models import Shop
 from orders.providers import errands
+from orders.services.audit import audit
 from tests.orders.cast import SHOP
 from tests.orders.providers.world import World, empty_tables
 

@@ -3,8 +3,8 @@
 import os
 from contextlib import ExitStack, contextmanager
 
-from orders.configuration import configure
 from orders.models import ProviderAccount
+from orders.services.configuration import configure
 from tests.orders.cast import SHOP
 
 

@@ -15,7 +15,7 @@ from orders import tasks
 from orders.models import Order, Payment, PaymentAttempt, Shop
 from orders.providers.standins.stripe import DECLINED, DELAYED
 from orders.refusals import PaymentTaken
-from orders.rules.past import Import, PastPayment
+from orders.rules.importing.past import Import, PastPayment
 from tests.orders.cast import SHOP, Api, in_state, line, place, send
 from tests.orders.providers.world import fates, refunds
 
@@ -141,7 +141,7 @@ class TestCharge:
     def test_one_that_succeeded_while_the_order_was_cancelled_is_refunded(self, world, stripe, api, monkeypatch):
         order = place()
         with monkeypatch.context() as patch:
-            patch.setattr("orders.rules.reported.confirm_payment", lambda *arguments: 1 / 0)
+            patch.setattr("orders.rules.provider_facts.confirm_payment", lambda *arguments: 1 / 0)
             assert api.command(order, "charge", CARD).status_code == 500
         world.intercept()
         send(order, m.Cancel("Unwanted"))

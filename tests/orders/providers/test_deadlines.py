@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from actors.testing import drain
 from orders import messages as m
-from orders.admin.timeline import entries
-from orders.audit import audit
-from orders.configuration import configure
+from orders.admin.orders.timeline import entries
 from orders.models import Order, ProviderAccount
 from orders.providers.standins.stripe import DELAYED
+from orders.services.audit import audit
+from orders.services.configuration import configure
 from tests.orders.cast import SHOP, events_of, place, send
 from tests.orders.providers.world import refunds
 

@@ -12,9 +12,9 @@ import stripe
 from actors.testing import drain
 from orders import messages as m
 from orders import provider_registry
-from orders.configuration import configure
 from orders.models import ProviderAccount
 from orders.providers import easypost, stripe_events, stripe_objects
+from orders.services.configuration import configure
 from tests.orders.cast import SHOP, paid, send
 from tests.orders.providers.world import fates, post
 from tests.orders.test_docs import DOCS, blocks

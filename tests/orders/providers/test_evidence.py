@@ -13,11 +13,11 @@ from actors import Refused
 from actors.testing import drain
 from orders import files
 from orders import messages as m
-from orders.configuration import configure
 from orders.models import IncomingMessage, Order, PaymentAttempt, ProviderAccount, UnmatchedPayment
 from orders.providers import inbox
 from orders.providers.reports import PaymentReport
 from orders.refusals import PaymentTaken
+from orders.services.configuration import configure
 from tests.orders.cast import SHOP, place, send
 from tests.orders.providers.world import empty_tables, fates, post, refunds
 

@@ -13,11 +13,11 @@ from stripe import WebhookSignature
 from actors.models import OutboxJob
 from actors.testing import drain, race
 from orders import messages as m
-from orders.configuration import configure
-from orders.erasure import erase_customer
 from orders.models import IncomingMessage, ProviderAccount, Shop
 from orders.providers.base import payments_at
 from orders.secrets import Undecryptable
+from orders.services.configuration import configure
+from orders.services.erasure import erase_customer
 from tests.orders.cast import SHOP, paid, place, send
 from tests.orders.providers.world import fates, post
 
@@ -78,7 +78,7 @@ def test_one_event_that_comes_eight_times_at_once_is_applied_once(world, stripe)
 def test_a_message_is_not_stored_unless_it_is_applied(world, stripe, monkeypatch):
     order = place()
     with monkeypatch.context() as patch:
-        patch.setattr("orders.rules.reported.confirm_payment", lambda *arguments: 1 / 0)
+        patch.setattr("orders.rules.provider_facts.confirm_payment", lambda *arguments: 1 / 0)
         assert world.post(stripe, succeeded(order)).status_code == 500
     assert fates() == []
     world.post(stripe, succeeded(order))

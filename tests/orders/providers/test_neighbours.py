@@ -10,8 +10,8 @@ from actors.models import OutboxJob
 from config.celery import app
 from orders import facts
 from orders import messages as m
-from orders.configuration import configure
 from orders.models import ProviderAccount, SentMail, WebhookAttempt, WebhookEndpoint
+from orders.services.configuration import configure
 from tests.actors.processes import Processes
 from tests.config.installation import wait_for
 from tests.orders.cast import SHOP, paid, place, send

@@ -9,7 +9,7 @@ from orders import tasks
 from orders.models import IncomingMessage, ProviderAccount
 from orders.providers import events, upkeep
 from orders.providers.watching import Round
-from orders.rules import reported
+from orders.rules import provider_facts
 from tests.orders.cast import place, send
 from tests.orders.providers.world import fates
 
@@ -34,9 +34,11 @@ def test_an_event_with_a_decimal_or_with_nonsense_stops_nothing(world, stripe, s
 
 
 def test_an_event_that_cannot_be_applied_is_kept_and_holds_up_no_other(world, monkeypatch):
-    orders, confirm = [paid_unheard(world) for _ in range(3)], reported.confirm_payment
+    orders, confirm = [paid_unheard(world) for _ in range(3)], provider_facts.confirm_payment
     with monkeypatch.context() as patch:
-        patch.setattr(reported, "confirm_payment", lambda o, *rest: confirm(o, *rest) if o != orders[1] else 1 / 0)
+        patch.setattr(
+            provider_facts, "confirm_payment", lambda o, *rest: confirm(o, *rest) if o != orders[1] else 1 / 0
+        )
         assert len(upkeep.reconcile(Round(everything=True)).failures) == 1
     assert [send(order).status for order in orders] == ["PAID", "NEW", "PAID"]
     world.stripe.objects["event"].clear()

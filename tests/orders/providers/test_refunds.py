@@ -7,10 +7,10 @@ import pytest
 from actors.models import DeadLetter
 from actors.testing import drain
 from orders import messages as m
-from orders.configuration import configure
 from orders.jobs import SendRefund
 from orders.models import Order
 from orders.refusals import OnHold
+from orders.services.configuration import configure
 from tests.orders.cast import SHOP, line, place, send
 from tests.orders.providers.world import fates, refunds
 

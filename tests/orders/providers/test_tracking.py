@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from actors.testing import drain
 from orders import messages as m
-from orders.configuration import configure
 from orders.models import IncomingMessage, Shipment, Tracker
+from orders.services.configuration import configure
 from tests.orders.cast import SHOP, events_of, paid, send, units
 from tests.orders.providers.world import fates
 

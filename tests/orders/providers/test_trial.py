@@ -21,12 +21,12 @@ from django.utils import timezone
 from actors.models import DeadLetter, OutboxJob, Timer
 from benchmarks.harness import database
 from config.embedded.site import PROGRAMS, WHEEL_ROOT
-from orders.audit import audit
 from orders.models import ApiKey, IncomingMessage, Order, Shipment, WebhookEndpoint
 from orders.providers import upkeep
 from orders.providers.standins import Faults
 from orders.providers.watching import Round
-from orders.rules.cash import unrefunded
+from orders.rules.money.cash import unrefunded
+from orders.services.audit import audit
 from tests.config.installation import Installation, wait_for
 from tests.database import GIVEN_URL, NAME
 from tests.orders.providers.stories import ENDS, Life, Stories, right_end

@@ -8,11 +8,11 @@ from django.test import Client
 
 from actors.testing import drain
 from orders import messages as m
-from orders.configuration import configure
 from orders.models import IncomingMessage
 from orders.providers import upkeep
 from orders.providers.standins import EasyPostStandIn, StripeStandIn
 from orders.providers.watching import Round
+from orders.services.configuration import configure
 from tests.orders.cast import SHOP, place, send
 
 

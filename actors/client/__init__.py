@@ -1,0 +1,1 @@
+"""How code talks to an actor: refs, asks and their replies."""

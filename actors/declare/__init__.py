@@ -1,0 +1,1 @@
+"""What a developer declares: messages, effects, handlers, machines, children and projections."""

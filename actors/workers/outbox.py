@@ -1,0 +1,170 @@
+"""Runs jobs at least once: claimed under a lease, run outside any transaction, and finished behind a fence."""
+
+import asyncio
+import inspect
+import math
+import random
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import msgspec
+from asgiref.sync import async_to_sync
+from django.db import connection, transaction
+
+from actors import signals
+from actors.declare.effects import Attempt, Job, RetryAfter
+from actors.errors import Failure, Refused, is_final
+from actors.messages import Address, Reply, decode
+from actors.storage import outbox_sql, records, sql
+from actors.storage.pipeline import Call, Statement, run
+from actors.tracing import request_id
+from actors.write import recording, wake
+
+LARGEST_CLAIM = 1000
+#: Seconds that a claim should take to work off. It bounds how much a crash repeats, and how much of a lease is spent.
+_SLICE = 0.25
+#: Jobs whose worker died take their last attempts one at a time, or the culprit would take the others down again.
+_last_chance = threading.Lock()
+
+
+class _Unreadable(ValueError):
+    """A stored job does not fit its class, and no retry would change that."""
+
+
+def enqueue(jobs: Iterable[tuple[Address, int, Job]]) -> None:
+    """Queue jobs from outside a handler, in the caller's transaction. Each is for an actor at a version."""
+    if rows := [recording.job_record(address, version, job) for address, version, job in jobs]:
+        run(calls := [outbox_sql.ADD_JOBS(rows)])
+        wake.after_commit(connection, calls)
+
+
+def due_lanes() -> list[tuple[str, str, str]]:
+    """Each tenant and destination that has a job to run now, with that job's name."""
+    return sql.query(outbox_sql.DUE_LANES(list(Job.registry))) or []
+
+
+def drain_outbox() -> int:
+    """Run every job that is due, on this thread. Returns how many ran."""
+    return sum(drain_lane(tenant, destination) for tenant, destination, _ in due_lanes())
+
+
+def drain_lane(tenant: str, destination: str, seconds: float = math.inf) -> int:
+    """Run a lane's due jobs, and claim no more after so many seconds. Returns how many ran."""
+    total, size, until = 0, 1, time.monotonic() + seconds
+    while time.monotonic() < until:
+        with _claim(tenant, destination, size) as jobs:
+            if not jobs:
+                break
+            started = time.monotonic()
+            ran = _work_off(jobs, started + _SLICE)
+        each = (time.monotonic() - started) / ran
+        total += ran
+        # Quick jobs are claimed by the hundred, and slow ones singly so that other threads get their share.
+        size = max(1, min(ran * 10, LARGEST_CLAIM, int(_SLICE / 2 / each)))
+    return total
+
+
+def release_connection() -> None:
+    """Call it before waiting for something outside. With Django's pool, a call that hangs then holds no connection."""
+    if getattr(connection, "pool", None) and not connection.in_atomic_block:
+        connection.close()
+
+
+@contextmanager
+def _claim(tenant: str, destination: str, size: int) -> Iterator[list[records.Job]]:
+    most = {name: kind.max_attempts for name, kind in Job.registry.items()}
+    with ExitStack() as holding:
+        if first := _last_chance.acquire(blocking=False):
+            holding.callback(_last_chance.release)
+        jobs = sql.query(outbox_sql.CLAIM_JOBS(tenant, destination, size, most, first)) or []
+        if not (jobs and jobs[0].attempts == most[jobs[0].name]):
+            holding.close()
+        yield jobs
+
+
+def _work_off(jobs: list[records.Job], until: float) -> int:
+    release_connection()
+    done: dict[int | None, int] = {}
+    ran = 0
+    for job in jobs:
+        if ran and time.monotonic() > until:
+            break
+        ran += 1
+        token = request_id.set(job.request_id)
+        try:
+            value = _run(job)
+            signals.logger.info("%s(%s/%s) ran %s", job.actor, job.tenant, job.key, job.name)
+            if job.reply_to is None:
+                done[job.id] = job.attempts
+            else:
+                _finish(job, _answer(job, value, None))
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            _fail(job, error)
+        finally:
+            request_id.reset(token)
+    unstarted = {job.id: job.attempts for job in jobs[ran:]}
+    calls = [
+        s(fences) for s, fences in ((outbox_sql.FINISH_JOBS, done), (outbox_sql.RELEASE_JOBS, unstarted)) if fences
+    ]
+    # The connection may have been lost during a long job, which is no reason to run that job again.
+    sql.together(calls, retry=True)
+    return ran
+
+
+def _run(job: records.Job) -> Any:
+    kind = Job.registry[job.name]
+    if job.attempts > kind.max_attempts:
+        raise TimeoutError("Its worker died or outlasted the lease, on the last attempt.")
+    attempt = Attempt(str(job.idempotency_key), job.attempts, job.actor, job.tenant, job.key, job.version)
+    try:
+        work = decode(job.body, kind)
+    except msgspec.ValidationError as error:
+        raise _Unreadable(error) from None
+    result = work.run(attempt)
+    return async_to_sync(_await)(result) if result is not None and inspect.isawaitable(result) else result
+
+
+async def _await(result: Any) -> Any:
+    return await result
+
+
+def _answer(job: records.Job, value: object, failure: Failure | None) -> list[Call]:
+    if job.reply_to is None:
+        return []
+    statement: Statement
+    statement, reply = recording.route(Reply(job.reply_to, value, failure))
+    return [statement([reply])]
+
+
+def _finish(job: records.Job, calls: list[Call]) -> bool:
+    """Remove the job together with what follows from it, unless another worker has taken it over."""
+    with transaction.atomic():
+        if owned := bool(sql.query(outbox_sql.FINISH_JOBS({job.id: job.attempts}))):
+            sql.together(calls)
+            wake.after_commit(connection, calls)
+    return owned
+
+
+def _fail(job: records.Job, error: BaseException) -> None:
+    kind, failure = Job.registry[job.name], Failure.of(error)
+    final = is_final(error) or isinstance(error, _Unreadable)
+    signals.notify(signals.refused if final else signals.crashed, job.address, job.name, None, error)
+    if not final and job.attempts < kind.max_attempts:
+        pause = kind.backoff(job.attempts) * random.uniform(0.8, 1.2)
+        if isinstance(error, RetryAfter):
+            pause = error.delay
+        sql.together([outbox_sql.RETRY_JOB({job.id: job.attempts}, pause.total_seconds(), str(failure))], retry=True)
+        return
+    calls = _answer(job, None, failure)
+    # A refusal that an actor waits for is that actor's to deal with.
+    dead = not (calls and isinstance(error, Refused))
+    if dead:
+        kept = "version", "destination", "lease", "idempotency_key", "request_id"
+        resend = {name: getattr(job, name) for name in kept}
+        letter = records.DeadLetter(*job.address, job.name, job.body, str(failure), job.attempts, resend)
+        calls.append(sql.ADD_DEAD_LETTERS([letter]))
+    if _finish(job, calls) and dead:
+        signals.notify(signals.dead_lettered, job.address, job.name, None, error)

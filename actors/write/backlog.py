@@ -1,0 +1,189 @@
+"""Letters and timers: handled ahead of new commands, consumed with their effects, and retried or parked."""
+
+import math
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any, Protocol
+
+import msgspec
+
+from actors.errors import Failure, Lethal, NotStarted, NotYet, ReentrancyError, UnknownMessage, is_final
+from actors.messages import Message, Reply, ReplyTo, decode
+from actors.signals import dead_lettered
+from actors.storage import records, sql
+from actors.storage.records import Letter, Timer
+from actors.write import recording
+from actors.write.command import Command, Outcome
+from actors.write.slots import Slot, Slots
+from actors.write.tally import tally
+from actors.write.unsaved import Unsaved
+
+#: How long a message that waits for a rollout rests between two looks.
+_REST = timedelta(seconds=1)
+#: A rollout may bring a process that knows a letter. After this many seconds, none is expected.
+_UNKNOWN_FOR = 3600
+
+
+class Recipient(Protocol):
+    """The batch that queued messages are handed to. `batch.py` explains each member."""
+
+    slots: Slots
+    unsaved: Unsaved
+    ran: list[object]
+    chain: list[Slot]
+
+    def is_overdue(self) -> bool: ...
+
+    def deliver(self, slot: Slot, command: Command, name: object) -> Outcome: ...
+
+
+class _Asked(msgspec.Struct):
+    reply_to: ReplyTo[Any] = ReplyTo()
+
+
+def upcoming(slot: Slot, now: datetime) -> list[Message]:
+    messages = []
+    for envelope in [*slot.letters, *_due(slot, now)]:
+        with suppress(UnknownMessage, msgspec.ValidationError):
+            messages.append(slot.type.decode(envelope))
+    return messages
+
+
+def work_off(batch: Recipient, slot: Slot, horizon: float = math.inf, *, one: bool = False) -> bool:
+    """Handle the slot's letters and then its due timers. True if nothing is left ahead of a new message.
+
+    `one` stops after a single message.
+    """
+    if not (slot.letters or slot.state.timers or slot.more):
+        return True
+    unsaved, now, ran = batch.unsaved, batch.slots.now, len(batch.ran)
+    while slot.state.consumed < len(slot.letters) and not slot.state.blocked:
+        if batch.is_overdue():
+            return False
+        letter = slot.letters[slot.state.consumed]
+        if letter.expires_in is not None and letter.expires_in <= 0:
+            unsaved.add(sql.DROP_LETTERS, letter)
+        elif (letter.retry_at and letter.retry_at > now) or not _read(batch, slot, letter):
+            unsaved.change(slot, blocked=True)
+            break
+        unsaved.change(slot, consumed=slot.state.consumed + 1)
+    if slot.state.blocked or (slot.more and (slot.more.id or 0) <= horizon):
+        return False
+    for timer in _due(slot, now):
+        if (one and len(batch.ran) > ran) or batch.is_overdue():
+            return False
+        # An earlier message may have replaced or cancelled it.
+        if slot.state.timers[timer.timer] is timer:
+            _fire(batch, slot, timer)
+    return not (one and len(batch.ran) > ran)
+
+
+def make_way(batch: Recipient, slot: Slot) -> bool:
+    """Before an ask from a handler. True if no letter from the actors that wait for its answer is left ahead.
+
+    It may overtake the others that are stuck, or two actors whose next letters ask each other would both be.
+    """
+    if slot.more:
+        batch.slots.load_all_letters(slot)
+    unsent = _unsent(batch.unsaved, slot)
+    if work_off(batch, slot):
+        while unsent and _read(batch, slot, unsent[0]):
+            del unsent[0]
+    waiting = {str(link.address) for link in batch.chain}
+    return not any(letter.sender in waiting for letter in [*slot.letters[slot.state.consumed :], *unsent])
+
+
+def _due(slot: Slot, now: datetime) -> list[Timer]:
+    due = [timer for timer in slot.loaded.timers.values() if timer and timer.due_at <= now]
+    return sorted(due, key=lambda timer: (timer.due_at, timer.timer))
+
+
+def _unsent(unsaved: Unsaved, slot: Slot) -> list[Letter]:
+    if sql.ADD_LETTERS not in unsaved.purposes:
+        return []
+    read = {id(record) for purpose, record in unsaved.entries if purpose is sql.CONSUME_LETTERS}
+    sent = [record for purpose, record in unsaved.entries if purpose is sql.ADD_LETTERS]
+    return [letter for letter in sent if letter.address == slot.address and id(letter) not in read]
+
+
+def _deliver(batch: Recipient, slot: Slot, envelope: records.Envelope, name: object, **options: Any) -> Outcome:
+    try:
+        message = slot.type.decode(envelope)
+    except (UnknownMessage, msgspec.ValidationError) as error:
+        return Outcome(error)
+    command = Command(slot.type.model, message, tenant=envelope.tenant, key=envelope.key, **options)
+    command.request_id = getattr(envelope, "request_id", None)
+    outcome = batch.deliver(slot, command, name)
+    if not isinstance(outcome.error, NotYet):
+        batch.unsaved.add(tally, (command, outcome))
+    if outcome.answered:
+        recording.reply(batch.unsaved, Reply(getattr(message, "reply_to"), outcome.reply, None))  # noqa: B009
+    return outcome
+
+
+def _read(batch: Recipient, slot: Slot, letter: Letter) -> bool:
+    """False if the letter stays at the head of the mailbox."""
+    keyed = {"idempotency_key": letter.idempotency_key, "fingerprint": letter.fingerprint}
+    mark = batch.chain and batch.unsaved.mark()
+    outcome = _deliver(batch, slot, letter, letter.id, by=letter.sender or "mailbox", initial=letter.initial, **keyed)
+    if mark and isinstance(outcome.error, ReentrancyError):
+        # It needs an actor that is asking this one just now. In a turn of its own it may well pass.
+        batch.unsaved.undo(mark)
+        return False
+    if outcome.error and (retry := _settle(batch, slot, letter, outcome.error)):
+        attempts, retry_at = retry
+        if letter.id is not None:
+            batch.unsaved.add(sql.RETRY_LETTERS, msgspec.structs.replace(letter, attempts=attempts, retry_at=retry_at))
+        return False
+    batch.unsaved.add(sql.CONSUME_LETTERS, letter)
+    return True
+
+
+def _fire(batch: Recipient, slot: Slot, timer: Timer) -> None:
+    unsaved, now = batch.unsaved, batch.slots.now
+    following = None
+    if timer.every:
+        # Ticks that were missed while no worker ran are skipped, and the rhythm is kept.
+        every = timedelta(seconds=timer.every)
+        due_at = timer.due_at + every * ((now - timer.due_at) // every + 1)
+        following = msgspec.structs.replace(timer, due_at=due_at, attempts=0)
+    unsaved.add(sql.CONSUME_TIMERS, timer)
+    unsaved.set_timer(slot, timer.timer, following)
+    error = _deliver(batch, slot, timer, (slot.address, timer.timer), by="timer").error
+    if error and (retry := _settle(batch, slot, timer, error)):
+        unsaved.set_timer(slot, timer.timer, msgspec.structs.replace(timer, attempts=retry[0], due_at=retry[1]))
+
+
+def _settle(batch: Recipient, slot: Slot, queued: Letter | Timer, error: Exception) -> tuple[int, datetime] | None:
+    """For a message that failed: its attempts and next try, or None once it has been refused or parked."""
+    now, model, attempts = batch.slots.now, slot.type.model, queued.attempts + 1
+    forgotten = isinstance(error, UnknownMessage) and getattr(queued, "age", 0) > _UNKNOWN_FOR
+    if isinstance(error, NotYet) and not forgotten:
+        return queued.attempts, now + _REST
+    final = is_final(error)
+    if not (final or forgotten or isinstance(error, Lethal)) and attempts < model.max_attempts:
+        return attempts, now + model.backoff(attempts)
+    if final and not isinstance(error, NotStarted):
+        failure = Failure.of(error)
+        envelope = *queued.address, queued.name, queued.body
+        batch.unsaved.add(sql.ADD_IGNORED, records.Ignored(*envelope, failure.code, failure.message))
+        _report(batch.unsaved, queued, failure)
+    else:
+        park(batch.unsaved, queued, error, attempts)
+    return None
+
+
+def park(unsaved: Unsaved, queued: Letter | Timer, error: Exception, attempts: int) -> None:
+    failure = Failure.of(error)
+    kept = "sender", "initial", "idempotency_key", "fingerprint", "request_id"
+    resend = {name: getattr(queued, name, None) for name in kept}
+    envelope = *queued.address, queued.name, queued.body
+    unsaved.add(sql.ADD_DEAD_LETTERS, records.DeadLetter(*envelope, str(failure), attempts, resend))
+    unsaved.add(dead_lettered, (resend["request_id"], (queued.address, queued.name, None, error)))
+    _report(unsaved, queued, failure)
+
+
+def _report(unsaved: Unsaved, queued: records.Envelope, failure: Failure) -> None:
+    """Tell whoever asked. The reply target is read by itself, since the message may not decode."""
+    with suppress(msgspec.ValidationError):
+        recording.reply(unsaved, Reply(decode(queued.body, _Asked).reply_to, None, failure))

@@ -1,0 +1,1 @@
+"""Forms for commands, and how they are sent to one order or to many."""

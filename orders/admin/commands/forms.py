@@ -1,0 +1,262 @@
+"""The form of any message, built from its declaration."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, cast
+from uuid import uuid4
+
+from django import forms
+from django.http import HttpRequest, QueryDict
+
+from actors import Command, Invalid, Message, Refused, execute
+from actors.models import Actor
+from orders import money, validation
+from orders.admin.access import signature
+from orders.admin.commands import choices, prefill
+from orders.admin.commands.declared import Input, explain, inputs_of, label
+from orders.admin.commands.fields import ShopsForm, field_for, plain
+from orders.models import Order
+from orders.values import MOST_LINES
+
+_SPARE_ROWS = 3
+
+
+@dataclass
+class Section:
+    """Fields that are shown together: side by side, or as a table if it has headings."""
+
+    legend: str
+    headings: list[str] = field(default_factory=list)
+    #: Each has its text cells and then its fields' names.
+    rows: list[tuple[list[Any], list[str]]] = field(default_factory=list)
+    grows: bool = False
+    hint: str = ""
+    #: It is rarely used, so it shows only when asked for.
+    folded: bool = False
+    #: The same for a table's columns after so many.
+    plain_columns: int | None = None
+
+
+class MessageForm(ShopsForm):
+    """Without an order, it asks only for `inputs` and guesses nothing."""
+
+    #: Set once the form is valid.
+    message: Message
+    #: If a form names the inputs that are usually filled in, they come in this order, and the others are folded
+    #: away. A column of a table is named as `lines.sku`.
+    usual: tuple[str, ...] = ()
+
+    def __init__(
+        self,
+        cls: type[Message],
+        data: QueryDict | None = None,
+        *,
+        order: Order | None = None,
+        inputs: list[Input] | None = None,
+        currency: str = "",
+        **options: Any,
+    ) -> None:
+        super().__init__(data, **options)
+        self.cls, self.order, self.currency = cls, order, order.currency if order else currency
+        self.sections = [Section("", rows=[([], list(self.fields))])]
+        self._readers: dict[str, Callable[[], Any]] = {}
+        #: Fields by the path under which a refusal names them, where the two differ.
+        self._paths: dict[str, str] = {}
+        self._inputs = inputs_of(cls) if inputs is None else inputs
+        if order:
+            self._inputs = prefill.asked(order, cls.stored_name, self._inputs)
+        for input in self._usual_first(self._inputs):
+            guess = prefill.value(order, cls.stored_name, input) if order else None
+            if not input.members:
+                self._readers[input.name] = self._single(input, guess)
+            elif not input.is_list:
+                self._readers[input.name] = self._group(input, guess)
+            elif order and [(m.name, m.children) for m in input.members[:2]] == [("id", "lines"), ("quantity", None)]:
+                self._readers[input.name] = self._units(input, order)
+            else:
+                self._readers[input.name] = self._rows(input)
+
+    def _is_rare(self, name: str) -> bool:
+        return bool(self.usual) and name not in self.usual
+
+    def _usual_first(self, inputs: list[Input], prefix: str = "") -> list[Input]:
+        places = {name: at for at, name in enumerate(self.usual)}
+        return sorted(inputs, key=lambda input: places.get(prefix + input.name, len(places)))
+
+    def _add(self, name: str, input: Input, guess: Any = None) -> forms.Field:
+        offered = choices.of(self.order, self.cls.stored_name, input) if self.order else []
+        self.fields[name] = made = field_for(input, self.currency, offered)
+        if guess is not None:
+            made.initial = guess
+        return made
+
+    def _typed(self, names: dict[str, str]) -> dict[str, Any]:
+        values = {member: plain(self.cleaned_data.get(name)) for member, name in names.items()}
+        return {member: value for member, value in values.items() if value not in (None, "")}
+
+    def _single(self, input: Input, guess: Any) -> Callable[[], Any]:
+        made = self._add(input.name, input, guess)
+        if input.is_money and self.order:
+            made.label = f"{made.label} in {self.currency}"
+        elif input.name == "shipping" and self.order:
+            made.label = f"The shipping, {money.show(self.order.shipping_amount, self.currency)}"
+        if self.sections[-1].legend or self.sections[-1].folded != self._is_rare(input.name):
+            self.sections.append(Section("", rows=[([], [])], folded=self._is_rare(input.name)))
+        self.sections[-1].rows[0][1].append(input.name)
+        # Emptying a prefilled text clears it, whereas an empty optional one is left out.
+        keeps_empty = input.required or guess
+        return lambda: value if (value := plain(self.cleaned_data[input.name])) != "" or keeps_empty else None
+
+    def _group(self, input: Input, guess: Any) -> Callable[[], Any]:
+        names = {member.name: f"{input.name}.{member.name}" for member in input.members}
+        for member in input.members:
+            self._add(names[member.name], member, getattr(guess, member.name, None)).required &= input.required
+        self.sections.append(
+            Section(label(input.name), rows=[([], list(names.values()))], folded=self._is_rare(input.name))
+        )
+
+        def read() -> Any:
+            # A field holds its text on one line and trimmed, so sending an untouched group back could change it.
+            if guess and all(
+                _as_shown(self.cleaned_data[name]) == _as_shown(self[name].initial) for name in names.values()
+            ):
+                return None
+            return self._typed(names) or ({} if guess else None)
+
+        return read
+
+    def _units(self, input: Input, order: Order) -> Callable[[], Any]:
+        count, heading, prefilled = prefill.units(self.cls.stored_name)
+        _, quantity, *extras = input.members
+        takes_zero = not getattr(quantity.type, "ge", 0)
+        headings = ["Item", "SKU", heading, "Units", *(f"New {label(extra.name).lower()}" for extra in extras)]
+        hint = (
+            f"New amounts are for the whole line, in {self.currency}. Left empty, they follow the units."
+            if extras
+            else ""
+        )
+        self.sections.append(section := Section(label(input.name), headings, hint=hint))
+        rows: dict[int, dict[str, str]] = {}
+        for line in order.lines:
+            if not (takes_zero or getattr(line, count)):
+                continue
+            name, initial = f"{input.name}.{line.id}", getattr(line, count) if prefilled else None
+            self.fields[name] = forms.IntegerField(
+                label=f"Units of {line}", min_value=0, required=False, initial=initial
+            )
+            rows[line.id] = row = {"quantity": name} | {extra.name: f"{name}.{extra.name}" for extra in extras}
+            for extra in extras:
+                self._add(row[extra.name], extra).label = f"{label(extra.name)} of {line}"
+            section.rows.append(([line, line.sku, getattr(line, count)], list(row.values())))
+
+        def read() -> Any:
+            typed = {id: self._typed(row) for id, row in rows.items()}
+            filled = [id for id, values in typed.items() if (values if takes_zero else any(values.values()))]
+            # To most commands no lines means all of them, which is not what emptying the form asks for.
+            if not filled and (prefilled or input.required):
+                raise forms.ValidationError("Enter the units of at least one line.")
+            self._name_rows(input, [rows[id] for id in filled])
+            return [{"id": id, **typed[id]} for id in filled] or None
+
+        return read
+
+    def _name_rows(self, input: Input, rows: list[dict[str, str]]) -> None:
+        for at, row in enumerate(rows):
+            self._paths |= {f"{input.name}[{at}].{member}": name for member, name in row.items()}
+
+    def _rows(self, input: Input) -> Callable[[], Any]:
+        posted = {int(m[1]) for name in self.data if (m := re.match(rf"{input.name}\.(\d{{1,5}})\.", name))}
+        numbers = sorted(posted | set(range(_SPARE_ROWS)))[:MOST_LINES]
+        members = self._usual_first(input.members, f"{input.name}.")
+        rows = [{member.name: f"{input.name}.{number}.{member.name}" for member in members} for number in numbers]
+        for row in rows:
+            for member in members:
+                self._add(row[member.name], member).required = False
+        section = Section(label(input.name), [label(member.name) for member in members], grows=True)
+        section.rows, section.folded = [([], list(row.values())) for row in rows], self._is_rare(input.name)
+        if rare := sum(self._is_rare(f"{input.name}.{member.name}") for member in members):
+            section.plain_columns = len(members) - rare
+        self.sections.append(section)
+
+        def read() -> Any:
+            filled = [row for row in rows if any(not isinstance(v, bool) for v in self._typed(row).values())]
+            self._name_rows(input, filled)
+            if not filled and input.required:
+                raise forms.ValidationError(f"Fill in at least one of the {input.name}.")
+            return [self._typed(row) for row in filled] or None
+
+        return read
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        self.values = {name: value for name, read in self._readers.items() if (value := read()) is not None}
+        try:
+            self.message = self.complete(validation.validated(self.cls, self.values))
+        except Invalid as refusal:
+            self.refuse(refusal)
+
+    def complete(self, message: Any) -> Message:
+        """A form may fill in what staff have left out, or raise `Invalid`."""
+        return cast(Message, message)
+
+    def refuse(self, refusal: Refused) -> None:
+        """Show it beside the fields that it names, or else above the form."""
+        asked = {input.name for input in self._inputs} | self.fields.keys()
+        left_out = {input.name for input in inputs_of(self.cls)} - asked
+        for path, said in refusal.details.get("errors", {"": [explain(refusal)]}).items():
+            name = self._paths.get(path, path)
+            if name in self.fields:
+                self.add_error(name, said)
+            elif name not in left_out:
+                self.add_error(None, [f"{label(name)}: {text}" if name else text for text in said])
+
+    def layout(self) -> list[tuple[Section, list[tuple[list[Any], list[forms.BoundField]]]]]:
+        sections = [section for section in self.sections if any(names for _, names in section.rows)]
+        for section in sections:
+            for name in (name for _, names in section.rows for name in names if section.headings):
+                self.fields[name].widget.attrs["aria-label"] = self.fields[name].label
+        return [(s, [(cells, [self[name] for name in names]) for cells, names in s.rows]) for s in sections]
+
+    def uses_folded(self) -> bool:
+        """Whether anything that is folded away has been filled in or is wrong, and so has to show."""
+        folded = (
+            name
+            for section in self.sections
+            for _, names in section.rows
+            for name in (names if section.folded else names[section.plain_columns or len(names) :])
+        )
+        return any(self.data.get(name) or name in self.errors for name in folded)
+
+
+def _as_shown(value: Any) -> str:
+    return re.sub(r"[\r\n]", "", str(value or "")).strip()
+
+
+def new_token() -> str:
+    """Names one showing of a form, so that sending it twice acts once."""
+    return uuid4().hex
+
+
+class OnceForm(MessageForm):
+    """Each showing of it acts once, however often it is sent."""
+
+    token = forms.SlugField(max_length=64, widget=forms.HiddenInput)
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.initial["token"] = new_token()
+
+    def key(self, request: HttpRequest) -> str:
+        return f"admin:{request.user.pk}:{self.cleaned_data['token']}"
+
+    def send(self, request: HttpRequest, model: type[Actor[Any]], tenant: str, key: str) -> int | None:
+        """Gives the actor's id. If it refuses, the form shows why and is ready for another try."""
+        sender = {"idempotency_key": self.key(request), **signature(request)}
+        try:
+            return execute([Command(model, self.message, tenant=tenant, key=key, **sender)])[0].check().id
+        except Refused as refusal:
+            self.data = request.POST.dict() | {"token": new_token()}
+            self.refuse(refusal)
+            return None

@@ -1,0 +1,62 @@
+"""What a form asks for and starts with. These are guesses to save typing: the handlers alone decide what is allowed."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from orders.admin.commands import choices
+from orders.admin.commands.declared import Input
+from orders.models import Order
+
+_VALUES: dict[tuple[str, str], Callable[[Order], Any]] = {
+    ("pay", "amount"): lambda order: order.due,
+    ("record_payment", "amount"): lambda order: order.due or None,
+    ("record_payment", "method"): lambda order: order.payment_method,
+    ("refund", "amount"): lambda order: order.owed or None,
+    ("extend_deadline", "deadline_at"): lambda order: order.deadline_at and order.deadline_at + timedelta(days=7),
+    ("reorder", "reference"): lambda order: f"{order.key}-2",
+    ("edit_address", "shipping_address"): lambda order: order.customer.shipping_address,
+    ("edit_address", "billing_address"): lambda order: order.customer.billing_address,
+    ("edit_address", "name"): lambda order: order.customer.name,
+    ("edit_address", "email"): lambda order: order.customer.email,
+    ("ship", "carrier"): lambda order: order.shipments[-1].carrier if order.shipments else None,
+}
+#: For a command that takes units of lines: the count to show beside each, its heading, and whether to start from it.
+_UNITS = {
+    "ship": ("to_ship", "Left to ship", True),
+    "refund": ("refundable", "Not refunded", False),
+    "credit": ("refundable", "Not credited", False),
+    "explain_refund": ("refundable", "Not credited", False),
+    "receive_return": ("out", "With the customer", False),
+    "edit_lines": ("quantity", "Ordered", True),
+}
+
+
+def asked(order: Order, command: str, inputs: list[Input]) -> list[Input]:
+    """Without those that leave this order nothing to choose. Where a refund goes is seldom chosen, so it is last."""
+
+    def matters(input: Input) -> bool:
+        if input.is_refund_route:
+            return len(choices.of(order, command, input)) > 1
+        if input.name == "shipping" and input.default is False:
+            return order.shipping_amount > 0 and not order.shipping_credited
+        return True
+
+    return sorted(filter(matters, inputs), key=lambda input: input.is_refund_route)
+
+
+def guesses(command: str, input: Input) -> bool:
+    return (command, input.name) in _VALUES or (input.required and bool(input.children))
+
+
+def value(order: Order, command: str, input: Input) -> Any:
+    """None where there is no good guess."""
+    if input.children and input.required:
+        offered = choices.of(order, command, input)
+        return offered[0][0] if len(offered) == 1 else None
+    guess = _VALUES.get((command, input.name))
+    return guess(order) if guess else None
+
+
+def units(command: str) -> tuple[str, str, bool]:
+    return _UNITS.get(command, ("quantity", "Ordered", False))

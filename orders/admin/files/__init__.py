@@ -1,0 +1,1 @@
+"""Uploads, downloads, and the payments that a file could not place."""

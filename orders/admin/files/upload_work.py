@@ -1,0 +1,116 @@
+"""Checks and loads uploads. A file is safe to load twice, so one whose worker died is simply begun again."""
+
+from datetime import timedelta
+from itertools import islice
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from actors.errors import storable
+from orders import files, money
+from orders.models import Order, Upload, UploadResult
+
+Stage = Upload.Stage
+
+#: A file and its results name customers, so they do not stay long.
+KEPT = timedelta(days=1)
+LEASE = timedelta(minutes=1)
+_ATTEMPTS = 3
+_BUSY = Q(stage__in=[Stage.CHECKING, Stage.LOADING])
+
+
+class _TakenOver(Exception):
+    """The upload has been discarded, or given to another worker."""
+
+
+def advance(upload: Upload, stage: str, **changes: Any) -> None:
+    """Queue its next stage, unless someone else has since it was read."""
+    unchanged = Upload.objects.filter(id=upload.id, turn=upload.turn, stage=upload.stage)
+    unchanged.update(stage=stage, attempts=0, rows_done=0, rows_total=0, summary="", **changes)
+
+
+def waiting_uploads() -> QuerySet[Upload]:
+    return Upload.objects.filter(_BUSY, Q(leased_until=None) | Q(leased_until__lt=Now()))
+
+
+def work(id: int | None = None) -> int:
+    """Take one upload through the stage that it is queued for. Returns how many."""
+    due = waiting_uploads().filter(Q(id=id) if id else Q())
+    with transaction.atomic():
+        if (upload := due.select_for_update(skip_locked=True).order_by("id").first()) is None:
+            return 0
+        due.filter(id=upload.id).update(turn=F("turn") + 1, attempts=F("attempts") + 1, leased_until=Now() + LEASE)
+        upload.results.all().delete()
+    mine = Upload.objects.filter(id=upload.id, turn=upload.turn + 1)
+    try:
+        with TemporaryFile() as file:
+            summary = _run(upload, mine, file)
+    except _TakenOver:
+        return 1
+    except files.FileError as error:
+        mine.update(stage=Stage.FAILED, summary=storable(str(error)), leased_until=None)
+    else:
+        reached = Stage.LOADED if upload.stage == Stage.LOADING else Stage.CHECKED
+        with transaction.atomic():
+            if mine.update(stage=reached, summary=summary, leased_until=None) and reached == Stage.LOADED:
+                upload.parts.all().delete()
+    return 1
+
+
+def _run(upload: Upload, mine: QuerySet[Upload], file: IO[bytes]) -> str:
+    def report(**progress: int) -> None:
+        if not mine.update(leased_until=Now() + LEASE, **progress):
+            raise _TakenOver
+
+    options, dry_run = files.Options(**upload.options), upload.stage == Stage.CHECKING
+    # `again` turns off the very thing that makes a second go harmless.
+    if upload.attempts >= (1 if options.again and not dry_run else _ATTEMPTS):
+        raise files.FileError("It was interrupted, and some of its rows may have been loaded.")
+    file.writelines(upload.read_parts())
+    report()  # If it was discarded meanwhile, the copy is cut off and must not be loaded.
+    results = files.load(
+        upload.kind,
+        file,
+        upload.shop,
+        name=upload.name,
+        options=options,
+        dry_run=dry_run,
+        by=upload.by,
+        user_id=upload.user_id,
+        on_reading=lambda rows: report(rows_total=rows),
+    )
+    summary = files.Summary()
+    while batch := list(islice(results, 500)):
+        with transaction.atomic():
+            report(rows_done=batch[-1].rows_done, rows_total=batch[-1].rows_total)
+            UploadResult.objects.bulk_create(_stored(upload, result) for result in batch)
+        for result in batch:
+            summary.add(result)
+    return summary.line(files.KINDS[upload.kind].done)
+
+
+def _stored(upload: Upload, result: files.Result) -> UploadResult:
+    return UploadResult(
+        upload=upload,
+        row=result.row,
+        key=result.key,
+        verdict=result.verdict,
+        problem=result.verdict in (files.Fate.REFUSED, files.Fate.UNMATCHED),
+        message=storable(result.message),
+        amount=money.show(result.amount, result.currency) if result.currency else "",
+        order_id=result.order_id,
+    )
+
+
+def prune() -> int:
+    old = Upload.objects.filter(created_at__lt=timezone.now() - KEPT).exclude(leased_until__gt=Now())
+    return Upload.objects.filter(id__in=old.values("id")[:20]).only("id").delete()[0]
+
+
+def forget(orders: list[Order], **kwargs: Any) -> None:
+    """Any of the shop's files may name a customer who is being erased."""
+    Upload.objects.filter(shop__in={order.tenant for order in orders}).exclude(stage=Stage.LOADING).only("id").delete()

@@ -1,0 +1,35 @@
+"""What the state alone does not tell about an order."""
+
+from django.utils import timezone
+
+from orders import money
+from orders.admin.orders.work_queues import SOON
+from orders.models import Order, Refund, Shipment
+from orders.status import AWAITING_PAYMENT, NEW, RETURNED, TO_SHIP
+
+
+def progress(order: Order) -> list[tuple[str, str]]:
+    """Each badge's tone and text."""
+    waiting = order.status in (NEW, AWAITING_PAYMENT)
+    refunding = any(refund.status == Refund.Status.REQUESTED for refund in order.refunds)
+    paid_back = any(refund.counts and not refund.chargeback for refund in order.refunds)
+    came_back = any(line.returned for line in Order.lines.peek(order))
+    badges = [
+        (order.open_holds, "bad", "On hold"),
+        (any(parcel.status == Shipment.Status.TROUBLE for parcel in order.shipments), "bad", "Parcel trouble"),
+        (order.owed, "bad", "Refund failed"),
+        (any(refund.unexplained for refund in order.refunds), "warn", "Refund to explain"),
+        (order.deadline_at and order.deadline_at < timezone.now() + SOON, "warn", "Due soon"),
+        (waiting and order.kept, "warn", "Partly paid"),
+        (order.due and not waiting, "warn", f"{money.show(order.due, order.currency)} due"),
+        (order.status in TO_SHIP and order.shipments, "info", "Partly shipped"),
+        (
+            order.status != RETURNED and came_back,
+            "info",
+            "Partly returned",
+        ),
+        (refunding, "warn", "Refund under way"),
+        (paid_back and not refunding, "plain", "Partly refunded" if order.kept else "Refunded"),
+        (any(refund.chargeback and refund.counts for refund in order.refunds), "bad", "Charged back"),
+    ]
+    return [(tone, text) for applies, tone, text in badges if applies]

@@ -1,0 +1,1 @@
+"""Sends what a file says through the write path."""

@@ -1,0 +1,131 @@
+"""Runs a file through the write path, a batch at a time."""
+
+import hashlib
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ClassVar
+
+import msgspec
+from django.db import transaction
+
+from actors import Command, Message, Outcome, Refused
+from orders.files.parsing.layout import Layout, find_table
+from orders.files.parsing.reader import Reader
+from orders.files.parsing.rows import KEY, SHORT, Row, currency_code
+from orders.files.parsing.sources import Cell, Source, grids
+from orders.files.parsing.spool import Spool
+from orders.files.results import Fate, FileError, Options, Result, RowError
+from orders.models import LoadedRow, Order, Shop
+
+log = logging.getLogger(__name__)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:32]
+
+
+@dataclass
+class Loader(ABC):
+    """A subclass says what its file looks like, which rows belong together, and what a batch of them does."""
+
+    layouts: ClassVar[Sequence[Layout]]
+    #: The field that a row's result is known by.
+    key_field: ClassVar[str] = "reference"
+    most_rows: ClassVar[int] = 100_000
+    #: A group is cut off after so many rows.
+    most_together: ClassVar[int] = most_rows
+    batch_rows: ClassVar[int] = 500
+
+    shop: Shop
+    options: Options
+    file_name: str
+    dry_run: bool
+    by: str
+    user_id: object
+
+    @abstractmethod
+    def group(self, cells: dict[str, Cell]) -> str:
+        """Rows with the same answer are applied together. With an empty one, a row is on its own."""
+
+    @abstractmethod
+    def apply(self, groups: list[list[Row]]) -> Iterable[Result]:
+        """Runs in one transaction, which a dry run rolls back."""
+
+    def prepare(self, reader: Reader) -> None:  # noqa: B027
+        """The last chance to raise FileError."""
+
+    def finish(self) -> None:  # noqa: B027
+        """Every row has had its result."""
+
+    def run(self, source: Source, on_reading: Callable[[int], object]) -> Iterator[Result]:
+        self._check_options()
+        with closing(Spool()) as spool:
+            with grids(source, self.options) as views:
+                table = find_table(views, self.layouts, self.options.columns)
+                reader = Reader(table, spool, self.shop.zone, self.options)
+                reader.take_in(self.group, self.most_rows, on_reading)
+            self.prepare(reader)
+            for batch, done in self._batches(reader):
+                with transaction.atomic():
+                    results = sorted(self.apply(batch), key=lambda result: result.row)
+                    transaction.set_rollback(self.dry_run)
+                # Only now, so that a slow caller holds no lock and sees nothing that is not committed.
+                for result in results:
+                    result.rows_done, result.rows_total = done, reader.count
+                    yield result
+            if not self.dry_run:
+                self.finish()
+            if reader.sum_row:
+                rows = reader.count
+                yield Result(reader.sum_row, "", Fate.SKIPPED, "It is a sum.", rows_done=rows, rows_total=rows)
+
+    def _check_options(self) -> None:
+        for name, check in ("currency", currency_code), ("carrier", SHORT), ("method", KEY):
+            try:
+                if (value := getattr(self.options, name)) or name == "method":
+                    check(value)
+            except ValueError as error:
+                raise FileError(f"--{name} {value!r}: {error}") from None
+
+    def _batches(self, reader: Reader) -> Iterator[tuple[list[list[Row]], int]]:
+        batch: list[list[Row]] = []
+        done = sent = 0
+        for rows, count in reader.groups(self.most_together):
+            batch.append(rows)
+            done += count
+            if done - sent >= self.batch_rows or done == reader.count:
+                yield batch, done
+                batch, sent = [], done
+
+    def command(self, message: Message, key: str, model: Any = Order) -> Command:
+        reason = f"From the file {self.file_name}." if self.file_name else "From a file."
+        return Command(model, message, tenant=self.shop.slug, key=key, by=self.by, user_id=self.user_id, reason=reason)
+
+    def result(self, row: Row, verdict: Fate, message: object = "", **more: Any) -> Result:
+        number = message.row if isinstance(message, RowError) else row.number
+        key = "".join(filter(str.isprintable, str(row.cells.get(self.key_field, ""))[:200]))
+        return Result(number, key, verdict, str(message), **more)
+
+    def outcome(self, row: Row, outcome: Outcome, message: str = "", **more: Any) -> Result:
+        if outcome.error is None:
+            return self.result(row, Fate.DONE, message, **more)
+        if not isinstance(outcome.error, Refused):
+            log.error("Row %s of %s failed.", row.number, self.file_name, exc_info=outcome.error)
+        return self.result(row, Fate.REFUSED, outcome.error, order_id=more.get("order_id"))
+
+    def loaded_before(self, digests: Iterable[str]) -> dict[str, LoadedRow]:
+        """Which of these have been applied. Other files of the shop wait until this batch has ended."""
+        Shop.objects.select_for_update(no_key=True).get(pk=self.shop.pk)
+        return {row.digest: row for row in LoadedRow.objects.filter(shop=self.shop, digest__in=list(digests))}
+
+    def remember(self, rows: Iterable[LoadedRow]) -> None:
+        LoadedRow.objects.bulk_create(
+            rows, update_conflicts=True, unique_fields=["shop", "digest"], update_fields=["value", "loaded_at"]
+        )
+
+    def already(self, at: datetime) -> str:
+        return f"It was loaded on {at.astimezone(self.shop.zone):%Y-%m-%d at %H:%M}."

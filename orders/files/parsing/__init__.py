@@ -1,0 +1,1 @@
+"""Turns a CSV or XLSX file into rows of values, however it was saved."""

@@ -1,0 +1,1 @@
+"""Records an order that comes with a past."""

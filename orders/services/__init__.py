@@ -1,0 +1,1 @@
+"""Work that spans orders or runs outside a handler, for the entrances and the workers to call."""

@@ -1,0 +1,184 @@
+"""Mail to customers. It is written when it is sent, so it never goes to a corrected or erased address."""
+
+import smtplib
+from email.utils import formataddr
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.mail import EmailMessage
+from django.core.mail.backends.base import BaseEmailBackend
+from django.db.models import QuerySet
+from django.template.loader import get_template
+from django.utils.dateformat import format as format_date
+
+from actors import Attempt, Prepared, Refused, release_connection, tracing
+from orders import details, mail_templates, money
+from orders.jobs import SendMail
+from orders.models import Line, MailSetting, Order, Refund, SentMail, Status
+from orders.rules.money import journal
+from orders.services import breakdown, queries
+from orders.text import ascii_mailbox
+
+_OFTEN_ZERO = "shipping", "discount", "tax", "credited", "refunded"
+_LONGEST_SUBJECT = 500
+#: The server wants a login or TLS. That is the operator's to mend, and says nothing against this mail.
+_LOGIN_CODES = 530, 534, 535, 538
+
+
+class Undeliverable(Refused):
+    """This mail cannot be sent, however often it is tried."""
+
+
+@SendMail.runner
+def send(job: SendMail, attempt: Attempt) -> None:
+    if _sent(attempt.idempotency_key):
+        return
+    order = queries.order_by_reference(attempt.tenant, attempt.key)
+    setting = _setting.first(order.tenant, job.kind) or MailSetting(kind=job.kind)
+    if _pointless(order, job) or not setting.enabled or not order.customer.email:
+        return
+    mail = _compose(order, job, setting, attempt.idempotency_key)
+    release_connection()
+    try:
+        mail.send()
+    except smtplib.SMTPRecipientsRefused as refusal:
+        raise _refusal_of("the recipient", min(code for code, _ in refusal.recipients.values())) from None
+    except smtplib.SMTPSenderRefused as refusal:
+        raise _refusal_of("the sender or the size", refusal.smtp_code) from None
+    except smtplib.SMTPDataError as refusal:
+        raise _refusal_of("the message", refusal.smtp_code) from None
+    sent = SentMail(id=attempt.idempotency_key, order=order, kind=job.kind, message_id=mail.extra_headers["Message-ID"])
+    SentMail.objects.bulk_create([sent], ignore_conflicts=True)
+
+
+def _refusal_of(what: str, code: int) -> Exception:
+    """Without the server's words. They quote the address, which must not end up in the outbox."""
+    error = Undeliverable if code >= 500 and code not in _LOGIN_CODES else ConnectionError
+    return error(f"The mail server refused {what} with code {code}.")
+
+
+@Prepared
+def _sent(key: str) -> QuerySet[SentMail]:
+    return SentMail.objects.filter(id=key)
+
+
+@Prepared
+def _setting(shop: str, kind: str) -> QuerySet[MailSetting]:
+    return MailSetting.objects.filter(shop=shop, kind=kind)
+
+
+def _pointless(order: Order, job: SendMail) -> bool:
+    if job.kind == "refund":
+        return not any(refund.status in (Refund.Status.REQUESTED, Refund.Status.SUCCEEDED) for refund in order.refunds)
+    if job.kind == "paid":
+        # The order was free, or its payment has been voided. A shop's own text would thank for 0.00 too.
+        return not order.paid
+    return job.kind in ("payment_request", "reminder") and order.status != Status.AWAITING_PAYMENT
+
+
+def _compose(order: Order, job: SendMail, setting: MailSetting, key: str) -> EmailMessage:
+    shop = order.shop
+    sender = _address("shop's sender", shop.sender or f"orders@{urlsplit(settings.PUBLIC_URL).hostname}")
+    subject, _, body = _standard(job.kind).partition("\n\n")
+    values = _values(order, job)
+    values["summary"] = _render("summary", _standard("summary"), values).rstrip()
+    subject = _render(f"{job.kind} mail's subject", setting.subject or subject, values)
+    return EmailMessage(
+        subject=" ".join(subject.split())[:_LONGEST_SUBJECT],
+        body=_render(f"{job.kind} mail's body", setting.body or body, values).strip() + "\n",
+        from_email=formataddr((" ".join(shop.name.split()), sender)),
+        to=[_address("customer's address", order.customer.email)],
+        headers={"Message-ID": f"<{key}@{sender.rpartition('@')[2]}>", **tracing.headers()},
+    )
+
+
+def _address(whose: str, address: str) -> str:
+    try:
+        return ascii_mailbox(address)
+    except ValueError as error:
+        raise Undeliverable(f"The {whose} cannot be used. {error}") from None
+
+
+def _render(what: str, source: str, values: dict[str, object]) -> str:
+    try:
+        return mail_templates.render(source, values)
+    except mail_templates.BadTemplate as error:
+        raise Undeliverable(f"The template of the {what} cannot be used. {error}") from None
+
+
+def _standard(name: str) -> str:
+    template: Any = get_template(f"orders/mail/{name}.txt")
+    return str(template.template.source)
+
+
+def _values(order: Order, job: SendMail) -> dict[str, object]:
+    shop, shipment = order.shop, job.shipment and order.shipments.get(job.shipment)
+    units = shipment.units if shipment else {line.id: line.quantity for line in order.lines}
+    show = partial(money.show, currency=order.currency)
+    values = {
+        **details.values_of(order.customer),
+        "shop": shop.name,
+        "reference": order.reference,
+        "placed": format_date(order.created_at.astimezone(shop.zone), "j F Y"),
+        "payment_method": order.payment_method,
+        "prices_include_tax": order.prices_include_tax,
+        "lines": [_line(line, units[line.id], order.currency) for line in order.lines if units.get(line.id)],
+        "taxes": [
+            {"rate": each.rate, "net": show(each.net), "tax": show(each.tax)} for each in breakdown.tax_by_rate(order)
+        ],
+        "subtotal": show(breakdown.subtotal(order)),
+        **{name: show(getattr(order, name)) for name in ("total", "paid", "due")},
+        **_unless_zero(order.currency, **{name: getattr(order, name) for name in _OFTEN_ZERO}, amount=job.amount or 0),
+        "deadline": order.deadline_at and format_date(order.deadline_at.astimezone(shop.zone), "j F Y, H:i T"),
+        "instructions": shop.method(order.payment_method).instructions if order.due else "",
+        "payment_url": order.payment_url,
+        "carrier": shipment and shipment.carrier,
+        "tracking_number": shipment and shipment.tracking_number,
+    }
+    # A template would print "None".
+    return {name: "" if value is None else value for name, value in values.items()}
+
+
+def _line(line: Line, units: int, currency: str) -> dict[str, object]:
+    """A parcel may hold only some of the line's units, and then has their share of its amounts."""
+    amount, discount, tax = (
+        money.share(whole, units, line.quantity) for whole in (line.amount, line.discount, line.tax)
+    )
+    prices = {"unit_price": line.unit_price, "subtotal": units * line.unit_price, "amount": amount}
+    return {
+        "name": str(line),
+        "sku": line.sku,
+        "quantity": units,
+        "tax_rate": journal.rate(line.tax_rate) or "",
+        "metadata": line.metadata,
+        **{name: money.show(price, currency) for name, price in prices.items()},
+        **_unless_zero(currency, discount=discount, tax=tax),
+    }
+
+
+def _unless_zero(currency: str, /, **amounts: int) -> dict[str, str]:
+    """So that a template can ask `{% if discount %}`."""
+    return {name: money.show(amount, currency) if amount else "" for name, amount in amounts.items()}
+
+
+def _file_for(message_id: str) -> Path:
+    return Path(settings.DATA_DIR) / "mail" / f"{message_id.strip('<>').partition('@')[0]}.eml"
+
+
+def forget(message_id: str) -> None:
+    _file_for(message_id).unlink(missing_ok=True)
+
+
+class FolderBackend(BaseEmailBackend):
+    """Writes each mail to a file named after its Message-ID, so a repeat replaces it and erasure can find it."""
+
+    def send_messages(self, email_messages: Any) -> int:
+        for mail in email_messages:
+            message = mail.message()
+            path = _file_for(message["Message-ID"])
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.write_bytes(message.as_bytes())
+        return len(email_messages)
