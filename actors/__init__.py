@@ -44,13 +44,13 @@ from actors.errors import (
     StaleVersion,
     StateNotEnabled,
 )
+from actors.feed import sequence_feed
 from actors.messages import Answer, Askable, Effect, Effects, Event, Message, ReplyTo, added
 from actors.storage.actor_sql import CHILD_IDS
 from actors.storage.feed_sql import Published
 from actors.storage.pipeline import Statement, in_transaction
 from actors.storage.prepared import Prepared
 from actors.storage.sql import query
-from actors.workers.feed import sequence_feed
 from actors.workers.lanes import add_duty
 from actors.workers.outbox import enqueue, release_connection
 from actors.workers.pruning import add_pruner

@@ -10,9 +10,9 @@ class ActorsConfig(AppConfig):
     def ready(self) -> None:
         from actors.after_migrate import create_permissions, publish_types
         from actors.checks import check_actors
+        from actors.projector import skip_the_past
         from actors.rollout.presence import presence
         from actors.rollout.progress import after_migrate
-        from actors.workers.projector import skip_the_past
 
         checks.register(check_actors, checks.Tags.models)
         post_migrate.connect(publish_types, sender=self)

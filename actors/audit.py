@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from django.db import connection, transaction
 
 from actors.declare.registry import ActorType, hosted
+from actors.feed import RESTORED
 from actors.storage.rows import table_of
-from actors.workers.feed import RESTORED
 
 
 @dataclass(frozen=True)

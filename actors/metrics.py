@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from actors import projector
 from actors.declare.projections import Projection
 from actors.models import CommandCount, DeadLetter
 from actors.storage import sql, upkeep_sql
-from actors.workers import projector
 
 
 class EngineCollector(Collector):

@@ -87,10 +87,14 @@ def check_table(
     table: Mapping[str, Mapping[str, Expectation]],
     arrange: Callable[[str], Actor[Any]],
     message: Callable[[str, Any], Message],
+    *,
+    or_as_declared: bool = False,
 ) -> None:
     """Send each message in each state, and compare with `table[message name][state]`.
 
     Every pair must be decided, so a new state or message fails until someone has thought about it.
+    With `or_as_declared`, a message may have no row. It must then be illegal exactly where it has no handler,
+    and must not crash elsewhere.
     `arrange(state)` gives a new actor in that state, and `message(name, actor)` the message to send it.
     An actor in a waiting state must also have the timer that ends the wait.
     """
@@ -99,7 +103,8 @@ def check_table(
     names = [name for name, cls in actor_type.messages.items() if cls not in (Move, *actor_type.creators)]
     pairs = {(name, state) for name in names for state in actor_type.machine.states}
     decided = {(name, state) for name, row in table.items() for state in row}
-    assert pairs <= decided, f"These pairs are undecided: {sorted(pairs - decided)}"
+    undecided = {(name, state) for name, state in pairs - decided if name in table or not or_as_declared}
+    assert not undecided, f"These pairs are undecided: {sorted(undecided)}"
     assert decided <= pairs, f"These pairs do not exist: {sorted(decided - pairs)}"
     for state, timeout in actor_type.machine.deadlines.items():
         assert timeout.stored_name in timers(arrange(state)), f"No timer will send {timeout.stored_name} in {state}."
@@ -107,7 +112,12 @@ def check_table(
     for name, state in sorted(pairs):
         actor = arrange(state)
         assert vars(actor)["status"] == state, f"arrange({state!r}) gave an actor in {vars(actor)['status']}."
-        if (got := _verdict(actor, message(name, actor))) != table[name][state]:
+        got = _verdict(actor, message(name, actor))
+        if name not in table:
+            handled = bool(actor_type.handlers[actor_type.messages[name]].keys() & {state, None})
+            if handled == (got is IllegalTransition):
+                wrong.append(f"{name} in {state} gave {got}, which its declaration does not say")
+        elif got != table[name][state]:
             wrong.append(f"{name} in {state} gave {got}, not {table[name][state]}")
     assert not wrong, "\n".join(wrong)
 

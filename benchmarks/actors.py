@@ -16,9 +16,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from actors import Command, Message, execute, testing
+from actors import Command, Message, execute, feed, projector, testing
 from actors.models import Letter, OutboxJob
-from actors.workers import feed, mailbox, projector
+from actors.workers import mailbox
 from benchmarks.callers import ask_together
 from benchmarks.harness import case, rate, require, running
 from benchmarks.sizes import ASKS_ALONE, JOBS, KEYS, LETTERS

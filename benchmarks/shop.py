@@ -6,8 +6,7 @@ from uuid import uuid4
 
 from django.db import connection
 
-from actors import Command, Message, execute
-from actors.workers import feed
+from actors import Command, Message, execute, feed
 from benchmarks.harness import running
 from orders.messages import Address, Create, NewLine, SetStock
 from orders.models import Order, Shop, Stock

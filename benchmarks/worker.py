@@ -11,4 +11,4 @@ if __name__ == "__main__":
     for task in duties.keys() - (sys.argv[1:] or duties):
         del duties[task]
     celery.app.conf.task_default_queue = uuid4().hex
-    roles.run("worker", "")
+    roles.run("worker")

@@ -12,9 +12,9 @@ import psycopg
 from django.core.management import CommandError
 
 from actors.declare.registry import hosted
+from actors.feed import RESTORED
 from actors.storage.actor_sql import CHILD_IDS
 from actors.storage.feed_sql import LOCK_FEED
-from actors.workers.feed import RESTORED
 
 Database = psycopg.Connection[tuple[int, ...]]
 

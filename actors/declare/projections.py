@@ -1,4 +1,4 @@
-"""How a read model is declared. `actors.workers.projector` feeds it."""
+"""How a read model is declared. `actors.projector` feeds it."""
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence

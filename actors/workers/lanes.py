@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from actors.workers import feed, mailbox, outbox, projector, recovery
+from actors import feed, projector
+from actors.workers import mailbox, outbox, recovery
 
 
 class Lane(NamedTuple):

@@ -12,7 +12,7 @@ from config.runtime.supervisor import end_with_supervisor
 ROLES = ("web", "worker", "beat")
 
 
-def run(role: str, host: str, port: str) -> None:
+def run(role: str, host: str = "", port: str = "") -> None:
     # Joins the embedded server once for all web workers, which must not inherit an open connection.
     connection.get_connection_params()
     connections.close_all()

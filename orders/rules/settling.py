@@ -43,7 +43,9 @@ def settle(order: Order, before: Before, msg: object, effects: Effects, shelf: S
         credits.credit_shipping(order)
     _count_advance(order)
     effects = effects + _pay_surplus(order, msg, left_owed)
-    came_back = isinstance(msg, messages.ReceiveReturn) or order.status == RETURNED
+    # An order that an older release left RETURNED keeps its books for as long as nothing else changes them.
+    all_back = order.status == RETURNED and (before.status != RETURNED or bool(order.new_entries))
+    came_back = all_back or isinstance(msg, messages.ReceiveReturn)
     # Money can also fall due later for goods that are back, as when their payment is voided.
     if came_back or order.due > max(before.balance, 0):
         effects += _waive_what_is_back(order)

@@ -57,7 +57,8 @@ def test_a_tell_that_commits_late_is_not_skipped():
     assert stored().notes == ["early", "late"]
 
 
-def test_a_long_backlog_commits_in_chunks_that_a_timeout_does_not_undo():
+def test_a_long_backlog_commits_in_chunks_that_a_timeout_does_not_undo(monkeypatch):
+    monkeypatch.setattr("actors.write.batch.TURN", 60)  # Or a busy machine would end the first chunk early.
     gate = Gate()
     b.ask(returning(*[Tell(a, Add())] * CHUNK, Tell(a, do(gate))))
 

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 import pytest
 
-from actors import Command, Pipe, RetryAfter, execute
+from actors import Command, Pipe, RetryAfter, execute, feed
 from actors.models import DeadLetter, FeedEvent, OutboxJob
 from actors.testing import drain, race
-from actors.workers import feed, outbox
+from actors.workers import outbox
 from tests.actors.cast import Gate, crash, job, meanwhile, returning, sql, stored, uncommitted
 from tests.actors.zoo.messages import Add, Heard
 from tests.actors.zoo.models import Counter, TooMuch

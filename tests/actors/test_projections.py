@@ -6,10 +6,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import transaction
 
-from actors import Event, Projection, Published, folds, signals
+from actors import Event, Projection, Published, feed, folds, projector, signals
 from actors.models import FeedCursor
 from actors.testing import drain, race
-from actors.workers import feed, projector
 from tests.actors.flows.models import Sale, Sell, Sighting, Sold, Till
 from tests.actors.flows.projections import Sales, Sightings
 

@@ -2,11 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from actors import AlreadyStarted, IllegalTransition
+from actors import AlreadyStarted, IllegalTransition, feed, projector
 from actors.declare.projections import Projection
 from actors.models import DeadLetter, FeedCursor, FeedEvent, Ignored, Letter, Timer
 from actors.testing import drain, race
-from actors.workers import feed, projector
 from actors.workflows import Cancel, Retry
 from tests.actors.flows.models import (
     Alarm,

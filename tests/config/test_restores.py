@@ -35,11 +35,11 @@ print(json.dumps(dict(
 )))
 """
 LEAVE_WORK = """
-from actors.workers.projector import project
-from actors.feed import sequence
+from actors.projector import project
+from actors import sequence_feed
 from tests.orders import cast
 cast.place(reference="queued")
-sequence(), project()
+sequence_feed(), project()
 cast.place(reference="pending")
 """
 

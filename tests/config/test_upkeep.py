@@ -8,9 +8,10 @@ from django.db import connection
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from actors import feed
 from actors.models import FeedEvent, Receipt, Reply
 from actors.testing import drain
-from actors.workers import feed, pruning
+from actors.workers import pruning
 from config.celery import app
 from orders import messages
 from orders.models import Order, Shop

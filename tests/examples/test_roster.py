@@ -2,10 +2,9 @@ import json
 
 import pytest
 
-from actors import NotStarted
+from actors import NotStarted, projector
 from actors.models import FeedEvent
 from actors.testing import check_table, drain, illegal_in
-from actors.workers import projector
 from examples.projections import Timetable, Timetables
 from examples.roster import Book, Booked, ClassFull, Finish, Leave, Left, Roster
 

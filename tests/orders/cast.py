@@ -1,16 +1,16 @@
 """The orders and callers that the tests share."""
 
-from datetime import timedelta
+from random import Random
 from uuid import uuid4
 
 from django.test import Client
-from django.utils import timezone
 
 from actors import Append
 from actors.models import FeedEvent
 from actors.testing import drain
 from orders import facts, messages
 from orders.models import ApiKey, Order, Stock
+from tests.orders.inventing import invent
 
 SHOP = "acme"
 ADDRESS = messages.Address(line1="1 Main St", city="Berlin", postal_code="10115", country="DE")
@@ -88,21 +88,17 @@ def in_state(state, **fields):
 
 
 def sample(name, order):
-    """A well-formed message of this name."""
+    """A well-formed message of this name. Those listed need values that their declaration cannot suggest."""
     first = order.lines[0].id  # Each kind of child counts from the same number.
     parcel = [first, order.shipments[0].tracking_number if order.shipments else "T1"]
     arguments = {
-        "extend_deadline": [timezone.now() + timedelta(days=30)],
         "pay": [1500],
         "record_payment": [1500, "transfer", "bank-1"],
         "carry_in": [1500, "bank-1", "", "Carried"],
-        "void_payment": [first, "Why"],
         "refund": ["Why", 100],
         "credit": ["Why", 100],
-        "explain_refund": [first],
-        "fail_refund": [first, "Why"],
+        "explain_refund": [first, "goodwill"],
         "reorder": [f"{order.key}-2"],
-        "correct_tracking": [first, "T2"],
         "edit_lines": [[messages.NewQuantity(first, 2)]],
         "payment_confirmed": ["stripe", [f"pi_{order.id}"], 1500, "EUR"],
         "refund_reported": ["stripe", [f"pi_{order.id}"], 100, "succeeded", "re_1"],
@@ -110,10 +106,9 @@ def sample(name, order):
         "parcel_scanned": [*parcel, "in_transit"],
         "parcel_troubled": [*parcel, "failed"],
         "parcel_delivered": parcel,
-        **{key: ["Why"] for key in ["write_off", "cancel", "cancel_remainder", "hold", "add_note"]},
-        **{key: [first] for key in ["confirm_refund", "deliver_parcel", "resend_parcel", "refund_parcel", "release"]},
     }
-    return Order.actor_type.messages[name](*arguments.get(name, []))
+    message = Order.actor_type.messages[name]
+    return message(*arguments[name]) if name in arguments else invent(message, order, Random(0))
 
 
 def set_stock(sku, on_hand, shop=SHOP):

@@ -37,7 +37,8 @@ ONLY_WAITING = stays(WAITING) | illegal_in(NEW, ACCEPTED, PAID, *LATE)
 ANY_MONEY = to(PAID, *EARLY) | stays(*LATE)
 NO_PARCEL_YET = to(r.NoOpenParcel, ACCEPTED, PAID) | NOT_UNDER_WAY
 
-#: For an order of EUR 15.00 that reached each state by the shortest way.
+#: For an order of EUR 15.00 that reached each state by the shortest way. A message that is not here is held
+#: to its declaration.
 TABLE = {
     "request_payment": {NEW: WAITING} | illegal_in(WAITING, ACCEPTED, PAID, *LATE),
     "extend_deadline": ONLY_WAITING,
@@ -86,14 +87,15 @@ TABLE = {
 
 
 def test_every_pair_of_state_and_message_is_decided(shop):
-    check_table(Order, TABLE, in_state, sample)
+    check_table(Order, TABLE, in_state, sample, or_as_declared=True)
 
 
 def test_the_table_fails_on_an_undecided_or_wrong_pair(shop):
+    undecided, wrong = {"pay": to(PAID, *UNPAID) | illegal_in(*LATE)}, {"accept": TABLE["accept"] | {NEW: PAID}}
     with pytest.raises(AssertionError, match=r"undecided.*'pay', 'PAID'"):
-        check_table(Order, TABLE | {"pay": to(PAID, *UNPAID) | illegal_in(*LATE)}, in_state, sample)
+        check_table(Order, TABLE | undecided, in_state, sample, or_as_declared=True)
     with pytest.raises(AssertionError, match="accept in NEW gave ACCEPTED, not PAID"):
-        check_table(Order, TABLE | {"accept": TABLE["accept"] | {NEW: PAID}}, in_state, sample)
+        check_table(Order, TABLE | wrong, in_state, sample, or_as_declared=True)
 
 
 @pytest.mark.parametrize("state", EVERY_STATE)

@@ -27,6 +27,7 @@ def plan(name):
 
 @pytest.mark.parametrize("orders", [0, 100])
 def test_a_plan_made_for_few_orders_finds_one_by_its_own_index(shop, orders):
+    sql("truncate orders_order cascade")  # As on a new installation, without the statistics that other tests leave.
     execute([Command(Order, Create(currency="EUR", lines=[line()]), tenant=SHOP, key=str(n)) for n in range(orders)])
     if orders:
         sql("analyze orders_order")

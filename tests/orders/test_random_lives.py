@@ -1,7 +1,5 @@
 """Random commands, facts and timeouts on a few orders that share some stock."""
 
-from datetime import timedelta
-from itertools import count
 from typing import get_args
 
 import pytest
@@ -16,6 +14,7 @@ from orders import messages as m
 from orders.models import Order, Stock
 from orders.services.audit import audit
 from tests.orders.cast import SHOP, line, place, send, set_stock
+from tests.orders.inventing import invent
 
 SKUS = ["MUG", "POT", "UNTRACKED"]
 lines = st.builds(
@@ -26,7 +25,6 @@ lines = st.builds(
     requires_shipping=st.sampled_from([True, True, True, False]),
 )
 extras = st.sampled_from([0, 0, 1, 100, 499])
-numbers = count()
 
 
 def one_of(dice, rows):
@@ -46,15 +44,11 @@ def maybe(dice, value):
     return dice.choice([value, None])
 
 
-#: How to make each command. A new command fails the test until it is here.
+#: Commands whose optional fields or likely values matter. Any other is made from its declaration.
 MAKERS = {
-    "request_payment": lambda d, o: m.RequestPayment(),
-    "extend_deadline": lambda d, o: m.ExtendDeadline((o.deadline_at or o.created_at) + timedelta(days=1)),
-    "accept": lambda d, o: m.Accept(),
     "pay": lambda d, o: m.Pay(o.due),
     "record_payment": lambda d, o: m.RecordPayment(some_amount(d, o), "transfer", f"bank-{d.randint(1, 6)}"),
     "write_off": lambda d, o: m.WriteOff("Small", bad_debt=d.random() < 0.5),
-    "void_payment": lambda d, o: m.VoidPayment(one_of(d, o.payments), "Wrong order"),
     "refund": lambda d, o: d.choice(
         [
             m.Refund("Goodwill", some_amount(d, o)),
@@ -71,28 +65,20 @@ MAKERS = {
         one_of(d, [refund for refund in o.refunds if refund.unexplained]),
         *d.choice([["goodwill"], ["mistake"], ["goods"], ["goods", some_units(d, o)]]),
     ),
-    "confirm_refund": lambda d, o: m.ConfirmRefund(one_of(d, o.refunds)),
-    "fail_refund": lambda d, o: m.FailRefund(one_of(d, o.refunds), "Account closed"),
-    "cancel": lambda d, o: m.Cancel("Unwanted"),
-    "reorder": lambda d, o: m.Reorder(f"again-{next(numbers)}"),
     "ship": lambda d, o: m.Ship(lines=maybe(d, some_units(d, o))),
-    "cancel_remainder": lambda d, o: m.CancelRemainder("Discontinued"),
-    "deliver": lambda d, o: m.Deliver(),
-    "deliver_parcel": lambda d, o: m.DeliverParcel(one_of(d, o.shipments)),
-    "correct_tracking": lambda d, o: m.CorrectTracking(one_of(d, o.shipments), "T2"),
-    "resend_parcel": lambda d, o: m.ResendParcel(one_of(d, o.shipments)),
-    "refund_parcel": lambda d, o: m.RefundParcel(one_of(d, o.shipments)),
     "receive_return": lambda d, o: m.ReceiveReturn(
         *d.choice([(None, None), (some_units(d, o), None), (None, one_of(d, o.shipments))]),
         restock=d.random() < 0.5,
         refund=d.random() < 0.5,
     ),
-    "hold": lambda d, o: m.Hold("Check"),
     "release": lambda d, o: m.Release(one_of(d, o.open_holds)),
     "edit_address": lambda d, o: m.EditAddress(name="Somebody Else"),
     "edit_lines": lambda d, o: m.EditLines([m.NewQuantity(one_of(d, o.lines), d.randint(0, 5))]),
-    "add_note": lambda d, o: m.AddNote("Called"),
 }
+
+
+def make(name, dice, order):
+    return MAKERS[name](dice, order) if name in MAKERS else invent(Order.actor_type.commands[name], order, dice)
 
 
 def some_payment(dice, order):
@@ -123,6 +109,10 @@ FACTS = {
     "parcel_troubled": lambda d, o: facts.ParcelTroubled(*some_parcel(d, o), d.choice(["failed", "returning"])),
     "parcel_delivered": lambda d, o: facts.ParcelDelivered(*some_parcel(d, o)),
 }
+#: These go through with any well-formed values. A run must see each of them applied, and each command of `MAKERS`.
+PLAIN = {"request_payment", "extend_deadline", "accept", "void_payment", "confirm_refund", "fail_refund", "cancel"}
+PLAIN |= {"cancel_remainder", "deliver", "deliver_parcel", "correct_tracking", "resend_parcel", "refund_parcel"}
+PLAIN |= {"hold", "add_note", "reorder"}
 #: These move an order on, so they come up more often than those that end it or change nothing.
 LIKELY = {"pay": 3, "ship": 9, "accept": 2, "refund": 3, "release": 3, "receive_return": 2, "edit_lines": 2}
 #: What an order must have been sent before it takes some of the rarer ones.
@@ -192,7 +182,7 @@ class Lives(RuleBasedStateMachine):
             (name,) = dice.choices(offered, [self.weight(name) for name in offered])
             before = order.version
             try:
-                send(order, MAKERS[name](dice, order))
+                send(order, make(name, dice, order))
                 self.applied.add(name)
             except Refused:
                 assert send(order).version == before
@@ -256,7 +246,7 @@ class Lives(RuleBasedStateMachine):
 
 @pytest.mark.timeout(600)
 def test_audit_stays_clean_and_staff_can_finish_every_order(shop, clock):
-    assert set(MAKERS) == set(Order.actor_type.commands)
+    assert set(MAKERS) <= set(Order.actor_type.commands)
     assert set(FACTS) == {name for name, cls in Order.actor_type.messages.items() if issubclass(cls, facts.Fact)}
     Lives.clock = clock
     options = settings(
@@ -270,6 +260,6 @@ def test_audit_stays_clean_and_staff_can_finish_every_order(shop, clock):
     # What Hypothesis makes of a seed changes with the code, so one that misses a message is followed by the next.
     for number in range(1, 4):
         run_state_machine_as_test(seed(number)(Lives), settings=options)
-        if not (never := (MAKERS.keys() | FACTS.keys()) - Lives.applied):
+        if not (never := (MAKERS.keys() | FACTS.keys() | PLAIN) - Lives.applied):
             break
     assert not never

@@ -3,9 +3,9 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
+from actors import projector
 from actors.declare.projections import Projection
 from actors.errors import Failure
-from actors.workers import projector
 
 
 class Command(BaseCommand):

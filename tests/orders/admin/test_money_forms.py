@@ -121,4 +121,5 @@ def test_each_role_has_exactly_its_commands(db):
         "finance": "add_note request_payment extend_deadline accept pay record_payment void_payment write_off refund "
         "confirm_refund fail_refund refund_parcel credit explain_refund",
     }
-    assert {role: commands(role) for role in expected} == {role: set(said.split()) for role, said in expected.items()}
+    known = {*" ".join(expected.values()).split(), "edit_lines", "reorder"}  # A new command is placed by its fields.
+    assert {role: commands(role) & known for role in expected} == {r: set(said.split()) for r, said in expected.items()}

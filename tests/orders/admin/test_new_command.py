@@ -1,6 +1,7 @@
 """A command that the back office has never heard of."""
 
 from dataclasses import dataclass
+from random import Random
 from typing import Literal
 
 import pytest
@@ -9,6 +10,7 @@ from django.apps import apps
 from actors import Effects, receives
 from actors.after_migrate import create_permissions
 from actors.declare.registry import ActorType
+from actors.testing import check_table
 from orders.admin.commands import runs
 from orders.admin.settings import roles
 from orders.messages import OrderMessage
@@ -17,7 +19,9 @@ from orders.rules.money import journal
 from orders.values import Amount, Reason
 from tests.orders.admin.staff import Staff, text
 from tests.orders.admin.test_bulk import run
-from tests.orders.cast import place, send
+from tests.orders.cast import in_state, place, sample, send
+from tests.orders.test_lifecycle import TABLE
+from tests.orders.test_random_lives import make
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ def gift_wrap(self, msg: GiftWrap) -> Effects:
 def declared(db, monkeypatch):
     monkeypatch.setattr(Order, "gift_wrap", receives(gift_wrap), raising=False)
     fresh = ActorType(Order)
-    for table in "handlers", "messages", "commands":
+    for table in "handlers", "messages", "commands", "info":
         monkeypatch.setattr(Order.actor_type, table, getattr(fresh, table))
     create_permissions(apps.get_app_config("orders"))
     roles.install()
@@ -67,3 +71,9 @@ def test_it_goes_to_the_role_that_its_fields_suggest(shop):
         "finance",
         "manager",
     }
+
+
+def test_the_other_tests_can_send_it_without_being_told_of_it(shop):
+    check_table(Order, TABLE, in_state, sample, or_as_declared=True)
+    order = place()
+    assert send(order, make("gift_wrap", Random(1), order)).total == 1600

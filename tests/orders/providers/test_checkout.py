@@ -43,7 +43,7 @@ def test_the_request_commits_its_job_and_the_link_leads_to_the_session(world, ma
 
 @pytest.mark.django_db(transaction=True)
 def test_the_link_of_a_locked_order_says_to_come_back(world):
-    order = world.waiting()
+    order = send(place(), m.RequestPayment())  # It has no session yet, and opening one takes the lock.
     with psycopg.connect(settings.DATABASE_URL) as other:
         other.execute("select from orders_order where id = %s for update", [order.id])
         refusal = follow(order.payment_url)

@@ -118,13 +118,17 @@ class TestWaiting:
     def get_stuck(self, run, shop):
         """Its errand never ends, and the end of another wakes its request once that is overdue."""
 
+        woken = threading.Event()
+
         def hang():
             self.now += 2000
             run("healthy", shop, int)
+            woken.set()
             self.end.wait()
 
         with pytest.raises(ProviderUnavailable):
             run(shop, "first", hang)
+        assert woken.wait(60)
 
     def test_a_stuck_shop_waits_no_more_and_a_healthy_one_is_served_many_at_once(self, run):
         self.get_stuck(run, "stuck")

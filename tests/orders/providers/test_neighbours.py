@@ -46,7 +46,7 @@ def worker(world, silent, tmp_path):
     """Its calls never time out, so a test ends only if the other shop's work goes past them."""
     patience = "from orders.providers import base; from orders.webhooks import transport\n"
     patience += "base.TIMEOUT = transport.TIME_LIMIT = 1000\n"
-    code = f"from config import celery\nfrom config.runtime import roles\n{patience}roles.run('worker', '')"
+    code = f"from config import celery\nfrom config.runtime import roles\n{patience}roles.run('worker')"
     with closing(Processes(tmp_path)) as processes:
         yield lambda: processes.start(
             "-c", code, DJANGO_SETTINGS_MODULE="tests.settings", ORDERKEEP_WEBHOOKS_ALLOW_PRIVATE="1"

@@ -5,14 +5,13 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 
-from actors import signals
+from actors import feed, signals
 from actors.declare.projections import Projection
 from actors.errors import Failure
 from actors.messages import Address
 from actors.storage import feed_sql, sql
 from actors.storage.feed_sql import Progress
 from actors.storage.pipeline import in_transaction, run
-from actors.workers import feed
 
 
 def progress(*projections: type[Projection]) -> list[Progress]:
