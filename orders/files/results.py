@@ -1,7 +1,7 @@
 """What a caller passes in with a file, and what it gets back."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
@@ -25,8 +25,11 @@ class RowError(ValueError):
 class Options:
     #: For rows that name none.
     currency: str = ""
-    #: The file's column for each field that it calls something else. An empty name leaves the field out.
+    #: The file's column for each field that it calls something else: a heading, or a position such as #3.
+    #: An empty name leaves the field out. A field such as `status` also takes one value for the whole file.
     columns: Mapping[str, str] = field(default_factory=dict)
+    #: Columns that are of no consequence, although they look as if they could be.
+    ignore: Sequence[str] = ()
     #: These two are needed only if the file itself does not settle 1.234 or 01/02/2024.
     decimal: Literal["", ".", ","] = ""
     dates: Literal["", "dmy", "mdy", "ymd"] = ""
@@ -38,6 +41,14 @@ class Options:
     method: str = "transfer"
     #: Apply a stock file although it has been loaded before.
     again: bool = False
+    #: What a page calls each option. Without these, messages speak of the command line.
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    def named(self, option: str, value: str = "") -> str:
+        """How the person who loads the file gives an option. It reads well after "with"."""
+        if option not in self.labels:
+            return f"--{option} {value}".rstrip()
+        return f"“{value}” under “{self.labels[option]}”" if value else f"“{self.labels[option]}”"
 
 
 class Fate(StrEnum):
@@ -64,6 +75,14 @@ class Result:
     order_id: int | None = None
     amount: int = 0
     currency: str = ""
+    #: It went in, or was left out, for a reason that a person should look at.
+    doubtful: bool = False
+    #: What the order's customer still owes afterwards, in `currency`.
+    due: int | None = None
+    #: The names of the mails that it sends to the customer.
+    mails: tuple[str, ...] = ()
+    #: The format that the file was taken for.
+    format: str = ""
     #: How many of the file's rows have been dealt with, and how many it has.
     rows_done: int = 0
     rows_total: int = 0
@@ -76,10 +95,12 @@ class Summary:
     """Counts results, and adds up their money by currency."""
 
     def __init__(self) -> None:
+        self.format = ""
         self.counts: Counter[Fate] = Counter()
         self.totals: dict[Fate, Counter[str]] = defaultdict(Counter)
 
     def add(self, result: Result) -> None:
+        self.format = result.format
         self.counts[result.verdict] += 1
         if result.currency:
             self.totals[result.verdict][result.currency] += result.amount

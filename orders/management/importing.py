@@ -35,8 +35,10 @@ class ImportCommand(ShopCommand):
             action="append",
             default=[],
             metavar="FIELD=COLUMN",
-            help=f"the column that holds a field; FIELD= leaves it out. Fields: {', '.join(self.kind.fields)}",
+            help="the column that holds a field, by its heading or as #3; FIELD= leaves it out. "
+            f"Fields: {', '.join(self.kind.fields)}",
         )
+        parser.add_argument("--ignore", action="append", metavar="COLUMN", help="a column that is of no consequence")
         parser.add_argument("--dry-run", action="store_true", help="report what would happen, and change nothing")
         parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
         parser.add_argument("--dates", choices=["dmy", "mdy", "ymd"], help="the order of a date such as 01/02/24")
@@ -58,6 +60,9 @@ class ImportCommand(ShopCommand):
             try:
                 for result in results:
                     if not summary.counts:
+                        if verbosity:
+                            bar.clear()
+                            self.stdout.write(f"Read as {result.format}.")
                         bar.set_description("Checking" if dry_run else "Loading", refresh=False)
                         bar.reset(result.rows_total)
                     summary.add(result)

@@ -35,7 +35,8 @@ class Head:
                     differing.append((row, field))
         self.currency = self["currency"].text("currency", currency_code) or default_currency.upper()
         if not self.currency:
-            raise RowError(first.number, "It names no currency. Fill that in, or give --currency.")
+            option = first.table.options.named("currency")
+            raise RowError(first.number, f"It names no currency. Fill that in, or give it with {option}.")
         for row, field in differing:
             self._compare(row, field)
 

@@ -61,6 +61,8 @@ LAYOUT = Layout(
     {field: columns.OWN.fields[field] for field in _HEADINGS} | _ITS_OWN,
     [*columns.REQUIRED, ("financial_status",), ("total",)],
     {field: [heading] for field, heading in _HEADINGS.items()},
+    name="Shopify's order export",
+    known_by=["Lineitem quantity", "Lineitem price", "Financial Status"],
     usual_mark=("total", "."),
 )
 

@@ -13,7 +13,8 @@ import msgspec
 from django.db import transaction
 
 from actors import Command, Message, Outcome, Refused
-from orders.files.parsing.layout import Layout, find_table
+from orders.files.parsing.header import find_table
+from orders.files.parsing.layout import Layout
 from orders.files.parsing.reader import Reader
 from orders.files.parsing.rows import KEY, SHORT, Row, currency_code
 from orders.files.parsing.sources import Cell, Source, grids
@@ -65,7 +66,7 @@ class Loader(ABC):
         self._check_options()
         with closing(Spool()) as spool:
             with grids(source, self.options) as views:
-                table = find_table(views, self.layouts, self.options.columns)
+                table = find_table(views, self.layouts, self.options)
                 reader = Reader(table, spool, self.shop.zone, self.options)
                 reader.take_in(self.group, self.most_rows, on_reading)
             self.prepare(reader)
@@ -75,13 +76,14 @@ class Loader(ABC):
                     transaction.set_rollback(self.dry_run)
                 # Only now, so that a slow caller holds no lock and sees nothing that is not committed.
                 for result in results:
-                    result.rows_done, result.rows_total = done, reader.count
+                    result.format, result.rows_done, result.rows_total = table.layout.name, done, reader.count
                     yield result
             if not self.dry_run:
                 self.finish()
             if reader.sum_row:
-                rows = reader.count
-                yield Result(reader.sum_row, "", Fate.SKIPPED, "It is a sum.", rows_done=rows, rows_total=rows)
+                result = Result(reader.sum_row, "", Fate.SKIPPED, "It is a sum.", format=table.layout.name)
+                result.rows_done = result.rows_total = reader.count
+                yield result
 
     def _check_options(self) -> None:
         for name, check in ("currency", currency_code), ("carrier", SHORT), ("method", KEY):
@@ -89,7 +91,7 @@ class Loader(ABC):
                 if (value := getattr(self.options, name)) or name == "method":
                     check(value)
             except ValueError as error:
-                raise FileError(f"--{name} {value!r}: {error}") from None
+                raise FileError(f"{self.options.named(name)} {value!r}: {error}") from None
 
     def _batches(self, reader: Reader) -> Iterator[tuple[list[list[Row]], int]]:
         batch: list[list[Row]] = []

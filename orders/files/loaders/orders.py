@@ -43,7 +43,9 @@ class OrderLoader(Loader):
 
     def prepare(self, reader: Reader) -> None:
         if not self.options.currency and "currency" not in reader.table.columns:
-            raise FileError("The file has no currency column. Name the currency, as in --currency EUR.")
+            raise FileError(
+                f"The file has no currency column. Name the currency with {self.options.named('currency')}."
+            )
 
     def apply(self, groups: list[list[Row]]) -> Iterator[Result]:
         drafts: dict[str, tuple[Row, Import]] = {}

@@ -1,8 +1,10 @@
 """Keeps text from becoming a formula on the way out, and takes a spreadsheet's marks off on the way in."""
 
 import re
+from functools import lru_cache
 
 from orders.files.parsing.sources import Cell
+from orders.text import fold
 
 # An apostrophe makes a spreadsheet take the cell as text. Before a letter it is part of a name: 't Hooft.
 _SIGNS = "=+@\\-\uff1d\uff0b\uff20\uff0d"
@@ -28,6 +30,16 @@ def plain(cell: Cell) -> str:
         if formula := _AS_FORMULA.fullmatch(cell):
             return formula[1]
     return cell.strip()
+
+
+def simplified(cell: Cell) -> str:
+    """A heading or a word, without its case, accents, spaces and punctuation."""
+    return _letters_and_digits(plain(cell)[:200])
+
+
+@lru_cache(1024)
+def _letters_and_digits(text: str) -> str:
+    return re.sub(r"[\W_]", "", fold(text))
 
 
 def identifier(cell: Cell) -> str:

@@ -35,9 +35,10 @@ class _Question:
 class Survey:
     """Looks at every number and date before any is used."""
 
-    def __init__(self) -> None:
-        self._mark = _Question("Name the decimal mark with --decimal . or --decimal ,")
-        self._order = _Question("Name the order of day and month with --dates dmy or --dates mdy.")
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._mark = _Question(f"Say whether the decimal mark is a point or a comma with {options.named('decimal')}.")
+        self._order = _Question(f"Say whether the day (dmy) or month (mdy) is first with {options.named('dates')}.")
 
     def number(self, row: int, column: str, text: str, currency: str) -> None:
         try:
@@ -58,5 +59,6 @@ class Survey:
         elif fits and not self._order.doubt and not dates.customary_reading(text):
             self._order.doubt = f"Row {row}: {column} {text!r}"
 
-    def notation(self, zone: tzinfo, options: Options, usual_mark: str) -> Notation:
-        return Notation(zone, self._mark.answer(options.decimal, usual_mark), self._order.answer(options.dates))
+    def notation(self, zone: tzinfo, usual_mark: str, usual_dates: str) -> Notation:
+        mark, order = self._options.decimal, self._options.dates
+        return Notation(zone, self._mark.answer(mark, usual_mark), self._order.answer(order, usual_dates))

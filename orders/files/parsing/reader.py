@@ -11,6 +11,7 @@ from datetime import tzinfo
 from itertools import islice
 
 from orders.files.parsing import cells
+from orders.files.parsing.header import unread
 from orders.files.parsing.layout import Holds, Table
 from orders.files.parsing.notation import Survey
 from orders.files.parsing.rows import Row, quoted
@@ -27,15 +28,16 @@ _SUM = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|(opening|closing) bal
 class Reader:
     def __init__(self, table: Table, spool: Spool, zone: tzinfo, options: Options) -> None:
         self.table, self._spool, self._zone, self._options = table, spool, zone, options
-        self._survey = Survey()
+        self._survey = Survey(options)
         self.count = 0
         #: The number of the last row, if that only sums up the others.
         self.sum_row = 0
 
     def take_in(self, key: Grouping, most_rows: int, on_reading: Callable[[int], object]) -> None:
         self._spool.fill((key(row[1]) or f"\n{row[0]}", row) for row in self._stored(most_rows, on_reading))
-        field, mark = self.table.layout.usual_mark
-        self._notation = self._survey.notation(self._zone, self._options, mark if field in self.table.columns else "")
+        layout = self.table.layout
+        field, mark = layout.usual_mark
+        self._notation = self._survey.notation(self._zone, mark * (field in self.table.columns), layout.usual_dates)
 
     def groups(self, most: int) -> Iterator[tuple[list[Row], int]]:
         """At most that many rows of each group, and how many it has."""
@@ -57,7 +59,7 @@ class Reader:
         identifiers, times = columns[Holds.IDENTIFIER], columns[Holds.TIME]
         numbers = [(*column, holds == Holds.MONEY) for holds in (Holds.COUNT, Holds.MONEY) for column in columns[holds]]
         width, plain = len(table.header), cells.plain
-        for number, raw in self._body():
+        for number, raw in self._undoubted(self._body()):
             self.count += 1
             if self.count > most_rows:
                 raise FileError(f"The file has more than {most_rows:,} rows. Split it into several files.")
@@ -69,6 +71,7 @@ class Reader:
             elif len(raw) > width and not table.grid.sheet and any(map(plain, raw[width:])):
                 fault = f"It has {len(raw)} cells and the header has {width}. Put quotes around text with a separator."
             values: dict[str, Cell] = {field: text for field, at, _ in texts if raw[at] and (text := plain(raw[at]))}
+            values.update(table.constants)
             for field, at, heading in identifiers:
                 try:
                     text = cells.identifier(raw[at])
@@ -90,6 +93,26 @@ class Reader:
                     if not fault:
                         survey.date(number, heading, text)
             yield number, values, fault
+
+    def _undoubted(self, rows: Iterator[tuple[int, list[Cell]]]) -> Iterator[tuple[int, list[Cell]]]:
+        table, named = self.table, self._options.named
+        if (doubts := table.layout.doubts) is None:
+            yield from rows
+            return
+        width, tests = 0, []
+        for number, raw in rows:
+            if len(raw) > width:
+                width = len(raw)
+                tests = [(at, doubts.test_for(table.heading_at(at))) for at in unread(table, width)]
+            for at, is_telling in tests:
+                if at < len(raw) and raw[at] and is_telling(raw[at]):
+                    column = table.heading_at(at)
+                    raise FileError(
+                        f"Row {number} has {quoted(raw[at])} in the column {column!r}, which is not read and may "
+                        f"change what the row means. Have it read, as with {named('map', f'{doubts.field}={column}')}, "
+                        f"or leave it out with {named('ignore', column)}."
+                    )
+            yield number, raw
 
     def _body(self) -> Iterator[tuple[int, list[Cell]]]:
         """Without empty rows, repeats of the header, or a sum at the foot."""

@@ -53,7 +53,7 @@ def grids(source: Source, options: Options) -> Iterator[list[Grid]]:
             yield _sheets(stream, options.sheet, stack)
         else:
             encoding = "utf-16" if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-            yield [Grid(partial(_text_rows, stream, options.encoding or encoding, mark)) for mark in ",;\t|"]
+            yield [Grid(partial(_text_rows, stream, options.encoding or encoding, mark, options)) for mark in ",;\t|"]
 
 
 def _limit(size: int, most: int, what: str) -> None:
@@ -74,7 +74,7 @@ def _seekable(source: Source, stack: ExitStack) -> IO[bytes]:
     return copy
 
 
-def _text_rows(stream: IO[bytes], encoding: str, separator: str) -> Iterator[list[str]]:
+def _text_rows(stream: IO[bytes], encoding: str, separator: str, options: Options) -> Iterator[list[str]]:
     stream.seek(0)
     try:
         text = io.TextIOWrapper(stream, encoding, newline="")
@@ -89,7 +89,7 @@ def _text_rows(stream: IO[bytes], encoding: str, separator: str) -> Iterator[lis
     except csv.Error as error:
         raise BrokenText(f"Row {done + 1} is not valid CSV ({error}). Look for a stray quotation mark.") from None
     except UnicodeError:
-        fix = 'Save it as "CSV UTF-8", or name its encoding, as in --encoding cp1252.'
+        fix = f'Save it as "CSV UTF-8", or name its encoding, as with {options.named("encoding", "cp1252")}.'
         raise FileError(f"The file is not {encoding.removesuffix('-sig').upper()} text. {fix}") from None
     finally:
         # The stream is not ours to close.

@@ -19,7 +19,9 @@ def run(tmp_path):
             call_command(command, path, "--shop", SHOP, *arguments, stdout=out)
         except SystemExit as exit:
             status = exit.code
-        return status, out.getvalue().splitlines()
+        taken_for, *printed = out.getvalue().splitlines()
+        assert taken_for == "Read as a plain table."
+        return status, printed
 
     return run
 
