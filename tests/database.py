@@ -3,6 +3,7 @@
 They are named in the environment before the settings load, so processes that tests start find them too.
 """
 
+import gc
 import os
 import secrets
 import shutil
@@ -11,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from benchmarks.harness import database, database_url
@@ -27,6 +29,7 @@ SERVER = pytest.StashKey[Server]()
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    gc.set_threshold(50_000)  # At the default, a tenth of a run goes into collecting garbage.
     folder = Path(tempfile.mkdtemp(prefix="orderkeep-test-"))
     folder.chmod(0o711)  # Under root, PostgreSQL runs as another account.
     early_config.add_cleanup(lambda: shutil.rmtree(folder))
@@ -40,5 +43,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 @contextmanager
 def empty_database(config: pytest.Config) -> Iterator[None]:
     server = config.stash[SERVER]
-    with nullcontext() if GIVEN_URL else lease(server), database(GIVEN_URL or server.url, NAME):
+    with nullcontext() if GIVEN_URL else lease(server), database(GIVEN_URL or server.url, NAME) as url:
+        # No test on this database crashes its server, so none needs a commit to wait for the disk.
+        with psycopg.connect(url, autocommit=True) as owner:
+            owner.execute(f"alter database {NAME} set synchronous_commit = off")
         yield
