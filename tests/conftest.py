@@ -4,6 +4,16 @@ from django.db import connections
 
 from tests.database import empty_database
 
+#: These fixtures start processes or build databases.
+SLOW_FIXTURES = {"orderkeep", "site", "processes", "python", "release", "install"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
+
 
 @pytest.fixture(scope="session")
 def django_db_setup(pytestconfig, django_test_environment, django_db_blocker):

@@ -33,6 +33,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     folder = Path(tempfile.mkdtemp(prefix="orderkeep-test-"))
     folder.chmod(0o711)  # Under root, PostgreSQL runs as another account.
     early_config.add_cleanup(lambda: shutil.rmtree(folder))
+    os.environ.setdefault("ORDERKEEP_TEST_SHARED", str(folder))  # The same for all processes of a parallel run.
     server = early_config.stash[SERVER] = Server(folder)
     os.environ["ORDERKEEP_DATA"] = str(folder)
     os.environ["DATABASE_URL"] = database_url(GIVEN_URL or server.url, NAME)

@@ -1,10 +1,14 @@
+import os
 import shutil
+import subprocess
 import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 
+from config.runtime import data
+from config.runtime.locks import locked
 from tests.config.installation import Installation
 from tests.config.site import Site
 
@@ -21,6 +25,24 @@ def installed(kind=Installation):
             shutil.rmtree(record.read_text().strip())
 
 
+def give_database(installation):
+    """A copy of one that has just been migrated, which takes a tenth of the time that making it does."""
+    template = Path(os.environ["ORDERKEEP_TEST_SHARED"], "migrated")
+    with locked(template.with_suffix(".lock")):
+        if not template.exists():
+            with installed() as first:
+                first.python("from django.db import connection; connection.connect()")
+                subprocess.run(["cp", "-a", first.data / "postgres", template], check=True)
+    data.create(installation.data)
+    subprocess.run(["cp", "-a", template, installation.data / "postgres"], check=True)
+
+
+@pytest.fixture
+def migrated(orderkeep):
+    """For a test that is not about the very first start."""
+    give_database(orderkeep)
+
+
 @pytest.fixture
 def orderkeep():
     with installed() as installation:
@@ -31,5 +53,6 @@ def orderkeep():
 def site(request):
     """One for a module, with the variables in its `ENVIRONMENT`."""
     with installed(Site) as site:
+        give_database(site)
         site.open(**getattr(request.module, "ENVIRONMENT", {}))
         yield site

@@ -54,7 +54,7 @@ def test_a_command_works_in_a_closed_folder_and_leaves_nothing_running(orderkeep
     assert ("The database is kept in /var/lib/orderkeep/" in result.stderr) == (os.geteuid() == 0)
 
 
-def test_only_our_own_user_id_has_the_cluster_even_one_that_nobody_had(orderkeep):
+def test_only_our_own_user_id_has_the_cluster_even_one_that_nobody_had(orderkeep, migrated):
     ours = Account.for_server(orderkeep.data)
     assert orderkeep.python(COUNT) == "groups: 0"
     home = orderkeep.data / "postgres"
@@ -98,7 +98,7 @@ time.sleep(100)
 """
 
 
-def test_the_servers_log_quotes_no_rows_and_is_bounded(orderkeep):
+def test_the_servers_log_quotes_no_rows_and_is_bounded(orderkeep, migrated):
     orderkeep.start("shell", "--command", FAIL_AND_WAIT)
     wait_for(lambda: "failed" in orderkeep.output)
     log = orderkeep.data / "postgres.log"

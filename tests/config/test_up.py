@@ -41,7 +41,7 @@ def next_tick(orderkeep):
     return wait
 
 
-def test_the_stack_starts_refuses_a_twin_heals_and_stops_on_ctrl_c(orderkeep, next_tick):
+def test_the_stack_starts_refuses_a_twin_heals_and_stops_on_ctrl_c(orderkeep, migrated, next_tick):
     up = orderkeep.up()
     assert next_tick() == f"http://127.0.0.1:{orderkeep.port} False"
     wait_for(lambda: f"ready at http://127.0.0.1:{orderkeep.port}/admin/" in orderkeep.output)
@@ -66,7 +66,7 @@ def test_the_stack_starts_refuses_a_twin_heals_and_stops_on_ctrl_c(orderkeep, ne
     assert not orderkeep.processes()
 
 
-def test_data_survives_kills_and_no_process_does(orderkeep):
+def test_data_survives_kills_and_no_process_does(orderkeep, migrated):
     orderkeep.up()
     [password] = re.findall(r"Password: (\S+)", orderkeep.output)
     secret = (orderkeep.data / "secret_key").read_text()
@@ -86,7 +86,7 @@ def test_data_survives_kills_and_no_process_does(orderkeep):
     assert not orderkeep.processes()
 
 
-def test_without_its_secret_key_it_refuses_to_start_until_the_key_is_back_or_given_up(orderkeep):
+def test_without_its_secret_key_it_refuses_to_start_until_the_key_is_back_or_given_up(orderkeep, migrated):
     def starts():
         (up := orderkeep.up("--only=web")).terminate()
         return up.wait() == 0
