@@ -39,7 +39,7 @@ def post(letter: Letter, *, bounded: bool = True) -> int | None:
     """Queue a letter and give its id. From a handler, it goes with that handler's other effects."""
     if batch := Batch.current():
         letter.sender = str(batch.chain[-1].address) if batch.chain else letter.sender
-        batch.unsaved.add(sql.ADD_LETTERS, letter)
+        batch.unsaved.send(letter)
         return None
     if bounded and is_full(letter.address, info_for(letter.address, letter.name)):
         raise turn_away(letter.address, letter.name, None)

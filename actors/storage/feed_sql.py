@@ -41,7 +41,10 @@ ADD_EVENTS = Statement(
 )
 ANY_PENDING = Statement("any_pending", "select 1 from actors_pendingevent order by id limit 1", int)
 LOCK_FEED = Statement("lock_feed", "select pg_advisory_xact_lock(hashtextextended('actors.feed', 2))")
-# An actor's events take their ids under its lock, so among committed ones id order is version order.
+# Moves up to $1 committed events into the feed. It runs under LOCK_FEED.
+#   taken: the oldest by id. An actor's events get their ids under its lock, so that is the order of its versions.
+#   heads: the last position in each of their tenants' feeds.
+#   placed: inserts them at the positions that follow.
 SEQUENCE_EVENTS = Statement(
     "sequence_events",
     """with taken as (
@@ -61,7 +64,7 @@ SEQUENCE_EVENTS = Statement(
     int,
 )
 
-# One index probe per tenant, however long the feeds are.
+# Each tenant's last position. GROUP BY would read every event, so it jumps from tenant to tenant through the index.
 _HEADS = """with recursive heads as (
     (select tenant, position from actors_feedevent order by tenant desc, position desc limit 1)
     union all
@@ -70,6 +73,7 @@ _HEADS = """with recursive heads as (
       order by tenant desc, position desc limit 1) next)"""
 _CURSOR = "projection = $1 and tenant = $2"
 
+# Where each of the projections $1 stands in each tenant's feed. With $2, only where it is behind.
 PROGRESS = Statement(
     "progress",
     f"""{_HEADS}
@@ -81,7 +85,8 @@ PROGRESS = Statement(
         where position < head or not $2::boolean""",
     list[Progress],
 )
-# The row for the empty tenant marks the projection as known, even while no feed exists.
+# Starts the projection $1 at the end of every feed, unless it has a cursor already. With no feed yet it would get none,
+# and skip the first events next time. So it always gets one for the empty tenant.
 SKIP_THE_PAST = Statement(
     "skip_the_past",
     f"""{_HEADS}
@@ -90,12 +95,14 @@ SKIP_THE_PAST = Statement(
         where not exists (select from actors_feedcursor where projection = $1::text) group by tenant
         on conflict do nothing""",
 )
-# A lock on the name covers a cursor that has no row yet. A frozen process loses it with its connection.
+# The cursor of the projection $1 for the tenant $2 may have no row to lock yet, so its name is locked instead.
 _NAME = "hashtextextended(json_build_array($1::text, $2::text)::text, 3)"
 TRY_CURSOR = Statement("try_cursor", f"select to_json(pg_try_advisory_xact_lock({_NAME}))", bool)
 LOCK_CURSOR = Statement("lock_cursor", f"select to_json(pg_advisory_xact_lock({_NAME}) is not null)", bool)
+# A frozen process would hold that lock for ever. This has the server end its connection.
 LIMIT_IDLING = Statement("limit_idling", "select set_config('idle_in_transaction_session_timeout', '60s', true)")
-# A projection's next $3 events, up to position $4. They are counted, since a restore leaves a gap in the positions.
+# Gives the cursor, and the last position and the number of the next $3 events, up to position $4. A restore leaves a
+# gap in the positions, so the end of the batch cannot be found by adding $3 to the cursor.
 NEXT_BATCH = Statement(
     "next_batch",
     f"""with cursor as (select coalesce((select position from actors_feedcursor where {_CURSOR}), 0) as start)
@@ -112,6 +119,7 @@ MOVE_CURSOR = Statement(
        on conflict (projection, tenant) do update
        set (position, error, attempts, retry_at) = (excluded.position, null, 0, null)""",
 )
+# Notes the error $4 at position $3, to be tried again in $5 seconds, unless another worker has moved on meanwhile.
 STALL_CURSOR = Statement(
     "stall_cursor",
     """insert into actors_feedcursor as c (projection, tenant, position, error, attempts, retry_at)
@@ -120,6 +128,7 @@ STALL_CURSOR = Statement(
        set (error, attempts, retry_at) = (excluded.error, c.attempts + 1, excluded.retry_at)
        where c.position = excluded.position""",
 )
+# The tenant $1's events after position $2 and up to $3. $4 and $5 limit them to these names and actor types.
 READ_FEED = Statement(
     "read_feed",
     """select json_agg(e order by position) from (

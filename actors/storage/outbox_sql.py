@@ -16,11 +16,14 @@ ADD_JOBS = Statement(
           {TRACED}, version bigint, destination text, lease float8, reply_to jsonb, idempotency_key uuid)
         ) with ordinality j""",
 )
-# Nobody is running the job `j`, and no older job of its stream is left.
+# The job `j` is due, nobody is running it, and no older job of its stream is left. Given `stream = j.stream`, the
+# planner may walk the primary key in the order of ids, through every other stream. `between` keeps `stream` in the
+# ordering, which only the index on (stream, id) gives.
 _CLAIMABLE = """run_at <= actors_now() and (leased_until is null or leased_until < actors_now())
     and id = (select id from actors_outboxjob where stream between j.stream and j.stream order by stream, id limit 1)"""
-# Steps from lane to lane through the index, so that a long backlog in one costs nothing here.
-# $1 has the names of the jobs that this process knows.
+# Each lane that has a job to run now. $1: the names of the jobs that this process knows.
+#   lanes: every destination and tenant. DISTINCT would read every job, so it jumps from lane to lane through the index.
+#   first: the lane's oldest job that can be claimed, if it has one.
 DUE_LANES = Statement(
     "due_lanes",
     f"""with recursive lanes as (
@@ -35,13 +38,19 @@ DUE_LANES = Statement(
           order by run_at limit 1) first""",
     list[tuple[str, str, str]],
 )
-# Leases up to $3 jobs of the tenant $1 for the destination $2. $4 has the most attempts of each known kind of job.
-# Two kinds of job are claimed alone. One whose lease ran out may be what killed its worker, and would take the
-# others down with it. One on its last attempt must not lose that to another's crash. A job that is both is claimed
-# only with $5, which says that this process is running no other such job.
+# Leases a lane's next jobs, and counts an attempt for each.
+#   $1, $2: the lane's tenant and destination.
+#   $3: how many jobs to take at most.
+#   $4: `max_attempts` by the name of each job that this process knows.
+#   $5: whether it may take a job that is on its last attempt after a lost lease. Such a job may kill the process,
+#       and so end the last attempt of another like it. A process therefore runs one at a time.
+#   candidates: locks the oldest jobs that can be claimed, and marks those that must run alone. One whose lease ran
+#       out may have killed its worker, and would take the others down with it. One on its last attempt must not
+#       lose that to another's crash.
+#   claimed: leases the first candidate that must run alone, or if there is none, all of them.
 CLAIM_JOBS = Statement(
     "claim_jobs",
-    f"""with due as materialized (
+    f"""with candidates as materialized (
          select id, leased_until is not null or attempts + 1 >= ($4::jsonb ->> name)::int as alone
          from actors_outboxjob j
          where tenant = $1 and destination = $2 and $4::jsonb ? name and {_CLAIMABLE}
@@ -49,13 +58,15 @@ CLAIM_JOBS = Statement(
          order by run_at limit $3::int for update skip locked),
        claimed as (
          update actors_outboxjob set attempts = attempts + 1, leased_until = actors_now() + lease * interval '1s'
-         where id = any(coalesce((select array[id] from due where alone limit 1), array(select id from due)))
+         where id = any(coalesce((select array[id] from candidates where alone limit 1),
+                                 array(select id from candidates)))
          returning actor, tenant, key, name, body, version, destination, lease, reply_to, idempotency_key, id, attempts,
                    request_id)
        select json_agg(claimed) from claimed""",
     list[records.Job],
 )
-# The attempt is the fence: a worker that lost its lease finds another number there.
+# The jobs that this worker still holds. $1: the attempt that it claimed, by job id. Whoever takes a job over raises
+# that number, so the late result of the first worker matches nothing.
 _OWNED = """id = any(array(select key::bigint from jsonb_each($1))) and leased_until is not null
     and attempts = ($1::jsonb ->> id::text)::int"""
 FINISH_JOBS = Statement(
@@ -63,10 +74,13 @@ FINISH_JOBS = Statement(
     f"with done as (delete from actors_outboxjob where {_OWNED} returning id) select json_agg(id) from done",
     set[int],
 )
+# Gives back jobs that were claimed and never started, with their attempts.
 RELEASE_JOBS = Statement(
     "release_jobs", f"update actors_outboxjob set attempts = attempts - 1, leased_until = null where {_OWNED}"
 )
-# The rest of the stream moves back too, so that claims do not wade through it meanwhile.
+# Puts a failed job off for $2 seconds, with the error $3. The later jobs of its stream cannot run before it, but would
+# stay due, and every claim would step over them. So they are put off too. `id + 0` keeps the planner off the primary
+# key, by which it would read every later job of every stream.
 RETRY_JOB = Statement(
     "retry_job",
     f"""with failed as (

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 import msgspec
 import psycopg
-from django.db import DEFAULT_DB_ALIAS, DatabaseError, OperationalError, connections
+from django.db import DEFAULT_DB_ALIAS, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils.functional import Promise
 from psycopg import generators
@@ -31,7 +31,7 @@ def _plain_text(value: object) -> str:
 _encode = msgspec.json.Encoder(enc_hook=_plain_text).encode
 #: For each connection, the name under which it has prepared each statement's SQL. No name is used twice.
 #: One that goes through a pooler has None.
-_prepared: WeakKeyDictionary[psycopg.Connection[Any], dict[bytes, bytes] | None] = WeakKeyDictionary()
+_prepared: WeakKeyDictionary[psycopg.Connection[object], dict[bytes, bytes] | None] = WeakKeyDictionary()
 _numbers = itertools.count()
 
 
@@ -41,19 +41,21 @@ class Statement:
     A str argument is passed as it is, None as NULL, and anything else as JSON.
     """
 
-    def __init__(self, name: str, sql: str, result: Any = None) -> None:
+    def __init__(self, name: str, sql: str, result: object = None) -> None:
         self.name = name
         self.sql = f"/* {name} */ {sql}".encode()
-        self.decode = result and msgspec.json.Decoder(result).decode
+        self.decode = msgspec.json.Decoder(result).decode if result else None
 
     def __call__(self, *arguments: object) -> "Call":
         return self, [a.encode() if isinstance(a, str) else None if a is None else _encode(a) for a in arguments]
 
 
+#: A statement with its encoded arguments.
 Call = tuple[Statement, list[bytes | None]]
 BEGIN = Statement("begin", "begin isolation level read committed")
 _BACKEND = Statement("backend", "select pg_backend_pid()")
 _LOST = "The connection to the database was lost."
+#: For each connection, the calls that `send_ahead` has started and whose results are still on the wire.
 _ahead: dict[BaseDatabaseWrapper, Sequence[Call]] = {}
 
 
@@ -73,7 +75,7 @@ def run(calls: Sequence[Call], db: BaseDatabaseWrapper | None = None, *, retry: 
         db.ensure_connection()
     db.validate_no_broken_transaction()
     catch_up(db)
-    with _talking(db) as connection:
+    with _connection_of(db) as connection:
         idle = connection.pgconn.transaction_status == TransactionStatus.IDLE
         if idle and not db.autocommit and calls and calls[0][0] is not BEGIN:
             connection.execute("select")  # psycopg begins the caller's transaction with its own first statement.
@@ -85,7 +87,7 @@ def send_ahead(calls: Sequence[Call], db: BaseDatabaseWrapper) -> None:
     """In an open transaction, start calls and go on meanwhile. `catch_up` must precede any other use of `db`."""
     catch_up(db)
     db.validate_no_broken_transaction()
-    with _talking(db) as connection:
+    with _connection_of(db) as connection:
         _send(connection, calls)
     _ahead[db] = calls
 
@@ -93,15 +95,16 @@ def send_ahead(calls: Sequence[Call], db: BaseDatabaseWrapper) -> None:
 def catch_up(db: BaseDatabaseWrapper) -> None:
     """Wait for the calls that were sent ahead. If one failed, the block cannot commit, whoever catches the error."""
     if calls := _ahead.pop(db, None):
-        doomed, db.needs_rollback = db.needs_rollback, True
-        with _talking(db) as connection:
+        # The mark is set first and taken back afterwards, so that it stays if `_receive` raises.
+        marked, db.needs_rollback = db.needs_rollback, True
+        with _connection_of(db) as connection:
             _receive(connection, calls)
-        db.needs_rollback = doomed
+        db.needs_rollback = marked
 
 
 @contextmanager
-def _talking(db: BaseDatabaseWrapper) -> Iterator[psycopg.Connection[Any]]:
-    connection: psycopg.Connection[Any] = db.connection
+def _connection_of(db: BaseDatabaseWrapper) -> Iterator[psycopg.Connection[object]]:
+    connection: psycopg.Connection[object] = db.connection
     with db.wrap_database_errors:
         try:
             yield connection
@@ -113,7 +116,7 @@ def _talking(db: BaseDatabaseWrapper) -> Iterator[psycopg.Connection[Any]]:
             raise
 
 
-def is_pooled(connection: psycopg.Connection[Any]) -> bool:
+def is_pooled(connection: psycopg.Connection[object]) -> bool:
     """True if the next transaction may get another session. A pooler gives itself away by a made-up process id."""
     pgconn = connection.pgconn
     result = pgconn.exec_(_BACKEND.sql)
@@ -124,7 +127,7 @@ def is_pooled(connection: psycopg.Connection[Any]) -> bool:
     return result.get_value(0, 0) != b"%d" % pgconn.backend_pid
 
 
-def _prepare(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> dict[bytes, bytes] | None:
+def _prepare(connection: psycopg.Connection[object], calls: Sequence[Call]) -> dict[bytes, bytes] | None:
     """Behind a pooler nothing is prepared, since there a name could mean another process's statement."""
     if connection not in _prepared:
         _prepared[connection] = None if is_pooled(connection) else {}
@@ -140,7 +143,7 @@ def _prepare(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> dict
     return prepared
 
 
-def _send(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> None:
+def _send(connection: psycopg.Connection[object], calls: Sequence[Call]) -> None:
     pgconn, prepared = connection.pgconn, _prepare(connection, calls)
     pgconn.enter_pipeline_mode()
     for statement, arguments in calls:
@@ -153,7 +156,7 @@ def _send(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> None:
         connection.wait(generators.send(pgconn))
 
 
-def _receive(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> list[Any]:
+def _receive(connection: psycopg.Connection[object], calls: Sequence[Call]) -> list[Any]:
     results = connection.wait(_collect(connection.pgconn, len(calls)))
     connection.pgconn.exit_pipeline_mode()
     values = []
@@ -161,11 +164,11 @@ def _receive(connection: psycopg.Connection[Any], calls: Sequence[Call]) -> list
         if result.status == ExecStatus.FATAL_ERROR:
             raise _error(connection, statement, result)
         value = result.get_value(0, 0) if statement.decode and result.ntuples else None
-        values.append(value and statement.decode(value))
+        values.append(statement.decode(value) if value and statement.decode else None)
     return values
 
 
-def _collect(pgconn: PGconn, count: int) -> Generator[Any, Any, list[PGresult]]:
+def _collect(pgconn: PGconn, count: int) -> Generator[Wait, int, list[PGresult]]:
     results = []
     # Each statement gives a result and then None, and one more result ends the pipeline.
     for _ in range(2 * count + 1):
@@ -179,7 +182,7 @@ def _collect(pgconn: PGconn, count: int) -> Generator[Any, Any, list[PGresult]]:
     return results[:count]
 
 
-def _error(connection: psycopg.Connection[Any], statement: Statement, result: PGresult) -> psycopg.Error:
+def _error(connection: psycopg.Connection[object], statement: Statement, result: PGresult) -> psycopg.Error:
     error = psycopg.errors.error_from_result(result)
     if isinstance(error, psycopg.errors.InvalidSqlStatementName):  # someone ran DEALLOCATE ALL
         _prepared.pop(connection, None)
@@ -192,5 +195,5 @@ def in_transaction(db: BaseDatabaseWrapper | None = None) -> bool:
     return db.in_atomic_block or not (db.autocommit or db.connection is None)
 
 
-def failed_in(error: DatabaseError, statement: Statement) -> bool:
+def failed_in(error: Exception, statement: Statement) -> bool:
     return statement.name in getattr(error.__cause__, "__notes__", ())

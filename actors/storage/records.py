@@ -44,9 +44,12 @@ class Letter(Envelope):
 
 
 class Timer(Envelope):
+    #: The timer's own name. `name` is its message's.
     timer: str
     due_at: datetime
+    #: Seconds between ticks, if it repeats.
     every: float | None = None
+    #: Leaving these states cancels it.
     states: list[str] | None = None
     attempts: int = 0
 
@@ -60,6 +63,8 @@ class Tried(Addressed):
 
 
 class PendingEvent(Envelope):
+    """An event that has no place in the feed yet."""
+
     actor_id: int
     version: int
     request_id: str | None = field(default_factory=tracing.request_id.get)
@@ -68,8 +73,9 @@ class PendingEvent(Envelope):
 class Job(Envelope):
     version: int
     destination: str
+    #: Seconds that one attempt may take.
     lease: float
-    reply_to: ReplyTo[Any] | None = None
+    reply_to: ReplyTo[object] | None = None
     idempotency_key: str | None = None
     id: int | None = None
     attempts: int = 0
@@ -80,7 +86,7 @@ class DeadLetter(Envelope):
     error: str
     attempts: int
     #: What else a replay needs. It has a destination if this was a job.
-    resend: dict[str, Any]
+    resend: dict[str, object]
 
 
 class Ignored(Envelope):
@@ -111,6 +117,8 @@ class StoredOutcome(Struct, omit_defaults=True):
 
 
 class Receipt(Addressed):
+    """The first outcome for an idempotency key. A repeat gets it if its `fingerprint` is the same."""
+
     idempotency_key: str
     fingerprint: str
     outcome: StoredOutcome

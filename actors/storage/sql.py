@@ -26,12 +26,14 @@ _SETTINGS = {
 }
 _ADDRESS = "actor text, tenant text, key text"
 _ENVELOPE = f"{_ADDRESS}, name text, body jsonb"
+#: The columns of an envelope, with the request that caused it.
 TRACED = f"{_ENVELOPE}, request_id text"
-#: One for each row of a function `with ordinality`. Randomness is slow to come by, so one draw serves them all.
+#: A new UUID for each row of a function `with ordinality`. `gen_random_uuid` is slow enough to show in a large batch,
+#: so the statement calls it once, and hashes that with each row's number.
 RANDOM_UUID = "md5(concat((select gen_random_uuid()), ordinality))::uuid"
 
 
-def _at(row: str, address: str) -> str:
+def _same_actor(row: str, address: str) -> str:
     return f"{row}.actor = {address}.actor and {row}.tenant = {address}.tenant and {row}.key = {address}.key"
 
 
@@ -43,7 +45,8 @@ def query(call: Call, *, retry: bool = False) -> Any:
 def together(calls: list[Call], wait: int = 0, *, retry: bool = False) -> list[Any]:
     """`wait` is the milliseconds to wait for a lock, with 0 for no limit. `retry` is as for `run`."""
     db = connections[DEFAULT_DB_ALIAS]
-    if current_batch.get():  # Its settings are in force, and those that it saved must not be overwritten.
+    if current_batch.get():
+        # The batch has configured the transaction. Saving the settings again would overwrite its caller's with its own.
         return run(calls, db)
     if in_transaction(db):
         return run([SAVE_SETTINGS(), CONFIGURE(wait), *calls, RESTORE_SETTINGS()], db)[2:-1]
@@ -58,7 +61,9 @@ CONDITIONS = Statement(
          select json_build_array(actor_table, state) from actors_disabledstate order by actor_table, state))""",
     tuple[datetime, list[tuple[str, str]]],
 )
+# For the rest of the transaction. $1: the milliseconds to wait for a lock.
 CONFIGURE = Statement("configure", "select " + ", ".join(f"set_config('{k}', {v}, true)" for k, v in _SETTINGS.items()))
+# In a caller's transaction, CONFIGURE would outlast our work and slow the caller's queries. These two go around it.
 SAVE_SETTINGS = Statement(
     "save_settings",
     "select " + ", ".join(f"set_config('actors.{name}', current_setting('{name}'), true)" for name in _SETTINGS),
@@ -70,7 +75,8 @@ RESTORE_SETTINGS = Statement(
 NOTIFY = Statement("notify", "select pg_notify('actors', $1)")
 TYPE_INFO = Statement("type_info", "select info from actors_hostedtype where name = $1", records.TypeInfo)
 
-# Idempotency keys. An uncommitted receipt is invisible, so a lock stands in for it.
+# Idempotency keys. A repeat cannot see a receipt that is not committed yet, and would be handled a second time. So
+# each key is locked first, in the order of the hashes so that two batches cannot deadlock. $1: [tenant, key] pairs.
 
 LOCK_RECEIPTS = Statement(
     "lock_receipts",
@@ -105,10 +111,12 @@ ADD_LETTERS = Statement(
         returning id""",
     int,
 )
+# The letters that $1 lists. Each is found by its key and then matched by `ctid`, its place in the table.
 _LETTERS = f"""ctid = any(array(
-    select (select ctid from actors_letter l where {_at("l", "k")} and l.id = k.id)
+    select (select ctid from actors_letter l where {_same_actor("l", "k")} and l.id = k.id)
     from json_to_recordset($1) as k({_ADDRESS}, id bigint)))"""
-# A letter that was withdrawn or has expired meanwhile fails the transaction, so its handling is undone.
+# Deletes the $2 letters that were handled. If one was withdrawn or has expired meanwhile, its sender has given up, and
+# it must not take effect. So a lower count fails the transaction, which is then run again.
 CONSUME_LETTERS = Statement(
     "consume_letters",
     f"""with gone as (delete from actors_letter where {_LETTERS} returning expires_at)
@@ -127,13 +135,17 @@ RETRY_LETTERS = Statement(
         where {_LETTERS}""",
 )
 LAST_LETTER = Statement("last_letter", "select last_value from actors_letter_ids", int)
+# The length of the mailbox of the actor $1, $2, $3. It stops counting at $4.
 COUNT_LETTERS = Statement(
     "count_letters",
     """select count(*) from (
          select from actors_letter where actor = $1 and tenant = $2 and key = $3 limit $4::int) queued""",
     int,
 )
-# One index probe per mailbox, however long each is, starting after the last one served.
+# Up to $5 mailboxes that are ready, of the types $4, after the address $1, $2, $3.
+#   heads: the first letter of each mailbox. DISTINCT would read every letter, so it jumps from one mailbox to the
+#          next through the index, by asking for what follows the highest id that a letter can have.
+#   ready: those whose first letter is not waiting for a retry.
 NEXT_MAILBOXES = Statement(
     "next_mailboxes",
     """with recursive heads as (
@@ -153,7 +165,7 @@ NEXT_MAILBOXES = Statement(
 # Timers
 
 _TIMERS = f"""ctid = any(array(
-    select (select ctid from actors_timer t where {_at("t", "k")} and t.timer = k.timer)
+    select (select ctid from actors_timer t where {_same_actor("t", "k")} and t.timer = k.timer)
     from json_to_recordset($1) as k({_ADDRESS}, timer text)))"""
 SET_TIMERS = Statement(
     "set_timers",
@@ -164,13 +176,15 @@ SET_TIMERS = Statement(
         on conflict (actor, tenant, key, timer) do update set (name, body, due_at, every, states, attempts) =
           (excluded.name, excluded.body, excluded.due_at, excluded.every, excluded.states, excluded.attempts)""",
 )
-# An answer takes its request's timer without the actor's lock. If it came first, the timeout is undone.
+# Deletes the $2 timers that fired. An answer deletes its request's timeout without the actor's lock, so one may be gone
+# already, and the actor would get both. So a lower count fails the transaction, which is then run again.
 CONSUME_TIMERS = Statement(
     "consume_timers",
     f"""with gone as (delete from actors_timer where {_TIMERS} returning 1)
         select actors_expect(count(*) = $2) from gone""",
 )
 CANCEL_TIMERS = Statement("cancel_timers", f"delete from actors_timer where {_TIMERS}")
+# The actors of the types $1 that have a timer due, longest due first. It skips $2 timers and gives up to $3.
 DUE_TIMERS = Statement(
     "due_timers",
     """select json_agg(json_build_array(actor, tenant, key)) from (
@@ -181,6 +195,9 @@ DUE_TIMERS = Statement(
 
 # Replies. An actor that waits has a timer holding its `then` message; a process has a row to poll.
 
+#   answers: the first reply in $1 to each request.
+#   waiting: deletes their timers. A request that has timed out or been answered has none, and gets nothing.
+# Each timer's message then becomes a letter, with the result in place of its timeout failure.
 ANSWER_ACTORS = Statement(
     "answer_actors",
     f"""with answers as (
@@ -191,7 +208,8 @@ ANSWER_ACTORS = Statement(
           order by request, n),
         waiting as (
           delete from actors_timer where ctid = any(array(
-            select (select ctid from actors_timer t where {_at("t", "a")} and t.timer = a.request) from answers a))
+            select (select ctid from actors_timer t where {_same_actor("t", "a")} and t.timer = a.request)
+            from answers a))
           returning *)
         insert into actors_letter (actor, tenant, key, name, body, request_id, sender, sent_at)
         select w.actor, w.tenant, w.key, w.name, (w.body - 'failure') || a.result, a.request_id, 'reply', actors_now()

@@ -19,7 +19,7 @@ from actors.declare.effects import Attempt, Job, RetryAfter
 from actors.errors import Failure, Refused, is_final
 from actors.messages import Address, Reply, decode
 from actors.storage import outbox_sql, records, sql
-from actors.storage.pipeline import Call, Statement, run
+from actors.storage.pipeline import Call, run
 from actors.tracing import request_id
 from actors.write import recording, wake
 
@@ -134,7 +134,6 @@ async def _await(result: Any) -> Any:
 def _answer(job: records.Job, value: object, failure: Failure | None) -> list[Call]:
     if job.reply_to is None:
         return []
-    statement: Statement
     statement, reply = recording.route(Reply(job.reply_to, value, failure))
     return [statement([reply])]
 

@@ -18,6 +18,7 @@ from actors.messages import Address
 from actors.storage import recovery_sql, sql
 from actors.storage.records import Tried
 from actors.workers import mailbox
+from actors.write.backlog import MessageId
 from actors.write.command import Command
 from actors.write.path import CHUNK, step
 
@@ -64,11 +65,11 @@ def _serve(addresses: list[Address]) -> None:
 
 def _step(address: Address) -> bool:
     model = hosted[address.actor].model
-    failures: dict[object, Exception] = {}
+    failures: dict[MessageId, Exception] = {}
     for tried in _count([address], 1):
         # One try was in company, and may have ended by another's fault.
         if tried.unfinished > model.max_attempts + 1:
-            failures[tried.id or (address, tried.timer)] = Lethal("Its worker died on every attempt.")
+            failures[tried.id or (address, tried.timer or "")] = Lethal("Its worker died on every attempt.")
     outcome = step(Command(model, None, tenant=address.tenant, key=address.key), failures)
     _count([address], None)
     return outcome.answered

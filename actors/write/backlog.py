@@ -3,25 +3,29 @@
 import math
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any, Protocol
+from functools import partial
+from typing import Protocol
 
 import msgspec
 
 from actors.errors import Failure, Lethal, NotStarted, NotYet, ReentrancyError, UnknownMessage, is_final
-from actors.messages import Message, Reply, ReplyTo, decode
-from actors.signals import dead_lettered
+from actors.messages import Address, Message, Reply, ReplyTo, decode
+from actors.signals import dead_lettered, notify
 from actors.storage import records, sql
 from actors.storage.records import Letter, Timer
 from actors.write import recording
-from actors.write.command import Command, Outcome
+from actors.write.command import Command, Outcome, fingerprint
 from actors.write.slots import Slot, Slots
-from actors.write.tally import tally
-from actors.write.unsaved import Unsaved
+from actors.write.unsaved import Notice, Unsaved
 
 #: How long a message that waits for a rollout rests between two looks.
 _REST = timedelta(seconds=1)
 #: A rollout may bring a process that knows a letter. After this many seconds, none is expected.
 _UNKNOWN_FOR = 3600
+
+#: Identifies a message from one run of a batch to the next. It is the command itself, a letter's id, a timer's actor
+#: and name, or for a message that a handler made, its place within the outermost one.
+MessageId = Command | int | tuple[Address, str] | tuple["MessageId | None", Address, int]
 
 
 class Recipient(Protocol):
@@ -29,16 +33,16 @@ class Recipient(Protocol):
 
     slots: Slots
     unsaved: Unsaved
-    ran: list[object]
+    ran: list[MessageId]
     chain: list[Slot]
 
     def is_overdue(self) -> bool: ...
 
-    def deliver(self, slot: Slot, command: Command, name: object) -> Outcome: ...
+    def deliver(self, slot: Slot, command: Command, name: MessageId | None) -> Outcome: ...
 
 
 class _Asked(msgspec.Struct):
-    reply_to: ReplyTo[Any] = ReplyTo()
+    reply_to: ReplyTo[object] = ReplyTo()
 
 
 def upcoming(slot: Slot, now: datetime) -> list[Message]:
@@ -81,7 +85,8 @@ def work_off(batch: Recipient, slot: Slot, horizon: float = math.inf, *, one: bo
 def make_way(batch: Recipient, slot: Slot) -> bool:
     """Before an ask from a handler. True if no letter from the actors that wait for its answer is left ahead.
 
-    It may overtake the others that are stuck, or two actors whose next letters ask each other would both be.
+    Letters from other senders that cannot be handled now are overtaken. Otherwise two actors whose next letters
+    ask each other would wait for ever.
     """
     if slot.more:
         batch.slots.load_all_letters(slot)
@@ -99,23 +104,27 @@ def _due(slot: Slot, now: datetime) -> list[Timer]:
 
 
 def _unsent(unsaved: Unsaved, slot: Slot) -> list[Letter]:
-    if sql.ADD_LETTERS not in unsaved.purposes:
+    """The letters that this batch has written to the actor, and has not handled yet."""
+    if not unsaved.has_sent:
         return []
-    read = {id(record) for purpose, record in unsaved.entries if purpose is sql.CONSUME_LETTERS}
-    sent = [record for purpose, record in unsaved.entries if purpose is sql.ADD_LETTERS]
+    read, sent = set(map(id, unsaved.letters(sql.CONSUME_LETTERS))), unsaved.letters(sql.ADD_LETTERS)
     return [letter for letter in sent if letter.address == slot.address and id(letter) not in read]
 
 
-def _deliver(batch: Recipient, slot: Slot, envelope: records.Envelope, name: object, **options: Any) -> Outcome:
+def _deliver(batch: Recipient, slot: Slot, queued: Letter | Timer) -> Outcome:
     try:
-        message = slot.type.decode(envelope)
+        message = slot.type.decode(queued)
     except (UnknownMessage, msgspec.ValidationError) as error:
         return Outcome(error)
-    command = Command(slot.type.model, message, tenant=envelope.tenant, key=envelope.key, **options)
-    command.request_id = getattr(envelope, "request_id", None)
-    outcome = batch.deliver(slot, command, name)
+    command = Command(slot.type.model, message, tenant=queued.tenant, key=queued.key, by="timer", request_id=None)
+    if isinstance(queued, Letter):
+        command.by, command.initial, command.request_id = queued.sender or "mailbox", queued.initial, queued.request_id
+        if queued.idempotency_key is not None:
+            command.idempotency_key = queued.idempotency_key
+            command.fingerprint = queued.fingerprint or fingerprint(queued.actor, queued.key, message)
+    outcome = batch.deliver(slot, command, queued.id if isinstance(queued, Letter) else (slot.address, queued.timer))
     if not isinstance(outcome.error, NotYet):
-        batch.unsaved.add(tally, (command, outcome))
+        batch.unsaved.handled.append((command, outcome))
     if outcome.answered:
         recording.reply(batch.unsaved, Reply(getattr(message, "reply_to"), outcome.reply, None))  # noqa: B009
     return outcome
@@ -123,14 +132,13 @@ def _deliver(batch: Recipient, slot: Slot, envelope: records.Envelope, name: obj
 
 def _read(batch: Recipient, slot: Slot, letter: Letter) -> bool:
     """False if the letter stays at the head of the mailbox."""
-    keyed = {"idempotency_key": letter.idempotency_key, "fingerprint": letter.fingerprint}
-    mark = batch.chain and batch.unsaved.mark()
-    outcome = _deliver(batch, slot, letter, letter.id, by=letter.sender or "mailbox", initial=letter.initial, **keyed)
+    mark = batch.unsaved.mark() if batch.chain else None
+    outcome = _deliver(batch, slot, letter)
     if mark and isinstance(outcome.error, ReentrancyError):
         # It needs an actor that is asking this one just now. In a turn of its own it may well pass.
         batch.unsaved.undo(mark)
         return False
-    if outcome.error and (retry := _settle(batch, slot, letter, outcome.error)):
+    if outcome.error and (retry := _retry_or_give_up(batch, slot, letter, outcome.error)):
         attempts, retry_at = retry
         if letter.id is not None:
             batch.unsaved.add(sql.RETRY_LETTERS, msgspec.structs.replace(letter, attempts=attempts, retry_at=retry_at))
@@ -149,19 +157,21 @@ def _fire(batch: Recipient, slot: Slot, timer: Timer) -> None:
         following = msgspec.structs.replace(timer, due_at=due_at, attempts=0)
     unsaved.add(sql.CONSUME_TIMERS, timer)
     unsaved.set_timer(slot, timer.timer, following)
-    error = _deliver(batch, slot, timer, (slot.address, timer.timer), by="timer").error
-    if error and (retry := _settle(batch, slot, timer, error)):
+    error = _deliver(batch, slot, timer).error
+    if error and (retry := _retry_or_give_up(batch, slot, timer, error)):
         unsaved.set_timer(slot, timer.timer, msgspec.structs.replace(timer, attempts=retry[0], due_at=retry[1]))
 
 
-def _settle(batch: Recipient, slot: Slot, queued: Letter | Timer, error: Exception) -> tuple[int, datetime] | None:
+def _retry_or_give_up(
+    batch: Recipient, slot: Slot, queued: Letter | Timer, error: Exception
+) -> tuple[int, datetime] | None:
     """For a message that failed: its attempts and next try, or None once it has been refused or parked."""
     now, model, attempts = batch.slots.now, slot.type.model, queued.attempts + 1
-    forgotten = isinstance(error, UnknownMessage) and getattr(queued, "age", 0) > _UNKNOWN_FOR
-    if isinstance(error, NotYet) and not forgotten:
+    unknown_for_good = isinstance(error, UnknownMessage) and getattr(queued, "age", 0) > _UNKNOWN_FOR
+    if isinstance(error, NotYet) and not unknown_for_good:
         return queued.attempts, now + _REST
     final = is_final(error)
-    if not (final or forgotten or isinstance(error, Lethal)) and attempts < model.max_attempts:
+    if not (final or unknown_for_good or isinstance(error, Lethal)) and attempts < model.max_attempts:
         return attempts, now + model.backoff(attempts)
     if final and not isinstance(error, NotStarted):
         failure = Failure.of(error)
@@ -179,7 +189,8 @@ def park(unsaved: Unsaved, queued: Letter | Timer, error: Exception, attempts: i
     resend = {name: getattr(queued, name, None) for name in kept}
     envelope = *queued.address, queued.name, queued.body
     unsaved.add(sql.ADD_DEAD_LETTERS, records.DeadLetter(*envelope, str(failure), attempts, resend))
-    unsaved.add(dead_lettered, (resend["request_id"], (queued.address, queued.name, None, error)))
+    announce = partial(notify, dead_lettered, queued.address, queued.name, None, error)
+    unsaved.notices.append(Notice(announce, resend["request_id"]))
     _report(unsaved, queued, failure)
 
 

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any, cast
 
 import msgspec
@@ -15,16 +16,16 @@ from actors.context import current_batch
 from actors.declare.effects import Ignore, Record, Then
 from actors.declare.machine import hooks
 from actors.errors import Busy, NotFound, ReentrancyError, Refused, StaleVersion
-from actors.messages import Effect, Effects, Event, Message, Reply
-from actors.signals import crashed, refused
-from actors.storage import sql
+from actors.messages import Address, Effect, Effects, Event, Message, Reply
+from actors.signals import crashed, notify, refused
 from actors.storage.pipeline import Call
 from actors.tracing import request_id
 from actors.write import backlog, locking, receipts, versions
-from actors.write.command import Command, Outcome
+from actors.write.backlog import MessageId
+from actors.write.command import Command, Outcome, Target
 from actors.write.recording import declare
-from actors.write.slots import Slot, Slots, Target
-from actors.write.unsaved import Unsaved
+from actors.write.slots import Instance, Slot, Slots
+from actors.write.unsaved import Notice, Unsaved
 
 #: Seconds of handlers in one transaction, so that slow ones hold no lock for long and lose no finished work.
 TURN = 0.5
@@ -35,20 +36,23 @@ class Redo(BaseException):
 
 
 class Batch:
-    def __init__(self, db: BaseDatabaseWrapper, opening: list[Call], failures: dict[object, Exception]) -> None:
+    def __init__(self, db: BaseDatabaseWrapper, opening: list[Call], failures: dict[MessageId, Exception]) -> None:
         self.slots = Slots(db, opening)
         self.unsaved = Unsaved()
         #: Messages that spoilt an earlier run of this batch, and now fail without running.
         self.failures = failures
         #: The messages that ran, by the names that `failures` would know them under.
-        self.ran: list[object] = []
+        self.ran: list[MessageId] = []
         #: Statements that handlers have run through the ORM, other than reads.
         self.foreign_writes = 0
+        #: The monotonic time after which it starts no further handler.
         self.until = math.inf
         #: The commands that it had no time for.
         self.unreached: list[Command] = []
         self.sender = ""
+        #: What handlers share within this batch.
         self.memo: dict[object, Any] = {}
+        self._nested: dict[tuple[MessageId | None, Address], int] = {}
         #: The actors whose handlers are running, outermost first. Each comes after the actors that it needs.
         self.chain: list[Slot] = []
 
@@ -81,9 +85,9 @@ class Batch:
                 kind = command.model.actor_type.model._meta.verbose_name
                 outcomes[command] = Outcome(NotFound(f"There is no such {kind}."))
             elif command.message is None:
-                mark = self.unsaved.mark()
+                before = len(self.unsaved.entries)
                 backlog.work_off(self, slot, one=take == 1)
-                outcomes[command] = Outcome(answered=self.unsaved.mark()[0] > mark[0])
+                outcomes[command] = Outcome(answered=len(self.unsaved.entries) > before)
             elif slot not in waiting and backlog.work_off(self, slot, command.horizon, one=take == 1):
                 outcomes[command] = self.deliver(slot, command, command)
             else:
@@ -105,7 +109,7 @@ class Batch:
             return Outcome(Busy(f"{slot.address} cannot yet handle a message that this actor sent it earlier."))
         return self.deliver(slot, command, None)
 
-    def deliver(self, slot: Slot, command: Command, name: object) -> Outcome:
+    def deliver(self, slot: Slot, command: Command, name: MessageId | None) -> Outcome:
         """Handle one message, all or nothing. `name` identifies it from one run of the batch to the next."""
         assert command.message is not None
         name = name or self._name_within(slot)
@@ -114,7 +118,7 @@ class Batch:
         key = command.idempotency_key and (command.tenant, command.idempotency_key)
         if key:
             self.slots.lock([], start=False, take=0, keys=[key])
-            if receipt := self.slots.receipts[key] or self._issued(key):
+            if receipt := self.slots.receipts[key] or self.unsaved.receipts.get(key):
                 return receipts.replay(receipt, command)
         mark, writes, on_commit = self.unsaved.mark(), self.foreign_writes, len(self.slots.db.run_on_commit)
         try:
@@ -125,7 +129,8 @@ class Batch:
             outcome = self._apply(slot, command, command.message)
         except Exception as error:
             if name not in self.failures:
-                # COPY goes past Django, and fails while a part is under way. In a smaller batch it passes.
+                # A database error spoils the transaction, and may be about an earlier message's rows. `path.py`
+                # splits the batch to find out whose it is.
                 if isinstance(error, DatabaseError | psycopg.Error):
                     raise
                 if self.foreign_writes > writes:
@@ -135,27 +140,21 @@ class Batch:
             del self.slots.db.run_on_commit[on_commit:]
             outcome = Outcome(error)
             signal = refused if isinstance(error, Refused) else crashed
-            notice = slot.address, command.message.stored_name, command.message, error
-            self.unsaved.add(signal, (request_id.get(), notice))
+            announce = partial(notify, signal, slot.address, command.message.stored_name, command.message, error)
+            self.unsaved.notices.append(Notice(announce, request_id.get()))
         if key and receipts.worth_keeping(outcome):
-            self.unsaved.add(sql.ADD_RECEIPTS, receipts.issue(slot.address, command, outcome))
-            self.memo[key] = len(self.unsaved.entries) - 1, self.unsaved.entries[-1][1]
+            self.unsaved.issue(receipts.issue(slot.address, command, outcome))
         return outcome
 
-    def _name_within(self, slot: Slot) -> object:
+    def _name_within(self, slot: Slot) -> MessageId:
         """A message that a handler made has no name of its own, so it goes by its place in the outermost one."""
         place = self.ran[-1] if self.ran else None, slot.address
-        self.memo[place] = number = self.memo.get(place, 0) + 1
-        return place, number
-
-    def _issued(self, key: receipts.Key) -> Any:
-        """The receipt that this batch gave for the key, unless that has been undone."""
-        at, receipt = self.memo.get(key, (0, None))
-        return receipt if any(record is receipt for _, record in self.unsaved.entries[at : at + 1]) else None
+        self._nested[place] = number = self._nested.get(place, 0) + 1
+        return *place, number
 
     def _apply(self, slot: Slot, command: Command, message: Message) -> Outcome:
         row = slot.state.row
-        if command.version is not None and command.version != (version := row and row.version):
+        if command.version is not None and command.version != (version := row.version if row else None):
             raise StaleVersion(f"Expected version {command.version}, but it is {version}.", version=version)
         outcome = Outcome(id=slot.id)
         depth, sender = len(self.chain), self.sender
@@ -170,14 +169,15 @@ class Batch:
         finally:
             del self.chain[depth:]
             self.sender = sender
-        outcome.version = slot.state.row.version
+        outcome.version = slot.row.version
         if command.view:
             outcome.view = msgspec.json.encode(command.view(actor or slot.peek()))
         return outcome
 
-    def _new(self, slot: Slot, **values: Any) -> Any:
+    def _new(self, slot: Slot, **values: object) -> Instance:
         _, tenant, key = slot.address
-        return slot.type.model(id=slot.id, tenant=tenant, key=key, created_at=self.slots.now, **values)
+        actor: Instance = slot.type.model(id=slot.id, tenant=tenant, key=key, created_at=self.slots.now, **values)
+        return actor
 
     def _start(self, slot: Slot, command: Command, message: Message, outcome: Outcome) -> None:
         actor = self._new(slot, **slot.type.starting_values(command.initial))
@@ -185,21 +185,22 @@ class Batch:
         versions.advance(self.unsaved, slot, actor, "start", "", command, self.slots.now, always=True)
         self._carry_out(slot, command, message, effects, outcome)
 
-    def _entry_effects(self, slot: Slot, actor: Any) -> Effects:
+    def _entry_effects(self, slot: Slot, actor: Instance) -> Effects:
         if slot.type.machine is None or actor.forced_version:
             return []
         return [effect for hook in hooks(slot.type.model, None, actor.status) for effect in hook(actor) or ()]
 
-    def _handle(self, slot: Slot, command: Command, message: Message, outcome: Outcome) -> Any:
+    def _handle(self, slot: Slot, command: Command, message: Message, outcome: Outcome) -> Instance | None:
         """Gives the handler's copy, if that is still how the actor stands."""
         row = slot.state.row
         if row is None:
             handler, actor = slot.type.handlers[type(message)][None], self._new(slot)
         else:
-            handler, actor = slot.type.handler(type(message), getattr(row, "status", None)), slot.copy()
-        others: dict[Slot, Any] = {}
+            handler, actor = slot.type.handler(type(message), slot.status), slot.copy()
+        others: dict[Slot, Instance] = {}
         needed = locking.needed_by(slot, handler, lambda: actor, message) if handler.needs else ()
         arguments = [self._borrow(group, slot, actor, others) for group in needed]
+        # The handler holds copies of these too, so an ask to one of them would be lost. In the chain, it is refused.
         self.chain[-1:-1] = others
         self.sender = command.by
         returned = actor.around_handler(handler.call, message, *arguments)
@@ -220,7 +221,9 @@ class Batch:
         self._carry_out(slot, command, message, effects, outcome)
         return actor if slot.state.row is row else None
 
-    def _borrow(self, targets: list[Target], slot: Slot, actor: Any, others: dict[Slot, Any]) -> dict[str, Any]:
+    def _borrow(
+        self, targets: list[Target], slot: Slot, actor: Instance, others: dict[Slot, Instance]
+    ) -> dict[str, Instance]:
         held = self.slots.by_target
         if unforeseen := [target for target in targets if target not in held]:
             self.slots.lock(unforeseen, start=False, take=0)
@@ -231,15 +234,15 @@ class Batch:
             if other is not slot and other not in others:
                 self._refuse_cycle(other)
                 others[other] = other.copy()
-            found[target[2]] = actor if other is slot else others[other]
+            found[other.address.key] = actor if other is slot else others[other]
         return found
 
     def _refuse_cycle(self, slot: Slot) -> None:
         if slot in self.chain:
             raise ReentrancyError(" -> ".join(str(link.address) for link in [*self.chain, slot]))
 
-    def _record(self, slot: Slot, command: Command, event: Event, outcome: Outcome) -> Any:
-        reactions, status = slot.type.handlers.get(type(event), {}), getattr(slot.state.row, "status", None)
+    def _record(self, slot: Slot, command: Command, event: Event, outcome: Outcome) -> Instance | None:
+        reactions, status = slot.type.handlers.get(type(event), {}), slot.status
         # A state that this code does not know may well have a reaction, so the event must wait for newer code.
         unknown = reactions and slot.type.machine and status not in slot.type.machine.states
         if status in reactions or None in reactions or unknown:

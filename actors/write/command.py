@@ -9,9 +9,12 @@ from typing import Any
 import msgspec
 
 from actors import tracing
-from actors.declare.effects import Target
+from actors.declare import effects
 from actors.declare.registry import ActorModel, hosted
 from actors.messages import DISCARD, Askable, Message, as_requested
+
+#: How a command names its actor: the type's name, the tenant, and a key or an id.
+Target = tuple[str, str, str | int]
 
 
 @dataclass(slots=True, eq=False)
@@ -43,22 +46,31 @@ class Command:
     request_id: str | None = field(default_factory=tracing.request_id.get)
     #: The monotonic time after which nobody waits for it any more, and it must not commit.
     deadline: float = math.inf
-    #: The newest letter that may go ahead of it, so that a steady stream cannot hold it back for ever.
+    #: The id of the newest letter that may go ahead of it. Without one, a steady stream would hold it back for ever.
     horizon: float = field(default=math.inf, init=False)
-    target: tuple[str, str, str | int | None] = field(init=False)
+    target: Target = field(init=False)
 
     def __post_init__(self) -> None:
-        if (self.key is None) == (self.id is None):
+        key_or_id = self.key if self.id is None else self.id
+        if key_or_id is None or (self.key is not None and self.id is not None):
             raise TypeError("A command names its actor by `key` or by `id`.")
-        self.target = self.model.actor_type.name, self.tenant, self.key if self.id is None else self.id
+        self.target = self.model.actor_type.name, self.tenant, key_or_id
         if self.idempotency_key is not None and self.fingerprint is None:
             self.fingerprint = fingerprint(self.model.actor_type.name, self.key or self.id, self.message)
 
-    def passed_on(self, to: Target[Any], message: Message) -> "Command":
+    def passed_on(self, to: effects.Target[Any], message: Message) -> "Command":
         """A command for another actor, on behalf of this one's sender."""
         actor, tenant, key = to.address
-        sender = {"by": self.by, "user_id": self.user_id, "reason": self.reason}
-        return Command(hosted[actor].model, message, tenant=tenant, key=key, initial=to.initial, **sender)  # type: ignore[arg-type]
+        return Command(
+            hosted[actor].model,
+            message,
+            tenant=tenant,
+            key=key,
+            initial=to.initial,
+            by=self.by,
+            user_id=self.user_id,
+            reason=self.reason,
+        )
 
 
 def fingerprint(actor: str, key: object, message: Message | None) -> str:

@@ -5,14 +5,14 @@ from psycopg.errors import CheckViolation
 from actors.declare.registry import hosted
 from actors.errors import StateNotEnabled
 from actors.storage.constraints import Rules
-from actors.storage.rows import Row
+from actors.storage.shapes import ActorRow
 from actors.write.slots import Slot
 
 
-def check(slot: Slot, row: Row) -> None:
+def check(slot: Slot, row: ActorRow) -> None:
     """A row that is in a disabled state already may change there, and may leave."""
     status = getattr(row, "status", None)
-    if (slot.type.model._meta.db_table, status) in slot.disabled and status != getattr(slot.state.row, "status", None):
+    if (slot.type.model._meta.db_table, status) in slot.disabled and status != slot.status:
         raise StateNotEnabled(f"The state {status} is not enabled.", state=status)
 
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from actors.declare.handlers import Handler
 from actors.messages import Message
 from actors.write import backlog
-from actors.write.command import Command
-from actors.write.slots import Slot, Slots, Target
+from actors.write.command import Command, Target
+from actors.write.slots import Instance, Slot, Slots
 
 
 def lock_for(commands: list[Command], slots: Slots, take: int) -> None:
@@ -17,7 +16,8 @@ def lock_for(commands: list[Command], slots: Slots, take: int) -> None:
     targets = [command.target for command in commands]
     own = targets + [target for command in commands if command.model.actor_type.peers for target in _peers(command)]
     if len(set(own)) == 1 and (len(commands) > 1 or not _may_create(commands[0])):
-        # One actor, which very likely exists. With no lock order to keep, the lock for a missing row can wait.
+        # The lock on a missing key costs a statement, and must come before any row lock or two batches could
+        # deadlock. A lone actor has no such order to keep, and very likely exists. So try its row first.
         slots.lock(own, start=False, take=take, keys=keys)
     slots.lock(own, start=True, take=take, keys=keys)
     needed: list[Target] = []
@@ -30,11 +30,11 @@ def lock_for(commands: list[Command], slots: Slots, take: int) -> None:
             queued.add(slot)
             messages += backlog.upcoming(slot, slots.now)
         for message in messages:
-            needed += _foresee(slot, message)
+            needed += _needed_later(slot, message)
     slots.lock(needed, start=False, take=take)
 
 
-def needed_by(slot: Slot, handler: Handler, actor: Callable[[], Any], message: Message) -> Iterator[list[Target]]:
+def needed_by(slot: Slot, handler: Handler, actor: Callable[[], Instance], message: Message) -> Iterator[list[Target]]:
     """The actors for each of the handler's `needs`."""
     for need in handler.needs:
         name = need.model.actor_type.name if need.model else slot.type.name
@@ -51,6 +51,7 @@ def _may_create(command: Command) -> bool:
 
 
 def _peers(command: Command) -> list[Target]:
+    """The actors of its own type that it needs. They are locked with its own, or opposite transfers would deadlock."""
     actor_type, message = command.model.actor_type, command.message
     with suppress(Exception):
         needs = actor_type.peers.get(type(message), ()) if message else ()
@@ -58,10 +59,10 @@ def _peers(command: Command) -> list[Target]:
     return []
 
 
-def _foresee(slot: Slot, message: Message) -> list[Target]:
-    # A message that cannot say what it needs fails again, properly, when its turn comes.
+def _needed_later(slot: Slot, message: Message) -> list[Target]:
+    # An error here must not fail the batch. It comes again in the message's turn, and then is that message's alone.
     with suppress(Exception):
         if type(message) in slot.type.needing_others and slot.state.row:
-            handler = slot.type.handler(type(message), getattr(slot.state.row, "status", None))
+            handler = slot.type.handler(type(message), slot.status)
             return [target for group in needed_by(slot, handler, slot.peek, message) for target in group]
     return []

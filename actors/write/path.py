@@ -8,11 +8,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import cast
 
 from django import db as django_db
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
-from django.dispatch import Signal
 from psycopg import errors
 
 from actors import signals
@@ -20,11 +19,12 @@ from actors.context import current_batch
 from actors.declare.registry import hosted
 from actors.errors import Busy, ConcurrentUpdate, RequestInProgress
 from actors.storage import sql
-from actors.storage.pipeline import BEGIN, catch_up, failed_in, in_transaction, run
+from actors.storage.pipeline import BEGIN, Call, catch_up, failed_in, in_transaction, run
 from actors.tracing import caused_by, request_id
 from actors.write import gates, wake
+from actors.write.backlog import MessageId
 from actors.write.batch import Batch, Redo
-from actors.write.command import Command, Outcome
+from actors.write.command import Command, Outcome, Target
 from actors.write.save import Writer
 from actors.write.tally import tally
 
@@ -35,6 +35,8 @@ BRIEF = 0.01
 #: About how many letters one transaction handles.
 CHUNK = 2000
 _RETRIES = 5
+#: How Django keeps an `on_commit` hook: its savepoints, the function, and whether it is robust.
+_CommitHook = tuple[set[str], Callable[[], object], bool]
 
 
 def execute(commands: Sequence[Command], *, wait: float = WAIT) -> list[Outcome]:
@@ -68,7 +70,7 @@ def attempt(commands: Sequence[Command], wait: float, *, whole: bool = False) ->
     return [execution.outcomes.get(command) or Outcome(Busy()) for command in commands]
 
 
-def step(command: Command, failures: dict[object, Exception]) -> Outcome:
+def step(command: Command, failures: dict[MessageId, Exception]) -> Outcome:
     """Handle only the next message in an actor's queue. If `failures` names it, it fails so without running."""
     execution = _Execution(time.monotonic())
     execution.failures = failures
@@ -89,11 +91,14 @@ class _Execution:
         self.db = connections[DEFAULT_DB_ALIAS]
         self.own_transaction = not in_transaction(self.db)
         self.outcomes: dict[Command, Outcome] = {}
-        self.failures: dict[object, Exception] = {}
+        self.failures: dict[MessageId, Exception] = {}
+        #: In this round a handler ran, and a transaction ended with commands that it had no time for.
         self.progressed = self.cut_short = False
+        #: The COMMIT has been sent, so after a lost connection nobody knows whether it took effect.
         self.committing = False
 
     def run(self, commands: list[Command], take: int) -> None:
+        """Try until a transaction commits. It handles at most `take` letters of each actor."""
         retries = 0
         while commands := self._still_wanted(commands):
             batch = Batch(self.db, self._opening(), self.failures)
@@ -120,12 +125,12 @@ class _Execution:
             time.sleep(2 * BRIEF)
         return True
 
-    def _opening(self) -> list[Any]:
+    def _opening(self) -> list[Call]:
         milliseconds = int(1000 * min(max(self.deadline - time.monotonic(), BRIEF), 86_400))
         return [BEGIN() if self.own_transaction else sql.SAVE_SETTINGS(), sql.CONFIGURE(milliseconds)]
 
     def _transact(self, batch: Batch, commands: list[Command], take: int) -> None:
-        def handlers_query(execute: Callable[..., Any], statement: str, *arguments: Any) -> Any:
+        def handlers_query(execute: Callable[..., object], statement: str, *arguments: object) -> object:
             catch_up(self.db)
             # In a broken transaction it will not run, and what broke that may be another message's part.
             batch.foreign_writes += not (self.db.needs_rollback or str(statement).startswith("SELECT"))
@@ -145,8 +150,8 @@ class _Execution:
             calls = writer.rest()
             now = time.monotonic()
             if any(command.deadline < now for command in outcomes):
-                raise Redo
-            hooks: list[Any] = self.db.run_on_commit
+                raise Redo  # Its caller has been told of a timeout, so commit the others without it.
+            hooks = cast(list[_CommitHook], self.db.run_on_commit)
             if hooks and self.own_transaction:
                 # An error after the commit would pass for a failed batch, which would then be applied again.
                 hooks[:] = [(savepoints, partial(_shielded, hook), False) for savepoints, hook, _ in hooks]
@@ -156,12 +161,11 @@ class _Execution:
         self.progressed = self.progressed or bool(batch.ran)
         self.cut_short = self.cut_short or bool(batch.unreached)
         wake.after_commit(self.db, [*writer.sent_ahead, *calls])
-        for purpose, record in batch.unsaved.entries:
-            if purpose is tally:
-                tally.add([record])
-            elif isinstance(purpose, Signal):
-                with caused_by(record[0]):
-                    signals.notify(purpose, *record[1])
+        if batch.unsaved.handled:
+            tally.add(batch.unsaved.handled)
+        for notice in batch.unsaved.notices:
+            with caused_by(notice.request_id):
+                notice.send()
 
     def _still_wanted(self, commands: list[Command]) -> list[Command]:
         now = time.monotonic()
@@ -176,7 +180,8 @@ class _Execution:
         if isinstance(error.__cause__, errors.DeadlockDetected):
             return self.own_transaction
         if isinstance(cause := error.__cause__, errors.UniqueViolation):
-            # An actor that came into being between the lock and the load is not held. Its history is the fence.
+            # An actor that was created between our lock and our load is loaded without being locked. If another
+            # writer got to it too, both write the same version, and the history's unique index stops the second.
             return any(cause.diag.table_name == t.model.history.model._meta.db_table for t in hosted.values())
         return isinstance(cause, errors.SerializationFailure | errors.InvalidSqlStatementName)
 
@@ -190,7 +195,7 @@ class _Execution:
         contended = isinstance(
             error.__cause__, errors.LockNotAvailable | errors.DeadlockDetected | errors.SerializationFailure
         )
-        by_actor = defaultdict(list)
+        by_actor: dict[Target, list[Command]] = defaultdict(list)
         for command in commands:
             by_actor[command.target].append(command)
         # One actor's commands stay together while they can, so that none overtakes another.
@@ -211,7 +216,7 @@ class _Execution:
             self._fail(commands, error)
         return False
 
-    def _conflict(self, error: Any) -> ConcurrentUpdate:
+    def _conflict(self, error: Exception) -> ConcurrentUpdate:
         if failed_in(error, sql.LOCK_RECEIPTS):
             return RequestInProgress()
         if isinstance(error.__cause__, errors.LockNotAvailable) or self.own_transaction:

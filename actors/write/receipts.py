@@ -1,7 +1,6 @@
 """Idempotency keys: the first outcome is stored with its commit, and every repeat gets it."""
 
 from collections.abc import Callable
-from typing import Any
 
 import msgspec
 from django.db import OperationalError, transaction
@@ -48,7 +47,7 @@ def replay(receipt: Receipt, command: Command) -> Outcome:
     return outcome
 
 
-def once(tenant: str, key: str, fingerprint: str, work: Callable[[], Any], *, wait: float = 5) -> bytes:
+def once(tenant: str, key: str, fingerprint: str, work: Callable[[], object], *, wait: float = 5) -> bytes:
     """Run `work` in a transaction, once for the key, and give its result as JSON. For requests of many commands."""
     with transaction.atomic():
         try:

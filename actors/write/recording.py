@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 import msgspec
@@ -11,9 +11,10 @@ from actors.declare import effects
 from actors.declare.machine import as_states
 from actors.declare.registry import hosted
 from actors.errors import Failure
-from actors.messages import Address, Answer, Effect, Event, Message, Reply, ReplyTo, encode
+from actors.messages import Address, Answer, Askable, Effect, Event, Message, Reply, ReplyTo, encode
 from actors.storage import feed_sql, outbox_sql, records, sql
 from actors.storage.actor_sql import insert_into
+from actors.storage.pipeline import Statement
 from actors.storage.rows import table_of
 from actors.write.slots import Slot
 from actors.write.unsaved import Unsaved
@@ -24,12 +25,12 @@ _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 def declare(unsaved: Unsaved, slot: Slot, message: Message, effect: Effect, now: datetime) -> None:
     match effect:
         case Event():
-            event = records.PendingEvent(*_envelope(slot.address, effect), slot.id, slot.state.row.version)
+            event = records.PendingEvent(*_envelope(slot.address, effect), slot.id, slot.row.version)
             unsaved.add(feed_sql.ADD_EVENTS, event)
         case effects.Job():
             _add_job(unsaved, slot, effect, None)
         case effects.Append(row):
-            row.version, table = slot.state.row.version, table_of(row.__class__)
+            row.version, table = slot.row.version, table_of(row.__class__)
             unsaved.add(insert_into(table), msgspec.structs.asdict(table.row(row, None)))
         case Reply():
             reply(unsaved, effect)
@@ -38,14 +39,14 @@ def declare(unsaved: Unsaved, slot: Slot, message: Message, effect: Effect, now:
         case effects.CancelTimer(name):
             unsaved.set_timer(slot, name, None)
         case effects.Tell(to, told):
-            unsaved.add(sql.ADD_LETTERS, letter(to, told, str(slot.address)))
+            unsaved.send(letter(to, told, str(slot.address)))
         case effects.Request(to):
-            asked: Any = effect.message
+            asked = cast(Askable[object], effect.message)
             asked = replace(asked, reply_to=_expect(unsaved, slot, effect.then, effect.timeout, now))
             request = letter(to, asked, str(slot.address))
             request.expires_in = None if effect.timeout is None else effects.seconds(effect.timeout)
             request.idempotency_key = effect.idempotency_key
-            unsaved.add(sql.ADD_LETTERS, request)
+            unsaved.send(request)
         case effects.Pipe(job):
             _add_job(
                 unsaved, slot, job, _expect(unsaved, slot, effect.then, effect.timeout, now), effect.idempotency_key
@@ -67,21 +68,21 @@ def reply(unsaved: Unsaved, effect: Reply) -> None:
         unsaved.add(*route(effect))
 
 
-def route(effect: Reply) -> tuple[Any, records.ReplyRecord]:
+def route(effect: Reply) -> tuple[Statement, records.ReplyRecord]:
     """The statement that delivers a reply, and its record."""
     result = records.Result(encode(effect.value), effect.failure)
     statement = sql.ANSWER_ACTORS if effect.to.actor else sql.ANSWER_PROCESSES
     return statement, records.ReplyRecord(effect.to.request, effect.to.actor, result)
 
 
-def _envelope(address: Address, value: Message | effects.Job) -> tuple[str, str, str, str, Any]:
+def _envelope(address: Address, value: Message | effects.Job) -> tuple[str, str, str, str, msgspec.Raw]:
     return *address, value.stored_name, encode(value)
 
 
 def _add_job(
-    unsaved: Unsaved, slot: Slot, job: effects.Job, reply_to: ReplyTo[Any] | None, key: str | None = None
+    unsaved: Unsaved, slot: Slot, job: effects.Job, reply_to: ReplyTo[object] | None, key: str | None = None
 ) -> None:
-    record = job_record(slot.address, slot.state.row.version, job)
+    record = job_record(slot.address, slot.row.version, job)
     record.reply_to, record.idempotency_key = reply_to, key
     unsaved.add(outbox_sql.ADD_JOBS, record)
 
@@ -96,12 +97,12 @@ def _set_timer(unsaved: Unsaved, slot: Slot, effect: effects.SetTimer, now: date
     states = None if effect.while_in is None else list(as_states(effect.while_in))
     every = effect.every.total_seconds() if effect.every else None
     timer = records.Timer(*_envelope(slot.address, effect.message), effect.name, effect.due(now), every, states)
-    unsaved.set_timer(slot, effect.name, timer if states is None or slot.state.row.status in states else None)
+    unsaved.set_timer(slot, effect.name, timer if states is None or slot.row.status in states else None)
 
 
 def _expect(
     unsaved: Unsaved, slot: Slot, then: Answer[Any], timeout: timedelta | float | None, now: datetime
-) -> ReplyTo[Any]:
+) -> ReplyTo[object]:
     """Keep `then` as a timer that reports a timeout. An answer takes that timer, so only one of them arrives."""
     name = f"answer:{uuid4().hex}"
     late = replace(then, failure=Failure.of(TimeoutError("No answer came in time.")))

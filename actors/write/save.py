@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+from typing import cast
 
 import msgspec
 
@@ -12,11 +12,16 @@ from actors.errors import MailboxFull
 from actors.storage import feed_sql, sql
 from actors.storage.pipeline import Call, Statement, run, send_ahead
 from actors.storage.records import Letter
+from actors.storage.shapes import VersionRow
 from actors.write import backlog
 from actors.write.batch import Batch
 from actors.write.slots import Slot
 
-Groups = defaultdict[Any, list[Any]]
+#: Records, by the statement that takes them or the slot that they are versions of.
+Groups = defaultdict[Statement | Slot, list[object]]
+_Mail = defaultdict[Statement, list[Letter]]
+#: Versions, by the number of their round and the statement that stores them.
+_Rounds = defaultdict[tuple[int, Statement], list[VersionRow]]
 
 #: Once this many records wait, which is about thirty commands' worth, they are sent ahead of the commit.
 _AHEAD = 120
@@ -31,7 +36,7 @@ class Writer:
         self.batch = batch
         self.sent_ahead: list[Call] = []
         self._planned = 0
-        self._mail: Groups = defaultdict(list)
+        self._mail: _Mail = defaultdict(list)
 
     def keep_up(self) -> None:
         if len(self.batch.unsaved.entries) >= self._planned + _AHEAD and (calls := self._plan()):
@@ -54,16 +59,17 @@ class Writer:
         """For the entries that are new since the last plan."""
         entries, now = self.batch.unsaved.entries, self.batch.slots.now
         groups: Groups = defaultdict(list)
-        for purpose, record in entries[self._planned :]:
-            groups[purpose].append(record)
+        for destination, record in entries[self._planned :]:
+            groups[destination].append(record)
         self._planned = len(entries)
-        for statement in groups.keys() & _MAIL:
-            self._mail[statement] += groups.pop(statement)
-        rounds: Groups = defaultdict(list)
+        for statement in _MAIL:
+            if statement in groups:
+                self._mail[statement] += cast(list[Letter], groups.pop(statement))
+        rounds: _Rounds = defaultdict(list)
         fired = {id(timer) for timer in groups.get(sql.CONSUME_TIMERS, ())}
         for slot in self.batch.slots.held:
             if slot.state is not slot.written:
-                _plan_versions(slot, groups.pop(slot, []), rounds)
+                _plan_versions(slot, cast(list[VersionRow], groups.pop(slot, [])), rounds)
                 _plan_children(slot, groups)
                 _plan_timers(slot, groups, fired)
                 slot.written = slot.state
@@ -71,11 +77,11 @@ class Writer:
         return [*calls, *_queue_calls(groups, now)]
 
 
-def _admit(batch: Batch, groups: Groups) -> list[Letter]:
+def _admit(batch: Batch, mail: _Mail) -> list[Letter]:
     """The new letters to send. One for a full mailbox is parked, as its handler can no longer be told."""
-    read = groups[sql.CONSUME_LETTERS]
-    early = {id(letter) for letter in read}
-    letters = [letter for letter in groups[sql.ADD_LETTERS] if id(letter) not in early]
+    read = mail[sql.CONSUME_LETTERS]
+    handled_already = {id(letter) for letter in read}
+    letters = [letter for letter in mail[sql.ADD_LETTERS] if id(letter) not in handled_already]
     limits = {
         letter.address: info.mailbox_limit
         for letter in letters
@@ -97,16 +103,21 @@ def _admit(batch: Batch, groups: Groups) -> list[Letter]:
     return admitted
 
 
-def _plan_versions(slot: Slot, versions: list[Any], rounds: Groups) -> None:
-    """One statement stores a row once, and the trigger must see each move. So a second move starts a new round."""
+def _plan_versions(slot: Slot, versions: list[VersionRow], rounds: _Rounds) -> None:
+    """Every version goes into the history, but a statement can update the actor's row only once.
+
+    Storing only the last would show the trigger one jump where there were two legal moves. So the versions are
+    divided into rounds of at most one move, and each round stores its last.
+    """
     if not versions:
         return
     statements, number = slot.type.sql, 0
     creating = slot.written.row is None
-    moved, previous = creating, None
+    moved = creating
+    previous: VersionRow | None = None
     for version in versions:
         moves = bool(version.history_from) and version.history_from != version.status
-        # A forced move is marked on its own version alone, so that is the one to store.
+        # The trigger lets a forced move pass by a mark that the next version no longer has, so it ends a round too.
         if previous and ((moves and moved) or previous.forced_version is not None):
             previous.history_stored, number, moved = True, number + 1, False
         moved = moved or moves

@@ -1,31 +1,42 @@
 """Locking and loading: one slot for each actor that a batch holds."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Any
+from typing import Protocol
 
 import msgspec
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from actors.declare.registry import ActorType, hosted
-from actors.messages import Address
+from actors.messages import Address, Effects, Message
 from actors.storage import sql
 from actors.storage.pipeline import Call, run
 from actors.storage.records import Letter, Receipt, Timer
-from actors.storage.rows import Row
+from actors.storage.shapes import ActorRow, ChildRow, Loaded
 from actors.write import receipts
+from actors.write.command import Target
 
-#: A type's name, a tenant, and a key or an id.
-Target = tuple[str, str, Any]
+
+class Instance(Protocol):
+    """What the write path uses of an `actors.models.Actor`, which it cannot import."""
+
+    version: int
+    forced_version: int | None
+    updated_at: datetime
+    status: str
+
+    def around_handler(
+        self, handler: Callable[..., Effects | None], message: Message, *needed: object
+    ) -> Effects | None: ...
 
 
 class State(msgspec.Struct, gc=False):
     """An actor between two messages. It is replaced and never changed, so a message is undone by going back."""
 
     #: None while the actor does not exist.
-    row: Row
-    children: dict[str, list[Row]]
+    row: ActorRow | None
+    children: dict[str, list[ChildRow]]
     #: The timers that are due, tied to a state or touched in this batch. None marks a cancelled one.
     timers: dict[str, Timer | None]
     #: How many of the slot's letters are done with.
@@ -35,22 +46,36 @@ class State(msgspec.Struct, gc=False):
 
 
 class Slot:
+    """An actor that the batch has locked: as it was `loaded`, as it is `written` so far, and its `state` now."""
+
     __slots__ = ("address", "disabled", "draft", "id", "letters", "loaded", "more", "state", "type", "written")
 
-    def __init__(self, actor_type: ActorType, loaded: Any, take: int | None, disabled: list[tuple[str, str]]) -> None:
+    def __init__(
+        self, actor_type: ActorType, loaded: Loaded, take: int | None, disabled: list[tuple[str, str]]
+    ) -> None:
         self.type, self.disabled = actor_type, disabled
         self.address = Address(actor_type.name, loaded.tenant, loaded.key)
         self.id: int = loaded.id
         self.letters: list[Letter] = loaded.letters[:take]
         #: The first letter that did not fit into this batch.
-        self.more: Letter | None = loaded.letters[take] if len(loaded.letters) > len(self.letters) else None
+        self.more = loaded.letters[len(self.letters)] if len(loaded.letters) > len(self.letters) else None
         children = msgspec.structs.asdict(loaded.children)
         self.loaded = State(loaded.row, children, {timer.timer: timer for timer in loaded.timers})
         self.state = self.written = self.loaded
         #: An instance that nothing has changed yet, and the row that it was made from.
-        self.draft: tuple[Row, Any] | None = None
+        self.draft: tuple[ActorRow | None, Instance] | None = None
 
-    def peek(self) -> Any:
+    @property
+    def row(self) -> ActorRow:
+        """For an actor that is known to exist."""
+        assert self.state.row is not None
+        return self.state.row
+
+    @property
+    def status(self) -> str | None:
+        return getattr(self.state.row, "status", None)
+
+    def peek(self) -> Instance:
         """An instance to read."""
         if self.draft is None or self.draft[0] is not self.state.row:
             self.draft = self.state.row, self.type.instance(self.state.row, self.state.children)
@@ -61,7 +86,7 @@ class Slot:
         tenant = self.address.tenant
         return [(actor_type, tenant, getattr(row, field)) for row in self.state.children[child]]
 
-    def copy(self) -> Any:
+    def copy(self) -> Instance:
         """An instance to change, or to throw away."""
         actor, self.draft = self.peek(), None
         return actor
@@ -87,7 +112,7 @@ class Slots:
 
         With `start`, a key that has no row gets a slot too, in which it can be created.
         """
-        groups: dict[tuple[str, bool], list[tuple[str, Any]]] = defaultdict(list)
+        groups: dict[tuple[str, bool], list[tuple[str, str | int]]] = defaultdict(list)
         for target in dict.fromkeys(targets):
             if target not in self.by_target or (start and self.by_target[target] is None):
                 self.by_target[target] = None
@@ -122,12 +147,14 @@ class Slots:
         slot.more = None
 
     def _note_references(self, slot: Slot, any_exists: bool) -> None:
+        """The load says whether any actor that the children name exists. If none does, nothing is left to lock."""
         for child, field, other, _ in slot.type.references:
             for target in slot.named(other, child, field):
                 if not any_exists:
                     self.by_target.setdefault(target, None)
                 elif self.by_target.get(target) is None:
-                    # An earlier load may have missed it, and this actor have used it before its lock was ours.
+                    # An earlier load found no such actor, but it may have been created since, and used by this
+                    # one while we waited for its lock. So forget that it was missing, and look again.
                     self.by_target.pop(target, None)
 
     def _hold(self, slot: Slot) -> None:

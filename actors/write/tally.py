@@ -22,7 +22,7 @@ from actors.write.command import Command, Outcome
 _LOCK_WAIT = 2000
 
 
-def _verdict(outcome: Outcome) -> str:
+def _label(outcome: Outcome) -> str:
     if outcome.replayed:
         return "REPLAYED"
     if outcome.error is None:
@@ -47,7 +47,7 @@ class Tally:
         with self._lock:
             for command, outcome in ended:
                 if command.message is not None:
-                    self._counts[command.model.actor_type.name, command.message.stored_name, _verdict(outcome)] += 1
+                    self._counts[command.model.actor_type.name, command.message.stored_name, _label(outcome)] += 1
             if self._counts and not self._scheduled:
                 self._schedule()
 
@@ -66,7 +66,8 @@ class Tally:
         self._scheduled = True
         self._saver.submit(self._save_soon)
         if not self._saves_at_exit:
-            # No sooner, because the last to register runs first, and a database may be stopped by an earlier one.
+            # Exit handlers run last first. Registered on import, this one would run after the handler that stops an
+            # embedded database, and the counts would be lost.
             self._saves_at_exit = True
             atexit.register(self._try_to_save)
 

@@ -1,40 +1,83 @@
 """All that a batch has decided and not yet written, kept so that any tail of it can be undone."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypedDict, Unpack
 
 import msgspec
 
-from actors.storage.records import Timer
+from actors.storage import sql
+from actors.storage.pipeline import Statement
+from actors.storage.records import Letter, Receipt, Timer
+from actors.storage.shapes import ActorRow, ChildRow
+from actors.write import receipts
+from actors.write.command import Command, Outcome
 from actors.write.slots import Slot, State
 
-Mark = tuple[int, int]
+#: How long each of `Unsaved`'s collections was at one moment. Every message takes one, so it is a plain tuple.
+Mark = tuple[int, int, int, int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """A signal to send once the transaction is over."""
+
+    send: Callable[[], object]
+    #: The request that caused it, for whatever its receivers log.
+    request_id: str | None
+
+
+class _Changes(TypedDict, total=False):
+    row: ActorRow
+    children: dict[str, list[ChildRow]]
+    timers: dict[str, Timer | None]
+    consumed: int
+    blocked: bool
 
 
 class Unsaved:
     def __init__(self) -> None:
-        #: Pairs of a record and what to do with it: the statement that takes it, or the slot that it is a version of.
-        self.entries: list[tuple[Any, Any]] = []
-        #: Every purpose that an entry has had, which can spare a search of them all.
-        self.purposes: set[object] = set()
-        self._replaced: list[tuple[Slot, State]] = []
+        #: Each record to write, after the statement that takes it or the slot that it is a version of.
+        self.entries: list[tuple[Statement | Slot, object]] = []
+        #: Each change of a slot, with the state that it replaced.
+        self.replaced: list[tuple[Slot, State]] = []
+        #: The receipts among the entries, so that a repeat in the same batch finds the first outcome.
+        self.receipts: dict[receipts.Key, Receipt] = {}
+        self.notices: list[Notice] = []
+        #: The letters and timers that were handled. No caller waits for them, so the batch has them counted.
+        self.handled: list[tuple[Command, Outcome]] = []
+        #: False as long as no entry can be a new letter, which spares each nested ask a search of them all.
+        self.has_sent = False
 
-    def add(self, purpose: object, record: object) -> None:
-        self.entries.append((purpose, record))
-        self.purposes.add(purpose)
+    def add(self, destination: Statement | Slot, record: object) -> None:
+        self.entries.append((destination, record))
 
-    def change(self, slot: Slot, **changes: Any) -> None:
-        self._replaced.append((slot, slot.state))
+    def send(self, letter: Letter) -> None:
+        self.has_sent = True
+        self.add(sql.ADD_LETTERS, letter)
+
+    def issue(self, receipt: Receipt) -> None:
+        self.receipts[receipt.tenant, receipt.idempotency_key] = receipt
+        self.add(sql.ADD_RECEIPTS, receipt)
+
+    def letters(self, statement: Statement) -> list[Letter]:
+        return [record for to, record in self.entries if to is statement and isinstance(record, Letter)]
+
+    def change(self, slot: Slot, **changes: Unpack[_Changes]) -> None:
+        self.replaced.append((slot, slot.state))
         slot.state = msgspec.structs.replace(slot.state, **changes)
 
     def set_timer(self, slot: Slot, name: str, timer: Timer | None) -> None:
         self.change(slot, timers={**slot.state.timers, name: timer})
 
     def mark(self) -> Mark:
-        return len(self.entries), len(self._replaced)
+        return len(self.entries), len(self.replaced), len(self.receipts), len(self.notices), len(self.handled)
 
     def undo(self, mark: Mark) -> None:
-        entries, replaced = mark
-        del self.entries[entries:]
-        while len(self._replaced) > replaced:
-            slot, state = self._replaced.pop()
+        entries, replaced, issued, notices, handled = mark
+        del self.entries[entries:], self.notices[notices:], self.handled[handled:]
+        while len(self.receipts) > issued:
+            self.receipts.popitem()
+        while len(self.replaced) > replaced:
+            slot, state = self.replaced.pop()
             slot.state = state

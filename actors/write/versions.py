@@ -2,31 +2,41 @@
 
 from datetime import datetime
 from operator import attrgetter
-from typing import Any
+from typing import cast
 
 import msgspec
+from django.db.models import Model
 
 from actors.declare.children import ChildList
 from actors.storage.records import Change
-from actors.storage.rows import Row, Table
+from actors.storage.rows import Table
+from actors.storage.shapes import ActorRow, ChildRow
 from actors.write import gates
 from actors.write.command import Command
-from actors.write.slots import Slot
+from actors.write.slots import Instance, Slot
 from actors.write.unsaved import Unsaved
 
 #: What `Actor.force_status` leaves in `forced_version`, as it cannot know the next version.
 FORCED = -1
 _id = attrgetter("id")
 #: One kind of child after a handler: the rows, and how they differ from those before.
-_Compared = tuple[list[Row], list[Change]]
+_Compared = tuple[list[ChildRow], list[Change]]
 
 
 def advance(
-    unsaved: Unsaved, slot: Slot, actor: Any, name: str, reason: str, command: Command, now: datetime, *, always: bool
+    unsaved: Unsaved,
+    slot: Slot,
+    actor: Instance,
+    name: str,
+    reason: str,
+    command: Command,
+    now: datetime,
+    *,
+    always: bool,
 ) -> None:
     """Record a new version if the actor or a child has changed, or if `always`."""
     before, table = slot.state.row, slot.type.table
-    row = table.row(actor, before)
+    row: ActorRow = table.row(cast(Model, actor), before)
     children, changes = _children(slot, actor)
     if row is before:
         if not (changes or always):
@@ -49,7 +59,7 @@ def advance(
                 unsaved.set_timer(slot, timer.timer, None)
 
 
-def _children(slot: Slot, actor: Any) -> tuple[dict[str, list[Row]], list[Change]]:
+def _children(slot: Slot, actor: Instance) -> tuple[dict[str, list[ChildRow]], list[Change]]:
     children = slot.state.children
     changes: list[Change] = []
     for name, declared in slot.type.children.items():
@@ -66,8 +76,8 @@ def _children(slot: Slot, actor: Any) -> tuple[dict[str, list[Row]], list[Change
     return children, changes
 
 
-def _compare_touched(name: str, table: Table, instances: ChildList[Any], stored: list[Row]) -> _Compared:
-    """The handler has removed and moved none, and has seen only these."""
+def _compare_touched(name: str, table: Table, instances: ChildList[Model], stored: list[ChildRow]) -> _Compared:
+    """The handler never had the whole list, so it cannot have removed or moved any. Compare only those it was given."""
     rows, changes = stored, []
     for at in sorted(instances.touched):
         old = stored[at] if at < len(stored) else None
@@ -78,15 +88,15 @@ def _compare_touched(name: str, table: Table, instances: ChildList[Any], stored:
     return rows, changes
 
 
-def _compare_all(name: str, table: Table, instances: ChildList[Any], stored: list[Row]) -> _Compared:
+def _compare_all(name: str, table: Table, instances: ChildList[Model], stored: list[ChildRow]) -> _Compared:
     if table.unchanged(instances.data, stored):
         return stored, []
     before = {row.id: row for row in stored}
     rows, changes = [], []
     for child in instances:
-        if child.id is None:
+        if child.pk is None:
             instances.number(child)
-        old = before.pop(child.id, None)
+        old = before.pop(child.pk, None)
         rows.append(row := table.row(child, old))
         if row is not old:
             changes.append(_difference(name, old, row))
@@ -94,7 +104,7 @@ def _compare_all(name: str, table: Table, instances: ChildList[Any], stored: lis
     return sorted(rows, key=_id), changes
 
 
-def _difference(name: str, old: Row | None, new: Row) -> Change:
+def _difference(name: str, old: ChildRow | None, new: ChildRow) -> Change:
     if old is None:
         return Change(name, new.id, new={})
     fields = [field for field in old.__struct_fields__ if getattr(old, field) != getattr(new, field)]
