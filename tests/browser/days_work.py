@@ -116,7 +116,9 @@ def test_the_warehouse_ships_part_of_an_order(log_in):
     expect(page.locator("#preview")).to_contain_text("moves the order to Shipped")
     page.get_by_label("Units of Pot").fill("0")
     page.get_by_label("Tracking number").fill("JD0146")
-    expect(page.locator("#preview")).to_have_text("This ships 3 × Mug, sends parcel JD0146 and e-mails the customer.")
+    expect(page.locator("#preview")).to_have_text(
+        "This ships 3 × Mug, sends parcel JD0146 and e-mails the customer (parcel)."
+    )
     button(page, "Ship").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("Partly shipped")
     assert [each.shipped for each in send(order).lines] == [3, 0]

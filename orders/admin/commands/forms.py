@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, Self, cast
 from uuid import uuid4
 
 from django import forms
@@ -211,6 +211,22 @@ class MessageForm(ShopsForm):
                 self.add_error(name, said)
             elif name not in left_out:
                 self.add_error(None, [f"{label(name)}: {text}" if name else text for text in said])
+
+    def shown(self) -> QueryDict:
+        """What a browser would send of the form as it stands."""
+        data = QueryDict(mutable=True)
+        for each in self:
+            if (value := each.value()) is not None and value is not False:
+                data[each.name] = str(value)
+        return data
+
+    def without_waiting_for_a_reason(self) -> Self:
+        """A reason changes no outcome, so a rehearsal need not wait for one to be typed."""
+        self.data = typed = self.data.copy()  # type: ignore[attr-defined]
+        for name, each in self.fields.items():
+            if each.required and isinstance(each.widget, forms.Textarea) and not typed.get(name, "").strip():
+                typed[name] = "…"
+        return self
 
     def layout(self) -> list[tuple[Section, list[tuple[list[Any], list[forms.BoundField]]]]]:
         sections = [section for section in self.sections if any(names for _, names in section.rows)]

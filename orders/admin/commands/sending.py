@@ -3,20 +3,13 @@
 from itertools import takewhile
 from typing import Any
 
-from django.db import transaction
-from django.db.models import Max
 from django.http import HttpRequest
-from django.utils.text import get_text_list
 
 from actors import Command, Message, Outcome, StaleVersion, execute
-from actors.models import OutboxJob
 from orders.admin.access import signature
-from orders.admin.commands import narration
-from orders.admin.commands.narration import Deed
-from orders.admin.wording import counted
-from orders.jobs import SendMail
-from orders.models import Order, Status, Stock
-from orders.services import queries
+from orders.admin.commands import confirming
+from orders.admin.commands.confirming import Announcement
+from orders.models import Order
 
 
 def is_quiet(command: str) -> bool:
@@ -43,32 +36,19 @@ def send(request: HttpRequest, order: Order, message: Message, seen: int, key: s
             return outcome
 
 
+def send_as_confirmed(request: HttpRequest, order: Order, message: Message, seen: int, key: str) -> None:
+    """Raises `Unconfirmed` if it would do anything but what the page announced, or else its refusal."""
+    if is_quiet(message.stored_name):
+        send(request, order, message, seen, key).check()
+    else:
+        confirming.carry_out(order, lambda: send(request, order, message, seen, key), request.POST.get("seal", ""))
+
+
 def _addressed(request: HttpRequest, order: Order) -> dict[str, Any]:
     return {"tenant": order.tenant, "id": order.id, **signature(request)}
 
 
-def rehearse(request: HttpRequest, order: Order, message: Message) -> str:
-    """Say what the message would do, by sending it in a transaction that is rolled back. Raises its refusal."""
-    with transaction.atomic():
-        shelf, last_job = _on_hand(order), OutboxJob.objects.aggregate(id=Max("id"))["id"] or 0
-        (outcome,) = execute([Command(Order, message, **_addressed(request, order))], wait=1)
-        outcome.check()
-        (after,) = queries.orders_by_id(order.tenant, [order.id])
-        deeds = [deed for step in reversed(narration.steps(after, after=order.version)) for deed in step.deeds]
-        if (restocked := _on_hand(order) - shelf) > 0:
-            deeds.append(Deed("put", f"{counted(restocked, 'unit')} back in stock"))
-        if after.status != order.status:
-            deeds.append(Deed("move", f"the order to {Status(after.status).label}"))
-        mails = OutboxJob.objects.filter(id__gt=last_job, name=SendMail.stored_name, tenant=order.tenant, key=order.key)
-        silenced = order.shop.mail_settings.filter(enabled=False).values_list("kind", flat=True)
-        if mails.exclude(body__kind__in=list(silenced)).exists():
-            deeds.append(Deed("e-mail", "the customer"))
-        transaction.set_rollback(True)
-    if deeds:
-        return f"This {get_text_list([deed.present for deed in deeds], 'and')}."
-    return "This goes on the order's timeline." if after.version > order.version else "This changes nothing."
-
-
-def _on_hand(order: Order) -> int:
-    shelf = Stock.objects.filter(tenant=order.tenant, key__in={line.sku for line in order.lines})
-    return sum(shelf.values_list("on_hand", flat=True))
+def rehearse(request: HttpRequest, order: Order, message: Message) -> Announcement:
+    """Raises the message's refusal."""
+    command = Command(Order, message, **_addressed(request, order))
+    return confirming.rehearse(order, lambda: execute([command], wait=1)[0])

@@ -5,7 +5,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from actors import Refused
-from orders import money
 from orders.admin.access import open_order, require
 from orders.admin.commands import sending
 from orders.admin.orders.detail import CHARGE, CommandForm, preview, show_again, show_form, version_seen
@@ -21,7 +20,7 @@ def charge_page(request: HttpRequest, id: int) -> HttpResponse:
     seen = version_seen(request, order)
     form = CommandForm(Charge, request.POST or None, order=order, initial={"version": order.version})
     if "_preview" in request.POST:
-        return preview(request, outcome=f"This charges {money.show(order.due, order.currency)} at once.")
+        return preview(request, order, Charge)
     if not form.is_valid() or not isinstance(asked := form.message, Charge):
         return show_form(request, order, form, seen)
     key = form.key(request)

@@ -5,21 +5,22 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.text import get_text_list
 
 from actors import Message, Refused, StaleVersion
 from actors.admin.diagram import draw
-from orders import details
+from orders import details, money
 from orders.admin.access import open_order, require, user_of
 from orders.admin.commands import narration, sending
+from orders.admin.commands.confirming import Announcement, Unconfirmed
 from orders.admin.commands.declared import Input, inputs_of, label, purpose, why_not
 from orders.admin.commands.forms import OnceForm, new_token
 from orders.admin.orders import badges, journal, timeline
 from orders.admin.pages import page
-from orders.messages import Pay
+from orders.messages import Pay, RecordPayment
 from orders.models import Order
 from orders.providers.charges import Charge
 from orders.services import breakdown
@@ -124,13 +125,13 @@ def command_page(request: HttpRequest, id: int, name: str) -> HttpResponse:
         form = CommandForm(cls, order=order, initial=request.GET.dict() | {"version": order.version})
         return show_form(request, order, form, seen)
     if "_preview" in request.POST:
-        return preview(request, **_rehearse(request, order, CommandForm(cls, request.POST, order=order)))
+        return preview(request, order, cls)
     # Read against the order that the page showed, or a second click would find its own choice gone.
     form = CommandForm(cls, request.POST, order=order if seen == order.version else order.as_of(version=seen))
     if not form.is_valid():
         return show_again(request, id, cls, seen, None)
     try:
-        sending.send(request, order, form.message, seen, form.key(request)).check()
+        sending.send_as_confirmed(request, order, form.message, seen, form.key(request))
     except Refused as refusal:
         return show_again(request, id, cls, seen, refusal)
     messages.success(request, "Done." if sending.is_quiet(name) else _done(open_order(request, id), seen))
@@ -142,8 +143,8 @@ def version_seen(request: HttpRequest, order: Order) -> int:
     return order.version if seen is None else min(seen, order.version)
 
 
-def preview(request: HttpRequest, **context: Any) -> HttpResponse:
-    return render(request, "orders/admin/preview.html", context)
+def preview(request: HttpRequest, order: Order, cls: type[Message]) -> HttpResponse:
+    return render(request, "orders/admin/preview.html", _rehearse(request, order, cls, request.POST))
 
 
 def show_again(request: HttpRequest, id: int, cls: type[Message], seen: int, refusal: Refused | None) -> HttpResponse:
@@ -151,31 +152,41 @@ def show_again(request: HttpRequest, id: int, cls: type[Message], seen: int, ref
     order, typed = open_order(request, id), request.POST.copy()
     typed["version"], typed["token"] = str(order.version), new_token()
     form = CommandForm(cls, typed, order=order)
-    if form.is_valid() and refusal and not isinstance(refusal, StaleVersion):
+    unconfirmed = isinstance(refusal, Unconfirmed)
+    if form.is_valid() and refusal and not (unconfirmed or isinstance(refusal, StaleVersion)):
         form.refuse(refusal)
-    return show_form(request, order, form, seen, status=409 if refusal else 200)
+    status = 409 if refusal and not unconfirmed else 200
+    return show_form(request, order, form, seen, status=status, unconfirmed=unconfirmed)
 
 
-def show_form(request: HttpRequest, order: Order, form: CommandForm, seen: int, status: int = 200) -> HttpResponse:
+def show_form(request: HttpRequest, order: Order, form: CommandForm, seen: int, **context: Any) -> HttpResponse:
     name = form.cls.stored_name
     missed = narration.steps(order, after=seen) if seen < order.version and not sending.is_quiet(name) else []
     stale = [timeline.entry_for(step) for step in missed if not sending.is_quiet(step.command)]
-    return _show(request, order, status=status, form=form, command=_button(order, form.cls), stale=stale)
+    command = _button(order, form.cls)
+    if not (command.blocked or form.errors):
+        context |= _rehearse(request, order, form.cls, form.shown())
+    return _show(request, order, form=form, command=command, stale=stale, **context)
 
 
-def _rehearse(request: HttpRequest, order: Order, form: CommandForm) -> dict[str, Any]:
-    """A reason changes no outcome, so the preview need not wait for one to be typed."""
-    typed = request.POST.copy()
-    for name, field in form.fields.items():
-        if field.required and isinstance(field.widget, forms.Textarea) and not typed.get(name, "").strip():
-            typed[name] = "…"
-    form.data = typed
-    if form.is_valid():
-        try:
-            return {"outcome": sending.rehearse(request, order, form.message)}
-        except Refused as refusal:
-            form.refuse(refusal)
-    return {"form": form}
+def _rehearse(request: HttpRequest, order: Order, cls: type[Message], typed: QueryDict) -> dict[str, Any]:
+    """The context of `preview.html`."""
+    trial = CommandForm(cls, typed, order=order).without_waiting_for_a_reason()
+    try:
+        if cls is Charge:
+            return {"announcement": _announce_charge(request, order)}
+        if trial.is_valid():
+            return {"announcement": sending.rehearse(request, order, trial.message)}
+    except Refused as refusal:
+        trial.refuse(refusal)
+    return {"trial": trial}
+
+
+def _announce_charge(request: HttpRequest, order: Order) -> Announcement:
+    """A provider's call cannot be rehearsed, but its payment can. The order's version binds the amount."""
+    booked = sending.rehearse(request, order, RecordPayment(order.due or 1, "card", (stand_in := new_token())))
+    then = booked.text.removeprefix("This ").replace(f" {stand_in}", "")
+    return Announcement(f"This charges {money.show(order.due, order.currency)} at once. If that works, it {then}", "")
 
 
 def _done(order: Order, before: int) -> str:

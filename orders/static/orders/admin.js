@@ -38,7 +38,6 @@ for (const form of all("#command")) {
   });
   form.addEventListener("submit", () => clearTimeout(timer));
   form.querySelector("fieldset :is(input, select, textarea), button")?.focus({ preventScroll: true });
-  if (preview && !form.querySelector(".errorlist, .notice.bad")) refresh();
 }
 
 for (const button of all("[data-add-row]")) {

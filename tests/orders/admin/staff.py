@@ -65,8 +65,15 @@ class Staff(Client):
     def form(self, order, command):
         return values(self.get(f"{ORDERS}{order.id}/do/{command}/"))
 
+    def confirm(self, url, form, **options):
+        """Without scripts, a form whose typed values change what it does has to be sent twice."""
+        response = self.post(url, form, **options)
+        if 'id="unconfirmed"' in response.text:
+            return self.post(url, form | {"seal": values(response)["seal"]}, **options)
+        return response
+
     def submit(self, order, command, form, **typed):
-        response = self.post(f"{ORDERS}{order.id}/do/{command}/", form | typed, follow=True)
+        response = self.confirm(f"{ORDERS}{order.id}/do/{command}/", form | typed, follow=True)
         order.refresh_from_db()
         return response
 

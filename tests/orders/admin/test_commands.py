@@ -51,7 +51,7 @@ def test_a_preview_says_what_would_happen_and_leaves_no_trace(manager):
     jobs = OutboxJob.objects.count()
     assert manager.preview(order, "cancel") == (
         "This lowers the price by EUR 15.00, refunds EUR 15.00, releases 3 units, moves the order to Cancelled "
-        "and e-mails the customer."
+        "and e-mails the customer (cancellation and refund)."
     )
     assert (order.status, order.version, stock(), OutboxJob.objects.count()) == ("PAID", 1, (10, 3), jobs)
 
@@ -96,6 +96,7 @@ def test_a_second_click_gets_the_first_answer(manager, command):
 def test_clicks_that_arrive_together_refund_once(manager):
     order = paid()
     form = manager.form(order, "refund") | {"amount": "1", "reason": "Late"}
+    form |= {"seal": values(manager.post(f"{ORDERS}{order.id}/do/refund/", form))["seal"]}
     send(order, messages.AddNote("In between"))
     answers = race(*[lambda: manager.post(f"{ORDERS}{order.id}/do/refund/", form).status_code] * 4)
     assert (answers, send(order).refunded) == ([302] * 4, 100)
