@@ -43,17 +43,18 @@ def engine_checks() -> Iterator[Check]:
 
 
 def _history_checks(actor_type: ActorType) -> Iterator[Check]:
-    name, rows = actor_type.name, actor_type.table.quoted
-    history = table_of(actor_type.model.history.model).quoted
+    name, rows = actor_type.name, actor_type.table.by_attribute
+    history = table_of(actor_type.model.history.model).by_attribute
 
     def values(alias: str) -> str:
-        return f"row({', '.join(f'{alias}.{column.quoted}' for column in actor_type.table.columns)})::text"
+        return "row({})::text".format(", ".join(f'{alias}."{name}"' for name in actor_type.table.names))
 
     yield Check(
         name,
         "its history does not have every version from 0 to the present one",
         f"""select tenant, key from {rows} a left join (
-              select id, count(*) as versions, max(version) as newest from {history} group by id) h using (id)
+              select id, count(*) as versions, max(version) as newest from {history} h
+              where version >= 0 group by id) h using (id)
             where versions is distinct from version + 1 or newest <> version""",
     )
     yield Check(
@@ -73,6 +74,6 @@ def _history_checks(actor_type: ActorType) -> Iterator[Check]:
             "a version in its history does not start in the state that the one before ended in",
             f"""select tenant, key from (
                   select tenant, key, history_from, lag(status, 1, '') over (partition by id order by version) as before
-                  from {history}) versions
+                  from {history} h where version >= 0) versions
                 where history_from <> before""",
         )

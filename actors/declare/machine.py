@@ -133,10 +133,13 @@ class StatusField(django_fsm.FSMFieldMixin, _TextField):
 
     def deconstruct(self) -> tuple[str, str, list[Any], dict[str, Any]]:
         # To a migration this is plain text. The machine is in the model's constraints.
-        return self.name, "django.db.models.TextField", [], {}
+        return self.name, "django.db.models.TextField", [], self._storage()
 
     def clone(self) -> Any:
-        return models.TextField()
+        return models.TextField(**self._storage())
+
+    def _storage(self) -> dict[str, Any]:
+        return {option: value for option in ("db_column", "db_index") if (value := getattr(self, option))}
 
     def get_state(self, instance: models.Model) -> Any:
         return instance.__dict__.get("status") or super().get_state(instance)

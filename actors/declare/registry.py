@@ -1,27 +1,35 @@
 """The actor types that this process hosts, by the names under which they are stored."""
 
 import time
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import Any, ClassVar, Protocol
 
 import msgspec
+from django.core.exceptions import ValidationError
+from django.db import DEFAULT_DB_ALIAS, models
 
+from actors.declare.amending import AMENDING, Amend
 from actors.declare.children import Children
 from actors.declare.handlers import Handler, Need, handlers_of
+from actors.declare.identity import Identity
 from actors.declare.machine import Machine, illegal, members, refuse, transitions_of
 from actors.declare.moves import PLAIN_MOVE, Move
 from actors.errors import AlreadyStarted, NotStarted, Refused, UnknownMessage, UnknownState
-from actors.messages import Message, decode
+from actors.messages import Address, Message, decode
 from actors.storage import records, sql
 from actors.storage.actor_sql import ActorStatements, Reference
 from actors.storage.pipeline import run
-from actors.storage.rows import Row, Table, table_of
+from actors.storage.rows import ActorId, Row, Table, table_of
 
 hosted: dict[str, "ActorType"] = {}
+#: The columns that only the engine sets.
+ENGINE_FIELDS = "id", "tenant", "key", "version", "forced_version"
 
 
 class ActorModel(Protocol):
-    """A subclass of `actors.models.Actor`. That stands on the engine, so the engine cannot name it."""
+    """Stands for a subclass of `actors.models.Actor`, whose module imports this one and so cannot be imported here."""
 
     actor_type: ClassVar["ActorType"]
 
@@ -40,11 +48,14 @@ class ActorType:
         return table_of(self.model)
 
     @cached_property
+    def identity(self) -> Identity:
+        return Identity(self.table)
+
+    @cached_property
     def sql(self) -> ActorStatements:
         children = {name: declared.table for name, declared in self.children.items()}
-        return ActorStatements(
-            self.name, self.table, children, self.references, table_of(self.model.history.model).quoted
-        )
+        history, draws_ids = table_of(self.model.history.model).quoted, self.identity.numbered_on_load
+        return ActorStatements(self.name, self.table, children, self.references, history, draws_ids=draws_ids)
 
     @cached_property
     def references(self) -> list[Reference]:
@@ -113,6 +124,8 @@ class ActorType:
         """The handler for a message to an actor that exists."""
         by_state = self.handlers.get(message) or ({None: PLAIN_MOVE} if message is Move and self.machine else None)
         if by_state is None:
+            if message is Amend:
+                return AMENDING
             raise TypeError(f"{self.name} does not take {message.__name__}.")
         if self.machine and status not in self.machine.states:
             raise UnknownState(f"{self.name} has no state {status} in this version of the code.", state=status)
@@ -135,7 +148,7 @@ class ActorType:
 
     def actions(self, actor: Any) -> list[str]:
         """The names of the commands that the state and the guards allow now."""
-        guarded = self._guards.get(vars(actor).get("status") if self.machine else None, ())
+        guarded = self._conditions.get(vars(actor).get("status") if self.machine else None, ())
         allowed = []
         for name, conditions in guarded:
             for holds in conditions:
@@ -146,8 +159,9 @@ class ActorType:
         return allowed
 
     @cached_property
-    def _guards(self) -> dict[str | None, list[tuple[str, list[Any]]]]:
-        table: dict[str | None, list[tuple[str, list[Any]]]] = {}
+    def _conditions(self) -> dict[str | None, list[tuple[str, list[Callable[[Any], object]]]]]:
+        """For each state, the commands that have a handler there, each with its transition's conditions."""
+        table: dict[str | None, list[tuple[str, list[Callable[[Any], object]]]]] = {}
         for status in self.machine.states if self.machine else [None]:
             for name, message in self.commands.items():
                 if handler := self.handlers[message].get(status) or self.handlers[message].get(None):
@@ -155,7 +169,7 @@ class ActorType:
                     table.setdefault(status, []).append((name, transition.conditions if transition else []))
         return table
 
-    def instance(self, row: Row, children: dict[str, list[Row]]) -> Any:
+    def instance(self, row: Row, children: Mapping[str, Sequence[Row]]) -> Any:
         actor = self.table.instance(row)
         actor._child_rows = children
         return actor
@@ -164,26 +178,60 @@ class ActorType:
         """An instance from what one of `sql`'s readers gave."""
         return self.instance(loaded.row, msgspec.structs.asdict(loaded.children))
 
+    def new(self, id: ActorId, address: Address, now: datetime, values: Mapping[str, object]) -> Any:
+        """An instance of an actor that is about to start."""
+        _, tenant, key = address
+        values = {"created_at": now, **values, "id": id, "tenant": tenant, "key": key}
+        if self.identity.key_field or self.identity.tenant_field:
+            values |= self.identity.values(tenant, key)
+        actor = self.model(**values)
+        actor._state.db = DEFAULT_DB_ALIAS  # Or its first handler could add nothing to a many-to-many field.
+        return actor
+
+    def by_column(self, initial: Mapping[str, object]) -> dict[str, object]:
+        """Starting values under their columns' names, with a related object as its key. Any other name is refused."""
+        values = {}
+        for name, value in initial.items():
+            field = next((c.field for c in self.table.columns if name in (c.name, c.field.name)), None)
+            if field is None:
+                listed = name in self.children or any(name == many.name for many in self.model._meta.many_to_many)
+                hint = " Rows of other tables are added by a handler." if listed else ""
+                raise TypeError(f"{self.name} has no column called {name}.{hint}")
+            if name in ENGINE_FIELDS:
+                raise TypeError(f"The {name} of {self.name} is no starting value: the engine sets it.")
+            if self.machine and name == "status" and value != self.machine.initial:
+                raise TypeError(
+                    f"{self.name} starts in {self.machine.initial}, and not in {value}. Send it the messages that lead "
+                    "there, call `force_status` in a `@creates` handler, or in a test use `actors.testing.make`."
+                )
+            if field.is_relation and isinstance(value, models.Model):
+                if not isinstance(value, field.related_model) or value.pk is None:
+                    raise TypeError(f"The {name} of {self.name} must be a saved {field.related_model.__name__}.")
+                value = getattr(value, field.target_field.attname)
+            values[field.attname] = value
+        return values
+
     def starting_values(self, initial: dict[str, Any] | None) -> dict[str, Any]:
         """The fields of an actor that starts on first use, given the state that its sender supplied."""
-        initial = initial or {}
+        initial = self.by_column(initial or {})
         missing = [name for name in self._required if name not in initial]
         if self.creators or missing:
             lacking = f"a value for {', '.join(missing)}" if missing and not self.creators else "its first message"
             raise NotStarted(f"This {self.name} has not started, and cannot without {lacking}.")
-        columns = {column.name: column for column in self.table.columns}
-        if unknown := [name for name in initial if name not in columns]:
-            raise TypeError(f"{self.name} has no column called {', '.join(unknown)}.")
-        return {
-            name: columns[name].field.to_python(value)
-            if columns[name].dump
-            else msgspec.convert(value, columns[name].type | None)
-            for name, value in initial.items()
-        }
+        return {name: self._typed(name, value) for name, value in initial.items()}
+
+    def _typed(self, name: str, value: object) -> object:
+        """A value that has waited in a mailbox comes back as plain JSON."""
+        column = self.table.column(name)
+        try:
+            return column.field.to_python(value) if column.dump else msgspec.convert(value, column.type | None)
+        except (msgspec.ValidationError, ValidationError) as error:
+            raise TypeError(f"The starting value for the {name} of {self.name} does not fit: {error}") from None
 
     @cached_property
     def _required(self) -> list[str]:
-        fields = (column.field for column in self.table.columns if column.field.editable)
+        derived = "id", "created_at", "updated_at", self.identity.key_field, self.identity.tenant_field
+        fields = (c.field for c in self.table.columns if c.field.editable and c.field.name not in derived)
         return [f.attname for f in fields if not (f.has_default() or f.has_db_default() or f.null or f.blank)]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NoReturn, Self, TypeVar
+from uuid import UUID
 
 from django.db import connection, models
 from django.db.backends.utils import truncate_name
@@ -86,6 +87,12 @@ class Actor(_Guarded, _Takes[M]):
 
     #: The name in queues and refs. By default `app_label.Model`; set it before renaming the model.
     stored_name: ClassVar[str]
+    #: A unique field that never changes, and whose value is the key: "id", for instance. A new actor gets it filled in.
+    key_field: ClassVar[str | None] = None
+    #: Likewise for the tenant, such as a foreign key to an organisation.
+    tenant_field: ClassVar[str | None] = None
+    #: The history's table, if django-simple-history's usual name for it is taken.
+    history_table: ClassVar[str | None] = None
     #: Seconds that an ask waits, unless the call says otherwise.
     ask_timeout: ClassVar[float] = 10
     mailbox_limit: ClassVar[int | None] = None
@@ -109,10 +116,17 @@ class Actor(_Guarded, _Takes[M]):
         return cls
 
     @classmethod
-    def ref(cls, key: str | int, *, tenant: str | int = "", initial: dict[str, Any] | None = None) -> Ref[M]:
+    def ref(
+        cls, key: str | int | UUID, *, tenant: str | int | UUID = "", initial: dict[str, Any] | None = None
+    ) -> Ref[M]:
         """The actor with this key. It starts on first use, from its defaults and from `initial`."""
         ref: Ref[M] = Ref(cls.actor_type.name, str(key), str(tenant))
-        return ref.starting_with(**initial) if initial else ref
+        return ref.starting_with(**cls.actor_type.by_column(initial)) if initial else ref
+
+    @classmethod
+    def new_key(cls) -> str:
+        """A key that no actor has yet, for a type whose `key_field` is its id."""
+        return cls.actor_type.identity.new_key()
 
     @property
     def self_ref(self) -> Ref[M]:
@@ -137,7 +151,7 @@ class Actor(_Guarded, _Takes[M]):
         return past
 
     def refresh_from_db(self, using: str | None = None, fields: Any = None, from_queryset: Any = None) -> None:
-        # A protected status can be assigned only while the instance has none.
+        # django-fsm-2 refuses to assign a protected status that has a value, so it is taken away first.
         stale = ["status"] if self.actor_type.machine and (fields is None or "status" in fields) else []
         if fields is None:
             stale += ["_child_rows", *self.actor_type.children]
@@ -156,12 +170,16 @@ class Actor(_Guarded, _Takes[M]):
 
 @receiver(class_prepared)
 def _host(sender: type[models.Model], **kwargs: Any) -> None:
-    """Constraints are added here, because a subclass with its own Meta would lose inherited ones."""
+    """Register a new actor model, and give it its constraints and history.
+
+    The constraints are not in `Actor.Meta`, because a subclass with a Meta of its own would silently lose them.
+    """
     if not issubclass(sender, Actor) or sender._meta.proxy:
         return
     for field in sender._meta.fields:
         if type(field) is FSMField and field.name == "status" and field.has_default():
             StatusField.adopt(field, sender)
+    _make_room_for_own_columns(sender)
     sender.actor_type = actor_type = ActorType(sender)
     hosted[actor_type.name] = actor_type
 
@@ -175,4 +193,14 @@ def _host(sender: type[models.Model], **kwargs: Any) -> None:
             LegalMoves(name=named("moves"), initial=machine.initial, moves=machine.moves),
         ]
     sender._meta.constraints = sender._meta.original_attrs["constraints"] = [*sender._meta.constraints, *constraints]
-    history.register(sender, named("versions"))
+    # A model that still declares `HistoricalRecords` would fail on import, before `check` could say what to do.
+    if not hasattr(sender, "save_without_historical_record"):
+        history.register(sender, named("versions"))
+
+
+def _make_room_for_own_columns(model: type[models.Model]) -> None:
+    """An existing table may have a column called `version`. It keeps that, and the engine's gets another name."""
+    for field in model._meta.fields:
+        taken = any(other.column == field.column and other is not field for other in model._meta.fields)
+        if taken and field.name in ("tenant", "key", "version"):
+            field.db_column = field.column = f"actor_{field.name}"

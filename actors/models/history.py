@@ -42,6 +42,7 @@ def register(model: type[models.Model], constraint: str) -> None:
     simple_history.register(
         model,
         records_class=Records,
+        table_name=getattr(model, "history_table", None),
         bases=[Version],
         history_id_field=models.BigAutoField(),
         history_change_reason_field=models.TextField(null=True),

@@ -27,8 +27,9 @@ def move(rows: QuerySet[Any], message: Move, *, batch: int, dry_run: bool) -> It
                 transaction.set_rollback(True)
         return [outcome.error for outcome in outcomes]
 
-    last = 0
-    while found := list(rows.filter(id__gt=last).order_by("id").values_list("id", "tenant", "key")[:batch]):
+    left = rows
+    while found := list(left.order_by("id").values_list("id", "tenant", "key")[:batch]):
         for row, error in zip(found, send(found, _BRIEFLY), strict=True):
-            last, tenant, key = row
+            _, tenant, key = row
             yield f"{tenant}/{key}" if tenant else key, send([row], WAIT)[0] if isinstance(error, Busy) else error
+        left = rows.filter(id__gt=found[-1][0])

@@ -14,7 +14,7 @@ from psycopg.errors import DeadlockDetected, LockNotAvailable
 from actors.rollout import objections
 from actors.rollout.presence import presence
 from actors.storage import rollout_sql as sql
-from actors.storage.constraints import LegalMoves, Rules, known_states
+from actors.storage.constraints import LegalMoves, Rules, column_of, known_states
 from actors.storage.rollout_sql import Catalogue, TriggerNote
 
 #: Milliseconds to wait for a lock that commands queue behind, and for one that they do not.
@@ -71,7 +71,7 @@ class AlterMachine(_Online):
 class _MachineChange:
     def __init__(self, editor: Any, model: Any, old: Rules, new: Rules) -> None:
         self.editor, self.model, self.new, self.label = editor, model, new, model._meta.label
-        self.catalogue = Catalogue(editor.connection, model._meta.db_table)
+        self.catalogue = Catalogue(editor.connection, model._meta.db_table, column_of(model, "status"))
         self.draft = known_states(_draft(new.check.name), new.states)
         names = {"table": model._meta.db_table, "name": new.check.name, "draft": self.draft.name}
         self.names = {role: editor.quote_name(name) for role, name in names.items()}
@@ -132,7 +132,9 @@ class _MachineChange:
         earlier = {*self.note.moves, *self.note.retired} - set(moves)
         gone = tuple(f">{state}" for state in self.dropped)
         retired = [] if fresh else sorted(move for move in earlier if not move.endswith(gone))
-        self.editor.execute(self.new.trigger.function_sql(self.editor, TriggerNote(moves, retired, fresh)), None)
+        self.editor.execute(
+            self.new.trigger.function_sql(self.model, self.editor, TriggerNote(moves, retired, fresh)), None
+        )
 
     def _execute(self, statement: str, **parts: object) -> None:
         self.editor.execute(statement.format_map(self.names | parts), None)

@@ -12,7 +12,7 @@ from actors.declare.registry import ActorType, hosted
 from actors.rollout.objections import OutOfOrder, named
 from actors.rollout.presence import presence
 from actors.storage import rollout_sql as sql
-from actors.storage.constraints import Rules
+from actors.storage.constraints import Rules, column_of
 from actors.storage.rollout_sql import Catalogue, Process
 
 _MIGRATE = "run `makemigrations` and `migrate`"
@@ -25,7 +25,9 @@ class Rollout:
         rules = Rules.among(actor_type.model._meta.constraints)
         assert rules, f"{actor_type.name} has no states."
         self.name, self.rules = actor_type.name, rules
-        self.catalogue = Catalogue(connections[using], actor_type.model._meta.db_table)
+        self.catalogue = Catalogue(
+            connections[using], actor_type.model._meta.db_table, column_of(actor_type.model, "status")
+        )
 
     @cached_property
     def allowed(self) -> list[str]:

@@ -10,11 +10,15 @@ from actors.messages import Address
 from actors.storage import records
 from actors.storage.constraints import Rules
 from actors.storage.pipeline import Call, Statement
-from actors.storage.rows import Table
+from actors.storage.rows import ActorId, Table
 
 #: A child's id is its actor's times this, plus its own number. So a handler can number a new child
 #: without the database, and an actor's children lie side by side in the primary key.
 CHILD_IDS = 1_000_000
+
+#: These two take a table's quoted name and the name of its primary key's column.
+NEXT_ID = Statement("next_id", "select nextval(pg_get_serial_sequence($1, $2))", int)
+LAST_ID = Statement("last_id", "select pg_sequence_last_value(pg_get_serial_sequence($1, $2)::regclass)", int)
 
 _HISTORY = {
     "history_type": "text",
@@ -37,8 +41,8 @@ class Reference(NamedTuple):
 
 
 def _array(values: list[str]) -> str:
-    """Without names, a row is written and read in two thirds of the time. A function takes at most 100 arguments."""
-    if len(values) > 100:
+    """Rows travel as JSON arrays, which are written and read in two thirds of the time that objects take."""
+    if len(values) > 100:  # PostgreSQL passes a function no more arguments than this.
         return f"({_array(values[:100])}::jsonb || {_array(values[100:])}::jsonb)::json"
     return f"json_build_array({', '.join(values)})"
 
@@ -47,18 +51,10 @@ def row_json(table: Table, alias: str) -> str:
     return _array([f"{alias}.{column.quoted}{column.cast}" for column in table.columns])
 
 
-def _with_key(tenant: str, key: str) -> str:
-    """Only the key's index gives this order. For an empty table, any index that starts with the tenant would do."""
-    return f"a.tenant = {tenant} and a.key between {key} and {key} order by a.key limit 1"
-
-
-def _with_id(tenant: str, id: str) -> str:
-    """Likewise for the primary key."""
-    return f"a.tenant || '' = {tenant} and a.id between {id} and {id} order by a.id limit 1"
-
-
-def _own(child: Table) -> str:
-    return f"{child.quoted} c where c.id between a.id * {CHILD_IDS} and a.id * {CHILD_IDS} + {CHILD_IDS - 1}"
+def _address_columns(table: Table, alias: str) -> tuple[str, str, str]:
+    """The id, tenant and key. An adopted table may have other names for their columns."""
+    id, tenant, key = (f"{alias}.{table.column(name).quoted}" for name in ("id", "tenant", "key"))
+    return id, tenant, key
 
 
 def _records(table: Table, **extra: str) -> str:
@@ -74,15 +70,21 @@ def _insert(table: Table, into: str, source: str, **extra: str) -> str:
 
 def _update(table: Table, source: str) -> str:
     changes = ", ".join(f'{c.quoted} = s."{c.name}"' for c in table.columns if c.name not in ("id", "tenant", "key"))
-    # The last condition keeps this on the primary key even if the table was empty when it was planned.
+    id = f"t.{table.column('id').quoted}"
+    # A plan that was made while the table was empty would join by reading all of it, and go on doing so as it grows.
+    # The last condition repeats the join as a list of ids, which only the primary key's index can serve.
     return (
         f"update {table.quoted} t set {changes} from (select * from {source}) s "
-        f"where t.id = s.id and t.id = any(array(select id from {source}))"
+        f"where {id} = s.id and {id} = any(array(select id from {source}))"
     )
 
 
 def _checked(table: Table) -> str:
-    """The versions, holding those that the row skips to its CHECKs too, or a later message could hide a breach."""
+    """The versions to record, each held to the table's CHECK constraints.
+
+    A batch stores only an actor's last version in its row, so PostgreSQL would check only that one. A message that
+    broke a constraint would then pass if a later one mended it, though it would have failed by itself.
+    """
     constraints: Any = table.model._meta.constraints
     editor, derived = connection.schema_editor(), Rules.among(constraints) or ()
     cases = [
@@ -120,9 +122,18 @@ class ActorStatements:
     """Loads give `Loaded` structs: a row, a list for each kind of child, and the queues. A missing actor is None."""
 
     def __init__(
-        self, name: str, table: Table, children: dict[str, Table], references: list[Reference], history_table: str
+        self,
+        name: str,
+        table: Table,
+        children: dict[str, Table],
+        references: list[Reference],
+        history_table: str,
+        *,
+        draws_ids: bool,
     ) -> None:
         self.name, self.table, self.children, self.references = name, table, children, references
+        self._id, self._tenant, self._key = _address_columns(table, "a")
+        pk = table.column("id")
         lists: Any = [(kind, list[child.Row]) for kind, child in children.items()]  # type: ignore[name-defined]
         self.Loaded: Any = msgspec.defstruct(
             "Loaded",
@@ -131,7 +142,7 @@ class ActorStatements:
                 ("children", msgspec.defstruct("Children", lists, array_like=True)),
                 ("tenant", str, ""),
                 ("key", str, ""),
-                ("id", int, 0),
+                ("id", pk.type | None, None),
                 ("letters", list[records.Letter], []),
                 ("timers", list[records.Timer], []),
                 ("refers", bool, True),
@@ -145,42 +156,46 @@ class ActorStatements:
             array_like=False,
             omit_defaults=True,
         )
-        by_key = f"{table.quoted} a where {_with_key('k.tenant', 'k.key')}"
-        by_id = f"{table.quoted} a where {_with_id('k.tenant', 'k.id')}"
+        by_key, by_id = self._with_key("k.tenant", "k.key"), self._with_id("k.tenant", "k.id")
         keys = "(select k->>0 as tenant, k->>1 as key from json_array_elements($1) k) k"
-        ids = "(select k->>0 as tenant, (k->>1)::bigint as id from json_array_elements($1) k) k"
-        new_id = f"nextval((select pg_get_serial_sequence('{table.quoted}', 'id')::regclass))"
+        # A number is read as bigint, so that one beyond a 32-bit column finds nothing and is no error.
+        id_type = "bigint" if pk.type is int else pk.db_type
+        ids = f"(select k->>0 as tenant, (k->>1)::{id_type} as id from json_array_elements($1) k) k"
+        sequence = f"(select pg_get_serial_sequence('{table.quoted}', '{pk.field.column}')::regclass)"
+        old_or_new_id = f"coalesce({self._id}, nextval({sequence}))" if draws_ids else self._id
 
         # A key with no row has nothing to lock, so an advisory lock keeps others from creating it.
         self.lock_missing = self._statement(
             "lock_missing",
             f"""select count(pg_advisory_xact_lock(hash)) from (
                   select hashtextextended(concat_ws(' ', '{name}', tenant, key), 0) as hash from {keys}
-                  where (select id from {by_key}) is null order by 1) missing""",
+                  where (select {self._id} from {by_key}) is null order by 1) missing""",
         )
         self.lock_keys = self._statement("lock_keys", f"select count(*) from ({self._lock(keys, by_key)}) locked", int)
         self.lock_ids = self._statement("lock_ids", f"select count(*) from ({self._lock(ids, by_id)}) locked", int)
         # A lone actor has no lock order to keep, and without one its lock takes half the time.
-        lone = f"select 1 from {table.quoted} a where {{}} for no key update"
-        self.lock_key = self._statement("lock_key", lone.format(_with_key("$1", "$2")), int)
-        self.lock_id = self._statement("lock_id", lone.format(_with_id("$1", "$2")), int)
+        lone = "select 1 from {} for no key update"
+        self.lock_key = self._statement("lock_key", lone.format(self._with_key("$1", "$2")), int)
+        self.lock_id = self._statement("lock_id", lone.format(self._with_id("$1", f"$2::{id_type}")), int)
         # Gives each actor that nobody else holds, with its id if it exists.
         self.find_free = self._statement(
             "find_free",
-            f"""with found as materialized (select tenant, key, (select id from {by_key}) as id from {keys}),
-                  mine as (select id from {table.quoted} where id = any(array(select id from found))
-                           order by id for no key update skip locked)
+            f"""with found as materialized (select tenant, key, (select {self._id} from {by_key}) as id from {keys}),
+                  mine as (select {self._id} as id from {table.quoted} a
+                           where {self._id} = any(array(select id from found))
+                           order by {self._id} for no key update skip locked)
                 select json_agg(json_build_array(json_build_array('{name}', tenant, key), id)) from found
                 where id is null or id = any(array(select id from mine))""",
-            list[tuple[Address, int | None]],
+            list[tuple[Address, pk.type | None]],  # type: ignore[name-defined]
         )
         # A load is a statement of its own after the lock, since one that waited would see stale children and queues.
         found = f"{keys} left join lateral (select * from {by_key}) a on true"
-        self.load_or_number = self._load("load_or_number", self._with_queues("k", f"coalesce(a.id, {new_id})"), found)
-        self.load_keys = self._load("load_keys", f"(select {self._with_queues('a', 'a.id')} from {by_key})", keys)
-        self.load_ids = self._load("load_ids", f"(select {self._with_queues('a', 'a.id')} from {by_id})", ids)
-        self.read_ids = self._load("read_ids", f"(select {_array(self._whole())} from {by_id})", ids)
-        self.read_key = self.reader("read_key", f"select * from {table.quoted} a where {_with_key('$1', '$2')}")
+        self.load_or_number = self._load("load_or_number", self._with_queues("k.tenant", "k.key", old_or_new_id), found)
+        existing = self._with_queues(self._tenant, self._key, self._id)
+        self.load_keys = self._load("load_keys", f"(select {existing} from {by_key})", keys)
+        self.load_ids = self._load("load_ids", f"(select {existing} from {by_id})", ids)
+        self.read_ids = self._load("read_ids", f"(select {_array(self._row_and_children())} from {by_id})", ids)
+        self.read_key = self.reader("read_key", f"select * from {self._with_key('$1', '$2')}")
 
         versions = f"with versions as (select * from {_records(table, **_HISTORY, history_stored='bool')})"
         columns = {column: column for column in _HISTORY}
@@ -192,14 +207,15 @@ class ActorStatements:
         # The history's unique (id, version) is the fence: two writers from one version cannot both commit.
         self.update = self._statement("update", f"{versions}, stored as ({_update(table, last)}) {history}")
 
-    def lock_and_load(self, wanted: list[tuple[str, Any]], start: bool, letters: int | None) -> list[Call]:
-        """For tenants with keys, or tenants with ids. The last call gives the actors, with `start` the missing too.
+    def lock_and_load(self, wanted: list[tuple[str, ActorId]], start: bool, letters: int | None) -> list[Call]:
+        """The calls for these pairs of a tenant and a key, or of a tenant and an id, with up to `letters` letters each.
 
-        The one before it gives how many were locked, or None.
+        The last call gives the actors, and with `start` also a place for each missing one. The call before it gives
+        how many were locked, or None.
         """
         data, by_key = msgspec.Raw(msgspec.json.encode(wanted)), isinstance(wanted[0][1], str)
         if len(wanted) == 1:
-            lock = (self.lock_key if by_key else self.lock_id)(*wanted[0])
+            lock = (self.lock_key if by_key else self.lock_id)(wanted[0][0], str(wanted[0][1]))
         else:
             lock = (self.lock_keys if by_key else self.lock_ids)(data)
         if by_key and start:
@@ -208,27 +224,48 @@ class ActorStatements:
 
     def reader(self, name: str, rows: str) -> Statement:
         """Loads the actors that a query selects, with their children and without any lock."""
-        return self._load(name, _array(self._whole()), f"({rows}) a")
+        return self._load(name, _array(self._row_and_children()), f"({rows}) a")
 
     def _statement(self, name: str, sql: str, result: Any = None) -> Statement:
         return Statement(f"{name} {self.name}", sql, result)
 
+    def _with_key(self, tenant: str, key: str) -> str:
+        """The table, narrowed to one key.
+
+        In a plan that was made while the table was empty, any index that starts with the tenant looks as good as the
+        key's, and that plan stays as the table grows. Only the key's index gives rows in the order of their keys, so we
+        ask for that order. It takes `between`, since with `=` the planner would see that there is nothing to sort.
+        """
+        condition = f"{self._tenant} = {tenant} and {self._key} between {key} and {key}"
+        return f"{self.table.quoted} a where {condition} order by {self._key} limit 1"
+
+    def _with_id(self, tenant: str, id: str) -> str:
+        """As `_with_key`, on the primary key. Adding '' to the tenant keeps every index on that column out of it."""
+        condition = f"{self._tenant} || '' = {tenant} and {self._id} between {id} and {id}"
+        return f"{self.table.quoted} a where {condition} order by {self._id} limit 1"
+
+    def _children_in(self, child: Table) -> str:
+        first = f"{self._id}::bigint * {CHILD_IDS}"
+        return f"{child.quoted} c where c.id between {first} and {first} + {CHILD_IDS - 1}"
+
     def _lock(self, wanted: str, row: str) -> str:
         # NO KEY, or it would also block other sessions' inserts of rows that refer to the actor.
-        return f"""select id from {self.table.quoted} where id = any(array(select (select id from {row}) from {wanted}))
-                   order by id for no key update"""
+        return f"""select {self._id} from {self.table.quoted} a
+                   where {self._id} = any(array(select (select {self._id} from {row}) from {wanted}))
+                   order by {self._id} for no key update"""
 
     def _load(self, name: str, loaded: str, source: str) -> Statement:
         return self._statement(name, f"select json_agg({loaded}) from {source}", list[self.Loaded | None])  # type: ignore[name-defined]
 
-    def _whole(self) -> list[str]:
+    def _row_and_children(self) -> list[str]:
         children = [
-            f"array(select {row_json(child, 'c')} from {_own(child)} order by c.id)" for child in self.children.values()
+            f"array(select {row_json(child, 'c')} from {self._children_in(child)} order by c.id)"
+            for child in self.children.values()
         ]
-        return [f"case when a.id is not null then {row_json(self.table, 'a')} end", _array(children)]
+        return [f"case when {self._id} is not null then {row_json(self.table, 'a')} end", _array(children)]
 
-    def _with_queues(self, address: str, id: str) -> str:
-        here = f"actor = '{self.name}' and tenant = {address}.tenant and key = {address}.key"
+    def _with_queues(self, tenant: str, key: str, id: str) -> str:
+        here = f"actor = '{self.name}' and tenant = {tenant} and key = {key}"
         letters = f"""array(select _row from (
             select actor, tenant, key, name, body, id, sender, initial, idempotency_key, fingerprint, attempts,
                    retry_at, request_id, date_part('epoch', expires_at - actors_now()) as expires_in,
@@ -237,11 +274,12 @@ class ActorStatements:
         timers = f"""array(select _row from actors_timer _row
                            where {here} and (due_at <= actors_now() or states is not null))"""
         refers = " or ".join(["false", *map(self._refers, self.references)])
-        return _array([*self._whole(), f"{address}.tenant", f"{address}.key", id, letters, timers, refers])
+        return _array([*self._row_and_children(), tenant, key, id, letters, timers, refers])
 
     def _refers(self, reference: Reference) -> str:
         """Whether any of the actors that it names exists. If none does, no round trip is spent on locking them."""
         child = self.children[reference.child]
-        key = child.columns[child.names.index(reference.field)].quoted
-        other = f"select id from {reference.table.quoted} o where o.tenant = a.tenant and o.key = c.{key}"
-        return f"exists(select from {_own(child)} and ({other}) is not null)"
+        id, tenant, key = _address_columns(reference.table, "o")
+        named = f"{tenant} = {self._tenant} and {key} = c.{child.column(reference.field).quoted}"
+        other = f"select {id} from {reference.table.quoted} o where {named}"
+        return f"exists(select from {self._children_in(child)} and ({other}) is not null)"

@@ -109,7 +109,7 @@ class ReplyRecord(Struct):
 
 
 class StoredOutcome(Struct, omit_defaults=True):
-    id: int | None = None
+    id: Any = None
     version: int | None = None
     reply: Result | None = None
     view: Raw = Raw(b"null")

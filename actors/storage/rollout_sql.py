@@ -53,8 +53,9 @@ class Process(msgspec.Struct):
 class Catalogue:
     """Reads what one database holds about one actor table."""
 
-    def __init__(self, db: BaseDatabaseWrapper, table: str) -> None:
+    def __init__(self, db: BaseDatabaseWrapper, table: str, status_column: str = "status") -> None:
         self.db, self.table, self.quoted = db, table, db.ops.quote_name(table)
+        self.status = db.ops.quote_name(status_column)
 
     def allowed(self, check: str) -> list[str]:
         """The states in the CHECK, if there is a valid one."""
@@ -73,7 +74,8 @@ class Catalogue:
     def counts(self, states: list[str] | None = None) -> dict[str, int]:
         if not self._exists(self.quoted):
             return {}
-        query = f"select status, count(*) from {self.quoted} where %s::text[] is null or status = any(%s) group by 1"
+        query = f"""select {self.status}, count(*) from {self.quoted}
+                    where %s::text[] is null or {self.status} = any(%s) group by 1"""
         return dict(self._rows(query, states, states))
 
     def disabled(self) -> dict[str, bool]:

@@ -1,11 +1,12 @@
 """Model instances as plain values. A row is never changed, so it can be compared and rolled back to."""
 
-from collections.abc import Callable, Hashable
+import json
+from collections.abc import Callable, Hashable, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import cache
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import UUID
 
 import msgspec
@@ -17,8 +18,19 @@ from msgspec import inspect
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import Format
 
-#: A msgspec struct with one attribute for each column of its table. Its JSON is an array.
-Row = Any
+ActorId = int | UUID | str
+
+
+class Row(msgspec.Struct, array_like=True, gc=False):
+    """One row's values, under its model's attribute names. Each `Table` derives a subclass with those attributes."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, column: str) -> Any: ...
+        def __setattr__(self, column: str, value: object) -> None: ...
+
+
+R = TypeVar("R", bound=Row)
 
 _JSON_TYPES: dict[type, type] = {
     models.BooleanField: bool,
@@ -61,6 +73,16 @@ class ValueField(models.JSONField):
     def get_prep_value(self, value: Any) -> Any:
         return msgspec.to_builtins(value)
 
+    def value_to_string(self, obj: models.Model) -> Any:
+        """For `dumpdata`, which takes plain JSON values from a JSONField."""
+        return msgspec.to_builtins(self.value_from_object(obj))
+
+
+def _overrides(field: "models.Field[Any, Any]", *methods: str) -> bool:
+    """Whether the field's class has code of its own for any of these, which the ORM would run and so must we."""
+    own = (cls for cls in type(field).__mro__ if cls is not ValueField and not cls.__module__.startswith("django."))
+    return any(method in vars(cls) for cls in own for method in methods)
+
 
 def _is_immutable(info: inspect.Type) -> bool:
     if isinstance(info, inspect.Metadata):
@@ -97,25 +119,35 @@ class Column:
             stored = stored.target_field
         plain = next((kind for cls, kind in _JSON_TYPES.items() if isinstance(stored, cls)), None)
         self.type: Any
-        if isinstance(stored, models.JSONField):
+        converts = _overrides(stored, "from_db_value", "get_prep_value", "get_db_prep_value", "get_db_prep_save")
+        if isinstance(stored, models.JSONField) and (converts or stored.encoder or stored.decoder):
+            self.type, self.load, self.dump = Any, self._from_json, self._to_json
+        elif isinstance(stored, models.JSONField):
             self.type = getattr(stored, "holds", Any)
             self.load = None if _is_immutable(inspect.type_info(self.type)) else self._copy
-        elif plain and not hasattr(stored, "from_db_value"):
+        elif plain and not converts:
             self.type = plain
             if isinstance(field, models.DecimalField):
                 self.dump = self._round
             elif plain is datetime:
                 self.dump = _in_utc
         else:
+            # Any other value travels as PostgreSQL's text for it, which psycopg and the field convert as usual.
             self.type, self.cast = str, "::text"
             self.load, self.dump = self._from_text, self._to_text
 
     def _copy(self, value: Any) -> Any:
-        """A handler may change a JSON value in place, and then refuse."""
+        """A handler may change a JSON value in place and then refuse, so it never gets the row's own."""
         return msgspec.json.decode(msgspec.json.encode(value), type=self.type)
 
+    def _from_json(self, value: object) -> Any:
+        return self.field.from_db_value(json.dumps(value), None, connection)
+
+    def _to_json(self, value: object) -> Any:
+        return json.loads(json.dumps(self.field.get_prep_value(value), cls=self.field.encoder))
+
     def _round(self, value: Any) -> Decimal:
-        """As PostgreSQL will, so that the next message sees the same value in this batch as in another."""
+        """Round as PostgreSQL will, or the batch's next message would see more digits than were stored."""
         number: Decimal = self.field.to_python(value)
         return number.quantize(Decimal(1).scaleb(-self.field.decimal_places), context=_ROUNDING)
 
@@ -148,30 +180,44 @@ def _evaluate(default: Any) -> Any:
 
 
 class Table:
+    """Converts between one model's instances and its rows."""
+
     def __init__(self, model: type[models.Model]) -> None:
         self.model = model
         self.quoted = connection.ops.quote_name(model._meta.db_table)
         self.columns = [Column(field) for field in model._meta.concrete_fields]
         self.names = [column.name for column in self.columns]
         fields = [(column.name, column.type | None) for column in self.columns]
-        self.Row: Any = msgspec.defstruct(f"{model.__name__}Row", fields, array_like=True, gc=False)
-        self._made = [c.field for c in self.columns if c.field.has_default() and callable(c.field.default)]
-        self._blank = {c.name: None if c.field in self._made else _default(c.field) for c in self.columns}
+        self.Row: Any = msgspec.defstruct(f"{model.__name__}Row", fields, bases=(Row,))
+        self._factories = [c.field for c in self.columns if c.field.has_default() and callable(c.field.default)]
+        self._defaults = {c.name: None if c.field in self._factories else _default(c.field) for c in self.columns}
         self._values = itemgetter(*self.names)
         self._loads = [(column.name, column.load) for column in self.columns if column.load]
         self._dumps = [(column.name, column.load, column.dump) for column in self.columns if column.dump]
-        self._computed = [column.name for column in self.columns if column.field.has_db_default()]
-        self._stamped = {
-            added: [c.field for c in self.columns if getattr(c.field, "auto_now_add" if added else "auto_now", 0)]
-            for added in (True, False)
-        }
+        self._db_defaulted = [column.name for column in self.columns if column.field.has_db_default()]
+        # Fields that set their own value in `pre_save`, at every write or only at the first.
+        self._set_on_update = [
+            c for c in self.columns if getattr(c.field, "auto_now", False) or _overrides(c.field, "pre_save")
+        ]
+        self._set_on_insert = [
+            c for c in self.columns if getattr(c.field, "auto_now_add", False) or c in self._set_on_update
+        ]
+
+    def column(self, name: str) -> Column:
+        return self.columns[self.names.index(name)]
+
+    @property
+    def by_attribute(self) -> str:
+        """The table as a subquery whose columns go by the model's attribute names, whatever their `db_column`."""
+        columns = ", ".join(f'{column.quoted} as "{column.name}"' for column in self.columns)
+        return f"(select {columns} from {self.quoted})"
 
     def initialise(self, instance: models.Model, values: dict[str, Any]) -> bool:
         """Do what `Model.__init__` does, five times as fast, if the values are all for plain columns."""
-        if not values.keys() <= self._blank.keys():
+        if not values.keys() <= self._defaults.keys():
             return False
-        instance.__dict__ = {**self._blank, **values, "_state": ModelState()}
-        for field in self._made:
+        instance.__dict__ = {**self._defaults, **values, "_state": ModelState()}
+        for field in self._factories:
             if field.attname not in values:
                 instance.__dict__[field.attname] = field.get_default()
         return True
@@ -186,26 +232,27 @@ class Table:
                 values[name] = load(values[name])
         return instance
 
-    def unchanged(self, instances: list[Any], rows: list[Row]) -> bool:
-        """A quick test that needs no new rows. It can miss that converted values are the same."""
+    def unchanged(self, instances: list[Any], rows: Sequence[Row]) -> bool:
+        """A quick test that builds no rows. True is certain, but False may only mean that a value is converted."""
         return list(map(self._values, map(vars, instances))) == list(map(msgspec.structs.astuple, rows))
 
-    def row(self, instance: models.Model, before: Row | None) -> Row:
+    def row(self, instance: models.Model, before: R | None) -> R:
         """The instance's values, or `before` itself if they are the same."""
         values = instance.__dict__
-        for name in self._computed:
+        for name in self._db_defaulted:
             if isinstance(values[name], DatabaseDefault):
                 values[name] = _evaluate(values[name])
-        row = self.Row(*self._values(values))
+        row: R = self.Row(*self._values(values))
         for name, load, dump in self._dumps:
             value = getattr(row, name)
-            # PostgreSQL and psycopg may spell one value differently.
+            # PostgreSQL and psycopg may spell one value differently, which must not pass for a change.
             same = load and before and (old := getattr(before, name)) and value == load(old)
             setattr(row, name, old if same else None if value is None else dump(value))
-        if row == before:
+        if before is not None and row == before:
             return before
-        for field in self._stamped[False] + self._stamped[True] if before is None else self._stamped[False]:
-            setattr(row, field.attname, field.pre_save(instance, before is None))
+        for column in self._set_on_insert if before is None else self._set_on_update:
+            value = column.field.pre_save(instance, before is None)
+            setattr(row, column.name, column.dump(value) if column.dump and value is not None else value)
         return row
 
 

@@ -8,12 +8,13 @@ from datetime import datetime
 from msgspec import Struct
 
 from actors.storage.records import Letter, Timer
+from actors.storage.rows import ActorId, Row
 
 
-class ActorRow(Struct):
+class ActorRow(Row):
     """The engine's columns of an actor's row."""
 
-    id: int
+    id: ActorId
     tenant: str
     key: str
     version: int
@@ -32,20 +33,20 @@ class VersionRow(ActorRow):
     history_stored: bool
 
 
-class ChildRow(Struct):
+class ChildRow(Row):
     id: int
 
 
 class Loaded(Struct):
     """One actor as a load gives it."""
 
-    #: None if it does not exist yet. Its `id` is then a new one.
+    #: None if it does not exist yet. Its `id` is then a new one, or None if no sequence gives them.
     row: ActorRow | None
     #: A list of rows for each kind of child.
     children: Struct
     tenant: str
     key: str
-    id: int
+    id: ActorId | None
     letters: list[Letter]
     timers: list[Timer]
     #: Whether any of the actors exists whose keys stand in its children.

@@ -175,8 +175,7 @@ class Batch:
         return outcome
 
     def _new(self, slot: Slot, **values: object) -> Instance:
-        _, tenant, key = slot.address
-        actor: Instance = slot.type.model(id=slot.id, tenant=tenant, key=key, created_at=self.slots.now, **values)
+        actor: Instance = slot.type.new(slot.id, slot.address, self.slots.now, values)
         return actor
 
     def _start(self, slot: Slot, command: Command, message: Message, outcome: Outcome) -> None:

@@ -12,9 +12,10 @@ from actors import tracing
 from actors.declare import effects
 from actors.declare.registry import ActorModel, hosted
 from actors.messages import DISCARD, Askable, Message, as_requested
+from actors.storage.rows import ActorId
 
 #: How a command names its actor: the type's name, the tenant, and a key or an id.
-Target = tuple[str, str, str | int]
+Target = tuple[str, str, ActorId]
 
 
 @dataclass(slots=True, eq=False)
@@ -26,7 +27,7 @@ class Command:
     _: KW_ONLY
     tenant: str = ""
     key: str | None = None
-    id: int | None = None
+    id: ActorId | None = None
     #: Refuse unless the actor is at this version.
     version: int | None = None
     #: Who sent it, for the history. The name outlives the user.
@@ -84,7 +85,7 @@ def fingerprint(actor: str, key: object, message: Message | None) -> str:
 class Outcome:
     error: Exception | None = None
     #: The actor's id and version afterwards.
-    id: int | None = None
+    id: Any = None
     version: int | None = None
     #: Whether the handler replied at once, and with what. With no message, whether anything was queued.
     answered: bool = False

@@ -8,6 +8,7 @@ from uuid import uuid4
 import msgspec
 
 from actors.declare import effects
+from actors.declare.identity import feed_number
 from actors.declare.machine import as_states
 from actors.declare.registry import hosted
 from actors.errors import Failure
@@ -25,7 +26,7 @@ _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 def declare(unsaved: Unsaved, slot: Slot, message: Message, effect: Effect, now: datetime) -> None:
     match effect:
         case Event():
-            event = records.PendingEvent(*_envelope(slot.address, effect), slot.id, slot.row.version)
+            event = records.PendingEvent(*_envelope(slot.address, effect), feed_number(slot.id), slot.row.version)
             unsaved.add(feed_sql.ADD_EVENTS, event)
         case effects.Job():
             _add_job(unsaved, slot, effect, None)

@@ -55,7 +55,7 @@ class Slot:
     ) -> None:
         self.type, self.disabled = actor_type, disabled
         self.address = Address(actor_type.name, loaded.tenant, loaded.key)
-        self.id: int = loaded.id
+        self.id = actor_type.identity.new_id(loaded.key) if loaded.id is None else loaded.id
         self.letters: list[Letter] = loaded.letters[:take]
         #: The first letter that did not fit into this batch.
         self.more = loaded.letters[len(self.letters)] if len(loaded.letters) > len(self.letters) else None
