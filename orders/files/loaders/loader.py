@@ -4,7 +4,7 @@ import hashlib
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar
@@ -14,7 +14,7 @@ from django.db import transaction
 
 from actors import Command, Message, Outcome, Refused
 from orders.files.parsing.header import find_table
-from orders.files.parsing.layout import Layout
+from orders.files.parsing.layout import Layout, Table
 from orders.files.parsing.reader import Reader
 from orders.files.parsing.rows import KEY, SHORT, Row, currency_code
 from orders.files.parsing.sources import Cell, Source, grids
@@ -56,6 +56,11 @@ class Loader(ABC):
     def apply(self, groups: list[list[Row]]) -> Iterable[Result]:
         """Runs in one transaction, which a dry run rolls back."""
 
+    @contextmanager
+    def table_in(self, source: Source) -> Iterator[Table]:
+        with grids(source, self.options) as views:
+            yield find_table(views, self.layouts, self.options)
+
     def prepare(self, reader: Reader) -> None:  # noqa: B027
         """The last chance to raise FileError."""
 
@@ -65,8 +70,7 @@ class Loader(ABC):
     def run(self, source: Source, on_reading: Callable[[int], object]) -> Iterator[Result]:
         self._check_options()
         with closing(Spool()) as spool:
-            with grids(source, self.options) as views:
-                table = find_table(views, self.layouts, self.options)
+            with self.table_in(source) as table:
                 reader = Reader(table, spool, self.shop.zone, self.options)
                 reader.take_in(self.group, self.most_rows, on_reading)
             self.prepare(reader)

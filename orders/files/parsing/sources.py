@@ -43,7 +43,7 @@ class Grid:
 @contextmanager
 def grids(source: Source, options: Options) -> Iterator[list[Grid]]:
     with ExitStack() as stack:
-        stream = _seekable(source, stack)
+        stream = seekable(source, stack)
         _limit(stream.seek(0, io.SEEK_END), MOST_BYTES, "The file is")
         stream.seek(0)
         start = stream.read(4)
@@ -52,8 +52,7 @@ def grids(source: Source, options: Options) -> Iterator[list[Grid]]:
         if start == b"PK\x03\x04":
             yield _sheets(stream, options.sheet, stack)
         else:
-            encoding = "utf-16" if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-            yield [Grid(partial(_text_rows, stream, options.encoding or encoding, mark, options)) for mark in ",;\t|"]
+            yield [Grid(partial(_text_rows, stream, mark, options)) for mark in ",;\t|"]
 
 
 def _limit(size: int, most: int, what: str) -> None:
@@ -61,7 +60,7 @@ def _limit(size: int, most: int, what: str) -> None:
         raise FileError(f"{what} larger than {most // 2**20:,} MB. Split it into several files.")
 
 
-def _seekable(source: Source, stack: ExitStack) -> IO[bytes]:
+def seekable(source: Source, stack: ExitStack) -> IO[bytes]:
     try:
         stream = stack.enter_context(Path(source).open("rb")) if isinstance(source, str | Path) else source  # noqa: SIM115
     except OSError as error:
@@ -74,20 +73,34 @@ def _seekable(source: Source, stack: ExitStack) -> IO[bytes]:
     return copy
 
 
-def _text_rows(stream: IO[bytes], encoding: str, separator: str, options: Options) -> Iterator[list[str]]:
+def _text_rows(stream: IO[bytes], separator: str, options: Options) -> Iterator[list[str]]:
+    done = 0
+    try:
+        # Strict, because a stray quote would otherwise swallow the rows after it.
+        for row in csv.reader(text_lines(stream, options), delimiter=separator, skipinitialspace=True, strict=True):
+            yield row
+            done += 1
+    except csv.Error as error:
+        raise BrokenText(f"Row {done + 1} is not valid CSV ({error}). Look for a stray quotation mark.") from None
+
+
+class BrokenText(FileError):
+    """The text cannot be cut at this separator."""
+
+
+def text_lines(stream: IO[bytes], options: Options) -> Iterator[str]:
+    stream.seek(0)
+    marked = "utf-16" if stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+    encoding = options.encoding or marked
     stream.seek(0)
     try:
         text = io.TextIOWrapper(stream, encoding, newline="")
     except LookupError:
         raise FileError(f"There is no encoding {encoding!r}.") from None
-    done = 0
     try:
-        # Strict, because a stray quote would otherwise swallow the rows after it.
-        for row in csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=True):
-            yield row
-            done += 1
-    except csv.Error as error:
-        raise BrokenText(f"Row {done + 1} is not valid CSV ({error}). Look for a stray quotation mark.") from None
+        while line := text.readline(LONGEST_LINE + 1):
+            _limit(len(line), LONGEST_LINE, "A line is")
+            yield line
     except UnicodeError:
         fix = f'Save it as "CSV UTF-8", or name its encoding, as with {options.named("encoding", "cp1252")}.'
         raise FileError(f"The file is not {encoding.removesuffix('-sig').upper()} text. {fix}") from None
@@ -95,16 +108,6 @@ def _text_rows(stream: IO[bytes], encoding: str, separator: str, options: Option
         # The stream is not ours to close.
         if not stream.closed:
             text.detach()
-
-
-class BrokenText(FileError):
-    """The text cannot be cut at this separator."""
-
-
-def _lines(text: IO[str]) -> Iterator[str]:
-    while line := text.readline(LONGEST_LINE + 1):
-        _limit(len(line), LONGEST_LINE, "A line is")
-        yield line
 
 
 @contextmanager
