@@ -212,5 +212,10 @@ class NoteAdded(Event, name="order.note_added"):
 
 
 @dataclass(frozen=True)
+class MailResent(Event, name="order.mail_resent"):
+    kind: str
+
+
+@dataclass(frozen=True)
 class CustomerErased(Event, name="order.customer_erased"):
     pass

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from actors import Job
+from actors import Job, added
 
 MailKind = Literal["payment_request", "reminder", "paid", "shipped", "cancelled", "refund"]
 
@@ -18,6 +18,8 @@ class SendMail(Job, name="mail"):
     kind: MailKind
     shipment: int | None = None
     amount: int | None = None
+    #: Staff asked for it. Once it has left, an earlier failure of the same mail needs nobody any more.
+    again: bool = added(False)
 
 
 @dataclass(frozen=True)

@@ -159,7 +159,7 @@ def sample() -> dict[str, object]:
     line = {"name": "Mug", "sku": "MUG", "quantity": 1, "tax_rate": "19", "metadata": {}, **prices}
     amounts = "subtotal", "total", "paid", "due", "shipping", "discount", "tax", "credited", "refunded", "amount"
     return {
-        **dict.fromkeys(amounts, "EUR 30.00"),
+        **dict.fromkeys([*amounts, "received"], "EUR 30.00"),
         **dict.fromkeys(["reference", "customer_id", "tracking_number", "vat_id"], "1001"),
         **dict.fromkeys(["shop", "name", "note", "instructions", "summary", "shipping_method", "carrier"], "Some text"),
         **dict.fromkeys(["placed", "deadline"], "1 March 2025"),

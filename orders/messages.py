@@ -12,6 +12,7 @@ from msgspec import Meta
 from actors import Message, added
 from orders.details import Address as Address
 from orders.details import Details
+from orders.jobs import MailKind
 from orders.values import (
     MOST_LINES,
     MOST_UNITS,
@@ -395,6 +396,13 @@ class AddNote(OrderMessage):
     @property
     def reason(self) -> str:
         return self.text
+
+
+@dataclass(frozen=True)
+class ResendMail(OrderMessage):
+    """Send one of the order's mails again, to the address and with the figures that the order has now."""
+
+    kind: Literal["latest", MailKind] = "latest"
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,14 @@ class ShortfallTooLarge(Refused):
     """The shortfall is more than the shop writes off."""
 
 
+class NoEmail(Refused):
+    """The order has no e-mail address."""
+
+
+class NothingToMail(Refused):
+    """The customer has no mail to get again."""
+
+
 class Erased(Refused):
     """The customer's details have been erased."""
 

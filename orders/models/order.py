@@ -76,6 +76,7 @@ class Order(OrderRecord):
             models.Index(fields=["tenant", "status", "id"], name="orders_order_by_status"),
             models.Index(fields=["tenant", "id"], condition=UNSETTLED, name="orders_order_unsettled"),
             models.Index(fields=["tenant", "created_at"], name="orders_order_by_date"),
+            models.Index(fields=["tenant", "status", "created_at"], name="orders_order_by_status_date"),
         ]
         constraints = [
             models.CheckConstraint(
@@ -399,6 +400,10 @@ class Order(OrderRecord):
     @receives
     def add_note(self, msg: messages.AddNote) -> Effects:
         return [events.NoteAdded()]
+
+    @transition(status, EVERY_STATE, conditions=[guards.email_known, guards.has_news])
+    def resend_mail(self, msg: messages.ResendMail) -> Effects:
+        return mails.resend(self, msg.kind)
 
     @receives
     def erase(self, msg: messages.Erase) -> Effects:

@@ -4,8 +4,8 @@ import secrets
 
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
-from django.db.models import F, Q
-from django.db.models.functions import Least, Upper
+from django.db.models import F, Q, Value
+from django.db.models.functions import Collate, Least, Replace, Reverse, Upper
 from django.db.models.lookups import GreaterThanOrEqual
 
 from actors.models import Child, ValueField, parent
@@ -27,7 +27,7 @@ class Customer(Child):
     customer_id = models.TextField(blank=True, default="")
     locale = models.TextField(blank=True, default="")
     metadata = ValueField(dict[str, str | int | bool], default=dict)
-    #: The reference, e-mail, name, customer id and VAT id, folded for searching.
+    #: What the order is found by, as `search_text.of_customer` writes it.
     search = models.TextField()
     erased = models.BooleanField(default=False)
 
@@ -219,6 +219,12 @@ class Refund(Child):
 UNDONE = frozenset([Refund.Status.FAILED.value, Refund.Status.WITHDRAWN.value, Refund.Status.REVERSED.value])
 
 
+#: A tracking number without spaces or case, and backwards, so that an index finds it by its end.
+NUMBER_BACKWARDS = Collate(
+    Reverse(Upper(Replace("tracking_number", Value(" "), Value(""), output_field=models.TextField()))), "C"
+)
+
+
 class Shipment(Child):
     class Status(models.TextChoices):
         SHIPPED = "shipped"
@@ -250,6 +256,7 @@ class Shipment(Child):
                 condition=Q(tracking_number__gt=""),
                 name="orders_shipment_tracking",
             ),
+            models.Index(NUMBER_BACKWARDS, condition=Q(tracking_number__gt=""), name="orders_shipment_ending"),
             models.Index(fields=["shipped_at"], condition=Q(status="trouble"), name="orders_shipment_trouble"),
         ]
 

@@ -15,6 +15,8 @@ from orders.providers.base import ProviderUnavailable
 from orders.providers.watching import logger
 from orders.rules import deadlines
 
+_LINK = re.compile(r"([0-9]{1,18})\.([A-Za-z0-9_-]+)")
+
 
 @never_cache
 @require_safe
@@ -41,8 +43,17 @@ def payment_link(request: HttpRequest, link: str, reopen: bool = True) -> HttpRe
     return page
 
 
+@never_cache
+@require_safe
+def mangled_link(request: HttpRequest, rest: str = "") -> HttpResponse:
+    """Mail programs cut a link's last slash off, or take the full stop or bracket after it for a part of it."""
+    if found := _LINK.match(rest):
+        return HttpResponseRedirect(f"/pay/{found[0]}/")
+    return render(request, "orders/pay/unknown.html", status=404)
+
+
 def _order_behind(link: str) -> Order | None:
-    parts = re.fullmatch(r"([0-9]{1,18})\.([A-Za-z0-9_-]+)", link)
+    parts = _LINK.fullmatch(link)
     if not (parts and (order := Order.objects.filter(id=parts[1]).first())):
         return None
     if links.signs(parts[2], order.token):

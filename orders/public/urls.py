@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import path, re_path
 
 from orders.public import paying, views
 
@@ -6,4 +6,5 @@ urlpatterns = [
     path("webhooks/<slug:provider>/<slug:shop>/", views.webhook),
     path("pay/<str:link>/", paying.payment_link),
     path("pay/<str:link>/status/", paying.payment_link, {"reopen": False}),
+    re_path(r"^pay(?:/(?P<rest>.*))?$", paying.mangled_link),
 ]

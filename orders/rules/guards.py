@@ -4,7 +4,7 @@ from actors import IllegalTransition, guard, now
 from orders import refusals
 from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
-from orders.status import AWAITING_PAYMENT
+from orders.status import ACCEPTED, AWAITING_PAYMENT, NEW
 
 
 def _holds(order: Order) -> str:
@@ -91,6 +91,17 @@ def money_due(order: Order) -> bool:
 @guard(refusals.Erased)
 def customer_known(order: Order) -> bool:
     return not Order.customers.peek(order)[0].erased
+
+
+@guard(refusals.NoEmail)
+def email_known(order: Order) -> bool:
+    return bool(Order.customers.peek(order)[0].email)
+
+
+@guard(refusals.NothingToMail)
+def has_news(order: Order) -> bool:
+    """Something has happened that customers are told of."""
+    return order.status not in (NEW, ACCEPTED) or order.refunded > 0 or bool(Order.shipments.peek(order))
 
 
 def covered(order: Order) -> bool:

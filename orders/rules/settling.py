@@ -12,7 +12,7 @@ from orders import events, messages
 from orders.jobs import SendMail
 from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
-from orders.rules import guards, holds, inventory, parcels, refunds
+from orders.rules import guards, holds, inventory, mails, parcels, refunds
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find
 from orders.rules.money import cash, credits, journal
@@ -53,6 +53,7 @@ def settle(order: Order, before: Before, msg: object, effects: Effects, shelf: S
     at = next((at for at, effect in enumerate(effects) if isinstance(effect, events.RefundRequested)), len(effects))
     effects[at:at] = _credited(order)
     effects += _place_and_lift_holds(order, before, shelf) + _move_on(order)
+    effects += mails.ask_for_the_rest(order, before.balance, effects)
     if isinstance(msg, Move):
         # Nothing has happened that the customer asked for.
         effects = [effect for effect in effects if not isinstance(effect, SendMail)]

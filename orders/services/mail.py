@@ -15,6 +15,7 @@ from django.template.loader import get_template
 from django.utils.dateformat import format as format_date
 
 from actors import Attempt, Prepared, Refused, release_connection, tracing
+from actors.models import DeadLetter
 from orders import details, mail_templates, money
 from orders.jobs import SendMail
 from orders.models import Line, MailSetting, Order, Refund, SentMail, Status
@@ -52,6 +53,16 @@ def send(job: SendMail, attempt: Attempt) -> None:
         raise _refusal_of("the message", refusal.smtp_code) from None
     sent = SentMail(id=attempt.idempotency_key, order=order, kind=job.kind, message_id=mail.extra_headers["Message-ID"])
     SentMail.objects.bulk_create([sent], ignore_conflicts=True)
+    if job.again:
+        _failures_of(order, job).delete()
+
+
+def _failures_of(order: Order, job: SendMail) -> QuerySet[DeadLetter]:
+    """Replaying one of these now would send the customer the same mail twice."""
+    same = {name: value for name in ("kind", "shipment", "amount") if (value := getattr(job, name))}
+    return DeadLetter.objects.filter(
+        actor=Order.actor_type.name, tenant=order.tenant, key=order.key, name=job.stored_name, body__contains=same
+    )
 
 
 def _refusal_of(what: str, code: int) -> Exception:
@@ -132,6 +143,7 @@ def _values(order: Order, job: SendMail) -> dict[str, object]:
         "subtotal": show(breakdown.subtotal(order)),
         **{name: show(getattr(order, name)) for name in ("total", "paid", "due")},
         **_unless_zero(order.currency, **{name: getattr(order, name) for name in _OFTEN_ZERO}, amount=job.amount or 0),
+        **_unless_zero(order.currency, received=order.kept),
         "deadline": order.deadline_at and format_date(order.deadline_at.astimezone(shop.zone), "j F Y, H:i T"),
         "instructions": shop.method(order.payment_method).instructions if order.due else "",
         "payment_url": order.payment_url,

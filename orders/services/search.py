@@ -1,16 +1,23 @@
 """Finds orders by whatever staff have at hand."""
 
+import re
 from collections.abc import Collection
 
 from django.db.models import Q, QuerySet
-from django.db.models.functions import Upper
 
 from orders.models import Customer, Order, Payment, Shipment
+from orders.models.parts import NUMBER_BACKWARDS
 from orders.models.spelling import ORDER, Spelling, Spellings
-from orders.text import fold, loosely, tidy
+from orders.search_text import phone_digits, plain, plain_spellings
+from orders.text import loosely, tidy
 
 #: With more matches than this, it is quicker to walk the orders newest first than to list the matches.
 _FEW = 500
+_EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\s@]+")
+_PHONE = re.compile(r"\+?[0-9 ()./-]+")
+#: So many digits at the end are the same with a country's code and without.
+_PHONE_ENDING, _SHORTEST_PHONE = 8, 6
+_SHORTEST_ENDING = 4
 
 
 def spellings(reference: str) -> list[str]:
@@ -36,23 +43,69 @@ def by_reference(tenant: str, reference: str) -> Order | None:
     return min(found, key=lambda order: keys.index(order.key), default=None)
 
 
+def with_email(email: str) -> QuerySet[Customer]:
+    """Of every shop. The pieces let the index be used, and are in `search` whichever release wrote it."""
+    pieces = [Q(search__contains=piece) for piece in re.findall("[a-z0-9@._+-]+", email.lower())]
+    return Customer.objects.filter(*pieces, email__iexact=email)
+
+
+def _backwards(number: str) -> str:
+    return number.replace(" ", "").upper()[::-1]
+
+
+def _numbered_parcels() -> QuerySet[Shipment]:
+    return Shipment.objects.alias(backwards=NUMBER_BACKWARDS).filter(tracking_number__gt="")
+
+
+def parcels_numbered(number: str) -> QuerySet[Shipment]:
+    """Of every shop, however the number is grouped."""
+    return _numbered_parcels().filter(backwards=_backwards(number))
+
+
 def matching(orders: QuerySet[Order], tenants: list[str], text: str) -> QuerySet[Order]:
-    """A whole reference, tracking number or payment id, or else parts of what `Customer.search` holds."""
+    """A whole reference, tracking number, payment id or e-mail address, or else parts of what is known of an order."""
     if not (text := text.replace("\0", "").strip()):
         return orders
-    parcels = Shipment.objects.alias(number=Upper("tracking_number")).filter(
-        tracking_number__gt="", number=text.upper()
-    )
+    if ids := _named_exactly(tenants, text):
+        return orders.filter(id__in=ids)
+    found = _customers(tenants, text).values_list("order_id", flat=True)
+    few, by_parcel = list(found[: _FEW + 1]), _with_a_number_ending(tenants, text)
+    if len(few) <= _FEW:
+        return orders.filter(id__in=few + by_parcel)
+    return orders.filter(id__in=found.union(_order_ids(by_parcel), all=True) if by_parcel else found)
+
+
+def _order_ids(ids: list[int]) -> QuerySet[Order, int]:
+    return Order.objects.filter(id__in=ids).values_list("id", flat=True)
+
+
+def _named_exactly(tenants: list[str], text: str) -> list[int]:
     payments = Payment.objects.filter(reference__gt="", reference__in={text, tidy(text)})
     references = spellings(tidy(text))
     odd = Spelling.objects.filter(tenant__in=tenants, actor=ORDER, loose__in=map(loosely, references))
     keys = [*references, *(key for key in odd.values_list("key", flat=True) if tidy(key) in references)]
     exact = Order.objects.filter(tenant__in=tenants, key__in=keys).values_list("id")
-    for rows in parcels, payments:
+    for rows in parcels_numbered(text), payments:
         exact = exact.union(rows.filter(order__tenant__in=tenants).values_list("order_id"))
-    if ids := [id for (id,) in exact]:
-        return orders.filter(id__in=ids)
-    words = [Q(search__contains=word.removeprefix("#")) for word in fold(text).split()[:10]]
-    found = Customer.objects.filter(*words).values_list("order_id", flat=True)
-    few = list(found[: _FEW + 1])
-    return orders.filter(id__in=few if len(few) <= _FEW else found)
+    return [id for (id,) in exact]
+
+
+def _with_a_number_ending(tenants: list[str], text: str) -> list[int]:
+    if len(ending := _backwards(text)) < _SHORTEST_ENDING or not any(map(str.isdigit, ending)):
+        return []
+    parcels = _numbered_parcels().filter(backwards__startswith=ending, order__tenant__in=tenants)
+    return list(parcels.values_list("order_id", flat=True)[:_FEW])
+
+
+def _customers(tenants: list[str], text: str) -> QuerySet[Customer]:
+    if _EMAIL.fullmatch(text):
+        # Never by its end, or ann@ would list the orders of joann@. One that nobody has may be cut short.
+        if with_email(text).filter(order__tenant__in=tenants).exists():
+            return with_email(text)
+        return Customer.objects.filter(search__contains=f"\n{plain(text)}")
+    said = Q()
+    for word in text.replace(",", " ").split()[:10] or [text]:
+        said &= Q(*(Q(search__contains=one) for one in plain_spellings(word.removeprefix("#"))), _connector=Q.OR)
+    if _PHONE.fullmatch(text) and len(digits := phone_digits(text)[-_PHONE_ENDING:]) >= _SHORTEST_PHONE:
+        said |= Q(search__contains=digits, search__regex=rf"\n\+[0-9]*{digits}")
+    return Customer.objects.filter(said)

@@ -74,6 +74,7 @@ TABLE = {
     "edit_address": stays(*EARLY, SHIPPED) | illegal_in(DELIVERED, CANCELLED, RETURNED),
     "edit_lines": stays(*EARLY) | illegal_in(*LATE),
     "add_note": stays(*EARLY, *LATE),
+    "resend_mail": to(r.NothingToMail, NEW, ACCEPTED) | stays(WAITING, PAID, *LATE),
     "erase": stays(*EARLY, *LATE),
     "payment_confirmed": ANY_MONEY,
     "payment_declined": stays(*EARLY, *LATE) | {WAITING: CANCELLED},

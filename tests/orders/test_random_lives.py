@@ -1,5 +1,7 @@
 """Random commands, facts and timeouts on a few orders that share some stock."""
 
+from functools import reduce
+from operator import or_
 from typing import get_args
 
 import pytest
@@ -11,8 +13,10 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from actors import Refused, testing
 from orders import facts
 from orders import messages as m
+from orders.admin.orders.work_queues import QUEUES
 from orders.models import Order, Stock
 from orders.services.audit import audit
+from orders.services.queries import each_order
 from tests.orders.cast import SHOP, line, place, send, set_stock
 from tests.orders.inventing import invent
 
@@ -148,6 +152,16 @@ def finish(order):
     raise AssertionError(f"{order} cannot be finished")
 
 
+def needs_nobody(order):
+    """All that is left of it is up to the customer, who has a deadline, or up to the carrier."""
+    refunds_done = not any(refund.status == "requested" or refund.unexplained for refund in order.refunds)
+    if order.open_holds or order.owed or not refunds_done or any(one.status == "trouble" for one in order.shipments):
+        return False
+    if order.status == "AWAITING_PAYMENT":
+        return bool(order.deadline_at and order.customer.email)
+    return order.status in ("SHIPPED", "DELIVERED", "CANCELLED", "RETURNED") and not order.due
+
+
 class Lives(RuleBasedStateMachine):
     clock = None
     applied = set()
@@ -230,9 +244,17 @@ class Lives(RuleBasedStateMachine):
             if order.status in ("CANCELLED", "RETURNED"):
                 assert all(hold.kind == "dispute" for hold in order.open_holds)
 
+    def an_order_that_needs_someone_is_in_a_queue(self):
+        anywhere = reduce(or_, (queue.condition() for queue in QUEUES.values()))
+        for order in each_order(
+            Order.objects.exclude(id__in=Order.objects.filter(anywhere)).values_list("id", flat=True)
+        ):
+            assert needs_nobody(order)
+
     def teardown(self):
         try:
             if not transaction.get_rollback():
+                self.an_order_that_needs_someone_is_in_a_queue()
                 for order in Order.objects.all():
                     finish(order)
                     assert order.status in ("DELIVERED", "CANCELLED", "RETURNED")

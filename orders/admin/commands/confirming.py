@@ -19,7 +19,7 @@ from orders.admin.commands.consequences import Consequences, Watch
 from orders.admin.commands.narration import Deed
 from orders.admin.wording import counted
 from orders.models import Order, Stock
-from orders.services import queries
+from orders.services import cautions, queries
 
 #: Sends commands to one order. It raises a refusal, or gives the outcome that holds it.
 Work = Callable[[], Outcome | None]
@@ -30,6 +30,8 @@ class Announcement:
     text: str
     #: Empty if no money moves, no mail leaves and no record is made. Such work needs no confirmation.
     seal: str
+    #: What will look wrong afterwards, and does not now.
+    warnings: tuple[str, ...] = ()
 
 
 class Unconfirmed(Refused):
@@ -43,7 +45,7 @@ def seal_of(*parts: object) -> str:
 def rehearse(order: Order | None, work: Work) -> Announcement:
     """The order is as it stands, or None if the work places one. Raises the work's refusal."""
     with transaction.atomic():
-        watch, shelf = Watch(), _on_hand(order)
+        watch, shelf, known = Watch(), _on_hand(order), cautions.of(order) if order else []
         if outcome := work():
             outcome.check()
         touched = _touched(order, outcome)
@@ -52,13 +54,14 @@ def rehearse(order: Order | None, work: Work) -> Announcement:
         if (restocked := _on_hand(order) - shelf) > 0:
             deeds.append(Deed("put", f"{counted(restocked, 'unit')} back in stock"))
         deeds += [deed for each in found.values() for deed in consequences.mail_sent(each)]
+        warnings = tuple(one.text for after in touched for one in cautions.of(after) if one not in known)
         transaction.set_rollback(True)
     if deeds:
         text = f"This {get_text_list([deed.present for deed in deeds], 'and')}."
     else:
         recorded = order and touched[0].version > order.version
         text = "This goes on the order's timeline." if recorded else "This changes nothing."
-    return Announcement(text, seal_of(*found.values()))
+    return Announcement(text, seal_of(*found.values()), warnings)
 
 
 def carry_out(order: Order | None, work: Work, seal: str) -> Outcome | None:

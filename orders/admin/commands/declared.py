@@ -79,6 +79,7 @@ _LABELS = {
     "deliver_parcel": "Mark parcel as delivered",
     "confirm_refund": "Mark refund as paid out",
     "fail_refund": "Mark refund as failed",
+    "resend_mail": "Send a mail again",
     "resend_parcel": "Lost: send again",
     "refund_parcel": "Lost: refund",
     "delta": "Units to add, or with a minus to take away",

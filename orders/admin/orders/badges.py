@@ -5,6 +5,7 @@ from django.utils import timezone
 from orders import money
 from orders.admin.orders.work_queues import SOON
 from orders.models import Order, Refund, Shipment
+from orders.services import cautions
 from orders.status import AWAITING_PAYMENT, NEW, RETURNED, TO_SHIP
 
 
@@ -20,6 +21,7 @@ def progress(order: Order) -> list[tuple[str, str]]:
         (order.owed, "bad", "Refund failed"),
         (any(refund.unexplained for refund in order.refunds), "warn", "Refund to explain"),
         (order.deadline_at and order.deadline_at < timezone.now() + SOON, "warn", "Due soon"),
+        (cautions.lacks_an_address(order), "warn", "No address"),
         (waiting and order.kept, "warn", "Partly paid"),
         (order.due and not waiting, "warn", f"{money.show(order.due, order.currency)} due"),
         (order.status in TO_SHIP and order.shipments, "info", "Partly shipped"),

@@ -1,4 +1,4 @@
-"""The order list. It pages by id and counts only so far, so that its cost does not grow with the shop."""
+"""The order list. It pages by a cursor and counts only so far, so that its cost does not grow with the shop."""
 
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
@@ -24,7 +24,7 @@ def order_list(request: HttpRequest) -> HttpResponseBase:
         return bulk.act(request, selection)
     found = selection.page(PAGE + 1)
     if len(found) == 1 and list(request.GET) == ["q"] and request.GET["q"].strip():
-        return redirect("admin:orders_order_change", found[0][1])
+        return redirect("admin:orders_order_change", found[0])
     paged = len(found) > PAGE or "after" in request.GET
     count = selection.orders()[: _COUNTED + 1].count() if paged else len(found)
     here = reverse("admin:orders_order_changelist")
@@ -39,7 +39,7 @@ def order_list(request: HttpRequest) -> HttpResponseBase:
             "badges": badges.progress(order),
             "total": money.show(order.total, order.currency),
         }
-        for order in each_order(id for _, id in found[:PAGE])
+        for order in each_order(found[:PAGE])
     ]
     queue = QUEUES.get(request.GET.get("queue", ""))
     return page(
@@ -50,6 +50,6 @@ def order_list(request: HttpRequest) -> HttpResponseBase:
         rows=rows,
         actions=bulk.offered(request),
         count=f"over {_COUNTED:,}" if count > _COUNTED else f"{count:,}",
-        more=found[PAGE - 1][1] if len(found) > PAGE else None,
+        more=found[PAGE - 1] if len(found) > PAGE else None,
         paged=paged,
     )

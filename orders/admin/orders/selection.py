@@ -67,21 +67,34 @@ class Selection(ShopsForm):
             return Order.objects.none()
         return self._in_any_shop.filter(reduce(or_, map(self._in, [shop] if shop else self.shops)))
 
-    def page(self, size: int) -> list[tuple[str, int]]:
-        """Each order's shop and id. Every shop's index gives its own first page, and these are merged."""
+    def _past_the_cursor(self, oldest_first: bool) -> Q:
+        """The cursor is the last order of the page before. Its id parts the orders that were placed at one time."""
+        if (after := self.cleaned_data["after"]) is None:
+            return Q()
+        last = Order.objects.filter(id=after, tenant__in=list(self.own)).values_list("created_at", flat=True).first()
+        if last is None:
+            return Q(id__in=[])
+        beyond = "gt" if oldest_first else "lt"
+        from_then = Q((f"created_at__{beyond}e", last))
+        return from_then & (Q((f"created_at__{beyond}", last)) | Q((f"id__{beyond}", after)))
+
+    def page(self, size: int) -> list[int]:
+        """The ids, by the time placed. Every shop's index gives its own first page, and these are merged."""
         if not self.shops:
             return []
         chosen = self.cleaned_data
-        oldest_first, after = chosen["first"] == "oldest", chosen["after"]
-        after_the_cursor = Q() if after is None else Q(id__gt=after) if oldest_first else Q(id__lt=after)
-        # `+ 0` keeps PostgreSQL from walking all orders by id in the hope of soon meeting a page of matches.
-        id = F("id") + 0 if chosen["since"] or chosen["until"] or chosen["queue"] else F("id")
+        oldest_first = chosen["first"] == "oldest"
+        past_the_cursor = self._past_the_cursor(oldest_first)
+        # Adding nothing hides the column's index. PostgreSQL then sorts the queue's few orders, where it would
+        # otherwise walk all of the shop's by date in the hope of soon meeting a page of them.
+        scattered = chosen["queue"] and not QUEUES[chosen["queue"]].one_state
+        placed = F("created_at") + timedelta() if scattered else F("created_at")
         first, *others = (
             self.orders(shop)
-            .filter(after_the_cursor)
-            .order_by(id.asc() if oldest_first else id.desc())
-            .values_list("tenant", "id")
+            .filter(past_the_cursor)
+            .order_by(*(key.asc() if oldest_first else key.desc() for key in (placed, F("id"))))
+            .values_list("created_at", "id")
             for shop in self.shops
         )
         rows = first[:size].union(*(other[:size] for other in others), all=True) if others else first[:size]
-        return sorted(rows, key=lambda row: row[1], reverse=not oldest_first)[:size]
+        return [id for _, id in sorted(rows, reverse=not oldest_first)[:size]]

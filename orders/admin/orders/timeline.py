@@ -52,6 +52,7 @@ _TITLES = {
     "release": "Hold released",
     "reorder": "Ordered again",
     "request_payment": "Payment requested",
+    "resend_mail": "Asked to send a mail again",
     "resend_parcel": "Lost parcel sent again",
     "ship": "Parcel sent",
     "void_payment": "Payment voided",

@@ -12,7 +12,8 @@ from django.utils import timezone
 
 from orders.models import Hold, Order, Refund, Shipment
 from orders.models.indexes import DUE, OWED
-from orders.status import AWAITING_PAYMENT, TO_SHIP
+from orders.services import cautions
+from orders.status import AWAITING_PAYMENT, NEW, TO_SHIP
 
 SOON = timedelta(days=1)
 
@@ -30,6 +31,8 @@ class Queue:
     since: Any = "created_at"
     #: Anything in it means that something has gone wrong.
     alarming: bool = False
+    #: It is all the orders of one state, which an index has by the time placed.
+    one_state: bool = False
 
 
 def _among(ids: Any) -> Q:
@@ -43,10 +46,17 @@ def _first(rows: Any, time: str) -> Subquery:
     return Subquery(rows.filter(order=OuterRef("id")).order_by(time).values(time)[:1])
 
 
+def _due_soon() -> Q:
+    """An import can leave an order with no deadline, and then nothing but staff ends its wait."""
+    return Q(status=AWAITING_PAYMENT) & (Q(deadline_at__lt=timezone.now() + SOON) | Q(deadline_at=None))
+
+
 QUEUES = {
+    "new": Queue("New", lambda: Q(status=NEW), one_state=True),
+    "cannot_pay": Queue("Not told how to pay", cautions.cannot_pay, alarming=True),
     "to_ship": Queue("To ship", lambda: Q(~Exists(_holds.filter(order=OuterRef("id"))), status__in=list(TO_SHIP))),
     "on_hold": Queue("On hold", lambda: _among(_holds.values("order")), _first(_holds, "placed_at")),
-    "due_soon": Queue("Payment due soon", lambda: Q(status=AWAITING_PAYMENT, deadline_at__lt=timezone.now() + SOON)),
+    "due_soon": Queue("Payment due soon", _due_soon),
     "owed": Queue(
         "Money owed to customers",
         lambda: _among(_refunds.values("order").union(Order.objects.filter(OWED).values("id"))),

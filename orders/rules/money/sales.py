@@ -5,7 +5,7 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
-from orders import details, events, money
+from orders import details, events, money, search_text
 from orders.messages import Create, NewLine, NewQuantity
 from orders.models.parts import Customer, Line
 from orders.models.record import OrderRecord as Order
@@ -14,7 +14,6 @@ from orders.refusals import AlreadyShipped, invalid
 from orders.rules.lookup import find
 from orders.rules.money import credits, journal, pricing
 from orders.rules.money.journal import SALE
-from orders.text import fold
 from orders.values import BUILT_IN_METHODS
 
 _LINE_FIELDS = [field.name for field in fields(NewLine)]
@@ -67,13 +66,9 @@ def describe_customer(order: Order, **values: Any) -> None:
     """Set some of the order's `Details`."""
     customer = order.customers[0] if order.customers else order.customers.add(Customer())
     vars(customer).update(values)
-    customer.search = _search_text(order.key, customer)
-
-
-def _search_text(reference: str, customer: Customer) -> str:
-    """A VAT id is also there without its spaces and dots, since everyone groups it differently."""
-    ids = dict.fromkeys([customer.customer_id, customer.vat_id, "".join(filter(str.isalnum, customer.vat_id))])
-    return fold("\n".join([reference, customer.email, customer.name, *filter(None, ids)]))
+    addresses = customer.shipping_address, customer.billing_address
+    known_by = order.key, customer.email, customer.name, customer.customer_id, customer.vat_id
+    customer.search = search_text.of_customer(*known_by, addresses)
 
 
 def follow_country(order: Order) -> None:

@@ -77,7 +77,8 @@ def test_nul_in_an_address_is_refused(manager):
 def test_each_queue_counts_and_lists_its_own_orders(manager):
     paid(reference="paid")
     in_state("ACCEPTED", reference="invoice")
-    in_state("DELIVERED"), in_state("AWAITING_PAYMENT"), in_state("CANCELLED")
+    in_state("DELIVERED"), in_state("AWAITING_PAYMENT", reference="waiting"), in_state("CANCELLED")
+    place(reference="new")
     send(paid(reference="held"), messages.Hold("One"), messages.Hold("Two"))
     send(place(reference="soon"), messages.RequestPayment(timezone.now() + timedelta(hours=2)))
     send(paid(reference="refund"), messages.Cancel("No"))
@@ -87,6 +88,8 @@ def test_each_queue_counts_and_lists_its_own_orders(manager):
     explained = refunded_elsewhere(place(reference="explained"), 100)
     send(explained, messages.ExplainRefund(explained.refunds[0].id, "goodwill"))
     expected = {
+        "new": ["new"],
+        "cannot_pay": ["waiting", "soon"],
         "to_ship": ["paid", "invoice", "explained"],
         "on_hold": ["held", "outside"],
         "due_soon": ["soon"],
@@ -97,7 +100,7 @@ def test_each_queue_counts_and_lists_its_own_orders(manager):
     }
     assert {queue: manager.listed(queue=queue, first="oldest") for queue in expected} == expected
     tiles = manager.get("/admin/").context["tiles"]
-    assert [(t.count, bool(t.oldest)) for t in tiles[:7]] == [(len(keys), bool(keys)) for keys in expected.values()]
+    assert [(t.count, bool(t.oldest)) for t in tiles[:9]] == [(len(keys), bool(keys)) for keys in expected.values()]
 
 
 def test_the_chart_counts_an_order_on_the_day_that_it_was_in_the_shop(manager, shop):
