@@ -1,9 +1,13 @@
 """Rows that wait to be worked off. The engine reaches them through `storage.sql`; the models are for looking."""
 
-from django.db import models
+from collections.abc import Iterable
+
+from django.db import connection, models
 from django.db.models.expressions import RawSQL
 
 from actors.messages import Address
+from actors.storage import outbox_sql, sql
+from actors.write import wake
 
 
 class Addressed(models.Model):
@@ -90,6 +94,12 @@ class OutboxJob(Traced):
             models.Index(fields=["destination", "tenant", "run_at"], name="actors_job_lane"),
             models.Index(fields=["stream", "id"], name="actors_job_stream"),
         ]
+
+    @staticmethod
+    def try_now(streams: Iterable[int]) -> None:
+        """End the pause before the next attempt, for the jobs of these streams."""
+        sql.together(calls := [outbox_sql.HURRY_STREAMS(list(streams))])
+        wake.after_commit(connection, calls)
 
 
 class PendingEvent(Traced):

@@ -2,7 +2,7 @@
 
 from django.db import connection, models, transaction
 
-from actors.models.queues import Envelope, Traced
+from actors.models.queues import Envelope, OutboxJob, Traced
 from actors.storage import outbox_sql, sql
 from actors.write import wake
 
@@ -61,4 +61,18 @@ class DeadLetter(Envelope):
             if found := bool(DeadLetter.objects.filter(id=self.id).delete()[0]):
                 sql.together(calls)
                 wake.after_commit(connection, calls)
+                if self.is_job:
+                    self._rejoin_stream()
         return found
+
+    def _rejoin_stream(self) -> None:
+        """The job goes now, and ahead of the later ones that wait. A stream runs by id, so it takes its own back.
+
+        It stays behind if one of them is running, since a stream runs one job at a time.
+        """
+        job = OutboxJob.objects.filter(idempotency_key=self.resend["idempotency_key"]).latest("id")
+        waiting = OutboxJob.objects.filter(stream=job.stream).select_for_update().order_by("id")
+        running = any(waiting.values_list("leased_until", flat=True))
+        if not running and "id" in self.resend:
+            OutboxJob.objects.filter(id=job.id).update(id=self.resend["id"])
+        OutboxJob.try_now([job.stream])

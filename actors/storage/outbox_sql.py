@@ -90,3 +90,9 @@ RETRY_JOB = Statement(
         update actors_outboxjob set run_at = (select run_at from failed)
         where stream = (select stream from failed) and id + 0 > (select id from failed)""",
 )
+# Makes every job of the streams $1 due, since a retry has moved them all back.
+HURRY_STREAMS = Statement(
+    "hurry_streams",
+    """update actors_outboxjob set run_at = actors_now()
+       where stream = any(array(select jsonb_array_elements_text($1)::bigint)) and run_at > actors_now()""",
+)

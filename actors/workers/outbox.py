@@ -161,7 +161,7 @@ def _fail(job: records.Job, error: BaseException) -> None:
     # A refusal that an actor waits for is that actor's to deal with.
     dead = not (calls and isinstance(error, Refused))
     if dead:
-        kept = "version", "destination", "lease", "idempotency_key", "request_id"
+        kept = "id", "version", "destination", "lease", "idempotency_key", "request_id"
         resend = {name: getattr(job, name) for name in kept}
         letter = records.DeadLetter(*job.address, job.name, job.body, str(failure), job.attempts, resend)
         calls.append(sql.ADD_DEAD_LETTERS([letter]))

@@ -21,6 +21,7 @@ _DUTIES = {
     sql.ADD_LETTERS: "mailboxes",
     sql.ANSWER_ACTORS: "mailboxes",
     outbox_sql.ADD_JOBS: "outbox",
+    outbox_sql.HURRY_STREAMS: "outbox",
     feed_sql.ADD_EVENTS: "feed",
     feed_sql.SEQUENCE_EVENTS: "projections",
 }
