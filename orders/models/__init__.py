@@ -1,4 +1,6 @@
+from orders.models.authenticator import Authenticator
 from orders.models.bulk import BulkChunk, BulkResult, BulkRun
+from orders.models.changes import SettingChange
 from orders.models.claim import PaymentClaim
 from orders.models.entry import Entry
 from orders.models.figures import OrdersPlaced, TimeInState
@@ -15,6 +17,7 @@ from orders.status import Status
 
 __all__ = [
     "ApiKey",
+    "Authenticator",
     "BulkChunk",
     "BulkResult",
     "BulkRun",
@@ -34,6 +37,7 @@ __all__ = [
     "ProviderAccount",
     "Refund",
     "SentMail",
+    "SettingChange",
     "Shipment",
     "Shop",
     "Spelling",

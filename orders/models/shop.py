@@ -61,6 +61,13 @@ class Shop(models.Model):
         validators=[MaxValueValidator(100)],
         help_text="The largest shortfall that staff may write off, as a share of the order's total.",
     )
+    require_two_factor = models.BooleanField(
+        "require two-factor sign-in",
+        default=False,
+        db_default=False,
+        help_text="Its staff, and superusers, must set up an authenticator app before they can go on.",
+    )
+    show_checklist = models.BooleanField("list what is left to set up on the home page", default=True, db_default=True)
     staff = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True, related_name="shops")
 
     def __str__(self) -> str:

@@ -9,6 +9,7 @@ from msgspec import UNSET, UnsetType
 
 from orders.jobs import MailKind
 from orders.models import MailSetting, PaymentMethod, ProviderAccount, Shop
+from orders.services.changes import recorded
 
 
 class _Section(msgspec.Struct, forbid_unknown_fields=True):
@@ -22,7 +23,8 @@ class _Section(msgspec.Struct, forbid_unknown_fields=True):
             raise ValueError(
                 " ".join(f"{path}{name}: {' '.join(said)}" for name, said in error.message_dict.items())
             ) from None
-        row.save()
+        with recorded(row, "the configure_shop command"):
+            row.save()
 
 
 class MethodSection(_Section):
@@ -49,6 +51,8 @@ class ShopFile(_Section):
     sender: str | UnsetType = UNSET
     payment_window_minutes: int | UnsetType = UNSET
     write_off_percent: int | UnsetType = UNSET
+    require_two_factor: bool | UnsetType = UNSET
+    show_checklist: bool | UnsetType = UNSET
     methods: dict[str, MethodSection] = {}
     mail: dict[MailKind, MailSection] = {}
     stripe: ProviderSection | None = None
@@ -61,7 +65,7 @@ class ShopFile(_Section):
 def configure(slug: str, toml: str) -> tuple[Shop, bool]:
     """The shop, and whether it is new. Raises ValueError, naming the setting, and then changes nothing."""
     settings = msgspec.toml.decode(toml, type=ShopFile)
-    shop = Shop.objects.filter(slug=slug).first() or Shop(slug=slug, name=slug)
+    shop = Shop.objects.select_for_update(no_key=True).filter(slug=slug).first() or Shop(slug=slug, name=slug)
     created = shop._state.adding
     settings.apply(shop)
     for method, section in settings.methods.items():
@@ -75,4 +79,4 @@ def configure(slug: str, toml: str) -> tuple[Shop, bool]:
 
 
 def _row(model: type[models.Model], **key: Any) -> models.Model:
-    return model._default_manager.filter(**key).first() or model(**key)
+    return model._default_manager.select_for_update(no_key=True).filter(**key).first() or model(**key)

@@ -4,6 +4,7 @@ from django.core.management.base import CommandParser
 
 from orders.management.base import ShopCommand
 from orders.models import ApiKey
+from orders.services.changes import recorded
 
 
 class Command(ShopCommand):
@@ -15,5 +16,8 @@ class Command(ShopCommand):
         parser.add_argument("--name", default="", help="what the history calls this key's sender")
 
     def handle(self, **options: Any) -> None:
-        _, key = ApiKey.issue(self.shop(options), name=options["name"][:100], read_only=options["read_only"])
+        record = ApiKey(shop=self.shop(options), name=options["name"][:100], read_only=options["read_only"])
+        key = record.generate()
+        with recorded(record, "the create_api_key command"):
+            record.save()
         self.stdout.write(key)
