@@ -1,26 +1,18 @@
 """Migration operations that change a machine beside live traffic. Each can be run again after a failure."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
-from django.core.management import CommandError
-from django.db import IntegrityError, OperationalError, transaction
+from django.db import IntegrityError
 from django.db.backends.utils import truncate_name
 from django.db.migrations.operations.base import Operation, OperationCategory
 from django.db.models import Index
-from psycopg.errors import DeadlockDetected, LockNotAvailable
 
-from actors.rollout import objections
+from actors.rollout import objections, patience
 from actors.rollout.presence import presence
 from actors.storage import rollout_sql as sql
 from actors.storage.constraints import LegalMoves, Rules, column_of, known_states
 from actors.storage.rollout_sql import Catalogue, TriggerNote
-
-#: Milliseconds to wait for a lock that commands queue behind, and for one that they do not.
-_BRIEFLY, _PATIENTLY = 200, 3000
-#: Seconds between two tries, in which the queue clears, and until the migration gives up.
-_PAUSE, PERSISTENCE = 0.5, 60
 
 
 class _Online(Operation):
@@ -96,7 +88,7 @@ class _MachineChange:
         check = self.draft.constraint_sql(self.model, self.editor)
         self._alone(lambda: self._execute(sql.ADD_CHECK, check=check))
         try:
-            self._persist(lambda: self._execute(sql.VALIDATE_CHECK))
+            patience.persist(self.editor, self.catalogue.table, lambda: self._execute(sql.VALIDATE_CHECK))
         except IntegrityError:
             self._alone(lambda: self._execute(sql.DROP_CHECK, name=self.names["draft"]))
             raise objections.cannot_drop(self.label, " or ".join(self.dropped), "a row has just entered it") from None
@@ -140,37 +132,7 @@ class _MachineChange:
         self.editor.execute(statement.format_map(self.names | parts), None)
 
     def _alone(self, step: Callable[[], None]) -> None:
-        """Take a step that needs the table to itself for a moment."""
-
-        def locked() -> None:
-            self._execute(sql.LOCK_OUT_VACUUM)
-            self._execute(sql.SET_LOCK_TIMEOUT.format(_BRIEFLY))
-            step()
-
-        self._persist(locked)
-
-    def _persist(self, step: Callable[[], None]) -> None:
-        """Take a step in a transaction of its own, and again if it could not have its locks."""
-        give_up_at = time.monotonic() + PERSISTENCE
-        while time.monotonic() < give_up_at:
-            try:
-                with transaction.atomic(self.editor.connection.alias):
-                    self._mark("begin")
-                    self._execute(sql.SET_LOCK_TIMEOUT.format(_PATIENTLY))
-                    step()
-                    return self._mark("commit")
-            except OperationalError as error:
-                if not isinstance(error.__cause__, LockNotAvailable | DeadlockDetected):
-                    raise
-            time.sleep(_PAUSE)
-        raise CommandError(
-            f"A long transaction has kept {self.catalogue.table} busy for {PERSISTENCE} seconds. "
-            "The earlier rules are still in force. Run `migrate` again when it has ended."
-        )
-
-    def _mark(self, boundary: str) -> None:
-        if self.editor.collect_sql:
-            self.editor.execute(boundary)
+        patience.alone(self.editor, self.catalogue.table, step)
 
 
 class ReplaceIndex(_Online):
