@@ -15,7 +15,7 @@ from orders.files.loaders.orders import OrderLoader
 from orders.files.loaders.payments import PaymentLoader
 from orders.files.loaders.stock import StockLoader
 from orders.files.loaders.tracking import TrackingLoader
-from orders.files.loaders.unmatched import AlreadyResolved, assign, dismiss
+from orders.files.loaders.unmatched import AlreadyResolved, assign, dismiss, mark_recorded, undo
 from orders.files.parsing.numbers import parse_money
 from orders.files.parsing.sources import Source
 from orders.files.results import Fate, FileError, Options, Result, Summary
@@ -34,7 +34,9 @@ __all__ = [
     "dismiss",
     "export",
     "load",
+    "mark_recorded",
     "parse_money",
+    "undo",
 ]
 
 
@@ -91,7 +93,8 @@ KINDS = {
         Kind(
             name="payments",
             label="Payments",
-            help="Book a bank statement or a courier's remittance. What names no single order is kept for staff.",
+            help="Book a bank statement (also CAMT, MT940 or OFX), a report of Stripe or PayPal, "
+            "or a courier's remittance. What is not clearly for one order is kept for staff.",
             done="booked",
             permissions=(Order.actor_type.permission("record_payment"),),
             options=("currency", "method"),

@@ -4,12 +4,13 @@ from orders.models.changes import SettingChange
 from orders.models.claim import PaymentClaim
 from orders.models.entry import Entry
 from orders.models.figures import OrdersPlaced, TimeInState
-from orders.models.files import LoadedRow, UnmatchedPayment
+from orders.models.files import LoadedRow
 from orders.models.order import Order
 from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment
 from orders.models.providers import IncomingMessage, PaymentAttempt, ProviderAccount, Tracker
 from orders.models.shop import ApiKey, MailSetting, PaymentMethod, SentMail, Shop
 from orders.models.spelling import Spelling
+from orders.models.statements import LoadedStatement, Share, StatementCredit, UnmatchedPayment
 from orders.models.stock import Stock
 from orders.models.uploads import Upload, UploadResult
 from orders.models.webhooks import WebhookAttempt, WebhookEndpoint
@@ -27,6 +28,7 @@ __all__ = [
     "IncomingMessage",
     "Line",
     "LoadedRow",
+    "LoadedStatement",
     "MailSetting",
     "Order",
     "OrdersPlaced",
@@ -38,9 +40,11 @@ __all__ = [
     "Refund",
     "SentMail",
     "SettingChange",
+    "Share",
     "Shipment",
     "Shop",
     "Spelling",
+    "StatementCredit",
     "Status",
     "Stock",
     "TimeInState",

@@ -84,6 +84,7 @@ class IncomingMessage(models.Model):
         indexes = [
             models.Index(fields=["shop", "id"], name="orders_incoming_newest"),
             models.Index(fields=["subject"], name="orders_incoming_subject"),
+            models.Index(fields=["alias"], condition=Q(alias__gt=""), name="orders_incoming_alias"),
             models.Index(fields=["shop", "provider"], condition=Q(status="kept"), name="orders_incoming_kept"),
         ]
 

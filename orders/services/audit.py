@@ -34,6 +34,18 @@ _PARTS = """
     from orders_order, lateral (
       select shipping - shipping_discount + shipping_tax * (not prices_include_tax)::int as amount) shipping"""
 
+#: Each credit of a statement. It is booked only as far as an order of its shop really has that payment.
+_CREDITS = """
+    select c.*, case when status = 'open' then greatest(amount - booked - dismissed, 0) else 0 end as waiting from (
+      select c.id, c.shop_id, c.reference, c.currency, c.amount, c.status,
+             coalesce(sum(s.amount) filter (where o.id is not null), 0) as booked,
+             coalesce(sum(s.amount) filter (where s.kind = 'dismissed'), 0) as dismissed
+      from orders_unmatchedpayment c
+      left join orders_share s on s.credit_id = c.id and s.undone_at is null
+      left join orders_payment p on p.id = s.payment_id and not p.voided and (s.kind <> 'booked' or p.amount = s.amount)
+      left join orders_order o on o.id = p.order_id and o.tenant = c.shop_id and o.currency = c.currency
+      group by c.id) c"""
+
 
 def _of_kind(*kinds: str, column: str = "amount") -> str:
     return f"coalesce(sum({column}) filter (where kind in ({', '.join(map(repr, kinds))})), 0)"
@@ -158,6 +170,30 @@ CHECKS = [
              from orders_line l join orders_order o on o.id = l.order_id where l.reserved > 0 group by 1, 2
            ) lines using (tenant, key)
            where coalesce(reserved, 0) <> coalesce(by_lines, 0)""",
+    ),
+    Check(
+        "The statement",
+        "what is booked, waiting and dismissed of it does not add up to its credits",
+        f"""select s.shop_id as tenant, s.name || ' (' || s.id || ')' as key from orders_loadedstatement s join (
+              select id, currency, sum(amount) as missing from (
+                select id, key as currency, value::numeric as amount
+                from orders_loadedstatement, jsonb_each_text(totals)
+                union all
+                select statement_id, currency, -(booked + waiting + dismissed)
+                from orders_statementcredit join ({_CREDITS}) c on c.id = credit_id) amounts
+              group by 1, 2) sums using (id)
+            where missing < 0 or missing > 0 and whole""",
+    ),
+    Check(
+        "The credit",
+        "what is booked, waiting and dismissed of it does not add up to its amount",
+        f"""select shop_id as tenant, reference as key from ({_CREDITS}) c
+            where booked + waiting + dismissed <> amount or status = 'open' and waiting = 0""",
+    ),
+    _with_any(
+        "statements account for more than one of its payments",
+        """select p.order_id from orders_share s join orders_payment p on p.id = s.payment_id
+           where undone_at is null group by p.id having sum(s.amount) > p.amount""",
     ),
 ]
 

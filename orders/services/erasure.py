@@ -14,7 +14,7 @@ from actors import Command
 from actors.models import DeadLetter, FeedEvent, Ignored, Letter, OutboxJob, PendingEvent, Receipt
 from orders import details
 from orders.messages import EditAddress, Erase
-from orders.models import Customer, Order, SentMail, UnmatchedPayment
+from orders.models import Customer, Order, SentMail, Share, UnmatchedPayment
 from orders.services import mail, queries, search
 from orders.text import fold
 
@@ -82,13 +82,16 @@ def _forget_former_address(tenant: str, email: str) -> None:
 
 
 def _scrub_unmatched_payments(tenant: str, ids: list[int]) -> None:
-    """They belong to no order, so they are known only by naming the customer."""
+    """Those that are on none of the orders are known only by naming the customer."""
+    theirs = list(Share.objects.filter(order__in=ids, undone_at=None).values_list("credit_id", flat=True))
     known = {text for customer in Customer.objects.filter(order__in=ids) for text in _names_of(customer)}
     names = [words for text in known if (words := set(fold(text).replace(",", " ").split()))]
-    for payment in UnmatchedPayment.objects.filter(shop=tenant).exclude(payer="", purpose=""):
+    for payment in UnmatchedPayment.objects.filter(shop=tenant).exclude(payer="", purpose="").iterator():
         words = set(fold(f"{payment.payer} {payment.purpose}").replace(",", " ").split())
         if any(name <= words for name in names):
-            UnmatchedPayment.objects.filter(id=payment.id).update(payer="", purpose="", note="")
+            theirs.append(payment.id)
+    UnmatchedPayment.objects.filter(id__in=theirs).update(payer="", purpose="")
+    Share.objects.filter(credit__in=theirs).update(note="")
 
 
 def _names_of(customer: Customer) -> list[str]:

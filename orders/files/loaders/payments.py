@@ -1,116 +1,164 @@
-"""Payment files. A credit is booked on the one order that it names, or else kept for staff."""
+"""Payment files. Every credit is stored, and booked if the evidence is enough. The others wait for staff."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from typing import cast
 
 from orders.files.formats import methods
-from orders.files.loaders import matching, statements, unmatched
-from orders.files.loaders.loader import Loader
-from orders.files.loaders.matching import Match
-from orders.files.loaders.statements import Credit
+from orders.files.formats.statements import opening
+from orders.files.formats.statements.layouts import LAYOUTS, StatementLayout
+from orders.files.loaders import statements
+from orders.files.loaders.booking import Booker
+from orders.files.loaders.loader import Loader, digest
+from orders.files.loaders.statements import Credit, NoCredit
+from orders.files.parsing.cells import simplified
+from orders.files.parsing.layout import Table
+from orders.files.parsing.reader import Reader
 from orders.files.parsing.rows import Row
-from orders.files.parsing.sources import Cell
-from orders.files.results import Fate, Result
-from orders.models import LoadedRow, Order, Payment, UnmatchedPayment
-from orders.services.queries import execute_in_portions
+from orders.files.parsing.sources import Cell, Source, grids, seekable
+from orders.files.results import Fate, Options, Result, RowError
+from orders.models import LoadedStatement, Order, Share, Shop, StatementCredit, UnmatchedPayment
+
+Status = UnmatchedPayment.Status
 
 
 class PaymentLoader(Loader):
-    layouts = (statements.LAYOUT,)
+    layouts = LAYOUTS
+
+    @contextmanager
+    def table_in(self, source: Source) -> Iterator[Table]:
+        with ExitStack() as stack:
+            stream = seekable(source, stack)
+            self._table = opening.table_of(stream, stack.enter_context(grids(stream, self.options)), self.options)
+            self._layout = cast(StatementLayout, self._table.layout)
+            yield self._table
 
     def group(self, cells: dict[str, Cell]) -> str:
-        return statements.likeness(cells)
+        return statements.likeness(cells, self._layout)
 
     @cached_property
-    def _sole_currency(self) -> str:
+    def _currency(self) -> str:
+        """Of the rows that name none."""
+        if self.options.currency or "currency" in self._table.columns:
+            return self.options.currency.upper()
         used = Order.objects.filter(tenant=self.shop.slug).values_list("currency", flat=True).distinct()[:2]
         return used[0] if len(used) == 1 else ""
 
+    @cached_property
+    def _method(self) -> str:
+        method = (self.options.method == Options.method and self._layout.method) or self.options.method
+        return methods.set_up_as(method, self.shop.methods) or method
+
+    def prepare(self, reader: Reader) -> None:
+        """Adds the file up, for the audit, and notes the refunds and reversals, which may stand anywhere in it."""
+        self._booker, self._totals, fingerprint = Booker(self), Counter[str](), 0
+        self._reversals: dict[str, int] = {}
+        for rows, _ in reader.groups(self.most_together):
+            for one in statements.read(rows, self._currency):
+                if isinstance(one, NoCredit):
+                    self._reversals |= dict.fromkeys(one.traces, one.row.number)
+                elif not (one.unsettled or one.repeats):
+                    self._totals[one.payment.currency] += one.payment.amount
+                    fingerprint += int(one.payment.digest, 16)
+        self._digest = digest(str(fingerprint))
+
+    def finish(self) -> None:
+        LoadedStatement.objects.filter(shop=self.shop, digest=self._digest).update(whole=True)
+
     def apply(self, groups: list[list[Row]]) -> Iterator[Result]:
-        credits: dict[str, Credit] = {}
-        stated = "currency" in groups[0][0].table.columns
-        currency = self.options.currency.upper() or ("" if stated else self._sole_currency)
-        for read in (read for rows in groups for read in statements.credits_in(rows, currency)):
-            if isinstance(read, tuple):
-                row, error = read
-                yield self.result(row, Fate.REFUSED if error else Fate.SKIPPED, error or "No money came in.")
-            elif (first := credits.setdefault(read.payment.digest, read)) is not read:
-                yield self.result(read.row, Fate.UNCHANGED, f"It repeats row {first.row.number}.")
-        yield from self._drop_known(credits)
-        matches = matching.match(self.shop.slug, [credit.clues for credit in credits.values()])
-        matched: list[tuple[Credit, Match]] = []
-        kept: list[UnmatchedPayment] = []
-        for credit, orders in zip(credits.values(), matches, strict=True):
-            payment = credit.payment
-            if not (problem := _problem(payment, orders)):
-                matched.append((credit, orders[0]))
-                continue
-            if payment.pk is None:
-                payment.problem = problem
-                kept.append(payment)
-            yield self.result(credit.row, Fate.UNMATCHED, problem, amount=payment.amount, currency=payment.currency)
-        UnmatchedPayment.objects.bulk_create(kept)
-        yield from self._book(matched)
-
-    def _drop_known(self, credits: dict[str, Credit]) -> Iterator[Result]:
-        """What was booked or dismissed stays so. What is still open is matched again, as its order may be here now."""
-        for mark, loaded in self.loaded_before(credits).items():
-            yield self.result(credits.pop(mark).row, Fate.UNCHANGED, self.already(loaded.loaded_at))
-        method = methods.set_up_as(self.options.method, self.shop.methods) or self.options.method
-        for credit in credits.values():
-            payment = credit.payment
-            payment.shop, payment.method, payment.file_name = self.shop, method, self.file_name
-        for kept in UnmatchedPayment.objects.select_for_update().filter(shop=self.shop, digest__in=list(credits)):
-            if kept.status == UnmatchedPayment.Status.OPEN:
-                credits[kept.digest].payment = kept
+        credits: list[Credit] = []
+        unsettled: list[Credit] = []
+        for one in (one for rows in groups for one in statements.read(rows, self._currency)):
+            if isinstance(one, NoCredit):
+                yield self.result(one.row, Fate.REFUSED if isinstance(one.why, RowError) else Fate.SKIPPED, one.why)
+            elif one.repeats:
+                yield self.result(one.row, Fate.UNCHANGED, f"It repeats row {one.repeats}.")
             else:
-                row = credits.pop(kept.digest).row
-                yield self.result(row, Fate.UNCHANGED, f"It has been {kept.status}.", order_id=kept.order_id)
+                (unsettled if one.unsettled else credits).append(one)
+        # The shop's other files, and its staff, wait until this batch has ended.
+        Shop.objects.select_for_update(no_key=True).get(pk=self.shop.pk)
+        yield from self._pass_over(unsettled)
+        for start in range(0, len(credits), self.batch_rows):
+            yield from self._take_in(credits[start : start + self.batch_rows])
 
-    def _book(self, matched: list[tuple[Credit, Match]]) -> Iterator[Result]:
-        # Staff or an import may have booked it under the bank's id.
-        references = [credit.payment.reference for credit, _ in matched]
-        stored = Payment.objects.filter(reference__gt="", reference__in=references, order__tenant=self.shop.slug)
-        booked = set(stored.values_list("order_id", "reference", "amount"))
-        fresh, done = [], []
-        for credit, order in matched:
-            if (entry := (order.id, credit.payment.reference, credit.payment.amount)) in booked:
-                done.append((credit.payment, order))
-                said = f"Order {order.key} has payment {credit.payment.reference} already."
-                yield self.result(credit.row, Fate.UNCHANGED, said, order_id=order.id)
-            else:
-                booked.add(entry)
-                fresh.append((credit, order))
-        commands = [self.command(unmatched.booking(credit.payment), order.key) for credit, order in fresh]
-        outcomes = execute_in_portions(
-            [replace(one, view=_overpaid) for one in commands], [order.id for _, order in fresh]
-        )
-        for (credit, order), outcome in zip(fresh, outcomes, strict=True):
-            payment, said = credit.payment, f"Booked on order {order.key}."
-            if outcome.error is None:
-                done.append((payment, order))
-            if outcome.view == b"true":
-                said += " That is more than was due, so a refund is waiting. If it was booked by hand before, void it."
-            money = {"amount": payment.amount, "currency": payment.currency}
-            result = self.outcome(credit.row, outcome, said, order_id=order.id, **money)
-            result.key = order.key
+    def _stored(self, digests: list[str]) -> dict[str, UnmatchedPayment]:
+        stored = UnmatchedPayment.objects.filter(shop=self.shop, digest__in=digests)
+        return {payment.digest: payment for payment in stored}
+
+    def _pass_over(self, unsettled: list[Credit]) -> Iterator[Result]:
+        """A payment may have been refunded or have failed since an earlier file showed it."""
+        stored = self._stored([one.payment.digest for one in unsettled if one.payment.digest])
+        for credit in unsettled:
+            result = self.result(credit.row, Fate.SKIPPED, credit.unsettled)
+            if payment := stored.get(credit.payment.digest):
+                if payment.status == Status.OPEN:
+                    payment.problem = f"Another file says that the shop does not have this money. {credit.unsettled}"
+                    payment.save(update_fields=["problem"])
+                booked = payment.shares.filter(kind=Share.Kind.BOOKED, undone_at=None, order__refunded=0).first()
+                if booked and booked.order:
+                    result.doubtful, result.order_id = True, booked.order_id
+                    result.message += f" An earlier file booked it on order {booked.order.key}, which still counts it."
             yield result
-        for payment, order in done:
-            if payment.pk is not None:
-                unmatched.mark_assigned(payment, order.id, self.by)
-        self.remember(LoadedRow(shop=self.shop, digest=payment.digest) for payment, _ in done)
 
+    def _take_in(self, credits: list[Credit]) -> Iterator[Result]:
+        about = {"name": self.file_name, "format": self._layout.name, "totals": self._totals, "by": self.by}
+        statement, _ = LoadedStatement.objects.get_or_create(shop=self.shop, digest=self._digest, defaults=about)
+        self._store(credits)
+        listed = [StatementCredit(statement=statement, credit=one.payment) for one in credits]
+        StatementCredit.objects.bulk_create(listed, ignore_conflicts=True)
+        # What has been dealt with stays so, even if that was undone. The rest is matched, as its order may be here now.
+        shares = Share.objects.filter(credit__in=[one.payment.id for one in credits]).order_by("id")
+        latest = {share.credit_id: share for share in shares}
+        untouched, foreign = [], []
+        for credit in credits:
+            payment = credit.payment
+            if share := latest.get(payment.id):
+                waits = payment.status == Status.OPEN
+                said = "It was loaded before, and waits for staff." if waits else f"It has been {payment.status}."
+                yield self.result(
+                    credit.row, Fate.UNCHANGED, said, order_id=None if share.undone_at else share.order_id
+                )
+            elif credit.foreign:
+                foreign.append(credit)
+                yield self.result(credit.row, Fate.SKIPPED, credit.foreign)
+            else:
+                if row := next((self._reversals[trace] for trace in credit.traces if trace in self._reversals), 0):
+                    credit.doubt = f"Row {row} may take some or all of it back."
+                untouched.append(credit)
+        self._dismiss(foreign)
+        before = {one.payment.id: one.payment.problem for one in untouched}
+        yield from self._booker.book(statement, untouched)
+        changed = [one.payment for one in untouched if one.payment.problem != before[one.payment.id]]
+        # As an upsert, since `bulk_update` builds a CASE with a branch for each row.
+        UnmatchedPayment.objects.bulk_create(
+            changed, update_conflicts=True, unique_fields=["id"], update_fields=["problem"]
+        )
 
-def _overpaid(order: Order) -> bool:
-    return bool(order.refunds) and order.refunds[-1].payment == order.payments[-1].id
+    def _store(self, credits: list[Credit]) -> None:
+        """Gives each credit its stored row. One that is there stays as it is, so an erased payer does not return."""
+        stored = self._stored([key for one in credits for key in (one.payment.digest, one.plain_digest)])
+        own = {one.payment.digest for one in credits}
+        fresh = []
+        for credit in credits:
+            payment = credit.payment
+            older = None if credit.plain_digest in own else stored.get(credit.plain_digest)
+            if payment.digest in stored:
+                credit.payment = stored[payment.digest]
+            elif older and simplified(older.payer) in ("", simplified(payment.payer)):
+                older.digest, credit.payment = payment.digest, older
+                older.save(update_fields=["digest"])
+            else:
+                payment.shop, payment.method, payment.file_name = self.shop, self._method, self.file_name
+                fresh.append(payment)
+        UnmatchedPayment.objects.bulk_create(fresh)
 
-
-def _problem(payment: UnmatchedPayment, orders: list[Match]) -> str:
-    if not orders:
-        return "It names no order of the shop."
-    if len(orders) > 1:
-        return f"It names several orders: {', '.join(order.key for order in orders[:10])}."
-    if orders[0].currency != payment.currency:
-        return f"It is in {payment.currency}, and order {orders[0].key} is in {orders[0].currency}."
-    return ""
+    def _dismiss(self, credits: list[Credit]) -> None:
+        Share.objects.bulk_create(
+            Share(
+                credit=one.payment, kind=Share.Kind.DISMISSED, amount=one.payment.amount, note=one.foreign, by=self.by
+            )
+            for one in credits
+        )
+        UnmatchedPayment.objects.filter(id__in=[one.payment.id for one in credits]).update(status=Status.DISMISSED)

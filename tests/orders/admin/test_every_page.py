@@ -67,6 +67,8 @@ def attempts(scene, url):
     form |= {"customer": order.key, "confirmed": f"{SHOP}/{order.key}", "method": "card", "provider": "easypost"}
     form |= {"username": "x", "password1": "a rare phrase", "password2": "a rare phrase", "kind": "stock"}
     yield form | {"file": SimpleUploadedFile("x.csv", b"sku,on_hand\nx,1\n")}
+    if "unmatched" in url:
+        yield form | {"dismiss": "1", "note": "x"}
     if "/do/" in url:
         yield form | {"_preview": "1"}
     if row := scene.get(url.split("/")[-2]):

@@ -11,7 +11,7 @@ from django.utils import timezone
 from actors.testing import drain
 from actors.workers import pruning
 from orders.admin.files import upload_work, uploads
-from orders.models import Order, PaymentMethod, UnmatchedPayment, Upload, UploadResult
+from orders.models import Order, PaymentMethod, Upload, UploadResult
 from orders.models.uploads import PART
 from tests.orders.admin.staff import ORDERS, Staff, text, values
 from tests.orders.cast import SHOP, paid, place, send, set_stock, stock
@@ -116,30 +116,12 @@ def test_erasing_a_customer_asks_first_and_takes_the_uploads_too(manager):
     assert "ada" not in text(manager.order(order)).lower()
 
 
-def test_finance_books_an_unmatched_payment_on_an_order_once(shop):
-    order, staff = place(reference="1001"), Staff("finance", shop)
-    load(staff, "payments", STATEMENT)
-    page = f"/admin/orders/unmatchedpayment/{UnmatchedPayment.objects.get().id}/change/"
-    assert "no order with this reference" in text(staff.post(page, {"order": "999"}))
-    staff.post(page, {"order": "#1001"})
-    assert "assigned already" in text(staff.post(page, {"order": "#1001"}))
-    assert (send(order).status, order.paid) == ("PAID", 1500)
-
-
 def test_a_statement_can_be_booked_as_a_method_that_the_shop_has_set_up(shop, manager):
     PaymentMethod.objects.create(shop=shop, method="paypal")
     order = place(reference="1001")
     checked = step(manager, upload(manager, "payments", "reference,amount\n1001,15.00\n"), "check", method="paypal")
     step(manager, checked, "load")
     assert send(order).payments[0].method == "paypal"
-
-
-def test_a_dismissed_payment_leaves_the_queue(manager):
-    load(manager, "payments", STATEMENT)
-    queue = "/admin/orders/unmatchedpayment/"
-    assert "Thank you" in text(manager.get(queue))
-    page = manager.post(f"{queue}{UnmatchedPayment.objects.get().id}/change/", {"dismiss": "1"}, follow=True)
-    assert "Thank you" not in text(page)
 
 
 def test_a_file_that_waited_during_the_upgrade_is_whole(shop):

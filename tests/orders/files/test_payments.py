@@ -3,9 +3,11 @@ from datetime import datetime
 import pytest
 
 from actors import Invalid, NotFound
+from actors.models import OutboxJob
 from orders import files, messages
+from orders.files.loaders.payments import PaymentLoader
 from orders.models import Payment, UnmatchedPayment
-from tests.orders.cast import in_state, place, send
+from tests.orders.cast import in_state, line, place, send
 from tests.orders.files.desk import lines, load, order, table, verdicts
 
 pytestmark = pytest.mark.usefixtures("shop")
@@ -34,8 +36,9 @@ def test_a_bank_statement_pays_its_orders_and_skips_debits():
     made = order("#1001")
     assert (made.status, made.payments[0].method) == ("PAID", "transfer")
     assert made.payments[0].received_at == datetime.fromisoformat("2024-03-01T00:00+01:00")
-    assert list(UnmatchedPayment.objects.values_list("payer", "purpose", "amount", "row")) == [
-        ("Bob", "Geschenk", 2000, 5)
+    assert list(UnmatchedPayment.objects.order_by("row").values_list("payer", "purpose", "amount", "status")) == [
+        ("Ada Example", "Bestellung 1001 danke", 1500, "assigned"),
+        ("Bob", "Geschenk", 2000, "open"),
     ]
 
 
@@ -67,10 +70,9 @@ def test_a_payment_is_booked_only_where_its_text_names_exactly_one_order(other_s
     for reference in "1001", "#1002", "WEB-77", "1001/2", "12", "2024", "1003", "#1003":
         place(reference=reference)
     place(reference="9009", shop=other_shop.slug)
-    results = statement(*({"purpose": purpose} for purpose in PURPOSES))
+    results = [result for purpose in PURPOSES for result in statement({"purpose": purpose}, dry_run=True)]
     booked = [result.key if result.verdict == "done" else None for result in results]
     assert dict(zip(PURPOSES, booked, strict=True)) == PURPOSES
-    assert UnmatchedPayment.objects.count() == booked.count(None)
 
 
 @pytest.mark.parametrize(
@@ -124,10 +126,80 @@ def test_the_banks_id_marks_a_payment_that_is_listed_twice_or_was_booked_by_hand
     assert order("1002").payments[0].reference == "B2"
 
 
-def test_money_that_was_not_due_is_booked_and_pointed_out():
-    in_state("PAID", reference="1001")
-    assert "more than was due" in statement()[0].message
-    assert (order("1001").paid, order("1001").refunded) == (3000, 1500)
+@pytest.mark.parametrize("state", ["NEW", "PAID", "CANCELLED"])
+def test_more_than_is_due_waits_and_nothing_is_refunded(state):
+    before = in_state(state, reference="1001")
+    (result,) = statement({"amount": "20.00"})
+    assert result.verdict == "unmatched" and "more than is due" in result.message
+    assert order("1001").version == before.version
+
+
+@pytest.mark.parametrize(
+    "purpose, amount",
+    [
+        ("Some Club, Lake Road 1, 1201 Town", "240.00"),
+        ("Some Club, Lake Road 1, 1201 Town", "20.00"),
+        ("STRIPE PAYOUT card ending 1201", "1,830.55"),
+        ("STRIPE PAYOUT card ending 1201", "35.00"),
+        ("Customer no. 1201", "20.00"),
+        ("Standing order 1201", "20.00"),
+        ("Rent Apt #1201", "20.00"),
+        ("Refund order 1201", "35.00"),
+    ],
+)
+def test_a_number_that_may_mean_something_else_pays_nothing_and_mails_nobody(purpose, amount):
+    before = place(line(quantity=7), reference="1201")
+    assert verdicts(statement({"purpose": purpose, "amount": amount})) == ["unmatched"]
+    assert order("1201").version == before.version and not OutboxJob.objects.exists()
+
+
+def test_an_announced_order_takes_a_part_and_says_what_is_left_due_and_mailed():
+    place(reference="1001")
+    in_state("PAID", reference="1201")
+    parts = [{"purpose": text, "amount": "5"} for text in ("Order no. 1001, 1201 Town", "#1001", "Bestell-Nr.: 1001")]
+    results = statement(*parts, {"purpose": "order 1001 once more", "amount": "5"})
+    assert verdicts(results) == ["done", "done", "done", "unmatched"]
+    assert [(one.due, one.mails) for one in results[:3]] == [(1000, ()), (500, ()), (0, ("paid",))]
+    assert (order("1001").paid, order("1001").refunded) == (1500, 0)
+
+
+def test_a_dry_run_remembers_what_its_earlier_batches_would_have_paid(monkeypatch):
+    monkeypatch.setattr(PaymentLoader, "batch_rows", 1)
+    place(reference="1001")
+    rows = {"amount": "10"}, {"amount": "9"}
+    assert verdicts(statement(*rows, dry_run=True)) == verdicts(statement(*rows)) == ["done", "unmatched"]
+
+
+def test_a_cancellation_that_is_queued_ahead_of_the_booking_starts_no_refund():
+    place(reference="1001").self_ref.tell(messages.Cancel("Changed their mind"))
+    assert verdicts(statement()) == ["unmatched"]
+    assert (order("1001").paid, order("1001").refunded) == (0, 0)
+
+
+def test_two_payers_with_the_same_day_amount_and_text_are_both_kept():
+    gift = {"purpose": "Thank you"}
+    assert verdicts(statement(gift) + statement(gift | {"payer": "Bo Other"}) + statement(gift)) == ["unmatched"] * 3
+    assert sorted(UnmatchedPayment.objects.values_list("payer", flat=True)) == ["Ada Example", "Bo Other"]
+
+
+@pytest.mark.parametrize("amount", [500, 1500])
+def test_a_transfer_that_staff_may_have_recorded_waits_for_their_word(amount):
+    made = send(place(reference="1001"), messages.RecordPayment(amount, "transfer", "seen in the bank"))
+    (result,) = statement({"amount": str(amount // 100)})
+    assert result.verdict == "unmatched" and "may be this one" in result.message
+    assert order("1001").version == made.version
+
+
+def test_the_same_transfer_in_another_export_is_not_booked_twice():
+    place(reference="1001")
+    statement({"amount": "5"})
+    assert verdicts(statement({"amount": "5", "purpose": "SEPA CREDIT Order 1001"})) == ["unmatched"]
+
+
+def test_a_credit_that_the_same_file_takes_back_waits():
+    place(reference="1001")
+    results = statement({}, {"purpose": "Rücklastschrift", "amount": "-15.00"})
+    assert verdicts(results) == ["unmatched", "skipped"] and "Row 3" in results[0].message
 
 
 def test_one_payout_id_can_cover_several_orders():
@@ -147,7 +219,7 @@ def test_an_unmatched_payment_is_kept_once_and_booked_when_its_order_has_arrived
     assert verdicts(statement() + statement()) == ["unmatched"] * 2
     made = place(reference="1001")
     assert verdicts(statement() + statement()) == ["done", "unchanged"]
-    assert list(UnmatchedPayment.objects.values_list("status", "order")) == [("assigned", made.id)]
+    assert list(UnmatchedPayment.objects.values_list("status", "shares__order")) == [("assigned", made.id)]
 
 
 def test_staff_assign_a_payment_once_and_only_within_its_shop_and_currency(other_shop):
@@ -160,7 +232,7 @@ def test_staff_assign_a_payment_once_and_only_within_its_shop_and_currency(other
     files.assign(kept, made, by="ada")
     with pytest.raises(files.AlreadyResolved):
         files.assign(stale, place())
-    assert (send(made).status, stale.resolved_by, stale.payer, stale.purpose) == ("PAID", "ada", "", "")
+    assert (send(made).status, stale.shares.get().by, stale.payer) == ("PAID", "ada", "Ada Example")
     place(reference="1001")
     assert verdicts(statement()) == ["unchanged"]
     assert Payment.objects.count() == 1
