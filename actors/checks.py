@@ -10,12 +10,16 @@ from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning
 from django.db import connection, models
 
+from actors.adoption.checks import check_bypassed_code, check_fit, check_transitions_are_used
 from actors.declare.machine import StatusField, When, methods, transitions_of
 from actors.declare.registry import hosted
 from actors.models.actor import Actor, Child, ReadOnlyQuerySet
+from actors.removal.deleting import RELEASING
 from actors.rollout.checks import check_shape
 
 _HARMLESS_DELETES = (models.PROTECT, models.RESTRICT, models.DO_NOTHING)
+#: For an actor's own row, `actors.removal` carries these out too.
+_FOLLOWED_DELETES = (*_HARMLESS_DELETES, models.CASCADE, *RELEASING)
 
 
 def check_actors(app_configs: Any = None, **kwargs: Any) -> list[CheckMessage]:
@@ -27,10 +31,13 @@ def check_actors(app_configs: Any = None, **kwargs: Any) -> list[CheckMessage]:
 
 
 def check_model(model: Any) -> list[CheckMessage]:
-    rules = [*_check_handlers(model), *_check_machine(model)] if issubclass(model, Actor) else []
-    # The shape of a machine says little while its handlers or the names of its states are wrong.
-    shape = check_shape(model.actor_type) if issubclass(model, Actor) and not rules else ()
-    return [*_check_storage(model), *rules, *shape]
+    found = [*_check_storage(model), *check_bypassed_code(model)]
+    if issubclass(model, Actor) and not model._meta.parents:
+        found += check_fit(model)
+        faults = [*_check_handlers(model), *_check_machine(model)]
+        # The shape of a machine says little while its handlers or the names of its states are wrong.
+        found += faults or [*check_shape(model.actor_type), *check_transitions_are_used(model)]
+    return found
 
 
 def _check_settings() -> Iterator[CheckMessage]:
@@ -42,16 +49,21 @@ def _check_settings() -> Iterator[CheckMessage]:
 
 def _check_storage(model: type[models.Model]) -> Iterator[CheckMessage]:
     if model._meta.parents:
-        yield Error("An actor is one row, so its parents must be abstract.", obj=model, id="actors.E002")
+        hint = "Make them abstract, or refer to the parent by a OneToOneField."
+        yield Error("An actor is one row, so it cannot inherit from a table.", hint, model, "actors.E002")
         return
+    is_actor = issubclass(model, Actor)
     for field in [*model._meta.fields, *model._meta.many_to_many]:
         if field.many_to_many:
-            hint = "Use Children, or keep the keys in a JSONField."
-            yield Error("A many-to-many field would change outside the write path.", hint, field, "actors.E003")
+            if not is_actor:
+                hint = "Put it on the actor, or keep the keys in a JSONField."
+                yield Error("A child cannot have a many-to-many field.", hint, field, "actors.E003")
         elif getattr(field, "generated", False):
             hint = "Use a property, or set a plain field in the handlers."
             yield Error("A generated field cannot be written with its history.", hint, field, "actors.E004")
-        elif field.remote_field and field.remote_field.on_delete not in _HARMLESS_DELETES:
+        elif field.remote_field and field.remote_field.on_delete not in (
+            _FOLLOWED_DELETES if is_actor else _HARMLESS_DELETES
+        ):
             text = "Deleting the related row would change this one outside the write path."
             yield Warning(text, "Use on_delete=PROTECT.", field, "actors.W002")
     for manager in model._meta.managers:
@@ -81,7 +93,8 @@ def _check_machine(model: type[Actor[Any]]) -> Iterator[CheckMessage]:
         if isinstance(field, django_fsm.FSMFieldMixin) and not (
             isinstance(field, StatusField) and field.name == "status"
         ):
-            hint = 'Write `status = FSMField(default="NEW")`, or use actors.models.StatusField.'
+            column = "" if field.column == "status" else f', db_column="{field.column}"'
+            hint = f'Write `status = FSMField(default="NEW"{column})`, or use actors.models.StatusField.'
             yield Error(
                 "An actor's state must be text, have a default and be called `status`.", hint, field, "actors.E008"
             )

@@ -6,17 +6,52 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
+from uuid import uuid4
 
-from django.db import connection
+from django.db import connection, models, transaction
 
-from actors import Command, execute
+from actors import Command, execute, now
 from actors.declare.moves import Move
 from actors.errors import IllegalTransition, Refused
-from actors.messages import Message
+from actors.messages import Address, Message
 from actors.models import Actor, Timer
+from actors.placing import record_start
 from actors.workers.lanes import OUTBOX, duties
 
 T = TypeVar("T")
+A = TypeVar("A", bound=Actor[Any])
+
+
+def make(model: type[A], key: object = None, *, tenant: object = None, status: str | None = None, **fields: Any) -> A:
+    """Store an actor in any state, as version 0 of its history. No handler or hook runs, so no timer is set.
+
+    `fields` may also give a list for each kind of child, and for each many-to-many field.
+    """
+    actor_type, identity, machine = model.actor_type, model.actor_type.identity, model.actor_type.machine
+    if machine and status is not None and status not in machine.states:
+        raise ValueError(f"{actor_type.name} has no state {status}. It has {', '.join(machine.states)}.")
+    children = {name: fields.pop(name) for name in actor_type.children if name in fields}
+    related = {many.name: fields.pop(many.name) for many in model._meta.many_to_many if many.name in fields}
+    given_id = fields.pop("id", None)
+    values = actor_type.by_column(fields) | ({} if status is None else {"status": status})
+
+    def held_in(name: str | None) -> object:
+        return given_id if name == "id" else name and values.get(getattr(model, name).field.attname)
+
+    key = key or held_in(identity.key_field) or (model.new_key() if identity.key_field == "id" else uuid4().hex)
+    address = Address(actor_type.name, str(tenant or held_in(identity.tenant_field) or ""), str(key))
+    values |= {"updated_at": values.get("updated_at") or now(), "forced_version": 0}
+    actor: A = actor_type.new(given_id or identity.new_id(address.key), address, now(), values)
+    with transaction.atomic():
+        models.QuerySet(model).bulk_create([actor])
+        for name, rows in children.items():
+            numbered = [getattr(actor, name).add(row) for row in rows]
+            models.QuerySet(actor_type.children[name].model).bulk_create(numbered)
+        for name, others in related.items():
+            getattr(actor, name).set(others)
+        record_start(actor, "make")
+    actor.refresh_from_db()
+    return actor
 
 
 def drain(*, jobs: bool = True) -> None:

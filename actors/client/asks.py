@@ -15,6 +15,7 @@ from django.db.transaction import TransactionManagementError
 from actors.client import letters
 from actors.client.group_commit import shared
 from actors.client.replies import replies
+from actors.client.values import check_values
 from actors.context import in_handler
 from actors.declare.effects import Target, seconds
 from actors.declare.registry import hosted
@@ -44,6 +45,7 @@ class Ask:
     ) -> None:
         self.to, self.address, self.idempotency_key = to, to.address, idempotency_key
         self.info = letters.info_for(self.address, message.stored_name)
+        check_values(message)
         self.timeout = self.info.ask_timeout if timeout is None else seconds(timeout)
         self.deadline = time.monotonic() + self.timeout
         actor, tenant, key = self.address

@@ -34,7 +34,10 @@ else:
 
 
 def _refuse(self: object, *args: Any, **kwargs: Any) -> NoReturn:
-    raise DirectWrite("Actors and their children change only through messages. Use `ask`, `tell` or `execute`.")
+    raise DirectWrite(
+        "Actors and their children change only through messages. Use `ask`, `tell` or `execute`. "
+        "To delete one use `actors.removal.delete`, and to make one in a test `actors.testing.make`."
+    )
 
 
 class ReadOnlyQuerySet(models.QuerySet[T]):

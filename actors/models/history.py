@@ -31,6 +31,11 @@ def register(model: type[models.Model], constraint: str) -> None:
     class Records(HistoricalRecords):  # type: ignore[misc]
         _date_indexing = False
 
+        def post_save(self, **kwargs: Any) -> None:
+            """The write path records each version, and a deleted actor takes its history with it."""
+
+        post_delete = pre_delete = post_save
+
         def get_meta_options(self, model: type[models.Model]) -> dict[str, Any]:
             return super().get_meta_options(model) | {  # type: ignore[no-any-return]
                 "ordering": ["-version"],

@@ -19,6 +19,7 @@ CHILD_IDS = 1_000_000
 #: These two take a table's quoted name and the name of its primary key's column.
 NEXT_ID = Statement("next_id", "select nextval(pg_get_serial_sequence($1, $2))", int)
 LAST_ID = Statement("last_id", "select pg_sequence_last_value(pg_get_serial_sequence($1, $2)::regclass)", int)
+SKIP_LETTER_IDS = "select setval('actors_letter_ids', greatest(last_value, %s)) from actors_letter_ids"
 
 _HISTORY = {
     "history_type": "text",

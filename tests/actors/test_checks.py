@@ -4,13 +4,14 @@ import pytest
 from django.db import models
 from django.test.utils import isolate_apps
 from django_fsm import RETURN_VALUE, FSMField
+from simple_history.models import HistoricalRecords
 
 from actors import Message, on_enter, receives, transition
 from actors.checks import check_actors, check_model
 from actors.declare.registry import hosted
-from actors.models import Actor, StatusField
+from actors.models import Actor, Children, StatusField
 from tests.actors.zoo.messages import Open
-from tests.actors.zoo.models import Keeper
+from tests.actors.zoo.models import Keeper, Visitor
 
 
 @pytest.fixture
@@ -29,12 +30,12 @@ def faults():
     hosted.update(known)
 
 
-def moving(source, target):
+def moving(source, target, body=None):
     status = StatusField(["new", "done"], initial="new", final=["done"])
 
     def move(self, msg: Open): ...
 
-    return {"status": status, "move": transition(status, source, target)(move)}
+    return {"status": status, "move": transition(status, source, target)(body or move)}
 
 
 @dataclass
@@ -62,12 +63,22 @@ def test_the_installed_actors_pass():
 @pytest.mark.parametrize(
     ("members", "fault"),
     [
-        ({"friends": models.ManyToManyField(Keeper)}, "E003"),
         (
             {"n": models.GeneratedField(expression=models.F("id"), output_field=models.TextField(), db_persist=True)},
             "E004",
         ),
-        ({"keeper": models.ForeignKey(Keeper, models.CASCADE, related_name="+")}, "W002"),
+        ({"keeper": models.ForeignKey(Keeper, models.SET(1), related_name="+")}, "W002"),
+        ({"tenant": models.ForeignKey(Keeper, models.PROTECT, related_name="+")}, "E012"),
+        ({"version": models.IntegerField(default=1)}, "E012"),
+        ({"key": models.CharField(max_length=9)}, "E012"),
+        ({"created_at": models.DateField()}, "E012"),
+        ({"uuid": models.UUIDField(primary_key=True)}, "E013"),
+        ({"id": models.UUIDField(primary_key=True), "visitors": Children(Visitor)}, "E013"),
+        ({"save": lambda self: None}, "E014"),
+        ({"history": HistoricalRecords()}, "E015"),
+        ({"key_field": "number"}, "E016"),
+        ({"__init__": lambda self: None}, "W004"),
+        (moving("new", "done", lambda self: None), "W005"),
         ({"objects": models.Manager()}, "W003"),
         ({"handle": receives(takes_text)}, "E006"),
         ({"handle": receives(awaits)}, "E006"),

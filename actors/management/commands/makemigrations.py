@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management.commands import makemigrations
 from django.db.migrations.writer import MigrationWriter
 
-from actors.rollout.autodetector import MachineAutodetector
+from actors.adoption.autodetector import AdoptionAutodetector
 
 _CLASS = "class Migration(migrations.Migration):\n"
 
@@ -14,7 +14,7 @@ _CLASS = "class Migration(migrations.Migration):\n"
 class Command(makemigrations.Command):
     def handle(self, *args: Any, **options: Any) -> Any:
         # Not on the class, where Django would want `migrate` replaced as well.
-        self.autodetector = MachineAutodetector  # type: ignore[misc]
+        self.autodetector = AdoptionAutodetector  # type: ignore[misc]
         return super().handle(*args, **options)
 
     def write_migration_files(self, changes: Any, *args: Any, **options: Any) -> None:

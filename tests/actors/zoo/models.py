@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.db.models.functions import Now
 from django_fsm import FSMField
@@ -224,3 +225,38 @@ class Specimen(Scripted):
 
     class Meta:
         constraints = [models.CheckConstraint(condition=~models.Q(order__contains="?"), name="zoo_specimen_is_sure")]
+
+
+class ShoutedField(models.CharField):
+    def get_prep_value(self, value):
+        return value and value.upper()
+
+
+class Badge(Counting):
+    """Shaped as an ordinary project's table is."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    status = FSMField(default="closed", db_column="state")
+    revision = models.IntegerField(default=7, db_column="version")
+    code = ShoutedField(max_length=9, blank=True)
+    extras = models.JSONField(encoder=DjangoJSONEncoder, default=dict)
+    email = models.TextField(default="")
+    born = models.DateField(null=True)
+    owner = models.ForeignKey(Keeper, models.CASCADE, null=True, related_name="+")
+    issuer = models.ForeignKey(Keeper, models.SET_NULL, null=True, related_name="+")
+    bearers = models.ManyToManyField(Keeper, related_name="+")
+
+    @transition(status, "closed", "open")
+    def open(self, msg: m.Open):
+        pass
+
+
+class Ticket(Counting):
+    id = models.AutoField(primary_key=True)
+    keeper = models.ForeignKey(Keeper, models.CASCADE, related_name="+")
+
+    key_field, tenant_field = "id", "keeper"
+
+
+class Plate(Counting):
+    id = models.CharField(primary_key=True, max_length=9, db_column="number")
