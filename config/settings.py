@@ -166,6 +166,8 @@ WHITENOISE_USE_FINDERS = True  # Serves from the installed packages, so there is
 
 AUTHENTICATION_BACKENDS = ["config.http.logins.Guard", "django.contrib.auth.backends.ModelBackend"]
 LOGIN_REDIRECT_URL = "admin:index"
+PASSWORD_RESET_TIMEOUT = 3600
+CSRF_FAILURE_VIEW = "config.http.error_pages.stale_form"
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # Either alone would let a stranger lock out the staff.
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = timedelta(minutes=15)

@@ -5,6 +5,8 @@ from django.views.generic import RedirectView
 from orders.api import urls as api
 
 handler400 = "config.http.error_pages.bad_request"
+handler403 = "config.http.error_pages.forbidden"
+handler404 = "config.http.error_pages.not_found"
 handler500 = "config.http.error_pages.server_error"
 
 urlpatterns = [

@@ -6,6 +6,7 @@ from django.db.models.signals import post_migrate
 _WORK = (
     "admin.background",
     "providers.wiring",
+    "services.accounts",
     "services.allocation",
     "services.mail",
     "services.projections",

@@ -154,22 +154,37 @@ def render(source: str, values: Mapping[str, object]) -> str:
 
 def sample() -> dict[str, object]:
     """The values of an ordinary order, to try a template on before it is saved."""
-    address = Address(name="A customer", line1="1 Main St", city="Berlin", postal_code="10115", country="DE")
-    prices = dict.fromkeys(["unit_price", "subtotal", "amount", "discount", "tax"], "EUR 10.00")
-    line = {"name": "Mug", "sku": "MUG", "quantity": 1, "tax_rate": "19", "metadata": {}, **prices}
-    amounts = "subtotal", "total", "paid", "due", "shipping", "discount", "tax", "credited", "refunded", "amount"
+    address = Address(name="Alex Doe", line1="1 Main St", city="Berlin", postal_code="10115", country="DE")
+    prices = {"unit_price": "EUR 10.00", "subtotal": "EUR 30.00", "discount": "EUR 5.00", "tax": "EUR 4.75"}
+    line = {"name": "Mug", "sku": "MUG", "quantity": 3, **prices, "tax_rate": "19", "amount": "EUR 29.75"}
     return {
-        **dict.fromkeys([*amounts, "received"], "EUR 30.00"),
-        **dict.fromkeys(["reference", "customer_id", "tracking_number", "vat_id"], "1001"),
-        **dict.fromkeys(["shop", "name", "note", "instructions", "summary", "shipping_method", "carrier"], "Some text"),
-        **dict.fromkeys(["placed", "deadline"], "1 March 2025"),
+        "shop": "Your shop",
+        "reference": "1001",
+        "placed": "1 March 2025",
+        "name": "Alex Doe",
+        "email": "alex@example.com",
+        "summary": "The lines and the total",
+        "lines": [line | {"metadata": {}}],
+        "subtotal": "EUR 30.00",
+        "shipping": "EUR 5.00",
+        "discount": "EUR 5.00",
+        "tax": "EUR 5.70",
+        "taxes": [{"rate": "19", "net": "EUR 30.00", "tax": "EUR 5.70"}],
+        "prices_include_tax": False,
+        **dict.fromkeys(["total", "paid", "due"], "EUR 35.70"),
+        **dict.fromkeys(["received", "credited", "refunded"], ""),
+        "amount": "EUR 10.00",
+        "payment_method": "card",
+        "deadline": "8 March 2025, 12:00 UTC",
+        "payment_url": "https://example.com/pay/",
+        "instructions": "(The payment method's instructions)",
+        "shipping_method": "Standard",
+        "carrier": "DHL",
+        "tracking_number": "00340434161094042557",
         **dict.fromkeys(["shipping_address", "billing_address"], address),
-        "email": "customer@example.com",
+        "note": "Please ring twice.",
+        "customer_id": "42",
+        "vat_id": "DE123456789",
         "locale": "en",
         "metadata": {},
-        "payment_method": "card",
-        "payment_url": "https://example.com/pay/",
-        "prices_include_tax": False,
-        "lines": [line] * 3,
-        "taxes": [{"rate": "19", "net": "EUR 30.00", "tax": "EUR 5.70"}],
     }

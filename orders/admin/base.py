@@ -3,6 +3,7 @@
 from typing import Any, cast
 
 from django.contrib import admin
+from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -10,7 +11,6 @@ from django.utils.functional import cached_property
 from django.utils.text import capfirst
 
 from orders.admin.access import own_shops, shops_of
-from orders.admin.pages import page
 from orders.models import Shop
 
 
@@ -23,6 +23,13 @@ class Titled(admin.ModelAdmin):  # type: ignore[type-arg]
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         title = self.heading or capfirst(self.opts.verbose_name_plural)
         return super().changelist_view(request, {"title": title, "intro": self.intro})
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        """Without Django's icons that add or edit the chosen row in a pop-up."""
+        field = super().formfield_for_dbfield(db_field, request, **kwargs)
+        if field and isinstance(field.widget, RelatedFieldWidgetWrapper):
+            field.widget = field.widget.widget
+        return field
 
 
 class _CountsOnlySoFar(Paginator):  # type: ignore[type-arg]
@@ -50,7 +57,3 @@ class PerShopAdmin(Titled):
         if db_field.related_model is Shop:
             kwargs |= {"queryset": own_shops(request), "initial": next(iter(shops_of(request)), None)}
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
-
-    def show_once(self, request: HttpRequest, title: str, secret: str) -> HttpResponse:
-        """In the answer itself. A message would keep it in a cookie or the session."""
-        return page(request, "secret", title, secret=secret, opts=self.opts)

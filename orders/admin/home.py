@@ -17,6 +17,7 @@ from actors.admin.retries import retrying
 from actors.models import DeadLetter
 from orders.admin.access import shops_of, user_of
 from orders.admin.orders.work_queues import QUEUES
+from orders.admin.settings.checklist import left_to_set_up
 from orders.models import Order, Shop, Status, UnmatchedPayment
 from orders.models.figures import OrdersPlaced, TimeInState
 
@@ -40,6 +41,7 @@ def figures(request: HttpRequest) -> dict[str, Any]:
     tenants = [shop.slug for shop in shops]
     return {
         "chosen": chosen,
+        "checklists": left_to_set_up(request, tenants),
         "tiles": _tiles(request, tenants, narrowed),
         "retrying": retrying().filter(tenant__in=tenants).count(),
         "days": _days(shops, narrowed),

@@ -16,6 +16,7 @@ from django.db import models
 from actors import Prepared, once_per_batch
 from orders import mail_templates
 from orders.jobs import MailKind
+from orders.mail_wording import sample, try_out
 from orders.provider_registry import PAYMENT_PROVIDERS
 from orders.text import ascii_mailbox
 from orders.values import BUILT_IN_METHODS
@@ -162,6 +163,18 @@ class MailSetting(models.Model):
 
     def __str__(self) -> str:
         return self.get_kind_display()
+
+    def clean_fields(self, exclude: Any = None) -> None:
+        """Which variables there are depends on the kind, which a field's validator does not see."""
+        super().clean_fields(exclude)
+        faults = {}
+        for part in {"subject", "body"} - set(exclude or ()):
+            try:
+                try_out(getattr(self, part), sample(self.kind))
+            except mail_templates.BadTemplate as error:
+                faults[part] = str(error)
+        if faults:
+            raise ValidationError(faults)
 
 
 class SentMail(models.Model):

@@ -5,6 +5,7 @@ import secrets
 from datetime import timedelta
 from urllib.parse import urlsplit
 
+import httpx
 from django.core.exceptions import ValidationError
 from django.core.validators import URLValidator
 from django.db import models
@@ -32,7 +33,11 @@ def validate_event_types(names: object) -> None:
 
 
 def validate_no_password(url: str) -> None:
-    if "@" in urlsplit(url).netloc:
+    try:
+        has_password = "@" in urlsplit(url).netloc
+    except ValueError:
+        return  # `URLValidator` refuses it.
+    if has_password:
         raise ValidationError(
             "The address is shown to staff, so it cannot hold a password. Check the signature instead."
         )
@@ -57,6 +62,14 @@ class WebhookEndpoint(models.Model):
 
     def __str__(self) -> str:
         return self.url
+
+    def clean(self) -> None:
+        """Django's validator passes some addresses that cannot be called, such as one with the port 99999."""
+        try:
+            urlsplit(self.url).port  # noqa: B018
+            httpx.URL(self.url)
+        except (ValueError, httpx.InvalidURL) as error:
+            raise ValidationError({"url": f"This address cannot be called: {error}."}) from None
 
     def wants(self, event_type: str) -> bool:
         return not self.event_types or event_type in self.event_types

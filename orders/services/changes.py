@@ -48,7 +48,7 @@ def name_of(model: type[Model], pk: object) -> str:
 
 def snapshot(row: Model) -> Snapshot | None:
     """As it is stored, or None if it is not. The row stays locked, so that the difference is one person's."""
-    stored = type(row)._default_manager.select_for_update(no_key=True).filter(pk=row.pk).first()
+    stored = row._meta.model._default_manager.select_for_update(no_key=True).filter(pk=row.pk).first()
     if stored is None:
         return None
     fields = (f for f in stored._meta.fields if f.name in _ALSO or (f.editable and f.name not in _NEVER))

@@ -11,14 +11,13 @@ from django.conf import settings
 from django.core.mail import EmailMessage
 from django.core.mail.backends.base import BaseEmailBackend
 from django.db.models import QuerySet
-from django.template.loader import get_template
 from django.utils.dateformat import format as format_date
 
 from actors import Attempt, Prepared, Refused, release_connection, tracing
 from actors.models import DeadLetter
-from orders import details, mail_templates, money
+from orders import details, mail_templates, mail_wording, money
 from orders.jobs import SendMail
-from orders.models import Line, MailSetting, Order, Refund, SentMail, Status
+from orders.models import Line, MailSetting, Order, Refund, SentMail, Shop, Status
 from orders.rules.money import journal
 from orders.services import breakdown, queries
 from orders.text import ascii_mailbox
@@ -42,15 +41,7 @@ def send(job: SendMail, attempt: Attempt) -> None:
     if _pointless(order, job) or not setting.enabled or not order.customer.email:
         return
     mail = _compose(order, job, setting, attempt.idempotency_key)
-    release_connection()
-    try:
-        mail.send()
-    except smtplib.SMTPRecipientsRefused as refusal:
-        raise _refusal_of("the recipient", min(code for code, _ in refusal.recipients.values())) from None
-    except smtplib.SMTPSenderRefused as refusal:
-        raise _refusal_of("the sender or the size", refusal.smtp_code) from None
-    except smtplib.SMTPDataError as refusal:
-        raise _refusal_of("the message", refusal.smtp_code) from None
+    hand_over(mail)
     sent = SentMail(id=attempt.idempotency_key, order=order, kind=job.kind, message_id=mail.extra_headers["Message-ID"])
     SentMail.objects.bulk_create([sent], ignore_conflicts=True)
     if job.again:
@@ -63,6 +54,19 @@ def _failures_of(order: Order, job: SendMail) -> QuerySet[DeadLetter]:
     return DeadLetter.objects.filter(
         actor=Order.actor_type.name, tenant=order.tenant, key=order.key, name=job.stored_name, body__contains=same
     )
+
+
+def hand_over(mail: EmailMessage) -> None:
+    """To the mail server. Raises `Undeliverable` for what that refuses for good."""
+    release_connection()
+    try:
+        mail.send()
+    except smtplib.SMTPRecipientsRefused as refusal:
+        raise _refusal_of("the recipient", min(code for code, _ in refusal.recipients.values())) from None
+    except smtplib.SMTPSenderRefused as refusal:
+        raise _refusal_of("the sender or the size", refusal.smtp_code) from None
+    except smtplib.SMTPDataError as refusal:
+        raise _refusal_of("the message", refusal.smtp_code) from None
 
 
 def _refusal_of(what: str, code: int) -> Exception:
@@ -92,21 +96,25 @@ def _pointless(order: Order, job: SendMail) -> bool:
 
 def _compose(order: Order, job: SendMail, setting: MailSetting, key: str) -> EmailMessage:
     shop = order.shop
-    sender = _address("shop's sender", shop.sender or f"orders@{urlsplit(settings.PUBLIC_URL).hostname}")
-    subject, _, body = _standard(job.kind).partition("\n\n")
+    sender = sender_of(shop)
+    subject, body = mail_wording.standard(job.kind)
     values = _values(order, job)
-    values["summary"] = _render("summary", _standard("summary"), values).rstrip()
+    values["summary"] = _render("summary", mail_wording.source("summary"), values).rstrip()
     subject = _render(f"{job.kind} mail's subject", setting.subject or subject, values)
     return EmailMessage(
         subject=" ".join(subject.split())[:_LONGEST_SUBJECT],
         body=_render(f"{job.kind} mail's body", setting.body or body, values).strip() + "\n",
         from_email=formataddr((" ".join(shop.name.split()), sender)),
-        to=[_address("customer's address", order.customer.email)],
+        to=[usable_address("customer's address", order.customer.email)],
         headers={"Message-ID": f"<{key}@{sender.rpartition('@')[2]}>", **tracing.headers()},
     )
 
 
-def _address(whose: str, address: str) -> str:
+def sender_of(shop: Shop) -> str:
+    return usable_address("shop's sender", shop.sender or f"orders@{urlsplit(settings.PUBLIC_URL).hostname}")
+
+
+def usable_address(whose: str, address: str) -> str:
     try:
         return ascii_mailbox(address)
     except ValueError as error:
@@ -118,11 +126,6 @@ def _render(what: str, source: str, values: dict[str, object]) -> str:
         return mail_templates.render(source, values)
     except mail_templates.BadTemplate as error:
         raise Undeliverable(f"The template of the {what} cannot be used. {error}") from None
-
-
-def _standard(name: str) -> str:
-    template: Any = get_template(f"orders/mail/{name}.txt")
-    return str(template.template.source)
 
 
 def _values(order: Order, job: SendMail) -> dict[str, object]:

@@ -12,6 +12,8 @@ from actors.admin.access import ReadOnly
 from orders.admin.access import user_of
 from orders.admin.base import PerShopAdmin
 from orders.admin.pages import order_link
+from orders.admin.settings.base import SettingsAdmin
+from orders.admin.settings.forms import SettingsForm
 from orders.models import IncomingMessage, ProviderAccount
 from orders.secrets import SecretField
 
@@ -23,7 +25,7 @@ def _stored(account: ProviderAccount, secret: str) -> str:
     return str(vars(account)[secret])
 
 
-class AccountForm(forms.ModelForm):  # type: ignore[type-arg]
+class AccountForm(SettingsForm):
     """Secrets go in and never come out. One that is left empty stays as it is."""
 
     remove = forms.MultipleChoiceField(
@@ -44,11 +46,12 @@ class AccountForm(forms.ModelForm):  # type: ignore[type-arg]
             self.fields[name].widget = forms.PasswordInput({"placeholder": hint, "autocomplete": "new-password"})
 
 
-class ProviderAccountAdmin(PerShopAdmin):
+class ProviderAccountAdmin(SettingsAdmin, PerShopAdmin):
     form = AccountForm
     heading = "Providers"
     intro = "With a payment provider, card payments and refunds run by themselves. With a tracker, deliveries do."
     list_display = ("provider", "shop", "has_api_key", "has_webhook_secret")
+    fixed_fields = ("shop", "provider", "webhook_address")
     ordering = ("shop", "provider")
 
     @admin.display(boolean=True, description="API key")
@@ -69,9 +72,6 @@ class ProviderAccountAdmin(PerShopAdmin):
         # Whoever can change where the calls go can read the key that goes with them.
         base = ["api_base"] if user_of(request).is_superuser else []
         return ["shop", "provider", *_SECRETS, *(["remove", "webhook_address"] if obj else []), *base]
-
-    def get_readonly_fields(self, request: HttpRequest, obj: ProviderAccount | None = None) -> list[str]:
-        return ["shop", "provider", "webhook_address"] if obj else []
 
     def save_model(self, request: HttpRequest, obj: ProviderAccount, form: Any, change: bool) -> None:
         """The form has left the untyped secrets empty, so only what was typed or removed is written."""

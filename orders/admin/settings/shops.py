@@ -1,4 +1,4 @@
-"""A shop's settings: itself, its payment methods, its e-mails and its API keys."""
+"""A shop's settings: itself, its payment methods and its API keys."""
 
 from typing import Any
 
@@ -11,11 +11,14 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from orders.admin import once
 from orders.admin.access import user_of
 from orders.admin.base import PerShopAdmin
+from orders.admin.settings.base import SettingsAdmin
 from orders.admin.wording import counted
 from orders.models import ApiKey, Shop
 from orders.models.shop import time_zones
+from orders.services.changes import recorded
 
 
 class ZoneSelect(forms.Widget):
@@ -23,18 +26,16 @@ class ZoneSelect(forms.Widget):
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         zones = ((" selected" if zone == value else "", zone) for zone in sorted(time_zones()))
-        options = format_html_join("", "<option{}>{}</option>", zones)
+        options = format_html_join("", '<option value="{1}"{0}>{1}</option>', zones)
         return format_html('<select name="{}"{}>{}</select>', name, flatatt(attrs or {}), options)
 
 
-class ShopAdmin(PerShopAdmin):
+class ShopAdmin(SettingsAdmin, PerShopAdmin):
     shop_field = "slug"
     list_display = ("name", "slug", "time_zone", "sender")
+    fixed_fields = ("slug",)
     exclude = ("staff",)
     ordering = ("name",)
-
-    def get_readonly_fields(self, request: HttpRequest, obj: Shop | None = None) -> list[str]:
-        return ["slug"] if obj else []
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "time_zone":
@@ -50,8 +51,10 @@ class ShopAdmin(PerShopAdmin):
         return False
 
 
-class PaymentMethodAdmin(PerShopAdmin):
+class PaymentMethodAdmin(SettingsAdmin, PerShopAdmin):
     list_display = ("method", "shop", "window_minutes", "instructions")
+    fields = ("shop", "method", "window_minutes", "instructions")
+    fixed_fields = ("shop", "method")
     ordering = ("shop", "method")
     intro = (
         "Every shop has card, transfer, cash_on_delivery and invoice. Add any other here, such as paypal, "
@@ -59,23 +62,15 @@ class PaymentMethodAdmin(PerShopAdmin):
     )
 
 
-class MailSettingAdmin(PerShopAdmin):
-    list_display = ("kind", "shop", "enabled", "subject")
-    ordering = ("shop", "kind")
-    heading = "E-mails"
-    intro = "Customers get every e-mail in its standard wording. Add one here to reword it or turn it off."
-
-
-class ApiKeyAdmin(PerShopAdmin):
+class ApiKeyAdmin(SettingsAdmin, PerShopAdmin):
+    intro = "A storefront or another program needs one to call the API."
     list_display = ("__str__", "shop", "access", "created_at", "revoked_at")
+    fixed_fields = ("shop", "read_only", "created_at", "revoked_at")
     ordering = ("-id",)
     actions = ("revoke",)
 
     def access(self, key: ApiKey) -> str:
         return "None" if key.revoked_at else "Read" if key.read_only else "Read and write"
-
-    def get_readonly_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> list[str]:
-        return ["shop", "read_only", "created_at", "revoked_at"] if obj else []
 
     def has_delete_permission(self, request: HttpRequest, obj: ApiKey | None = None) -> bool:
         """A revoked key stays, since histories name it."""
@@ -89,9 +84,13 @@ class ApiKeyAdmin(PerShopAdmin):
             obj.save()
 
     def response_add(self, request: HttpRequest, obj: ApiKey, post_url_continue: str | None = None) -> HttpResponse:
-        return self.show_once(request, "Your new API key", vars(obj)["key"])
+        advice = "Your storefront sends it as Authorization: Bearer, followed by the key."
+        return once.show(request, once.Secret("Your new API key", vars(obj)["key"], self.url("changelist"), advice))
 
     @admin.action(description="Revoke the selected keys", permissions=["change"])
     def revoke(self, request: HttpRequest, keys: QuerySet[ApiKey]) -> None:
-        count = keys.filter(revoked_at=None).update(revoked_at=timezone.now())
+        count = 0
+        for key in keys.order_by("id"):
+            with recorded(key, user_of(request).get_username()):
+                count += ApiKey.objects.filter(id=key.id, revoked_at=None).update(revoked_at=timezone.now())
         self.message_user(request, f"Revoked {counted(count, 'key')}.")

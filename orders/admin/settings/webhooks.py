@@ -1,30 +1,34 @@
 """Where a shop's events are sent, and the log of each try."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django import forms
-from django.contrib import admin
-from django.db.models import QuerySet
+from django.contrib import admin, messages
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import reverse
 from django.utils.html import format_html
-from django.views.decorators.http import require_POST
 
 from actors.admin.access import ReadOnly
-from orders.admin.access import require, user_of
+from orders.admin import once
+from orders.admin.access import user_of
 from orders.admin.base import PerShopAdmin
 from orders.admin.pages import order_link
+from orders.admin.settings.base import SettingsAdmin
+from orders.admin.settings.forms import SettingsForm
 from orders.admin.wording import counted
 from orders.models import WebhookAttempt, WebhookEndpoint
 from orders.models.webhooks import event_types
 from orders.values import LARGEST_ID
-from orders.webhooks.queueing import replay
+from orders.webhooks import queueing
+from orders.webhooks.delivery import EndpointDisabled
 
 _CHANGE = "orders.change_webhookendpoint"
 
 
-class EndpointForm(forms.ModelForm):  # type: ignore[type-arg]
+class EndpointForm(SettingsForm):
     event_types = forms.MultipleChoiceField(
         choices=lambda: [(name, name) for name in event_types()],
         required=False,
@@ -32,19 +36,28 @@ class EndpointForm(forms.ModelForm):  # type: ignore[type-arg]
         help_text="With none chosen, it gets all.",
     )
 
+    def clean(self) -> None:
+        shop = self.cleaned_data.get("shop") or self.instance.shop_id
+        others = WebhookEndpoint.objects.filter(shop=shop, url=self.cleaned_data.get("url", ""))
+        if "url" in self.changed_data and others.exists():
+            self.add_error("url", "The shop already has an endpoint at this address.")
+
 
 class ReplayForm(forms.Form):
     first = forms.IntegerField(min_value=1, max_value=LARGEST_ID)
     last = forms.IntegerField(min_value=1, max_value=LARGEST_ID, required=False)
 
 
-class WebhookEndpointAdmin(PerShopAdmin):
+class WebhookEndpointAdmin(SettingsAdmin, PerShopAdmin):
+    heading = "Webhooks"
     form = EndpointForm
     fields = ("shop", "url", "enabled", "event_types")
     list_display = ("url", "shop", "enabled", "events", "log")
     ordering = ("id",)
     intro = "Each event of the shop's orders is signed and sent to these addresses."
-    change_form_template = "orders/admin/endpoint.html"
+    fixed_fields = ("shop",)
+    row_actions = ("rotate", "replay", "send_failed")
+    change_form_template = "orders/admin/settings/endpoint.html"
 
     def events(self, endpoint: WebhookEndpoint) -> str:
         return counted(len(endpoint.event_types), "type") if endpoint.event_types else "All"
@@ -53,51 +66,69 @@ class WebhookEndpointAdmin(PerShopAdmin):
         attempts = reverse("admin:orders_webhookattempt_changelist")
         return format_html('<a href="{}?endpoint__id__exact={}">Attempts</a>', attempts, endpoint.id)
 
-    def get_readonly_fields(self, request: HttpRequest, obj: WebhookEndpoint | None = None) -> list[str]:
-        return ["shop"] if obj else []
+    def about(self, request: HttpRequest, endpoint: WebhookEndpoint) -> dict[str, Any]:
+        return {
+            "failing": queueing.waiting(endpoint).filter(error__isnull=False).count(),
+            "given_up": queueing.given_up(endpoint).count(),
+            "last_taken": endpoint.attempts.filter(error="").order_by("-id").first(),
+            "rotation": _rotation(endpoint),
+        }
 
     def save_model(self, request: HttpRequest, obj: WebhookEndpoint, form: Any, change: bool) -> None:
-        # Saving it whole could put back a secret that was rotated meanwhile.
+        # Saving it whole would need its secrets, whose key may be lost.
         obj.save(update_fields=form.changed_data if change else None)
+        if change and obj.enabled and {"url", "enabled"} & {*form.changed_data}:
+            queueing.resume(obj)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Its log goes with it, and is too long to list."""
         return [str(endpoint) for endpoint in objs], {"webhook endpoints": len(objs)}, set(), []
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
-        return self.show_once(request, "The endpoint's signing secret", obj.secret)
+        return self._show_secret(request, obj, "The endpoint's signing secret")
 
-    def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view
-        return [
-            path("<int:id>/rotate/", view(require_POST(self.rotate)), name="orders_webhookendpoint_rotate"),
-            path("<int:id>/replay/", view(require_POST(self.replay)), name="orders_webhookendpoint_replay"),
-            *super().get_urls(),
-        ]
+    def _show_secret(self, request: HttpRequest, endpoint: WebhookEndpoint, title: str) -> HttpResponse:
+        advice = "The receiver checks each webhook's signature with it."
+        return once.show(request, once.Secret(title, endpoint.secret, self.url("change", endpoint.id), advice))
 
-    def _open(self, request: HttpRequest, id: int) -> WebhookEndpoint:
-        require(request, _CHANGE)
-        endpoint: WebhookEndpoint = get_object_or_404(self.get_queryset(request), id=id)
-        return endpoint
+    def rotate(self, request: HttpRequest, endpoint: WebhookEndpoint) -> HttpResponse | None:
+        """A second rotation ends the secret that the receiver still has, so it must not come from a stale page."""
+        if request.POST.get("rotation", _rotation(endpoint)) != _rotation(endpoint):
+            self.message_user(request, "The secret has been rotated meanwhile, so nothing was done.", "WARNING")
+            return None
+        endpoint.rotate()
+        return self._show_secret(request, endpoint, "The endpoint's new signing secret")
 
-    def rotate(self, request: HttpRequest, id: int) -> HttpResponse:
-        secret = (endpoint := self._open(request, id)).rotate()
-        self.log_change(request, endpoint, "Rotated the secret.")
-        return self.show_once(request, "The endpoint's new signing secret", secret)
-
-    def replay(self, request: HttpRequest, id: int) -> HttpResponse:
-        endpoint, form = self._open(request, id), ReplayForm(request.POST)
-        if form.is_valid():
-            self.message_user(request, f"Queued {counted(replay(endpoint, **form.cleaned_data), 'event')} again.")
+    def replay(self, request: HttpRequest, endpoint: WebhookEndpoint) -> None:
+        if (form := ReplayForm(request.POST)).is_valid():
+            _send(request, lambda: queueing.replay(endpoint, **form.cleaned_data))
         else:
             self.message_user(request, "A position is a whole number from 1.", "ERROR")
-        return redirect("admin:orders_webhookendpoint_change", id)
+
+    def send_failed(self, request: HttpRequest, endpoint: WebhookEndpoint) -> None:
+        _send(request, lambda: queueing.send_failed(endpoint))
+
+
+def _rotation(endpoint: WebhookEndpoint) -> str:
+    return endpoint.rotated_at.isoformat() if endpoint.rotated_at else ""
+
+
+def _send(request: HttpRequest, queue: Callable[[], int]) -> None:
+    try:
+        count = queue()
+    except EndpointDisabled as refusal:
+        messages.error(request, str(refusal))
+    else:
+        if count:
+            messages.success(request, f"Sending {counted(count, 'event')} now, in order.")
+        else:
+            messages.warning(request, "There is no such event for this endpoint, so nothing was sent.")
 
 
 class WebhookAttemptAdmin(ReadOnly, PerShopAdmin):
     shop_field = "endpoint__shop"
     heading = "Webhook log"
-    list_display = ("at", "event_type", "about", "endpoint", "result", "attempt", "position")
+    list_display = ("at", "event_type", "about", "sent_to", "result", "attempt", "position")
     list_display_links = None
     list_select_related = ("endpoint", "order")
     ordering = ("-id",)
@@ -107,6 +138,11 @@ class WebhookAttemptAdmin(ReadOnly, PerShopAdmin):
     @admin.display(description="order")
     def about(self, attempt: WebhookAttempt) -> str:
         return order_link(attempt.order)
+
+    @admin.display(description="endpoint")
+    def sent_to(self, attempt: WebhookAttempt) -> str:
+        page = reverse("admin:orders_webhookendpoint_change", args=[attempt.endpoint_id])
+        return format_html('<a href="{}">{}</a>', page, attempt.endpoint)
 
     def attempt(self, attempt: WebhookAttempt) -> int:
         return attempt.number
@@ -120,6 +156,6 @@ class WebhookAttemptAdmin(ReadOnly, PerShopAdmin):
 
     @admin.action(description="Send the selected events again", permissions=["resend"])
     def resend(self, request: HttpRequest, attempts: QuerySet[WebhookAttempt]) -> None:
-        events = {(attempt.position, attempt.endpoint_id): attempt.endpoint for attempt in attempts}
-        count = sum(replay(endpoint, position, position) for (position, _), endpoint in sorted(events.items()))
-        self.message_user(request, f"Queued {counted(count, 'event')} again.")
+        for endpoint in WebhookEndpoint.objects.filter(id__in=attempts.values("endpoint")).order_by("id"):
+            positions = attempts.filter(endpoint=endpoint).values("position")
+            _send(request, partial(queueing.send_again, endpoint, Q(position__in=positions)))

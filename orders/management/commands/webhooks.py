@@ -5,7 +5,9 @@ from django.core.management.base import CommandError, CommandParser
 
 from orders.management.base import ShopCommand
 from orders.models import Shop, WebhookEndpoint
-from orders.webhooks.queueing import replay
+from orders.services.changes import recorded
+from orders.webhooks.delivery import EndpointDisabled
+from orders.webhooks.queueing import replay, resume
 
 
 class Command(ShopCommand):
@@ -30,22 +32,34 @@ class Command(ShopCommand):
         endpoint = shop.webhook_endpoints.filter(url=options["url"]).first()
         if (endpoint is None) != (action == "add"):
             raise CommandError(f"The shop has {'an' if endpoint else 'no'} endpoint at {options['url']}.")
-        if endpoint is None:
-            self.stdout.write(self._add(shop, options["url"], options["event"]).secret)
-        elif action == "rotate":
-            self.stdout.write(endpoint.rotate())
-        elif action == "replay":
-            self.stdout.write(f"Queued {replay(endpoint, options['after'] + 1):,} events.")
-        elif action == "remove":
-            endpoint.delete()
-        else:
-            shop.webhook_endpoints.filter(id=endpoint.id).update(enabled=action == "enable")
+        endpoint = endpoint or self._new(shop, options["url"], options["event"])
+        if action == "replay":
+            self._replay(endpoint, options["after"])
+            return
+        with recorded(endpoint, "the webhooks command"):
+            if action == "add":
+                endpoint.save()
+            elif action == "rotate":
+                endpoint.rotate()
+            elif action == "remove":
+                endpoint.delete()
+            else:
+                shop.webhook_endpoints.filter(id=endpoint.id).update(enabled=action == "enable")
+        if action in ("add", "rotate"):
+            self.stdout.write(endpoint.secret)
+        elif action == "enable":
+            resume(endpoint)
 
-    def _add(self, shop: Shop, url: str, event_types: list[str]) -> WebhookEndpoint:
+    def _replay(self, endpoint: WebhookEndpoint, after: int) -> None:
+        try:
+            self.stdout.write(f"Queued {replay(endpoint, after + 1):,} events.")
+        except EndpointDisabled as refusal:
+            raise CommandError(refusal) from None
+
+    def _new(self, shop: Shop, url: str, event_types: list[str]) -> WebhookEndpoint:
         endpoint = WebhookEndpoint(shop=shop, url=url, event_types=event_types)
         try:
             endpoint.full_clean(exclude=["former_secret", "rotated_at"])
         except ValidationError as error:
             raise CommandError(" ".join(error.messages)) from None
-        endpoint.save()
         return endpoint

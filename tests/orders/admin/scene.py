@@ -56,6 +56,7 @@ def furnish(shop, order=None):
             0
         ],
         "incomingmessage": shop.incoming_messages.create(order=order, **report),
+        "settingchange": shop.setting_changes.create(by=MARK, action="added", row="x", subject=f"{MARK}-secret"),
         "deadletter": dead_mail(order, MARK),
         "outboxjob": OutboxJob.objects.last(),
     }

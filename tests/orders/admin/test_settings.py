@@ -119,7 +119,7 @@ def test_an_endpoint_is_added_rotated_replayed_and_deleted(manager):
     assert ("Webhook failed: order.created to erp.example" in timeline, "t0ken" in timeline) == (True, False)
     manager.post(f"{base}{endpoint.id}/replay/", {"first": "1"})
     manager.post("/admin/orders/webhookattempt/", {"action": "resend", "_selected_action": attempt.id})
-    assert OutboxJob.objects.filter(name="webhook").count() == 2
+    assert OutboxJob.objects.filter(name="webhook").count() == 1
     manager.post(f"{base}{endpoint.id}/delete/", {"post": "yes"})
     assert not WebhookEndpoint.objects.exists()
 
@@ -140,4 +140,4 @@ def test_a_shops_time_zone_is_chosen_from_a_list(manager, shop):
     values = {"name": "Acme", "payment_window_minutes": 60, "write_off_percent": 10}
     assert "is not a time zone" in manager.post(page, values | {"time_zone": "Mars/Base"}).text
     assert manager.post(page, values | {"time_zone": "Asia/Tokyo"}).status_code == 302
-    assert "<option selected>Asia/Tokyo</option>" in manager.get(page).text
+    assert '<option value="Asia/Tokyo" selected>' in manager.get(page).text
