@@ -21,6 +21,8 @@ class Surroundings(Protocol):
     @property
     def now(self) -> datetime: ...
 
+    def query(self, calls: list[Any], *, reading: bool) -> list[Any]: ...
+
 
 current_batch: ContextVar[Surroundings | None] = ContextVar("current_batch", default=None)
 

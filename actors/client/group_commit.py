@@ -1,21 +1,26 @@
 """Commands that wait at the same time in one process share a commit.
 
-A caller that finds nothing running runs the batch itself. Those that come meanwhile gather, and a
-background thread takes them all at once. A batch waits only briefly for a lock: an actor that is
-held elsewhere is set aside with its commands, and waits on another thread.
+A caller that finds nothing running runs the batch itself, unless it has a deadline: inside a handler,
+it could not leave on time. Those that come meanwhile gather, and a background thread takes them all
+at once. A batch waits only briefly for a lock: an actor that is held elsewhere is set aside with its
+commands, and waits on another thread. So is one whose handler is slow.
 """
 
 import asyncio
+import math
 import os
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from actors.errors import Busy
+from actors.messages import Address
 from actors.threads import Threads
 from actors.write.command import Command, Outcome
+from actors.write.overruns import Relief, Relieved
 from actors.write.path import attempt, execute
 from actors.write.tally import tally
 
@@ -67,7 +72,10 @@ class SharedCommits:
         waiter.alarm.acquire()
         try:
             if self._join(waiter):
-                self._run_batches(once=True)
+                if command.deadline == math.inf:
+                    self._run_batches(once=True)
+                else:
+                    self._runners.submit(self._run_batches)
             waiter.alarm.acquire()
         except BaseException:
             command.deadline = 0
@@ -125,7 +133,8 @@ class SharedCommits:
             if not batch:
                 return
             try:
-                self._commit(batch, 0)
+                if not self._commit(batch, 0, self._run_batches):
+                    return
             except BaseException:
                 self._runners.submit(self._run_batches)
                 raise
@@ -136,10 +145,19 @@ class SharedCommits:
                     self._runners.submit(self._run_batches)
                 return
 
-    def _commit(self, batch: list[Waiter], wait: float) -> None:
+    def _commit(self, batch: list[Waiter], wait: float, successor: Callable[[], None]) -> bool:
+        """False if this thread got stuck in a handler. Another has then answered, and gone on with `successor`."""
+
+        def take_over(slow: Address, outcomes: list[Outcome]) -> None:
+            self._finish(batch, outcomes)
+            self._runners.submit(successor)
+
+        mixed = len(batch) > 1 and any(waiter.target != batch[0].target for waiter in batch)
         self._committers.add(thread := threading.get_ident())
         try:
-            outcomes = attempt([waiter.command for waiter in batch], wait)
+            outcomes = attempt([waiter.command for waiter in batch], wait, relief=Relief(take_over, impatient=mixed))
+        except Relieved:
+            return False
         except BaseException as error:
             failure = error if isinstance(error, Exception) else InterruptedError("The committing thread was stopped.")
             self._finish(batch, [Outcome(failure)] * len(batch))
@@ -149,6 +167,7 @@ class SharedCommits:
             self._finish(batch, outcomes)
         finally:
             self._committers.remove(thread)
+        return True
 
     def _finish(self, batch: list[Waiter], outcomes: list[Outcome]) -> None:
         now = time.monotonic()
@@ -169,7 +188,10 @@ class SharedCommits:
         with self._lock:
             waiters += [waiter for waiter in self._waiting if waiter.target == target]
             self._waiting = [waiter for waiter in self._waiting if waiter.target != target]
-        self._commit(waiters, _TURN)
+        if self._commit(waiters, _TURN, self._resume):
+            self._resume()
+
+    def _resume(self) -> None:
         with self._lock:
             needed = self._enlist(bool(self._waiting) and not self._running)
         if needed:

@@ -98,6 +98,8 @@ class Actor(_Guarded, _Takes[M]):
     history_table: ClassVar[str | None] = None
     #: Seconds that an ask waits, unless the call says otherwise.
     ask_timeout: ClassVar[float] = 10
+    #: Seconds after which a handler that is still running has failed.
+    handler_timeout: ClassVar[float] = 20
     mailbox_limit: ClassVar[int | None] = None
     #: What an ask does at a full mailbox. A tell is always refused.
     when_full: ClassVar[Literal["refuse", "wait"]] = "refuse"

@@ -195,5 +195,10 @@ def in_transaction(db: BaseDatabaseWrapper | None = None) -> bool:
     return db.in_atomic_block or not (db.autocommit or db.connection is None)
 
 
+def is_aborted(db: BaseDatabaseWrapper) -> bool:
+    """A statement of the open transaction has failed. PostgreSQL would answer a COMMIT by rolling back, in silence."""
+    return db.connection is not None and db.connection.pgconn.transaction_status == TransactionStatus.INERROR
+
+
 def failed_in(error: Exception, statement: Statement) -> bool:
     return statement.name in getattr(error.__cause__, "__notes__", ())

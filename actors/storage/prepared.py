@@ -20,7 +20,7 @@ class Prepared(Generic[T]):
     """Decorates a function that gives a queryset, and gives its instances as a list.
 
     The function runs once, with placeholders for its arguments, so it can only compare them with columns. One plan
-    serves every call, so keep to lookups that have one obvious index.
+    serves every call, so keep to lookups that have one obvious index. It must not call a function that writes.
     """
 
     def __init__(self, build: Callable[..., models.QuerySet[T]]) -> None:
@@ -28,7 +28,7 @@ class Prepared(Generic[T]):
 
     def __call__(self, *arguments: str | int) -> list[T]:
         table, statement = self._compiled
-        return [table.instance(row) for row in sql.query(statement(*arguments)) or ()]
+        return [table.instance(row) for row in sql.query(statement(*arguments), reading=True) or ()]
 
     def first(self, *arguments: str | int) -> T | None:
         return next(iter(self(*arguments)), None)

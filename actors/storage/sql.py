@@ -6,7 +6,8 @@ by a correlated subquery on its key, which the planner cannot turn into a join.
 """
 
 from datetime import datetime
-from typing import Any
+from functools import cache
+from typing import Any, Literal
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
@@ -37,20 +38,29 @@ def _same_actor(row: str, address: str) -> str:
     return f"{row}.actor = {address}.actor and {row}.tenant = {address}.tenant and {row}.key = {address}.key"
 
 
-def query(call: Call, *, retry: bool = False) -> Any:
+def query(call: Call, *, retry: bool = False, reading: bool = False) -> Any:
     """Run one statement by itself, in the caller's transaction if there is one."""
-    return together([call], retry=retry)[0]
+    return together([call], retry=retry, reading=reading)[0]
 
 
-def together(calls: list[Call], wait: int = 0, *, retry: bool = False) -> list[Any]:
-    """`wait` is the milliseconds to wait for a lock, with 0 for no limit. `retry` is as for `run`."""
+def together(calls: list[Call], wait: int = 0, *, retry: bool = False, reading: bool = False) -> list[Any]:
+    """`wait` is the milliseconds to wait for a lock, with 0 for no limit. `retry` is as for `run`.
+
+    `reading` promises that the calls write nothing, so that a handler which fails after them has nothing to undo.
+    """
     db = connections[DEFAULT_DB_ALIAS]
-    if current_batch.get():
+    if batch := current_batch.get():
         # The batch has configured the transaction. Saving the settings again would overwrite its caller's with its own.
-        return run(calls, db)
+        return batch.query(calls, reading=reading)
     if in_transaction(db):
         return run([SAVE_SETTINGS(), CONFIGURE(wait), *calls, RESTORE_SETTINGS()], db)[2:-1]
     return run([CONFIGURE(wait), *calls], db, retry=retry)[1:]
+
+
+@cache
+def savepoint(action: Literal["set", "release", "roll back"], number: int) -> Statement:
+    verb = {"set": "savepoint", "release": "release", "roll back": "rollback to"}[action]
+    return Statement(f"{action} savepoint", f"{verb} actors_message_{number}")
 
 
 COMMIT = Statement("commit", "commit")

@@ -7,8 +7,11 @@ from actors.declare.registry import hosted
 from actors.messages import Address
 from actors.signals import logger
 from actors.storage import sql
+from actors.threads import can_be_written_off
+from actors.workers.slow import SlowActors
 from actors.write.command import Command
-from actors.write.path import execute
+from actors.write.overruns import Relief
+from actors.write.path import attempt
 
 #: How many actors one transaction serves.
 ACTORS = 200
@@ -56,13 +59,22 @@ def free(addresses: Iterable[Address]) -> dict[Address, int | None]:
 
 def serve(addresses: Iterable[Address]) -> int:
     """Work off these actors' queues in one batch. Returns how many had anything to do."""
+    if not can_be_written_off():
+        return _serve(addresses, None)
+    return _serve(_slow.take_from(list(addresses)), Relief(_slow.note, impatient=True))
+
+
+def _serve(addresses: Iterable[Address], relief: Relief | None) -> int:
     # Whoever holds an actor now handles its queue, so there is no point in waiting for it.
     commands = [
         Command(hosted[name].model, None, tenant=tenant, key=key if id is None else None, id=id)
         for (name, tenant, key), id in free(addresses).items()
     ]
-    outcomes = execute(commands, wait=0)
+    outcomes = attempt(commands, 0, whole=True, relief=relief)
     for command, outcome in zip(commands, outcomes, strict=True):
         if outcome.error and not getattr(outcome.error, "retryable", False):
             logger.error("Could not serve %s", command.target, exc_info=outcome.error)
     return sum(outcome.answered for outcome in outcomes)
+
+
+_slow = SlowActors(_serve)

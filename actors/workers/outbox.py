@@ -6,21 +6,23 @@ import math
 import random
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections import deque
+from collections.abc import Iterable
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import msgspec
 from asgiref.sync import async_to_sync
-from django.db import connection, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 
-from actors import signals
+from actors import signals, watchdog
 from actors.declare.effects import Attempt, Job, RetryAfter
 from actors.errors import Failure, Refused, is_final
 from actors.messages import Address, Reply, decode
 from actors.storage import outbox_sql, records, sql
 from actors.storage.pipeline import Call, run
-from actors.tracing import request_id
+from actors.tracing import caused_by, request_id
 from actors.write import recording, wake
 
 LARGEST_CLAIM = 1000
@@ -55,11 +57,11 @@ def drain_lane(tenant: str, destination: str, seconds: float = math.inf) -> int:
     """Run a lane's due jobs, and claim no more after so many seconds. Returns how many ran."""
     total, size, until = 0, 1, time.monotonic() + seconds
     while time.monotonic() < until:
-        with _claim(tenant, destination, size) as jobs:
-            if not jobs:
+        with ExitStack() as holding:
+            if not (jobs := _claim(tenant, destination, size, holding)):
                 break
             started = time.monotonic()
-            ran = _work_off(jobs, started + _SLICE)
+            ran = _Claim(jobs, holding).work_off(started + _SLICE)
         each = (time.monotonic() - started) / ran
         total += ran
         # Quick jobs are claimed by the hundred, and slow ones singly so that other threads get their share.
@@ -73,45 +75,90 @@ def release_connection() -> None:
         connection.close()
 
 
-@contextmanager
-def _claim(tenant: str, destination: str, size: int) -> Iterator[list[records.Job]]:
+def _claim(tenant: str, destination: str, size: int, holding: ExitStack) -> list[records.Job]:
+    """A job on its last attempt leaves `_last_chance` with `holding`."""
     most = {name: kind.max_attempts for name, kind in Job.registry.items()}
-    with ExitStack() as holding:
-        if first := _last_chance.acquire(blocking=False):
-            holding.callback(_last_chance.release)
-        jobs = sql.query(outbox_sql.CLAIM_JOBS(tenant, destination, size, most, first)) or []
-        if not (jobs and jobs[0].attempts == most[jobs[0].name]):
-            holding.close()
-        yield jobs
+    if first := _last_chance.acquire(blocking=False):
+        holding.callback(_last_chance.release)
+    jobs: list[records.Job] = sql.query(outbox_sql.CLAIM_JOBS(tenant, destination, size, most, first)) or []
+    if not (jobs and jobs[0].attempts == most[jobs[0].name]):
+        holding.close()
+    return jobs
 
 
-def _work_off(jobs: list[records.Job], until: float) -> int:
-    release_connection()
-    done: dict[int | None, int] = {}
-    ran = 0
-    for job in jobs:
-        if ran and time.monotonic() > until:
-            break
-        ran += 1
+class _Claim(watchdog.Watch[records.Job]):
+    """Jobs that were claimed together. If one is slow, the watchdog finishes and gives back the others."""
+
+    def __init__(self, jobs: list[records.Job], holding: ExitStack) -> None:
+        super().__init__(connections[DEFAULT_DB_ALIAS])
+        # Two threads may empty these, and each job must go to only one of them.
+        self._unstarted, self._done = deque(jobs), deque[records.Job]()
+        self._job: records.Job | None = None
+        self._holding = holding
+
+    def work_off(self, until: float) -> int:
+        release_connection()
+        ran = 0
+        try:
+            with self:
+                while (not ran or time.monotonic() < until) and (job := _take(self._unstarted)):
+                    ran += 1
+                    self._attempt(job)
+        except watchdog.Abandoned:
+            self.wait_for_rescue()
+        self._settle()
+        return ran
+
+    def running(self) -> records.Job | None:
+        return self._job
+
+    def overrun(self, running: records.Job, seconds: float) -> None:
+        if seconds >= running.lease:
+            self.abandon(partial(self._rescue, running, self.timeout(_overran(running))))
+        elif seconds >= watchdog.SLOW and (self._done or self._unstarted):
+            watchdog.rescuers.submit(self._settle)
+
+    def _attempt(self, job: records.Job) -> None:
         token = request_id.set(job.request_id)
         try:
-            value = _run(job)
+            self._job = job
+            try:
+                value = _run(job)
+            finally:
+                self._job = None
+                if self.abandoned:  # The job has caught it, and its result comes too late.
+                    raise watchdog.Abandoned
             signals.logger.info("%s(%s/%s) ran %s", job.actor, job.tenant, job.key, job.name)
             if job.reply_to is None:
-                done[job.id] = job.attempts
+                self._done.append(job)
             else:
                 _finish(job, _answer(job, value, None))
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             _fail(job, error)
         finally:
             request_id.reset(token)
-    unstarted = {job.id: job.attempts for job in jobs[ran:]}
-    calls = [
-        s(fences) for s, fences in ((outbox_sql.FINISH_JOBS, done), (outbox_sql.RELEASE_JOBS, unstarted)) if fences
-    ]
-    # The connection may have been lost during a long job, which is no reason to run that job again.
-    sql.together(calls, retry=True)
-    return ran
+
+    def _rescue(self, job: records.Job, error: TimeoutError) -> None:
+        self._holding.close()
+        with caused_by(job.request_id):
+            _fail(job, error)
+        self._settle()
+
+    def _settle(self) -> None:
+        calls = []
+        for statement, jobs in (outbox_sql.FINISH_JOBS, self._done), (outbox_sql.RELEASE_JOBS, self._unstarted):
+            if attempts := {job.id: job.attempts for job in iter(partial(_take, jobs), None)}:
+                calls.append(statement(attempts))
+        if calls:
+            # The connection may have been lost during a long job, which is no reason to run that job again.
+            sql.together(calls, retry=True)
+
+
+def _take(jobs: deque[records.Job]) -> records.Job | None:
+    try:
+        return jobs.popleft()
+    except IndexError:
+        return None
 
 
 def _run(job: records.Job) -> Any:
@@ -124,11 +171,20 @@ def _run(job: records.Job) -> Any:
     except msgspec.ValidationError as error:
         raise _Unreadable(error) from None
     result = work.run(attempt)
-    return async_to_sync(_await)(result) if result is not None and inspect.isawaitable(result) else result
+    return async_to_sync(_await)(result, job) if result is not None and inspect.isawaitable(result) else result
 
 
-async def _await(result: Any) -> Any:
-    return await result
+async def _await(result: Any, job: records.Job) -> Any:
+    """Unlike a thread, a coroutine can be cancelled."""
+    try:
+        async with asyncio.timeout(job.lease) as limit:
+            return await result
+    except TimeoutError as error:
+        raise TimeoutError(_overran(job)) if limit.expired() else error from None
+
+
+def _overran(job: records.Job) -> str:
+    return f"It was still running at the end of its lease of {job.lease:g} seconds."
 
 
 def _answer(job: records.Job, value: object, failure: Failure | None) -> list[Call]:

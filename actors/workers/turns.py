@@ -1,14 +1,20 @@
 """Sends a task for each lane that has work, and is what that task does."""
 
+import os
 import random
+import signal
 import threading
 import time
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from celery import Celery
 
+from actors.signals import logger
+from actors.threads import Threads, count_stuck
 from actors.workers.lanes import Lane, duties
+from actors.workers.outbox import release_connection
 from actors.workers.shares import shares
 
 #: Seconds after which a turn gives its thread back, and sends its task again.
@@ -18,6 +24,12 @@ _LINGER = 0.1
 #: Seconds after which a task that has not started here is sent again. It was lost, or went to another worker.
 _RESEND = 1
 _SMALL_STEP = 500
+#: A thread that hangs for good keeps its memory until its process ends. With this many, the worker has itself replaced.
+_MOST_STUCK = 500
+
+#: Celery cannot replace a thread of its pool, nor shut down while one hangs. So a task waits for each of its steps on
+#: one of these, and goes on without it if it gets stuck. Celery's pool still bounds how many are in use.
+_steps = Threads("actors-step", most=10_000)
 
 #: The lanes that have a turn in this process, or lately had, each with the event that says "there is more".
 _more: dict[Lane, threading.Event] = {}
@@ -33,7 +45,11 @@ def take_turn(app: Celery, lane: Lane) -> None:
         more, until = _more.setdefault(lane, threading.Event()), time.monotonic() + _TURN
         while (started := time.monotonic()) < until:
             more.clear()
-            if done := duty.step(lane):
+            if (done := _steps.call(partial(_step, lane), if_stuck=None)) is None:
+                shares.note_pace(lane, started)
+                _retire_if_worn_out()
+                more.set()
+            elif done:
                 shares.note_pace(lane, started, done)
                 time.sleep(duty.rest if done < _SMALL_STEP else 0)
             elif not more.wait(_LINGER if shares.is_quiet else 0):
@@ -43,6 +59,19 @@ def take_turn(app: Celery, lane: Lane) -> None:
     # A wake-up that came as the turn was ending found the lane taken, and sent no task.
     if done or more.is_set():
         _send(app, lane)
+
+
+def _step(lane: Lane) -> int | None:
+    try:
+        return duties[lane.task].step(lane)
+    finally:
+        release_connection()
+
+
+def _retire_if_worn_out() -> None:
+    if count_stuck() >= _MOST_STUCK:
+        logger.critical("%d threads hang, so this worker shuts down, to be started again", _MOST_STUCK)
+        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def look(app: Celery, tasks: Iterable[str] | None = None) -> None:

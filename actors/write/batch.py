@@ -21,6 +21,7 @@ from actors.signals import crashed, notify, refused
 from actors.storage.pipeline import Call
 from actors.tracing import request_id
 from actors.write import backlog, locking, receipts, versions
+from actors.write.access import Access
 from actors.write.backlog import MessageId
 from actors.write.command import Command, Outcome, Target
 from actors.write.recording import declare
@@ -29,22 +30,21 @@ from actors.write.unsaved import Notice, Unsaved
 
 #: Seconds of handlers in one transaction, so that slow ones hold no lock for long and lose no finished work.
 TURN = 0.5
-
-
-class Redo(BaseException):
-    """The transaction must be rolled back and the batch run again. No handler is meant to catch this."""
+#: An outermost message: its name, its actor and its command.
+Running = tuple[MessageId, Slot, Command]
 
 
 class Batch:
     def __init__(self, db: BaseDatabaseWrapper, opening: list[Call], failures: dict[MessageId, Exception]) -> None:
         self.slots = Slots(db, opening)
         self.unsaved = Unsaved()
+        self.access = Access(self.slots)
         #: Messages that spoilt an earlier run of this batch, and now fail without running.
         self.failures = failures
         #: The messages that ran, by the names that `failures` would know them under.
         self.ran: list[MessageId] = []
-        #: Statements that handlers have run through the ORM, other than reads.
-        self.foreign_writes = 0
+        #: The last of them, for the watchdog.
+        self.running: Running | None = None
         #: The monotonic time after which it starts no further handler.
         self.until = math.inf
         #: The commands that it had no time for.
@@ -65,12 +65,14 @@ class Batch:
     def now(self) -> datetime:
         return self.slots.now
 
+    def query(self, calls: list[Call], *, reading: bool) -> list[Any]:
+        return self.access.run(calls, reading=reading)
+
     def decide(self, commands: list[Command], take: int, between: Callable[[], None]) -> dict[Command, Outcome]:
-        """Give an outcome to each command, except those with letters ahead of them and the unreached.
+        """Give an outcome to each locked command, except those with letters ahead of them and the unreached.
 
         `between` is called before each, when nothing that is unsaved can be undone any more.
         """
-        locking.lock_for(commands, self.slots, take)
         outcomes: dict[Command, Outcome] = {}
         waiting: set[Slot] = set()
         started = time.monotonic()
@@ -120,22 +122,22 @@ class Batch:
             self.slots.lock([], start=False, take=0, keys=[key])
             if receipt := self.slots.receipts[key] or self.unsaved.receipts.get(key):
                 return receipts.replay(receipt, command)
-        mark, writes, on_commit = self.unsaved.mark(), self.foreign_writes, len(self.slots.db.run_on_commit)
+        mark, savepoints, on_commit = self.unsaved.mark(), self.access.count, len(self.slots.db.run_on_commit)
+        self.access.covered = False
         try:
             if name in self.failures:
                 raise self.failures[name]
             if not self.chain:
                 self.ran.append(name)
+                self.running, self.access.settled = (name, slot, command), mark
             outcome = self._apply(slot, command, command.message)
         except Exception as error:
-            if name not in self.failures:
-                # A database error spoils the transaction, and may be about an earlier message's rows. `path.py`
-                # splits the batch to find out whose it is.
-                if isinstance(error, DatabaseError | psycopg.Error):
-                    raise
-                if self.foreign_writes > writes:
-                    self.failures[name] = error
-                    raise Redo from None
+            # A database error spoils the transaction, and may be about an earlier message's rows. `path.py` splits the
+            # batch to find out whose it is.
+            if isinstance(error, DatabaseError | psycopg.Error) and name not in self.failures:
+                raise
+            if self.access.count > savepoints:
+                self.access.roll_back(savepoints)
             self.unsaved.undo(mark)
             del self.slots.db.run_on_commit[on_commit:]
             outcome = Outcome(error)

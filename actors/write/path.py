@@ -8,10 +8,12 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from typing import cast
 
 from django import db as django_db
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db.transaction import TransactionManagementError
 from psycopg import errors
 
 from actors import signals
@@ -19,12 +21,13 @@ from actors.context import current_batch
 from actors.declare.registry import hosted
 from actors.errors import Busy, ConcurrentUpdate, RequestInProgress
 from actors.storage import sql
-from actors.storage.pipeline import BEGIN, Call, catch_up, failed_in, in_transaction, run
+from actors.storage.pipeline import BEGIN, Call, catch_up, failed_in, in_transaction, is_aborted, run
 from actors.tracing import caused_by, request_id
-from actors.write import gates, wake
+from actors.write import gates, locking, wake
 from actors.write.backlog import MessageId
-from actors.write.batch import Batch, Redo
+from actors.write.batch import Batch, Running
 from actors.write.command import Command, Outcome, Target
+from actors.write.overruns import HandlerWatch, Relief, Relieved
 from actors.write.save import Writer
 from actors.write.tally import tally
 
@@ -37,6 +40,10 @@ CHUNK = 2000
 _RETRIES = 5
 #: How Django keeps an `on_commit` hook: its savepoints, the function, and whether it is robust.
 _CommitHook = tuple[set[str], Callable[[], object], bool]
+
+
+class _Redo(Exception):
+    """The transaction must be rolled back, and the batch run again."""
 
 
 def execute(commands: Sequence[Command], *, wait: float = WAIT) -> list[Outcome]:
@@ -52,12 +59,15 @@ def execute(commands: Sequence[Command], *, wait: float = WAIT) -> list[Outcome]
     return outcomes
 
 
-def attempt(commands: Sequence[Command], wait: float, *, whole: bool = False) -> list[Outcome]:
+def attempt(
+    commands: Sequence[Command], wait: float, *, whole: bool = False, relief: Relief | None = None
+) -> list[Outcome]:
     """`execute` for a caller that tries again after `Busy`, and so counts the outcomes itself.
 
     Unless `whole`, it returns after a transaction that ran out of time, so that finished commands are answered at once.
+    With a `relief`, it raises `Relieved` if that has taken over.
     """
-    execution = _Execution(time.monotonic() + wait)
+    execution = _Execution(commands, time.monotonic() + wait, relief)
     pending = list(commands)
     while pending:
         execution.progressed = execution.cut_short = False
@@ -67,15 +77,25 @@ def attempt(commands: Sequence[Command], wait: float, *, whole: bool = False) ->
             execution.deadline = time.monotonic() + wait
         elif execution.cut_short or (pending and not execution.wait_for_queues(pending)):
             break
-    return [execution.outcomes.get(command) or Outcome(Busy()) for command in commands]
+    return execution.results()
 
 
 def step(command: Command, failures: dict[MessageId, Exception]) -> Outcome:
     """Handle only the next message in an actor's queue. If `failures` names it, it fails so without running."""
-    execution = _Execution(time.monotonic())
+    execution = _Execution([command], time.monotonic())
     execution.failures = failures
     execution.run([command], 1)
     return execution.outcomes[command]
+
+
+def _count_attempt(running: Running, error: TimeoutError) -> None:
+    """Work the actor's queue off again as far as the letter or timer that hung, which now fails without running."""
+    name, slot, _ = running
+    command = Command(slot.type.model, None, tenant=slot.address.tenant, key=slot.address.key)
+    # Another worker may have got to the actor first, and be hanging in the same message.
+    execution = _Execution([command], time.monotonic() + slot.type.model.handler_timeout + WAIT)
+    execution.failures[name] = error
+    execution.run([command], min(slot.state.consumed + 1, CHUNK) if isinstance(name, int) else CHUNK)
 
 
 def _shielded(hook: Callable[[], object]) -> None:
@@ -86,8 +106,8 @@ def _shielded(hook: Callable[[], object]) -> None:
 
 
 class _Execution:
-    def __init__(self, deadline: float) -> None:
-        self.deadline = deadline
+    def __init__(self, commands: Sequence[Command], deadline: float, relief: Relief | None = None) -> None:
+        self.commands, self.deadline, self.relief = commands, deadline, relief
         self.db = connections[DEFAULT_DB_ALIAS]
         self.own_transaction = not in_transaction(self.db)
         self.outcomes: dict[Command, Outcome] = {}
@@ -102,16 +122,24 @@ class _Execution:
         retries = 0
         while commands := self._still_wanted(commands):
             batch = Batch(self.db, self._opening(), self.failures)
+            watch = HandlerWatch(batch, self.relief, self._rescue)
             try:
-                return self._transact(batch, commands, take)
-            except Redo:
+                return self._transact(batch, watch, commands, take)
+            except _Redo:
                 continue
-            except Exception as error:
-                if self._worth_retrying(error) and (retries := retries + 1) <= _RETRIES:
+            except BaseException as error:
+                if watch.abandoned:
+                    self._come_back(watch)
+                elif not isinstance(error, Exception):
+                    raise
+                elif self._worth_retrying(error) and (retries := retries + 1) <= _RETRIES:
                     time.sleep(random.uniform(0, BRIEF * retries))
                 elif not self._find_culprit(error, batch, commands, take):
                     return None
         return None
+
+    def results(self) -> list[Outcome]:
+        return [self.outcomes.get(command) or Outcome(Busy()) for command in self.commands]
 
     def wait_for_queues(self, commands: list[Command]) -> bool:
         """These commands have letters ahead of them. False once there is no time for another round."""
@@ -129,28 +157,24 @@ class _Execution:
         milliseconds = int(1000 * min(max(self.deadline - time.monotonic(), BRIEF), 86_400))
         return [BEGIN() if self.own_transaction else sql.SAVE_SETTINGS(), sql.CONFIGURE(milliseconds)]
 
-    def _transact(self, batch: Batch, commands: list[Command], take: int) -> None:
-        def handlers_query(execute: Callable[..., object], statement: str, *arguments: object) -> object:
-            catch_up(self.db)
-            # In a broken transaction it will not run, and what broke that may be another message's part.
-            batch.foreign_writes += not (self.db.needs_rollback or str(statement).startswith("SELECT"))
-            return execute(statement, *arguments)
-
+    def _transact(self, batch: Batch, watch: HandlerWatch, commands: list[Command], take: int) -> None:
         self.committing, writer = False, Writer(batch)
         with transaction.atomic():
             token, caller = current_batch.set(batch), request_id.get()
-            self.db.execute_wrappers.append(handlers_query)
             try:
-                outcomes = batch.decide(commands, take, writer.keep_up)
+                locking.lock_for(commands, batch.slots, take)
+                with batch.access.intercepting(writer.plan), watch:
+                    outcomes = batch.decide(commands, take, writer.keep_up)
             finally:
-                self.db.execute_wrappers.pop()
                 current_batch.reset(token)
                 request_id.set(caller)
                 catch_up(self.db)
+            if is_aborted(self.db):
+                raise TransactionManagementError("A handler caught a database error outside an `atomic` block.")
             calls = writer.rest()
             now = time.monotonic()
             if any(command.deadline < now for command in outcomes):
-                raise Redo  # Its caller has been told of a timeout, so commit the others without it.
+                raise _Redo  # Its caller has been told of a timeout, so commit the others without it.
             hooks = cast(list[_CommitHook], self.db.run_on_commit)
             if hooks and self.own_transaction:
                 # An error after the commit would pass for a failed batch, which would then be applied again.
@@ -160,12 +184,37 @@ class _Execution:
         self.outcomes |= outcomes
         self.progressed = self.progressed or bool(batch.ran)
         self.cut_short = self.cut_short or bool(batch.unreached)
-        wake.after_commit(self.db, [*writer.sent_ahead, *calls])
+        wake.after_commit(self.db, [*writer.calls, *calls])
         if batch.unsaved.handled:
             tally.add(batch.unsaved.handled)
         for notice in batch.unsaved.notices:
             with caused_by(notice.request_id):
                 notice.send()
+
+    def _rescue(self, running: Running, error: TimeoutError | None) -> None:
+        """On another thread, once the watchdog has ended the transaction."""
+        name, slot, command = running
+        try:
+            with caused_by(command.request_id):
+                if error is None:
+                    signals.logger.warning("%s is slow, and will be handled apart from other actors", slot.address)
+                elif isinstance(name, Command):
+                    self._fail([name], error)
+                    stored_name = name.message.stored_name if name.message else ""
+                    signals.notify(signals.crashed, slot.address, stored_name, name.message, error)
+                else:
+                    _count_attempt(running, error)
+        finally:
+            if self.relief:
+                self.relief.take_over(slot.address, self.results())
+
+    def _come_back(self, watch: HandlerWatch) -> None:
+        """The handler that hung has ended at last."""
+        watch.wait_for_rescue()
+        if self.relief:
+            raise Relieved from None
+        if not self.own_transaction:
+            raise django_db.OperationalError("A handler ran past its timeout, which ended this transaction.") from None
 
     def _still_wanted(self, commands: list[Command]) -> list[Command]:
         now = time.monotonic()
@@ -198,13 +247,12 @@ class _Execution:
         by_actor: dict[Target, list[Command]] = defaultdict(list)
         for command in commands:
             by_actor[command.target].append(command)
-        # One actor's commands stay together while they can, so that none overtakes another.
-        parts = list(by_actor.values()) if len(by_actor) > 1 or contended else [[command] for command in commands]
+        # A lock holds up all of one actor's commands, and no others. Any other error leaves the order as it is,
+        # since a handler may read what another actor's has written.
+        parts = list(by_actor.values()) if contended else [[command] for command in commands]
         if len(parts) > 1:
-            for half in parts[: len(parts) // 2], parts[len(parts) // 2 :]:
-                # Once a half has left commands over, the other must not overtake them.
-                if not self.cut_short:
-                    self.run([command for part in half for command in part], take)
+            middle = len(parts) // 2
+            self._run_halves(list(chain(*parts[:middle])), list(chain(*parts[middle:])), take)
         elif contended:
             self._fail(commands, self._conflict(error))
         elif len(batch.ran) > 1 and take > 1:
@@ -215,6 +263,16 @@ class _Execution:
         else:
             self._fail(commands, error)
         return False
+
+    def _run_halves(self, first: list[Command], second: list[Command], take: int) -> None:
+        """No command may overtake an earlier one for its actor that is still to be handled."""
+        self.run(first, take)
+        if self.cut_short:
+            return
+        waiting = {command.target for command in first if command not in self.outcomes}
+        busy = {c.target for c in first if c in self.outcomes and isinstance(self.outcomes[c].error, Busy)}
+        self._fail([command for command in second if command.target in busy], Busy())
+        self.run([command for command in second if command.target not in waiting], take)
 
     def _conflict(self, error: Exception) -> ConcurrentUpdate:
         if failed_in(error, sql.LOCK_RECEIPTS):

@@ -15,7 +15,8 @@ from actors.storage.records import Letter
 from actors.storage.shapes import VersionRow
 from actors.write import backlog
 from actors.write.batch import Batch
-from actors.write.slots import Slot
+from actors.write.slots import Slot, State
+from actors.write.unsaved import Mark
 
 #: Records, by the statement that takes them or the slot that they are versions of.
 Groups = defaultdict[Statement | Slot, list[object]]
@@ -34,47 +35,49 @@ class Writer:
 
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
-        self.sent_ahead: list[Call] = []
-        self._planned = 0
+        #: The calls that have been planned so far.
+        self.calls: list[Call] = []
+        self._planned = batch.unsaved.mark()
         self._mail: _Mail = defaultdict(list)
 
     def keep_up(self) -> None:
-        if len(self.batch.unsaved.entries) >= self._planned + _AHEAD and (calls := self._plan()):
+        unsaved = self.batch.unsaved
+        if len(unsaved.entries) >= self._planned[0] + _AHEAD and (calls := self.plan(unsaved.mark())):
             send_ahead(calls, self.batch.slots.db)
-            self.sent_ahead += calls
 
     def rest(self) -> list[Call]:
         """The calls that are left once the handlers are done."""
-        calls, mail = self._plan(), self._mail
+        calls, mail = self.plan(self.batch.unsaved.mark()), self._mail
         if sql.ADD_LETTERS in mail:
             mail[sql.ADD_LETTERS] = _admit(self.batch, mail)
             mail[sql.CONSUME_LETTERS] = [letter for letter in mail[sql.CONSUME_LETTERS] if letter.id]
-            calls += self._plan()
+            calls += self.plan(self.batch.unsaved.mark())
         for statement in _MAIL if mail else ():
             if rows := mail.get(statement):
                 calls.append(statement(rows, len(rows)) if statement is sql.CONSUME_LETTERS else statement(rows))
         return calls
 
-    def _plan(self) -> list[Call]:
-        """For the entries that are new since the last plan."""
-        entries, now = self.batch.unsaved.entries, self.batch.slots.now
+    def plan(self, mark: Mark) -> list[Call]:
+        """For what was decided between the last plan and the mark."""
+        unsaved, now, since = self.batch.unsaved, self.batch.slots.now, self._planned
         groups: Groups = defaultdict(list)
-        for destination, record in entries[self._planned :]:
+        for destination, record in unsaved.entries[since[0] : mark[0]]:
             groups[destination].append(record)
-        self._planned = len(entries)
+        self._planned = mark
         for statement in _MAIL:
             if statement in groups:
                 self._mail[statement] += cast(list[Letter], groups.pop(statement))
         rounds: _Rounds = defaultdict(list)
         fired = {id(timer) for timer in groups.get(sql.CONSUME_TIMERS, ())}
-        for slot in self.batch.slots.held:
-            if slot.state is not slot.written:
-                _plan_versions(slot, cast(list[VersionRow], groups.pop(slot, [])), rounds)
-                _plan_children(slot, groups)
-                _plan_timers(slot, groups, fired)
-                slot.written = slot.state
+        for slot, state in unsaved.states_at(mark, since).items():
+            _plan_versions(slot, cast(list[VersionRow], groups.pop(slot, [])), rounds)
+            _plan_children(slot, state, groups)
+            _plan_timers(slot, state, groups, fired)
+            slot.written = state
         calls = [statement(versions, now) for (_, statement), versions in sorted(rounds.items(), key=lambda r: r[0][0])]
-        return [*calls, *_queue_calls(groups, now)]
+        calls += _queue_calls(groups, now)
+        self.calls += calls
+        return calls
 
 
 def _admit(batch: Batch, mail: _Mail) -> list[Letter]:
@@ -125,8 +128,8 @@ def _plan_versions(slot: Slot, versions: list[VersionRow], rounds: _Rounds) -> N
     versions[-1].history_stored = True
 
 
-def _plan_children(slot: Slot, groups: Groups) -> None:
-    for name, rows in slot.state.children.items():
+def _plan_children(slot: Slot, state: State, groups: Groups) -> None:
+    for name, rows in state.children.items():
         if rows is (written := slot.written.children[name]):
             continue
         statements, before = slot.type.children[name].sql, {row.id: row for row in written}
@@ -137,11 +140,11 @@ def _plan_children(slot: Slot, groups: Groups) -> None:
             groups[statements.delete] += before
 
 
-def _plan_timers(slot: Slot, groups: Groups, fired: set[int]) -> None:
-    if slot.state.timers is slot.written.timers:
+def _plan_timers(slot: Slot, state: State, groups: Groups, fired: set[int]) -> None:
+    if state.timers is slot.written.timers:
         return
     actor, tenant, key = slot.address
-    for name, timer in slot.state.timers.items():
+    for name, timer in state.timers.items():
         written = slot.written.timers.get(name)
         if timer is None and id(written) not in fired:
             groups[sql.CANCEL_TIMERS].append({"actor": actor, "tenant": tenant, "key": key, "timer": name})

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import msgspec
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -92,6 +92,13 @@ class Slot:
         return actor
 
 
+class Holdings(NamedTuple):
+    """What a batch had locked at one moment."""
+
+    by_target: dict[Target, Slot | None]
+    receipts: dict[receipts.Key, Receipt | None]
+
+
 class Slots:
     def __init__(self, db: BaseDatabaseWrapper, opening: list[Call]) -> None:
         self.db = db
@@ -100,7 +107,6 @@ class Slots:
         self.now: datetime
         #: Tables, each with a state that nothing may enter.
         self.disabled: list[tuple[str, str]] = []
-        self.held: list[Slot] = []
         #: None stands for an actor that was looked for and does not exist.
         self.by_target: dict[Target, Slot | None] = {}
         self.receipts: dict[receipts.Key, Receipt | None] = {}
@@ -140,6 +146,12 @@ class Slots:
                 self._hold(slot)
                 self._note_references(slot, loaded.refers)
 
+    def holdings(self) -> Holdings:
+        return Holdings(self.by_target.copy(), self.receipts.copy())
+
+    def go_back_to(self, holdings: Holdings) -> None:
+        self.by_target, self.receipts = holdings.by_target.copy(), holdings.receipts.copy()
+
     def load_all_letters(self, slot: Slot) -> None:
         (values,) = run([slot.type.sql.load_or_number([slot.address[1:]], None)], self.db)
         known = {letter.id for letter in slot.letters}
@@ -161,5 +173,4 @@ class Slots:
         # One actor may be named both by key and by id.
         if (known := self.by_target.get(slot.address)) is None:
             self.by_target[slot.address] = known = slot
-            self.held.append(slot)
         self.by_target[slot.address.actor, slot.address.tenant, slot.id] = known

@@ -73,6 +73,14 @@ class Unsaved:
     def mark(self) -> Mark:
         return len(self.entries), len(self.replaced), len(self.receipts), len(self.notices), len(self.handled)
 
+    def states_at(self, mark: Mark, since: Mark) -> dict[Slot, State]:
+        """Each slot that changed between the two marks, as it stood at the later one."""
+        states = {slot: slot.state for slot, _ in self.replaced[since[1] : mark[1]]}
+        for slot, state in reversed(self.replaced[mark[1] :]):
+            if slot in states:
+                states[slot] = state
+        return states
+
     def undo(self, mark: Mark) -> None:
         entries, replaced, issued, notices, handled = mark
         del self.entries[entries:], self.notices[notices:], self.handled[handled:]
