@@ -30,7 +30,7 @@ class Access:
 
     @contextmanager
     def intercepting(self, plan: Callable[[Mark], list[Call]]) -> Iterator[None]:
-        """`plan` gives the calls that write what was decided before a mark, and has not been written yet."""
+        """`plan` gives the calls that write what was decided before a mark, starting with `release`."""
         db, connection = self._db, self._db.connection
         make_cursor = connection.cursor_factory
 
@@ -56,9 +56,7 @@ class Access:
         catch_up(self._db)
         first: list[Call] = []
         if self.settled is not None and self.settled is not self._written:
-            # Left open, the savepoints would nest ever deeper, and each keep a lock until the commit.
-            first = [*([sql.savepoint("release", 0)()] if self._open else ()), *self._plan(self.settled)]
-            self._written, self._open = self.settled, []
+            first, self._written = self._plan(self.settled), self.settled
         if covering := not (reading or self.covered or self.settled is None):
             first.append(sql.savepoint("set", len(self._open))())
         if not first:
@@ -73,6 +71,11 @@ class Access:
             self._open.append(self._slots.holdings())
             self.count, self.covered = self.count + 1, True
         return values[len(first) :]
+
+    def release(self) -> list[Call]:
+        """To precede the batch's own writes. Savepoints that stayed would nest ever deeper, and slow each of those."""
+        were_open, self._open = self._open, []
+        return [sql.savepoint("release", 0)()] if were_open else []
 
     def roll_back(self, count: int) -> None:
         """Undo all SQL since there had been `count` savepoints."""

@@ -74,7 +74,10 @@ class Writer:
             _plan_children(slot, state, groups)
             _plan_timers(slot, state, groups, fired)
             slot.written = state
-        calls = [statement(versions, now) for (_, statement), versions in sorted(rounds.items(), key=lambda r: r[0][0])]
+        calls = self.batch.access.release()
+        calls += [
+            statement(versions, now) for (_, statement), versions in sorted(rounds.items(), key=lambda r: r[0][0])
+        ]
         calls += _queue_calls(groups, now)
         self.calls += calls
         return calls

@@ -118,9 +118,9 @@ def test_reading_settings_costs_a_batch_one_round_trip_even_if_handlers_refuse(m
         raise TooMuch
 
     def round_trips(*messages):
-        sent, send = [], pipeline._send
+        sent, send, ours = [], pipeline._send, connection.connection
         with monkeypatch.context() as patch:
-            patch.setattr(pipeline, "_send", lambda *a: (a[0] is connection.connection and sent.append(a), send(*a)))
+            patch.setattr(pipeline, "_send", lambda *a: (a[0] is ours and sent.append(a), send(*a)))
             batch(*messages)
         return len(sent)
 

@@ -260,11 +260,12 @@ def test_the_path_recovers_when_its_prepared_statements_are_dropped():
     assert Door.ref("d").ask(Add(), idempotency_key="k") == 1
 
 
-def test_a_command_reconnects_after_its_connection_was_cut():
-    a.ask(Add())
-    [(backend,)] = sql("select pg_backend_pid()")
+@pytest.mark.parametrize("send", [lambda message: a.ask(message), lambda message: batch(message)[0].check().reply])
+def test_a_command_reconnects_after_its_connection_was_cut(send):
+    send(Add())
+    backend = send(do(lambda actor, msg: [msg.reply(sql("select pg_backend_pid()")[0][0])]))
     race(lambda: sql("select pg_terminate_backend(%s, 60000)", backend))
-    assert a.ask(Add()) == 2
+    assert send(Add()) == 2
 
 
 def test_an_ask_joins_a_transaction_that_was_begun_by_turning_autocommit_off():
