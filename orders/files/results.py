@@ -55,6 +55,8 @@ class Fate(StrEnum):
     DONE = "done"
     #: It was loaded before.
     UNCHANGED = "unchanged"
+    #: It was loaded before, and now says something else than the shop has. A person must decide.
+    DIFFERS = "differs"
     #: There is nothing in it to load, as with a debit.
     SKIPPED = "skipped"
     #: A payment that is kept for staff.

@@ -11,6 +11,7 @@ from orders import files
 from orders.files import Fate
 from orders.management.base import ShopCommand
 
+_FAILURES = (Fate.REFUSED, Fate.DIFFERS)
 _OWN_OPTIONS: dict[str, dict[str, Any]] = {
     "currency": {"metavar": "C", "help": "the currency of rows that name none"},
     "carrier": {"help": "the carrier of rows that name none"},
@@ -66,18 +67,19 @@ class ImportCommand(ShopCommand):
                         bar.set_description("Checking" if dry_run else "Loading", refresh=False)
                         bar.reset(result.rows_total)
                     summary.add(result)
-                    if self._is_shown(result.verdict, verbosity):
+                    if self._is_shown(result, verbosity):
                         bar.clear()
                         self.stdout.write(str(result))
                     bar.update(result.rows_done - bar.n)
             except files.FileError as error:
                 raise CommandError(error) from None
         self.stdout.write("Dry run, nothing was changed: " * dry_run + summary.line(self.kind.done))
-        if summary.counts[Fate.REFUSED]:
+        if any(summary.counts[verdict] for verdict in _FAILURES):
             sys.exit(1)
 
-    def _is_shown(self, verdict: Fate, verbosity: int) -> bool:
-        return verdict == Fate.REFUSED or verbosity > 1 or (verbosity == 1 and verdict in self.listed)
+    def _is_shown(self, result: files.Result, verbosity: int) -> bool:
+        notable = result.doubtful or result.verdict in self.listed
+        return result.verdict in _FAILURES or verbosity > 1 or (verbosity == 1 and notable)
 
 
 def _options(given: dict[str, Any]) -> files.Options:

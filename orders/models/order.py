@@ -337,6 +337,8 @@ class Order(OrderRecord):
     @with_stock
     @receives
     def allocate(self, msg: messages.Allocate, shelf: Shelf) -> Effects:
+        if self.status in TO_SHIP:
+            return inventory.reserve_or_hold(self, shelf)
         return parcels.follow_quantities(self, shelf)
 
     # What providers report. Each fact is taken in every state.

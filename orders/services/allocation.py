@@ -7,6 +7,7 @@ from orders.jobs import AllocateStock
 from orders.messages import Allocate
 from orders.models import Hold, Line, Order, Stock
 from orders.services.queries import places_of, portions
+from orders.status import TO_SHIP
 
 _AT_ONCE = 200
 
@@ -17,7 +18,22 @@ def allocate(tenant: str, skus: list[str]) -> None:
     held = Hold.objects.filter(wants_them, kind=Hold.Kind.STOCK, released_at=None, order__tenant=tenant)
     # Every cancellation comes here, so it must not lock a whole queue of orders that wait for something else.
     held = held.exclude(_still_short(tenant))
-    ids = list(held.order_by("order__created_at", "order_id").values_list("order_id", flat=True))
+    _offer(tenant, list(held.order_by("order__created_at", "order_id").values_list("order_id", flat=True)))
+
+
+def queue_imported(tenant: str) -> None:
+    """Imported orders that are to ship reserve their stock, or are held for it.
+
+    That waits until a whole file is in, since exports list the newest order first and the oldest must be served first.
+    """
+    tracked = Stock.objects.filter(tenant=tenant, key=OuterRef("sku"))
+    lacking = Line.objects.filter(Exists(tracked), order=OuterRef("id"), requires_shipping=True)
+    lacking = lacking.filter(quantity__gt=F("shipped") + F("cancelled") + F("reserved"))
+    imported = Order.objects.filter(Exists(lacking), tenant=tenant, status__in=TO_SHIP, forced_version__isnull=False)
+    _offer(tenant, list(imported.order_by("created_at", "id").values_list("id", flat=True)))
+
+
+def _offer(tenant: str, ids: list[int]) -> None:
     for start in range(0, len(ids), _AT_ONCE):
         for portion in portions(places_of(ids[start : start + _AT_ONCE])):
             commands = [Command(Order, Allocate(), tenant=tenant, id=place.id, by="stock") for place in portion]

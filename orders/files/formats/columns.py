@@ -1,6 +1,9 @@
 """The columns of Orderkeep's own order file, in the order in which they are exported."""
 
-from orders.files.formats import details
+from dataclasses import replace
+
+from orders.files.formats import details, states
+from orders.files.parsing.doubts import Doubts
 from orders.files.parsing.layout import Holds, Layout
 
 #: JSON lists, which hold what the figures beside them sum up.
@@ -56,8 +59,18 @@ SHORTHAND = {
     "cancelled_at": Holds.TIME,
 }
 
+#: For files that have amounts for each row, in place of a unit's price or the order's shipping.
+PER_LINE = {"line_total": Holds.MONEY, "line_shipping": Holds.MONEY}
+
 EXPORTED = HEAD | LINE | LINE_PAST | ONCE
-REQUIRED = [("reference",), ("quantity",), ("unit_price",)]
+REQUIRED = [("reference",), ("quantity",), ("unit_price", "line_total")]
 #: These belong to nothing but a line, so a file need not say so.
 _HEADINGS = {f"line_{name}": [f"line_{name}", name] for name in ("tax_rate", "external_id")}
-OWN = Layout(EXPORTED | SHORTHAND, REQUIRED, _HEADINGS, usual_mark=("line_credited", "."))
+OWN = Layout(
+    EXPORTED | SHORTHAND | PER_LINE | {"shop": Holds.IDENTIFIER},
+    REQUIRED,
+    _HEADINGS | {"status": ["status", "order status"]},
+    doubts=Doubts("status", marks={"returned", "unpaid"}, harmless={"new", "ok", "active"}),
+    constants={"status": states.WORDS},
+)
+EXPORT = replace(OWN, name="an Orderkeep export", known_by=["line_credited"], usual_mark=("line_credited", "."))

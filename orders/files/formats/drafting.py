@@ -6,16 +6,14 @@ from datetime import datetime
 from typing import Any
 
 from orders import money
-from orders.files.formats import columns, details, entries, methods
-from orders.files.parsing.layout import Holds, simplified
+from orders.files.formats import columns, details, entries, methods, states
+from orders.files.parsing.layout import Holds
 from orders.files.parsing.rows import SHORT, Row, currency_code, quoted
 from orders.files.results import RowError
 from orders.messages import NewLine
-from orders.rules.importing.past import Import, PastLine, PastParcel
+from orders.rules.importing.past import Import, PastLine, PastParcel, total_of
 from orders.rules.money import journal
-from orders.status import Status
 
-_STATES = {simplified(state): state for state in Status} | {"canceled": Status.CANCELLED}
 _ORDER_FIELDS = {*columns.HEAD, *columns.ONCE, *columns.SHORTHAND}
 _line_metadata = entries.field_reader(NewLine, "metadata")
 
@@ -49,8 +47,16 @@ class Head:
             # A till stamps each line as it is rung up.
             row.time(field)
             return
-        if self._meaning(row, field, holds) != self._meaning(earlier, field, holds):
-            raise row.wrong(field, f"Row {earlier.number} of the same order has {quoted(earlier.cells[field])}.")
+        here, before = self._meaning(row, field, holds), self._meaning(earlier, field, holds)
+        if holds == Holds.MONEY and not (here and before):
+            # Some programs write an order's amount on one row, and 0 on the others.
+            self._rows[field] = row if here else earlier
+        elif here != before:
+            why = f"Row {earlier.number} of the same order has {quoted(earlier.cells[field])}."
+            if f"line_{field}" in row.table.layout.fields:
+                fix = row.table.options.named("map", f"line_{field}={row.table.heading(field)}")
+                why += f" If it is each line's own, say so with {fix}."
+            raise row.wrong(field, why)
 
     def _meaning(self, row: Row, field: str, holds: Holds) -> object:
         if holds == Holds.RATE:
@@ -68,20 +74,14 @@ class Head:
     def time(self, field: str) -> datetime | None:
         return self._rows[field].time(field) if field in self._rows else None
 
-    def choice(self, field: str, choices: dict[str, Any], default: str) -> Any:
-        if (choice := choices.get(simplified(self.text(field) or default))) is None:
-            raise self[field].wrong(field, f"It must be one of {', '.join(dict.fromkeys(choices.values()))}.")
-        return choice
-
     def entries(self, field: str) -> list[Any] | None:
         return self._rows[field].read(field, entries.read, field, self.currency) if field in self._rows else None
 
-    def common(self) -> dict[str, Any]:
+    def described(self) -> dict[str, Any]:
         """The fields of the message that every layout fills in alike."""
         return {
             **details.read(self._rows),
             "currency": self.currency,
-            "shipping": self.money("shipping") or 0,
             "payment_reference": self.text("payment_reference", SHORT),
             **{field: self.time(field) for field in ("created_at", "paid_at", "refunded_at", "cancelled_at")},
         }
@@ -94,7 +94,9 @@ class Head:
 
 
 def new_line(row: Row, currency: str, least: int = 1) -> NewLine:
-    return NewLine(
+    by_total = "unit_price" not in row.table.columns
+    row.check("quantity", "line_total" if by_total else "unit_price")
+    line = NewLine(
         sku=row.text("sku", SHORT),
         name=row.text("item"),
         quantity=row.count("quantity", least) or 0,
@@ -106,15 +108,29 @@ def new_line(row: Row, currency: str, least: int = 1) -> NewLine:
         external_id=row.text("line_external_id", SHORT),
         metadata=row.read("line_metadata", _line_metadata) or {},
     )
+    return line_costing(line, row.money("line_total", currency) or 0) if by_total and line.quantity else line
 
 
-def total_of(order: Import) -> int:
-    goods = sum([line.quantity * line.unit_price for line in order.lines])
-    tax = 0 if order.prices_include_tax else order.tax or 0
-    return goods + order.shipping + tax - (order.discount or 0)
+def line_costing(line: NewLine, price: int) -> NewLine:
+    """The line with this price for all of its units. A discount takes off the cents that do not divide."""
+    unit_price = -(-price // line.quantity)
+    return replace(line, unit_price=unit_price, discount=line.discount + unit_price * line.quantity - price)
+
+
+def with_total(order: Import, total: int) -> Import:
+    """A storefront's total is what the customer was charged, even if its other columns do not explain it."""
+    if (gap := total - total_of(order)) <= 0:
+        return replace(order, discount=(order.discount or 0) - gap)
+    # Duties and the like have no line.
+    other = NewLine(name="Other charges", quantity=1, unit_price=gap, tax=0, requires_shipping=False)
+    return replace(order, lines=[*order.lines, other], past=order.past and [*order.past, PastLine()])
 
 
 def draft(rows: list[Row], head: Head, known_methods: Collection[str]) -> Import:
+    return completed(as_written(rows, head, known_methods), head)
+
+
+def as_written(rows: list[Row], head: Head, known_methods: Collection[str]) -> Import:
     currency, in_file = head.currency, rows[0].table.columns
     is_export = "line_credited" in rows[0].cells
     # An edit can leave a line with no units, which only an export has.
@@ -124,17 +140,21 @@ def draft(rows: list[Row], head: Head, known_methods: Collection[str]) -> Import
     if is_export and "shipping_discount" not in in_file:
         # Version 0.1 exported the shipping's discount only as what the lines leave of the order's.
         shipping_discount = min(max((discount or 0) - line_discounts, 0), head.money("shipping") or 0)
+    if discount is not None and "unit_price" not in in_file:
+        # The file's discount does not know of the cents that `line_costing` has added to the lines' own.
+        discount += line_discounts - sum([row.money("line_discount", currency) or 0 for row in rows])
+    shipping = head.money("shipping") or sum([row.money("line_shipping", currency) or 0 for row in rows])
     method = head.text("payment_method") or "card"
     figures: dict[str, Any] = {figure: head.money(figure) for figure in columns.FIGURES}
     if "written_off" in in_file:
         # Only a file without this column may count write-offs among its credits.
         figures["written_off"] = figures["written_off"] or 0
-    order = Import(
-        **head.common(),
+    return Import(
+        **head.described(),
         **figures,
         lines=lines,
         past=[] if in_file.keys().isdisjoint(columns.LINE_PAST) else [_past(row, currency) for row in rows],
-        status=head.choice("status", _STATES, Status.NEW),
+        shipping=shipping,
         payment_method=methods.name_of(method, known_methods),
         country=head.text("country"),
         prices_include_tax=head["prices_include_tax"].flag("prices_include_tax"),
@@ -151,7 +171,12 @@ def draft(rows: list[Row], head: Head, known_methods: Collection[str]) -> Import
         holds=head.entries("holds") or [],
         journal=head.entries("journal") or [],
     )
-    return _checked_against_total(order, head, may_include_tax=not (is_export or head.text("prices_include_tax")))
+
+
+def completed(order: Import, head: Head) -> Import:
+    """Checked against its total, and in its state."""
+    may_include_tax = "line_credited" not in head["line_credited"].cells and not head.text("prices_include_tax")
+    return states.stated(_checked_against_total(order, head, may_include_tax=may_include_tax), head["status"])
 
 
 def _past(row: Row, currency: str) -> PastLine:

@@ -11,6 +11,7 @@ from msgspec import inspect
 
 from actors import Invalid
 from orders import money, validation
+from orders.files.parsing.cells import shield
 from orders.files.parsing.numbers import parse_money
 from orders.models import Entry, Line, Order
 from orders.rules.importing.past import Ordered, PastEntry, PastHold, PastParcel, PastPayment, PastRefund
@@ -69,7 +70,7 @@ def _written(cls: type, source: object, currency: str, zone: tzinfo | None) -> d
 
 
 def as_json(value: object) -> str:
-    return msgspec.json.encode(value).decode() if value else ""
+    return shield(msgspec.json.encode(value).decode()) if value else ""
 
 
 def write(order: Order, column: str, zone: tzinfo) -> str:

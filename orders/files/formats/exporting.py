@@ -23,21 +23,25 @@ _line_credits, _line_units = attrgetter(*columns.LINE_CREDITS), attrgetter(*colu
 
 def export(orders: QuerySet[Order], *, bom: bool = False) -> Iterator[str]:
     """Pieces of CSV text, oldest order first. With `bom`, Excel knows that it is UTF-8."""
-    yield "\ufeff" * bom + ",".join(columns.EXPORTED) + "\r\n"
+    # Two shops may both have an order 1001, which must not read back as one.
+    shops = orders.order_by().values_list("tenant", flat=True)
+    with_shop = shops.exclude(tenant__in=list(shops[:1])).exists()
+    yield "\ufeff" * bom + ",".join([*columns.EXPORTED, *["shop"] * with_shop]) + "\r\n"
     zones = {shop.slug: shop.zone for shop in Shop.objects.all()}
     listed, last = orders.order_by("id").values_list("id", flat=True), 0
     while page := list(listed.filter(id__gt=last)[:_AT_ONCE]):
         for portion in portions(places_of(page)):
-            yield _text(orders_at(portion), zones)
+            yield _text(orders_at(portion), zones, with_shop)
         last = page[-1]
 
 
-def _text(orders: list[Order], zones: Mapping[str, tzinfo]) -> str:
+def _text(orders: list[Order], zones: Mapping[str, tzinfo], with_shop: bool) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     journals = _journals([order for order in orders if not _journal_goes_without_saying(order)])
     for order in orders:
-        writer.writerows(_rows(order, journals[order.id], zones[order.tenant]))
+        rows = _rows(order, journals[order.id], zones[order.tenant])
+        writer.writerows(([*row, shield(order.tenant)] for row in rows) if with_shop else rows)
     return text.getvalue()
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from django.utils import timezone
-
-from orders.files.formats import columns, methods, shopify_prices
+from orders.files.formats import columns, methods, shopify_prices, states
 from orders.files.formats.drafting import Head, new_line
 from orders.files.parsing.layout import Holds, Layout
 from orders.files.parsing.rows import Row
+from orders.messages import NewLine
 from orders.models import Hold
-from orders.rules.importing.past import Import, PastHold, PastLine
+from orders.rules.importing.past import Import, PastLine
 from orders.status import Status
 
 _ADDRESS = {
@@ -59,25 +58,16 @@ _ITS_OWN = {
 }
 LAYOUT = Layout(
     {field: columns.OWN.fields[field] for field in _HEADINGS} | _ITS_OWN,
-    [*columns.REQUIRED, ("financial_status",), ("total",)],
+    [("reference",), ("quantity",), ("unit_price",), ("financial_status",), ("total",)],
     {field: [heading] for field, heading in _HEADINGS.items()},
     name="Shopify's order export",
-    known_by=["Lineitem quantity", "Lineitem price", "Financial Status"],
+    known_by=["Lineitem quantity", "Lineitem price"],
     usual_mark=("total", "."),
 )
 
 _PAID = ("paid", "partially_refunded", "refunded")
-#: Words in the name of a gateway, and the method that it is.
-_METHODS = {
-    "cash on delivery": "cash_on_delivery",
-    "bank deposit": "transfer",
-    "bank transfer": "transfer",
-    "invoice": "invoice",
-    "shopify payments": "card",
-    "stripe": "card",
-    "paypal": "paypal",
-}
 _UNKNOWN_SHARE = "Part of a line had shipped, and Shopify's export does not say how many units."
+_UNKNOWN_REMOVAL = "It is paid with a balance outstanding, so a line may have been removed. Look it up in Shopify."
 
 
 def draft(rows: list[Row], head: Head, known_methods: Collection[str]) -> Import:
@@ -85,41 +75,55 @@ def draft(rows: list[Row], head: Head, known_methods: Collection[str]) -> Import
     first = next((row for row in rows if "total" in row.cells), rows[0])
     first.check("total", "financial_status")
     total, financial = head.money("total") or 0, _word(first, "financial_status")
-    # A line that was edited out of the order stays in the export, with no units.
-    rows = [row for row in rows if row.count("quantity")]
+    rows = [row for row in rows if row.count("quantity") != 0]
     lines = [new_line(row, head.currency) for row in rows]
     progress = [_word(row, "lineitem_fulfillment_status") for row in rows]
     status = _status(first, financial in _PAID, progress)
-    paid = total if financial in _PAID else 0
-    if financial == "partially_paid":
-        first.check("outstanding_balance")
-        paid = max(total - (first.money("outstanding_balance", head.currency, signed=True) or 0), 0)
-    common, refunded = head.common(), head.money("refunded")
-    common.setdefault("name", head.text("shipping_name"))
+    paid, refunded = _paid_and_refunded(first, head, financial)
+    # A line that was removed keeps its quantity and its part of the total. It shows only by never having left.
+    others_left = status == Status.SHIPPED and "fulfilled" in progress
+    past = [_past(line, word, others_left) for line, word in zip(lines, progress, strict=True)]
+    described = head.described()
+    described.setdefault("name", head.text("shipping_name"))
     order = Import(
-        **common,
+        **described,
         lines=lines,
-        past=[
-            PastLine(shipped=line.quantity if word == "fulfilled" and line.requires_shipping else None)
-            for line, word in zip(lines, progress, strict=True)
-        ],
+        past=past,
         status=status,
-        payment_method=_method(head.text("payment_method") or "card", known_methods),
+        payment_method=methods.of_gateway(head.text("payment_method") or "card", known_methods),
+        shipping=head.money("shipping") or 0,
         tax=head.money("tax") or 0,
         discount=head.money("discount") or 0,
-        paid=max(paid, refunded or 0),
+        paid=paid,
         refunded=refunded,
         parcels=head.parcel(),
     )
+    if financial in _PAID and any(line.cancelled for line in past):
+        # Shopify has it as settled, so all that was not kept has been credited, whatever the lines' shares come to.
+        order = replace(order, credited=total - paid + refunded)
     if "partial" in progress and status in (Status.ACCEPTED, Status.PAID):
-        hold = PastHold(kind=Hold.Kind.MANUAL, reason=_UNKNOWN_SHARE, owner="system", placed_at=timezone.now())
-        order = replace(order, holds=[hold])
+        order = states.held(order, _UNKNOWN_SHARE)
+    if status == Status.PAID and paid < total:
+        order = states.held(states.held(order, _UNKNOWN_REMOVAL), "Money is due.", Hold.Kind.BALANCE)
     return shopify_prices.priced(order, total, first, rows)
 
 
-def _method(gateway: str, known: Collection[str]) -> str:
-    usual = next((ours for theirs, ours in _METHODS.items() if theirs in gateway.lower().replace("_", " ")), "")
-    return methods.set_up_as(gateway, known) or usual or methods.name_of(gateway, known)
+def _paid_and_refunded(first: Row, head: Head, financial: str) -> tuple[int, int]:
+    needed = {"partially_paid": ["outstanding_balance"], "partially_refunded": ["refunded"]}
+    first.check(*needed.get(financial, []))
+    # A balance below zero comes from exchange rates, and is nothing that the customer is owed.
+    outstanding = max(first.money("outstanding_balance", head.currency, signed=True) or 0, 0)
+    paid = max((head.money("total") or 0) - outstanding, 0) if financial in (*_PAID, "partially_paid") else 0
+    refunded = head.money("refunded") or (paid if financial == "refunded" else 0)
+    return max(paid, refunded), refunded
+
+
+def _past(line: NewLine, progress: str, others_left: bool) -> PastLine:
+    if not line.requires_shipping:
+        return PastLine()
+    if others_left and progress in ("pending", "unfulfilled", "restocked"):
+        return PastLine(shipped=0, cancelled=line.quantity)
+    return PastLine(shipped=line.quantity if progress == "fulfilled" else None)
 
 
 def _word(row: Row, field: str) -> str:

@@ -7,11 +7,10 @@ from itertools import islice, product
 from math import prod
 
 from orders import money
-from orders.files.formats.drafting import total_of
+from orders.files.formats.drafting import with_total
 from orders.files.parsing.layout import Holds
 from orders.files.parsing.rows import Row
-from orders.messages import NewLine
-from orders.rules.importing.past import Import, PastLine
+from orders.rules.importing.past import Import, total_of
 
 _TAX_COLUMNS = [(f"tax_{number}_name", f"tax_{number}_value") for number in range(1, 6)]
 COLUMNS = {
@@ -44,11 +43,7 @@ def priced(order: Import, total: int, first: Row, rows: list[Row]) -> Import:
     order = _with_discounts_placed(order, subtotal, unexplained=max(-gap, 0))
     if order.tax:
         order = _with_taxes_placed(order, _taxes(first, order), [row.flag("lineitem_taxable", True) for row in rows])
-    if gap <= 0:
-        return order
-    # Duties and the like have no line.
-    other = NewLine(name="Other charges", quantity=1, unit_price=gap, tax=0, requires_shipping=False)
-    return replace(order, lines=[*order.lines, other], past=[*order.past, PastLine()])
+    return with_total(order, total)
 
 
 def _as_the_total_shows(order: Import, total: int, subtotal: int | None) -> Import:

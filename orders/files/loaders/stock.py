@@ -19,6 +19,7 @@ from orders.files.results import Fate, Result, RowError
 from orders.messages import AdjustStock, SetStock
 from orders.models import LoadedRow, Stock
 from orders.models.spelling import STOCK, Spellings
+from orders.services import allocation
 from orders.text import tidy
 from orders.values import MOST_UNITS
 
@@ -76,6 +77,7 @@ class StockLoader(Loader):
             yield result
 
     def finish(self) -> None:
+        allocation.queue_imported(self.shop.slug)
         if self._clean:
             LoadedRow.objects.filter(shop=self.shop, unfinished_file=self._name, unfinished_file__gt="").delete()
 

@@ -14,16 +14,22 @@ _WHOLE_FLOAT = r"\d{3,}\.0"
 _SPOILT = r"\d(?:[.,]\d+)?E\+\d\d|\d{1,3}(?:,\d{3})+|#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!)"
 _NEEDS_SHIELD = re.compile(rf"[{_SIGNS}'\s]|.*\s\Z|(?:{_WHOLE_FLOAT}|{_SPOILT})\Z", re.DOTALL)
 _IDENTIFIER = re.compile(f"(?P<whole>{_WHOLE_FLOAT})|{_SPOILT}")
+# Where Excel splits at semicolons it ignores our quotes, so a cell also begins after each of these.
+_INNER_START = re.compile(rf"([;\t\r\n])(?=['\" ]*[{_SIGNS}])")
+_INNER_SHIELD = re.compile(rf"([;\t\r\n])'(?=['\" ]*[{_SIGNS}])")
 
 
 def shield(text: str) -> str:
     """The cell that `plain` and `identifier` read back as exactly this text."""
+    text = _INNER_START.sub(r"\1'", text)
     return "'" + text if _NEEDS_SHIELD.match(text) else text
 
 
 def plain(cell: Cell) -> str:
     if not isinstance(cell, str):
         return f"{cell:.15G}"
+    if "'" in cell:
+        cell = _INNER_SHIELD.sub(r"\1", cell)
     if cell.startswith(("'", "=")):
         if _SHIELDED.match(cell):
             return cell[1:]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from contextlib import suppress
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -102,6 +102,14 @@ def parse_money(text: Cell, currency: str, mark: str = "") -> int:
     if abs(amount) > money.LARGEST_AMOUNT:
         raise ValueError(f"It is more than {money.show(money.LARGEST_AMOUNT, currency)}.")
     return amount
+
+
+def rounded_money(text: Cell, currency: str, mark: str = "") -> int:
+    """For a program that writes amounts as it has worked them out, and rounds only what it charges."""
+    number = written(text)
+    value = _value(number, mark or implied_mark(str(text), currency))
+    rounded = value.quantize(Decimal(1).scaleb(-money.exponent(currency)), ROUND_HALF_UP)
+    return parse_money(f"{rounded:f} {number.unit}", currency, ".")
 
 
 @lru_cache(256)

@@ -4,4 +4,4 @@ from orders.management.importing import ImportCommand
 
 class Command(ImportCommand):
     kind = KINDS["orders"]
-    listed = (Fate.REFUSED, Fate.SKIPPED)
+    listed = (Fate.REFUSED, Fate.DIFFERS, Fate.SKIPPED)

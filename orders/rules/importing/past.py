@@ -143,3 +143,9 @@ class Import(Create):
     holds: list[PastHold] = field(default_factory=list)
     #: The entries that concern no line. Each line has its own.
     journal: list[PastEntry] = field(default_factory=list)
+
+
+def total_of(order: Import) -> int:
+    goods = sum([line.quantity * line.unit_price for line in order.lines])
+    tax = 0 if order.prices_include_tax else order.tax or 0
+    return goods + order.shipping + tax - (order.discount or 0)

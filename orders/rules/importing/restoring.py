@@ -1,6 +1,6 @@
 """Records an order in the state that it reached elsewhere.
 
-No guard is replayed, no mail is sent, no stock moves and no deadline is set. What a file leaves unsaid
+No guard is replayed, no mail is sent, no stock is taken off the shelf and no deadline is set. What a file leaves unsaid
 (None) follows from the status, and figures that contradict each other are refused.
 """
 

@@ -88,6 +88,27 @@ def test_the_files_total_is_the_truth(fields, total, tax, discount, lines):
     assert (made.total, made.tax, made.discount, len(made.lines)) == (total, tax, discount, lines)
 
 
+def test_a_paid_order_with_a_balance_outstanding_is_held_since_a_line_may_have_been_removed():
+    made = imported({"Outstanding Balance": "10.00"})
+    assert (made.paid, made.due, [hold.kind for hold in made.open_holds]) == (2400, 1000, ["manual", "balance"])
+
+
+@pytest.mark.parametrize(
+    ("fields", "paid", "refunded"),
+    [
+        ({"Outstanding Balance": "20.00"}, 1400, 0),
+        ({"Outstanding Balance": "19.00"}, 1500, 0),
+        ({"Outstanding Balance": "21.00"}, 1300, 0),
+        ({"Financial Status": "partially_refunded", "Refunded Amount": "20.00"}, 3400, 2000),
+        ({}, 3400, 0),
+    ],
+)
+def test_a_line_that_never_left_a_fulfilled_order_was_removed_and_leaves_nothing_to_settle(fields, paid, refunded):
+    made = imported(FULFILLED | SENT | fields)
+    assert [(line.shipped, line.cancelled) for line in made.lines] == [(2, 0), (0, 2)]
+    assert (made.status, made.paid, made.refunded, made.due, made.owed) == ("SHIPPED", paid, refunded, 0, 0)
+
+
 def test_a_line_that_shipped_in_part_holds_the_order_for_staff_to_count():
     assert "how many" in imported({"Lineitem fulfillment status": "partial"}).open_holds[0].reason
 
