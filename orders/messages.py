@@ -280,6 +280,14 @@ class Ship(OrderMessage):
 
 
 @dataclass(frozen=True)
+class AddBox(Internal):
+    """A label file has one more box for the order, and does not say which units are in it."""
+
+    carrier: Short
+    tracking_number: Short
+
+
+@dataclass(frozen=True)
 class CancelRemainder(Repaying):
     """Drop and refund the units that have not left."""
 

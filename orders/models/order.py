@@ -235,6 +235,11 @@ class Order(OrderRecord):
         told = mails.send(self, "shipped", shipment=shipment.id)
         return told if guards.all_sent(self) else [parcels.sent(shipment), *told]
 
+    @transition(status, SHIPPED)
+    def add_box(self, msg: messages.AddBox) -> Effects:
+        shipment = parcels.send(self, [], msg.carrier, msg.tracking_number)
+        return [parcels.sent(shipment), *mails.send(self, "shipped", shipment=shipment.id)]
+
     @with_stock
     @transition(status, TO_SHIP, SHIPPED, conditions=[guards.held_only_for_the_remainder, guards.partly_shipped])
     def cancel_remainder(self, msg: messages.CancelRemainder, shelf: Shelf) -> Effects:

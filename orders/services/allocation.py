@@ -21,16 +21,16 @@ def allocate(tenant: str, skus: list[str]) -> None:
     _offer(tenant, list(held.order_by("order__created_at", "order_id").values_list("order_id", flat=True)))
 
 
-def queue_imported(tenant: str) -> None:
-    """Imported orders that are to ship reserve their stock, or are held for it.
+def queue_unreserved(tenant: str) -> None:
+    """Orders that are to ship and have not reserved, as imported ones, do so or are held for stock.
 
     That waits until a whole file is in, since exports list the newest order first and the oldest must be served first.
     """
     tracked = Stock.objects.filter(tenant=tenant, key=OuterRef("sku"))
     lacking = Line.objects.filter(Exists(tracked), order=OuterRef("id"), requires_shipping=True)
     lacking = lacking.filter(quantity__gt=F("shipped") + F("cancelled") + F("reserved"))
-    imported = Order.objects.filter(Exists(lacking), tenant=tenant, status__in=TO_SHIP, forced_version__isnull=False)
-    _offer(tenant, list(imported.order_by("created_at", "id").values_list("id", flat=True)))
+    waiting = Order.objects.filter(Exists(lacking), tenant=tenant, status__in=TO_SHIP)
+    _offer(tenant, list(waiting.order_by("created_at", "id").values_list("id", flat=True)))
 
 
 def _offer(tenant: str, ids: list[int]) -> None:

@@ -59,6 +59,7 @@ TABLE = {
     "cancel": to(CANCELLED, *EARLY) | illegal_in(*LATE),
     "reorder": stays(CANCELLED) | illegal_in(*EARLY, SHIPPED, DELIVERED, RETURNED),
     "ship": to(SHIPPED, ACCEPTED, PAID) | illegal_in(NEW, WAITING, *LATE),
+    "add_box": stays(SHIPPED) | illegal_in(*EARLY, DELIVERED, CANCELLED, RETURNED),
     "cancel_remainder": to(r.NothingShipped, ACCEPTED, PAID) | illegal_in(NEW, WAITING, *LATE),
     "deliver": {SHIPPED: DELIVERED} | illegal_in(*EARLY, DELIVERED, CANCELLED, RETURNED),
     "deliver_parcel": {SHIPPED: DELIVERED} | NO_PARCEL_YET,

@@ -16,8 +16,9 @@ from orders.models import IncomingMessage, Order, SentMail, Status, WebhookAttem
 
 _TITLES = {
     "accept": "Accepted before payment",
+    "add_box": "A further box",
     "add_note": "Note",
-    "allocate": "Stock came in",
+    "allocate": "Stock allocated",
     "cancel": "Cancelled",
     "cancel_remainder": "Remainder cancelled",
     "carry_in": "Money carried over",

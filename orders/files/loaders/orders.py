@@ -94,7 +94,7 @@ class OrderLoader(Loader):
             yield self._imported(row, order, outcome)
 
     def finish(self) -> None:
-        allocation.queue_imported(self.shop.slug)
+        allocation.queue_unreserved(self.shop.slug)
 
     def _draft(self, rows: list[Row]) -> Import:
         if len(rows) > MOST_LINES:

@@ -8,10 +8,13 @@ that was loaded only in part comes back corrected, so until then its rows are al
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
 
 from actors import execute
+from orders.files.formats import stock
 from orders.files.loaders.loader import Loader, digest
-from orders.files.parsing.layout import Holds, Layout
 from orders.files.parsing.reader import Reader
 from orders.files.parsing.rows import KEY, Row
 from orders.files.parsing.sources import Cell
@@ -21,18 +24,9 @@ from orders.models import LoadedRow, Stock
 from orders.models.spelling import STOCK, Spellings
 from orders.services import allocation
 from orders.text import tidy
-from orders.values import MOST_UNITS
 
-LAYOUT = Layout(
-    {"sku": Holds.IDENTIFIER, "on_hand": Holds.COUNT, "delta": Holds.COUNT, "reference": Holds.IDENTIFIER},
-    [("sku",), ("on_hand", "delta")],
-    {
-        "sku": ["sku", "variant sku", "stock code", "item code", "product code", "article number"],
-        "on_hand": ["on hand", "quantity on hand", "count", "counted", "stock", "in stock", "quantity", "qty"],
-        "delta": ["delta", "change", "adjustment", "received"],
-        "reference": ["reference", "delivery note"],
-    },
-)
+#: A count that comes again after this long, or after another, may well be a new one.
+_REPEAT_WITHIN = timedelta(hours=12)
 
 
 @dataclass
@@ -42,25 +36,23 @@ class _Change:
     message: SetStock | AdjustStock
     mark: str
     mark_by_name: str
+    remark: str = ""
 
-
-def _message(row: Row) -> SetStock | AdjustStock | None:
-    row.check("sku")
-    on_hand, delta = row.count("on_hand"), row.count("delta", -MOST_UNITS)
-    if on_hand is not None and delta is not None:
-        raise RowError(row.number, "It has both a count and a change. Leave one out, as with --map on_hand=")
-    return SetStock(on_hand) if on_hand is not None else AdjustStock(delta) if delta else None
+    @property
+    def mark_of_sku(self) -> str:
+        """Under which the SKU's latest change is remembered."""
+        return digest("stock", self.sku)
 
 
 def _meaning(row: Row) -> object:
     try:
-        return row.cells.get("sku"), _message(row)
+        return row.cells.get("sku"), None if stock.why_nothing(row) else stock.message_in(row)
     except RowError:
         return row.cells
 
 
 class StockLoader(Loader):
-    layouts = (LAYOUT,)
+    layouts = stock.LAYOUTS
     key_field = "sku"
 
     _clean = True
@@ -77,7 +69,7 @@ class StockLoader(Loader):
             yield result
 
     def finish(self) -> None:
-        allocation.queue_imported(self.shop.slug)
+        allocation.queue_unreserved(self.shop.slug)
         if self._clean:
             LoadedRow.objects.filter(shop=self.shop, unfinished_file=self._name, unfinished_file__gt="").delete()
 
@@ -90,7 +82,9 @@ class StockLoader(Loader):
                 by_key[known.key(STOCK, str(row.cells.get("sku", "")))].append(row)
             for sku, own in by_key.items():
                 yield from self._plan(sku, own, changes)
-        before = self.loaded_before(mark for change in changes for mark in (change.mark, change.mark_by_name))
+        before = self.loaded_before(mark for one in changes for mark in (one.mark, one.mark_by_name, one.mark_of_sku))
+        stocks = Stock.objects.filter(tenant=self.shop.slug, key__in=[change.sku for change in changes])
+        tracked = dict(stocks.values_list("key", "on_hand"))
         fresh, applied = [], []
         for change in changes:
             by_name = before.get(change.mark_by_name)
@@ -102,10 +96,8 @@ class StockLoader(Loader):
                 continue
             if change.mark not in before:
                 applied.append(change)
-            said = f"{self.already(earlier.loaded_at)} If it is meant anew, load it with --again."
-            yield self.result(change.row, Fate.UNCHANGED, said)
-        stocks = Stock.objects.filter(tenant=self.shop.slug, key__in=[change.sku for change in fresh])
-        tracked = set(stocks.values_list("key", flat=True))
+            latest = before.get(change.mark_of_sku) if change.mark in before else None
+            yield self._repeated(change, earlier, latest, tracked.get(change.sku))
         outcomes = execute([self.command(change.message, change.sku, Stock) for change in fresh])
         for change, outcome in zip(fresh, outcomes, strict=True):
             if outcome.error is None:
@@ -113,27 +105,47 @@ class StockLoader(Loader):
             msg = change.message
             said = f"Set to {msg.on_hand:,}." if isinstance(msg, SetStock) else f"Changed by {msg.delta:+,}."
             # A misspelt SKU shows only by this.
-            yield self.outcome(change.row, outcome, said if change.sku in tracked else f"{said} The SKU is new.")
-        self.remember(mark for change in applied for mark in self._marks(change))
+            said = " ".join(filter(None, [said, "The SKU is new." * (change.sku not in tracked), change.remark]))
+            yield self.outcome(change.row, outcome, said, doubtful=bool(change.remark))
+        self.remember({mark.digest: mark for change in applied for mark in self._marks(change)}.values())
 
     def _marks(self, change: _Change) -> Iterator[LoadedRow]:
         yield LoadedRow(shop=self.shop, digest=change.mark)
+        yield LoadedRow(shop=self.shop, digest=change.mark_of_sku, value=change.mark)
         value = repr(change.message)
         yield LoadedRow(shop=self.shop, digest=change.mark_by_name, unfinished_file=self._name, value=value)
 
+    def _repeated(self, change: _Change, earlier: LoadedRow, latest: LoadedRow | None, on_hand: int | None) -> Result:
+        said, again = self.already(earlier.loaded_at), self.options.named("again")
+        overtaken = latest is not None and latest.value != change.mark
+        may_be_new = overtaken or timezone.now() - earlier.loaded_at > _REPEAT_WITHIN
+        is_count = isinstance(change.message, SetStock) and "reference" not in change.row.cells
+        if is_count and may_be_new and change.message != SetStock(on_hand or 0):
+            question = f"{said} Now {on_hand or 0:,} are on hand. If this is a new count, load it with {again}."
+            return self.result(change.row, Fate.DIFFERS, question)
+        return self.result(change.row, Fate.UNCHANGED, f"{said} If it is meant anew, load it with {again}.")
+
     def _plan(self, sku: str, rows: list[Row], changes: list[_Change]) -> Iterator[Result]:
         """The rows of one SKU."""
-        filled = [row for row in rows if "on_hand" in row.cells or "delta" in row.cells]
+        filled = []
+        for row in rows:
+            if not row.fault and (why := stock.why_nothing(row)):
+                yield self.result(row, Fate.SKIPPED, why)
+            else:
+                filled.append(row)
+        if filled and stock.from_shopify(filled[0]):
+            yield from self._plan_sum(sku, filled, changes)
+            return
         clashing = len(filled) > 1 and any("on_hand" in row.cells for row in filled)
         alike: Counter[object] = Counter()
-        for position, row in enumerate(rows):
+        positions = {row.number: position for position, row in enumerate(rows)}
+        for row in filled:
             try:
-                if (message := _message(row)) is None:
+                if (message := stock.message_in(row)) is None:
                     yield self.result(row, Fate.SKIPPED, "It has no count and no change.")
                     continue
                 if clashing:
-                    numbers = ", ".join(str(other.number) for other in filled[:10])
-                    raise RowError(row.number, f"A SKU that is counted must have one row, and this has {numbers}.")
+                    raise _clash(row, filled)
                 row.text("sku", KEY)
                 reference = row.text("reference")
             except RowError as error:
@@ -141,4 +153,27 @@ class StockLoader(Loader):
                 continue
             alike[reference, message] += 1
             mark = digest("stock", reference or self._content, sku, message, alike[reference, message])
-            changes.append(_Change(row, sku, message, mark, digest("stock", self._name, reference, sku, position)))
+            by_name = digest("stock", self._name, reference, sku, positions[row.number])
+            changes.append(_Change(row, sku, message, mark, by_name))
+
+    def _plan_sum(self, sku: str, rows: list[Row], changes: list[_Change]) -> Iterator[Result]:
+        """Shopify counts a SKU at each of its locations."""
+        try:
+            for row in rows:
+                row.check()
+                row.text("sku", KEY)
+            if len({row.cells.get("location") for row in rows}) < len(rows):
+                raise _clash(rows[0], rows)
+            total = sum([stock.count_in(row) or 0 for row in rows])
+        except RowError as error:
+            yield from (self.result(row, Fate.REFUSED, str(error)) for row in rows)
+            return
+        message, remark = SetStock(max(total, 0)), f"Shopify has {total:,}, so it is oversold." if total < 0 else ""
+        marks = digest("stock", self._content, sku, message, 1), digest("stock", self._name, "", sku, 0)
+        changes.append(_Change(rows[0], sku, message, *marks, remark))
+        yield from (self.result(row, Fate.SKIPPED, f"It is counted with row {rows[0].number}.") for row in rows[1:])
+
+
+def _clash(row: Row, rows: list[Row]) -> RowError:
+    numbers = ", ".join(str(other.number) for other in rows[:10])
+    return RowError(row.number, f"A SKU that is counted must have one row, and this has {numbers}.")

@@ -2,50 +2,50 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 from actors import IllegalTransition, execute
+from orders.files.formats import labels
+from orders.files.loaders import packing
 from orders.files.loaders.loader import Loader, digest
-from orders.files.parsing.layout import ORDER_HEADINGS, TRACKING_HEADINGS, Holds, Layout
+from orders.files.loaders.tracking_numbers import Numbers, folded
+from orders.files.parsing.reader import Reader
 from orders.files.parsing.rows import KEY, SHORT, Row
 from orders.files.parsing.sources import Cell
 from orders.files.results import Fate, Result, RowError
-from orders.messages import Ship, Units
-from orders.models import Line, LoadedRow, Order
+from orders.messages import AddBox, CorrectTracking, Ship
+from orders.models import LoadedRow, MailSetting, Order
 from orders.services.queries import orders_at, places_of, portions
 from orders.services.search import keys_for
-from orders.status import TO_SHIP
-from orders.text import loosely, tidy
-
-LAYOUT = Layout(
-    {
-        "reference": Holds.IDENTIFIER,
-        "tracking_number": Holds.IDENTIFIER,
-        "carrier": Holds.TEXT,
-        "sku": Holds.IDENTIFIER,
-        "quantity": Holds.COUNT,
-    },
-    [("reference",), ("tracking_number",)],
-    {
-        "reference": [*ORDER_HEADINGS, "reference", "ref"],
-        "tracking_number": TRACKING_HEADINGS,
-        "carrier": ["carrier", "courier", "tracking company", "shipping carrier"],
-        "quantity": ["quantity", "qty", "units"],
-    },
-)
+from orders.text import tidy
 
 #: Rows by their order's reference and their tracking number.
 Parcels = dict[tuple[str, str], list[Row]]
 
 
-def _folded(tracking_number: object) -> str:
-    return "".join(tidy(str(tracking_number)).upper().split())
+@dataclass
+class _Plan:
+    rows: list[Row]
+    order: Order
+    mark: str
+    message: Ship | AddBox | CorrectTracking
+    #: What staff should know of it.
+    remark: str
 
 
 class TrackingLoader(Loader):
-    layouts = (LAYOUT,)
+    layouts = labels.LAYOUTS
 
     def group(self, cells: dict[str, Cell]) -> str:
         return tidy(str(cells.get("reference", ""))).removeprefix("#")
+
+    def prepare(self, reader: Reader) -> None:
+        self._numbers = Numbers(self.shop.slug, (row for rows, _ in reader.groups(self.most_together) for row in rows))
+
+    @cached_property
+    def _mail_is_on(self) -> bool:
+        return not MailSetting.objects.filter(shop=self.shop, kind="shipped", enabled=False).exists()
 
     def apply(self, groups: list[list[Row]]) -> Iterator[Result]:
         keys = keys_for(self.shop.slug, {str(row.cells.get("reference", "")) for rows in groups for row in rows})
@@ -53,13 +53,17 @@ class TrackingLoader(Loader):
         ids = dict(named.values_list("key", "id"))
         by_order: dict[int | None, Parcels] = defaultdict(lambda: defaultdict(list))
         for row in (row for rows in groups for row in rows):
-            # What has not left yet may say "n/a" or "pending".
-            if not row.fault and not any(map(str.isdigit, str(row.cells.get("tracking_number", "")))):
-                yield self.result(row, Fate.SKIPPED, "It has no tracking number.")
-                continue
-            reference = str(row.cells.get("reference", ""))
+            reference, number = str(row.cells.get("reference", "")), folded(row.cells.get("tracking_number", ""))
+            try:
+                row.check()
+                # A void label goes on, as its order may have shipped with it.
+                if number not in self._numbers.void and (why := labels.why_no_parcel(row)):
+                    yield self.result(row, Fate.SKIPPED, why)
+                    continue
+            except RowError as error:
+                row.fault = str(error)
             key = next((key for key in keys[reference] if key in ids), reference)
-            by_order[ids.get(key)][key, _folded(row.cells.get("tracking_number", ""))].append(row)
+            by_order[ids.get(key)][key, number].append(row)
         if of_no_order := by_order.pop(None, None):
             yield from self._send(of_no_order, {})
         for portion in portions(places_of(filter(None, by_order))):
@@ -67,11 +71,17 @@ class TrackingLoader(Loader):
             yield from self._send(parcels, {order.key: order for order in orders_at(portion)})
 
     def _send(self, parcels: Parcels, orders: dict[str, Order]) -> Iterator[Result]:
-        sent = {(key, _folded(one.tracking_number)) for key, order in orders.items() for one in order.shipments}
+        sent = {(key, folded(one.tracking_number)) for key, order in orders.items() for one in order.shipments}
         before = self.loaded_before(digest("parcel", *parcel) for parcel in parcels)
-        planned = []
+        sharing = self._numbers.orders_with({number: rows[0] for (_, number), rows in parcels.items()})
+        # The orders that a parcel of this file has left for, now or in an earlier load of it.
+        begun = {key for key, number in parcels.keys() & sent if number not in self._numbers.void}
+        plans = []
         for (key, number), rows in parcels.items():
             order, mark = orders.get(key), digest("parcel", key, number)
+            if number in self._numbers.void:
+                yield from self._void(rows, order, in_use=(key, number) in sent)
+                continue
             try:
                 for row in rows:
                     row.check("reference")
@@ -80,55 +90,47 @@ class TrackingLoader(Loader):
                 if mark in before or (key, number) in sent:
                     said = self.already(before[mark].loaded_at) if mark in before else "The order has this parcel."
                     yield from (self.result(row, Fate.UNCHANGED, said, order_id=order.id) for row in rows)
-                else:
-                    planned.append((rows, order, mark, self._ship(order, rows)))
+                    continue
+                shared = sharing[number].remark(order, rows[0])
+                message, remark = self._message(order, rows, begun=key in begun)
+                plans.append(_Plan(rows, order, mark, message, f"{remark} {shared}".strip()))
+                begun.add(key)
             except RowError as error:
                 for row in rows:
                     why = str(error) if row.number == error.row else f"Row {error.row} of the same parcel is wrong."
                     yield self.result(row, Fate.REFUSED, why, order_id=order and order.id)
-        outcomes = execute([self.command(ship, order.key) for _, order, _, ship in planned])
-        shipped = []
-        for (rows, order, mark, ship), outcome in zip(planned, outcomes, strict=True):
-            if outcome.error is None:
-                shipped.append(LoadedRow(shop=self.shop, digest=mark))
-            elif isinstance(outcome.error, IllegalTransition) and order.status in TO_SHIP:
-                outcome.error = IllegalTransition("An earlier parcel took all that was left. Give each its SKUs.")
-            said = f"Shipped as {ship.tracking_number}."
-            yield from (self.outcome(row, outcome, said, order_id=order.id) for row in rows)
-        self.remember(shipped)
+        yield from self._execute(plans)
 
-    def _ship(self, order: Order, rows: list[Row]) -> Ship:
+    def _void(self, rows: list[Row], order: Order | None, in_use: bool) -> Iterator[Result]:
+        said = "The label is void." + " The order was shipped with it." * in_use
+        for row in rows:
+            yield self.result(row, Fate.SKIPPED, said, order_id=order and order.id, doubtful=in_use)
+
+    def _message(self, order: Order, rows: list[Row], begun: bool) -> tuple[Ship | AddBox | CorrectTracking, str]:
+        """It also changes this copy of the order, so that the order's next parcel starts from what is left."""
         carrier = next(filter(None, (row.text("carrier", SHORT) for row in rows)), self.options.carrier)
         number = rows[0].text("tracking_number", KEY)
-        if not any("sku" in row.cells or "quantity" in row.cells for row in rows) or not order.units_to_ship:
-            return Ship(carrier, number)
-        taken: dict[int, int] = defaultdict(int)
-        by_sku = defaultdict(list)
-        for line in order.lines:
-            by_sku[loosely(line.sku)].append(line)
-        # A row without a SKU stands for whatever is left.
-        by_sku[""] = [line for line in order.lines if line.to_ship]
-        for row in rows:
-            alike = by_sku[loosely(sku := row.text("sku", SHORT))]
-            _pick([line for line in alike if sku and line.sku == sku] or alike, row, taken)
-        # On this copy only, so that the order's next parcel starts from what is left.
-        for line in order.lines:
-            line.shipped += taken.get(line.id, 0)
-        return Ship(carrier, number, [Units(id, units) for id, units in taken.items() if units])
+        for parcel in order.open_parcels:
+            if folded(void := parcel.tracking_number) in self._numbers.void:
+                parcel.tracking_number = number
+                return CorrectTracking(parcel.id, number, carrier=carrier), f"It replaces the void label {void}."
+        if begun and not order.units_to_ship:
+            return AddBox(carrier, number), "It is a further box. The order's units are listed with the first."
+        return Ship(carrier, number, packing.take(order, rows)), ""
 
-
-def _pick(lines: list[Line], row: Row, taken: dict[int, int]) -> None:
-    """A SKU may be on several lines. Without a quantity, all that is left of it goes."""
-    wanted = row.count("quantity", 1)
-    if not lines:
-        raise row.wrong("sku", "The order has no such line.")
-    left = sum(line.to_ship - taken[line.id] for line in lines)
-    if not left or (wanted or 0) > left:
-        raise row.wrong("quantity" if wanted else "sku", f"Only {left} can still be shipped.")
-    if "sku" not in row.cells and len(lines) > 1 and wanted not in (None, left):
-        raise row.wrong("quantity", "The order has several lines, so name the SKU.")
-    wanted = wanted or left
-    for line in lines:
-        units = min(wanted, line.to_ship - taken[line.id])
-        taken[line.id] += units
-        wanted -= units
+    def _execute(self, plans: list[_Plan]) -> Iterator[Result]:
+        outcomes = execute([self.command(plan.message, plan.order.key) for plan in plans])
+        shipped = []
+        for plan, outcome in zip(plans, outcomes, strict=True):
+            order, more = plan.order, {}
+            if outcome.error is None:
+                shipped.append(LoadedRow(shop=self.shop, digest=plan.mark))
+                more = {"mails": ("shipped",) * bool(order.customer.email and self._mail_is_on)}
+            elif isinstance(outcome.error, IllegalTransition) and order.shipments and not order.units_to_ship:
+                fix = "If this is a further box, load it in one file with the first. If not, correct its tracking."
+                outcome.error = IllegalTransition(f"The order has shipped with another number. {fix}")
+            said = f"Shipped as {plan.message.tracking_number}. {plan.remark}".rstrip()
+            for row in plan.rows:
+                yield self.outcome(row, outcome, said, order_id=order.id, doubtful=bool(plan.remark), **more)
+                more = {}  # One mail tells of the whole parcel.
+        self.remember(shipped)

@@ -134,10 +134,10 @@ def _no_header(best: Table) -> FileError:
     seen = f"Row {best.header_row} has " + ", ".join(repr(plain(cell)[:40]) for cell in best.header[:80] if cell)
     if absent := _absent(best):
         return FileError(f"The file has no column {', '.join(map(repr, absent))}. {seen}.")
-    layout = best.layout
+    layout, fix = best.layout, best.options.named("map", f"{best.missing[0][0]}=COLUMN")
     if layout.known_by:
         missing = ", ".join(repr(layout.headings.get(fields[0], fields)[0]) for fields in best.missing)
-        return FileError(f"The file looks like {layout.name}, but has no column {missing}. Export it with all columns.")
+        advice = f"Export it with all columns, or name the column with {fix}."
+        return FileError(f"The file looks like {layout.name}, but has no column {missing}. {seen}. {advice}")
     missing = ", ".join(" or ".join(fields) for fields in best.missing)
-    fix = best.options.named("map", f"{best.missing[0][0]}=COLUMN")
     return FileError(f"The file has no column for {missing}. {seen}. Name it with {fix}.")

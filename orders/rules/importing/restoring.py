@@ -71,7 +71,8 @@ def _pack(order: Order, parcels: list[PastParcel], past: list[PastLine]) -> None
     for number, (parcel, units_by_line) in enumerate(zip(parcels, contents, strict=True), 1):
         if parcel.replaces not in ids:
             raise Invalid(f"Parcel {number} replaces parcel {parcel.replaces}, which is not an earlier one.")
-        if units_by_line:
+        # A further box of an order has a number, and its units are listed with an earlier one.
+        if units_by_line or (parcel.tracking_number and order.shipments):
             shipment = Shipment(
                 carrier=parcel.carrier,
                 tracking_number=parcel.tracking_number,

@@ -1,11 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from django.db import connection
+from django.utils import timezone
 
 from actors.testing import drain
 from orders import messages
-from orders.models import Stock
+from orders.models import LoadedRow, Stock
 from tests.orders.cast import paid, send, set_stock, stock
 from tests.orders.files.desk import lines, load, verdicts, workbook
 
@@ -36,6 +38,41 @@ def test_a_count_loaded_again_does_not_bring_back_what_has_shipped(other_shop):
     assert verdicts(load("stock", resaved, shop=other_shop.slug)) == ["done"] * 2
     assert verdicts(load("stock", resaved, again=True)) == ["done"] * 2
     assert stock() == (10, 0)
+
+
+def test_a_feed_that_repeats_an_earlier_days_counts_is_asked_about():
+    monday, tuesday = lines(HEADER, "MUG,10,", "CUP,2,"), lines(HEADER, "MUG,7,", "CUP,2,")
+    load("stock", monday)
+    load("stock", tuesday)
+    mugs, cups = load("stock", monday)
+    assert (mugs.verdict, cups.verdict) == ("differs", "unchanged") and "7 are on hand" in mugs.message
+    send(paid(), messages.Ship())
+    LoadedRow.objects.update(loaded_at=timezone.now() - timedelta(days=1))
+    assert (verdicts(load("stock", tuesday)), stock()) == (["differs", "unchanged"], (4, 0))
+
+
+def test_shopifys_inventory_is_summed_over_its_locations():
+    content = lines(
+        "Handle,SKU,HS Code,Location,Available (not editable),On hand (current),On hand (new)",
+        *["a,MUG,,Home,1,4,", "a,MUG,,Depot,2,2,5", "a,MUG,,Shop,not stocked,not stocked,"],
+        *["b,CUP,,Home,-2,-2,", "c,,,Home,1,1,", "d,POT,,Home,1,1,", "e,POT,,Home,2,2,"],
+    )
+    results = load("stock", content)
+    assert verdicts(results) == ["done", "skipped", "skipped", "done", "skipped", "refused", "refused"]
+    assert (results[0].format, results[3].doubtful) == ("Shopify's inventory", True)
+    assert dict(Stock.objects.values_list("key", "on_hand")) == {"MUG": 9, "CUP": 0}
+
+
+def test_what_shopify_does_not_track_and_a_cancelled_delivery_are_skipped():
+    products = lines(
+        "Handle,Variant SKU,Variant Inventory Tracker,Variant Inventory Qty", "a,MUG,shopify,3", "b,PDF,,0"
+    )
+    assert verdicts(load("stock", products)) == ["done", "skipped"]
+    assert verdicts(load("stock", lines("sku,received,status", "MUG,1,Received", "MUG,5,Cancelled"))) == [
+        "done",
+        "skipped",
+    ]
+    assert dict(Stock.objects.values_list("key", "on_hand")) == {"MUG": 4}
 
 
 def test_a_corrected_file_applies_only_what_was_missing():

@@ -1,8 +1,9 @@
 import pytest
 
 from orders import messages
-from tests.orders.cast import line, paid, place, send, set_stock, stock
-from tests.orders.files.desk import lines, load, order, verdicts, workbook
+from orders.files import FileError
+from tests.orders.cast import SHOP, line, paid, place, send, set_stock, stock
+from tests.orders.files.desk import exported, lines, load, order, verdicts, workbook
 
 pytestmark = pytest.mark.usefixtures("shop")
 
@@ -47,10 +48,62 @@ def test_a_parcel_with_a_bad_row_does_not_ship(row, cause):
     assert not order("A").shipments
 
 
-def test_a_second_number_for_a_whole_order_is_refused_with_the_fix():
+def numbers(reference, shop=SHOP):
+    return [parcel.tracking_number for parcel in order(reference, shop).shipments]
+
+
+def test_a_second_box_is_recorded_and_mailed_and_a_stray_number_is_refused(other_shop):
     paid(reference="A")
-    first, second = load("tracking", lines(BY_SKU, "A,T1,,", "A,T2,,"))
-    assert first.verdict == "done" and "Give each its SKUs" in second.message
+    content = lines(BY_SKU, "A,T1,,", "A,T2,,")
+    assert [(result.verdict, result.mails) for result in load("tracking", content)] == [("done", ("shipped",))] * 2
+    assert verdicts(load("tracking", content + "A,T3,,")) == ["unchanged", "unchanged", "done"]
+    assert "shipped with another number" in load("tracking", lines(BY_SKU, "A,T4,,"))[0].message
+    load("orders", exported(), shop=other_shop.slug)
+    assert numbers("A") == numbers("A", other_shop.slug) == ["T1", "T2", "T3"]
+
+
+@pytest.mark.parametrize(
+    ("header", "void", "valid", "format"),
+    [
+        ("Order,Tracking,Status", "Voided", "Label printed", "a plain table"),
+        ("order,tracking_number,status,tracking_status", "REFUNDPENDING,UNKNOWN", "SUCCESS,TRANSIT", "a plain table"),
+        ("Order ID,Tracking Number,Status,Saved Package,Ship From", "Refunded,,", "Purchased,,", "Pirate Ship"),
+        ("reference,tracking_code,refund_status,postage_label_created_at", "submitted,", "rejected,", "EasyPost"),
+        ("reference,tracking_code,is_return,postage_label_created_at", "true,", "false,", "EasyPost"),
+        ("Order - Number,Shipment - Tracking Number,Shipment - Void Date", "1/2/2024", "", "a ShipStation"),
+        ("Order Number,Tracking Number,Void Flag,Store Name", "True,", "False,", "a ShipStation"),
+        ("Order ID,Tracking #,Refund Status,Cost Code", "Approved,", ",", "Stamps.com"),
+    ],
+)
+def test_only_the_valid_label_ships(header, void, valid, format):
+    paid(reference="A")
+    results = load("tracking", lines(header, f"A,T1,{void}", f"A,0,{valid}", f"A,T2,{valid}"))
+    assert (verdicts(results), numbers("A")) == (["skipped", "skipped", "done"], ["T2"])
+    assert results[0].format.startswith(format)
+
+
+def test_a_label_that_was_voided_after_it_was_loaded_is_replaced():
+    paid(reference="A")
+    load("tracking", lines("order,tracking", "A,T1"))
+    results = load("tracking", lines("order,tracking,status", "A,T1,Purchased", "A,T1,Refunded", "A,T2,Purchased"))
+    assert (verdicts(results), numbers("A")) == (["skipped", "skipped", "done"], ["T2"])
+
+
+def test_a_status_that_is_not_understood_or_not_read_ships_nothing():
+    paid(reference="A")
+    assert verdicts(load("tracking", lines("order,tracking,status", "A,T1,Zurückgezogen"))) == ["refused"]
+    with pytest.raises(FileError, match="'VOID' in the column 'Remark'"):
+        load("tracking", lines("order,tracking,Remark", "A,T1,VOID"))
+    assert numbers("A") == []
+
+
+def test_one_number_on_two_orders_ships_only_if_they_go_to_one_place():
+    for reference, city in zip("ABCDE", ["Ulm", "Ulm", "Ulm", "Bonn", "Kiel"], strict=True):
+        paid(reference=reference, shipping_address=messages.Address(city=city))
+    results = load("tracking", lines("order,tracking", "A,T1", "B,T1", "C,T2", "D,T2"))
+    assert verdicts(results) == ["done", "done", "refused", "refused"]
+    assert results[0].doubtful and "Order B is in the same box" in results[0].message
+    assert "Order A, B has it too" in load("tracking", lines("order,tracking", "E,t1"))[0].message
 
 
 def test_loading_again_ships_nothing_even_after_the_number_was_corrected():

@@ -1,0 +1,76 @@
+"""What stock files look like, and what a row of one says."""
+
+from dataclasses import replace
+
+from orders.files.parsing.doubts import UNDONE, Doubts
+from orders.files.parsing.layout import Holds, Layout, simplified
+from orders.files.parsing.rows import Row
+from orders.files.results import RowError
+from orders.messages import AdjustStock, SetStock
+from orders.values import MOST_UNITS
+
+PLAIN = Layout(
+    {
+        **dict.fromkeys(["sku", "reference"], Holds.IDENTIFIER),
+        **dict.fromkeys(["on_hand", "delta"], Holds.COUNT),
+        "status": Holds.TEXT,
+    },
+    [("sku",), ("on_hand", "delta")],
+    {
+        "sku": ["sku", "variant sku", "stock code", "item code", "product code", "article number"],
+        "on_hand": ["on hand", "quantity on hand", "count", "counted", "stock", "in stock", "quantity", "qty"],
+        "delta": ["delta", "change", "adjustment", "received"],
+        "reference": ["reference", "delivery note"],
+        "status": ["status", "stock status"],
+    },
+    doubts=Doubts("status", harmless={"ok", "active", "received", "instock", "outofstock", "taxable"}),
+)
+#: It has a row for each variant at each location. People fill in `On hand (new)` to change a count.
+INVENTORY = Layout(
+    {"sku": Holds.IDENTIFIER, "on_hand": Holds.COUNT, "counted": Holds.COUNT, "location": Holds.TEXT},
+    [("sku",), ("on_hand",)],
+    {"on_hand": ["On hand (current)", "On hand"], "counted": ["On hand (new)"]},
+    name="Shopify's inventory",
+    known_by=["Handle", "SKU", "HS Code"],
+)
+PRODUCTS = replace(
+    INVENTORY,
+    fields={"sku": Holds.IDENTIFIER, "on_hand": Holds.COUNT, "tracker": Holds.TEXT},
+    headings={"sku": ["Variant SKU"], "on_hand": ["Variant Inventory Qty"], "tracker": ["Variant Inventory Tracker"]},
+    name="Shopify's products",
+    known_by=["Handle", "Variant SKU", "Variant Inventory Qty"],
+)
+LAYOUTS = (replace(INVENTORY, known_by=["Handle", "SKU", "On hand (current)"]), INVENTORY, PRODUCTS, PLAIN)
+
+
+def from_shopify(row: Row) -> bool:
+    return row.table.layout is not PLAIN
+
+
+def why_nothing(row: Row) -> str:
+    """Empty for a row that has a count or a change."""
+    cells = row.cells
+    if from_shopify(row):
+        if "sku" not in cells:
+            return "It has no SKU."
+        if "tracker" in row.table.columns and "tracker" not in cells:
+            return "Shopify does not track it."
+        if simplified(cells.get("counted", cells.get("on_hand", ""))) == "notstocked":
+            return "It is not stocked there."
+    if simplified(cells.get("status", "")) in UNDONE:
+        return f"Its status is {cells['status']}."
+    return "It has no count and no change." if cells.keys().isdisjoint(["on_hand", "counted", "delta"]) else ""
+
+
+def count_in(row: Row) -> int | None:
+    """Shopify goes on selling below zero if it is told to."""
+    return row.count("counted" if "counted" in row.cells else "on_hand", -MOST_UNITS if from_shopify(row) else 0)
+
+
+def message_in(row: Row) -> SetStock | AdjustStock | None:
+    row.check("sku")
+    on_hand, delta = count_in(row), row.count("delta", -MOST_UNITS)
+    if on_hand is not None and delta is not None:
+        fix = row.table.options.named("map", "on_hand=")
+        raise RowError(row.number, f"It has both a count and a change. Leave one out, as with {fix}.")
+    return SetStock(max(on_hand, 0)) if on_hand is not None else AdjustStock(delta) if delta else None
