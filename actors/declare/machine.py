@@ -26,16 +26,16 @@ class Group(tuple[str, ...]):
 
     name: str
 
-    def __new__(cls, name: str, *states: str) -> Self:
+    def __new__(cls, name: str | Iterable[str], *states: str) -> Self:
+        if not isinstance(name, str):
+            # Django rebuilds a tuple in a filter by calling its type with the items, as for `status__in`.
+            name, states = "", tuple(name)
         group = super().__new__(cls, states)
         group.name = name
         return group
 
     def __getnewargs__(self) -> tuple[str, ...]:
         return self.name, *self
-
-    # Django rebuilds a tuple in a filter by calling its type, unless it has this. `status__in` would match nothing.
-    _make = staticmethod(tuple)
 
 
 def as_states(states: str | Iterable[str]) -> tuple[str, ...]:

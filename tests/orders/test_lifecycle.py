@@ -145,6 +145,8 @@ def test_postgresql_refuses_every_move_that_the_machine_lacks(shop):
 def test_a_group_of_states_works_in_a_filter(shop):
     place(), paid()
     assert Order.objects.filter(status__in=TO_SHIP).get().status == PAID
+    accepted = in_state(ACCEPTED)
+    assert Order.objects.filter(status__in=TO_SHIP).exclude(status=PAID).get().id == accepted.id
 
 
 def test_saving_an_old_copy_is_refused_and_the_order_stays_paid(shop):
