@@ -2,6 +2,7 @@
 
 from django_fsm import transition
 
+from actors.bodies import Converted, Missing, Removed, Renamed
 from actors.client.asks import submit
 from actors.client.merging import amerge, checkpoint, merge
 from actors.client.refs import LONGEST_KEY, Ref
@@ -72,6 +73,7 @@ __all__ = [
     "ChildList",
     "Command",
     "ConcurrentUpdate",
+    "Converted",
     "Crashed",
     "DirectWrite",
     "Effect",
@@ -86,6 +88,7 @@ __all__ = [
     "Job",
     "MailboxFull",
     "Message",
+    "Missing",
     "Move",
     "NotFound",
     "NotStarted",
@@ -98,6 +101,8 @@ __all__ = [
     "ReentrancyError",
     "Ref",
     "Refused",
+    "Removed",
+    "Renamed",
     "ReplyTo",
     "Request",
     "RequestInProgress",

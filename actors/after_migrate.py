@@ -6,8 +6,9 @@ import msgspec
 from django.apps import AppConfig, apps
 from django.db import connection
 
+from actors.declare.projections import Projection
 from actors.declare.registry import hosted
-from actors.models import HostedType
+from actors.models import HostedType, Subscription
 
 
 def publish_types(**kwargs: Any) -> None:
@@ -15,6 +16,15 @@ def publish_types(**kwargs: Any) -> None:
     if HostedType._meta.db_table in connection.introspection.table_names():
         types = [HostedType(name, msgspec.to_builtins(actor_type.info)) for name, actor_type in sorted(hosted.items())]
         HostedType.objects.bulk_create(types, update_conflicts=True, update_fields=["info"], unique_fields=["name"])
+
+
+def publish_interests(**kwargs: Any) -> None:
+    """Let the workers of earlier releases know which events each projection folds now."""
+    if Subscription._meta.db_table in connection.introspection.table_names():
+        rows = [Subscription(name, msgspec.to_builtins(p.interest())) for name, p in Projection.registry.items()]
+        Subscription.objects.bulk_create(
+            rows, update_conflicts=True, update_fields=["interest"], unique_fields=["projection"]
+        )
 
 
 def create_permissions(app_config: AppConfig, **kwargs: Any) -> None:

@@ -9,7 +9,7 @@ class ActorsConfig(AppConfig):
 
     def ready(self) -> None:
         from actors.adoption.checks import check_unfinished
-        from actors.after_migrate import create_permissions, publish_types
+        from actors.after_migrate import create_permissions, publish_interests, publish_types
         from actors.checks import check_actors
         from actors.placing import accept_fixtures
         from actors.projector import skip_the_past
@@ -22,6 +22,7 @@ class ActorsConfig(AppConfig):
         checks.register(check_unfinished, checks.Tags.database)
         pre_migrate.connect(install_engine, sender=self)
         post_migrate.connect(publish_types, sender=self)
+        post_migrate.connect(publish_interests, sender=self)
         post_migrate.connect(create_permissions)
         post_migrate.connect(skip_the_past, sender=self)
         post_migrate.connect(after_migrate, sender=self)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any, ClassVar
 
 import msgspec
@@ -90,6 +91,8 @@ class NotYet(Refused):
     """The message needs a rollout to go further. A queued one waits and uses up no attempt."""
 
     retryable = True
+    #: How long such work rests before a worker looks at it again.
+    rest: ClassVar[timedelta] = timedelta(seconds=1)
 
 
 class UnknownState(NotYet):
@@ -98,6 +101,10 @@ class UnknownState(NotYet):
 
 class UnknownMessage(NotYet):
     """This process does not know the message."""
+
+
+class UnknownFields(NotYet):
+    """Something was stored with other fields than its class has in this process."""
 
 
 class StateNotEnabled(NotYet):

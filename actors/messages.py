@@ -1,11 +1,13 @@
 """Messages, addresses and reply targets: plain values that a client can import without any model."""
 
+from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from functools import cache
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar, get_args, get_origin
 
 import msgspec
 
+from actors.bodies import first_name
 from actors.errors import Failure, Refused, snake_case
 
 R = TypeVar("R")
@@ -23,21 +25,31 @@ class Address(NamedTuple):
 
 
 class Named:
-    """Stored under a name, by default the class's in snake case, so that code can move freely."""
+    """Stored under a name, by default the class's in snake case, so that it can move to another module.
+
+    In the class statement, `name=` sets that name, and `formerly=` gives those that it was stored under before,
+    oldest first.
+    """
 
     stored_name: ClassVar[str]
+    #: Every name that it has been stored under, with `stored_name` last.
+    stored_names: ClassVar[tuple[str, ...]]
 
-    def __init_subclass__(cls, *, name: str | None = None, **options: Any) -> None:
+    def __init_subclass__(cls, *, name: str | None = None, formerly: str | Sequence[str] = (), **options: Any) -> None:
         super().__init_subclass__(**options)
+        # `dataclass(slots=True)` makes the class a second time, with its attributes and without these arguments.
         if name or "stored_name" not in vars(cls):
             cls.stored_name = name or snake_case(cls.__name__)
+        if formerly or "stored_names" not in vars(cls):
+            cls.stored_names = (*([formerly] if isinstance(formerly, str) else formerly), cls.stored_name)
 
     @classmethod
-    def _enter(cls, registry: dict[str, Any]) -> None:
-        known = registry.get(cls.stored_name, cls)
-        if known.__module__ != cls.__module__:
-            raise TypeError(f"{known} and {cls} are both stored as {cls.stored_name!r}. Pass one a `name=`.")
-        registry[cls.stored_name] = cls
+    def _register(cls, registry: dict[str, Any]) -> None:
+        for name in cls.stored_names:
+            known = registry.get(name, cls)
+            if known.__module__ != cls.__module__ or known.stored_name != cls.stored_name:
+                raise TypeError(f"{known} and {cls} are both stored as {name!r}. Pass one a `name=`.")
+            registry[name] = cls
 
 
 class Effect:
@@ -140,7 +152,8 @@ def added(default: R, *, formerly: object = MISSING) -> R:
 def as_requested(value: Any) -> Any:
     """What a retry must match: the message, without the `added` fields that it leaves at their defaults.
 
-    Stored receipts hold a hash of its JSON, so fields keep their declared order, and only sets and dicts are sorted.
+    Stored receipts hold a hash of its JSON, which must stay the same from release to release. So fields keep their
+    first names and their declared order, and only sets and dicts are sorted.
     """
     if value is None or isinstance(value, str | int):
         return value
@@ -149,20 +162,25 @@ def as_requested(value: Any) -> Any:
     if (declared := _fields(value.__class__)) is None:
         return msgspec.Raw(msgspec.json.encode(value, order="deterministic"))
     requested = {}
-    for name, default, formerly in declared:
+    for name, hashed_as, default, formerly in declared:
         if (given := getattr(value, name)) != default:
-            requested[name] = as_requested(given)
+            requested[hashed_as] = as_requested(given)
         elif formerly is not MISSING:
-            requested[name] = formerly
+            requested[hashed_as] = formerly
     return requested
 
 
 @cache
 def _fields(cls: type) -> list[tuple[Any, ...]] | None:
+    """For each field of a dataclass: its name, its first name, and the two arguments of its `added`."""
     if not is_dataclass(cls):
         return None
     declared = dict.fromkeys(getattr(cls, "former_order", ())) | {one.name: one for one in fields(cls)}
-    return [(one.name, *one.metadata.get("added", (MISSING, MISSING))) for one in declared.values() if one]
+    return [
+        (one.name, first_name(cls, one.name), *one.metadata.get("added", (MISSING, MISSING)))
+        for one in declared.values()
+        if one
+    ]
 
 
 def encode(value: object) -> msgspec.Raw:
@@ -170,4 +188,5 @@ def encode(value: object) -> msgspec.Raw:
 
 
 def decode(data: msgspec.Raw | bytes, cls: Any) -> Any:
+    """It drops fields that the class lacks. Use `bodies.read` for what another release may have stored."""
     return msgspec.json.decode(data, type=cls)

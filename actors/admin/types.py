@@ -1,5 +1,6 @@
 """Pages for any actor type: its machine, its instances, and each one's state, history, mailbox and timers."""
 
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -16,8 +17,11 @@ from actors.admin.access import ReadOnly, own, visible_types
 from actors.declare import diagrams
 from actors.declare.registry import ActorType
 from actors.models import Actor, DeadLetter, Ignored, Letter, Timer
+from actors.rollout.stranded import Search
 
 _PAGE = 50
+#: How many rows of each kind of stored work a type's page reads. `states check` reads all.
+_SEARCHED = 5000
 _ENGINE_FIELDS = {field.name for field in Actor._meta.fields}
 
 
@@ -67,12 +71,16 @@ class ActorTypeAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
             actors = actors.filter(status=status)
         found = _before(request, actors, "id")
         moves = diagrams.moves(machine) if machine else {}
+        search = Search(partial(own, self.admin_site, request), _SEARCHED)
+        stranded = [*search.queued(name), *search.events(name), *search.dead(name)]
         return self._page(
             request,
             "type",
             name,
             actor_type=actor_type,
             diagram=diagram.draw(actor_type, counts=counts),
+            stranded=stranded,
+            searched=search.stopped_short and _SEARCHED,
             labels=labels,
             moves=[(labels[source], labels[target], handlers) for (source, target), handlers in moves.items()],
             actors=found[:_PAGE],

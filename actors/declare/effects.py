@@ -42,7 +42,8 @@ class Request(Effect, Generic[M, R]):
     """Ask without holding this actor. `then` comes back once, with the value or the failure filled in."""
 
     to: Target[M]
-    message: Asking[M, R]
+    #: One that is not `Askable` is answered with None once it has been handled.
+    message: Asking[M, R] | M
     _: KW_ONLY
     then: Answer[R]
     timeout: timedelta | float | None = timedelta(seconds=10)
@@ -137,12 +138,12 @@ class Job(Named, Effect):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        cls._enter(cls.registry)
+        cls._register(cls.registry)
 
     @property
     def destination(self) -> str:
         """A tenant's jobs for one destination share a lane, and a slow lane delays no other."""
-        return self.stored_name
+        return self.stored_names[0]  # A renamed job must still queue behind those of its old name.
 
     def run(self, attempt: Attempt) -> Any:
         """Do the work; it may be `async`. Raise `Refused` to give up, and anything else to be retried."""

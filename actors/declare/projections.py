@@ -8,9 +8,11 @@ from typing import Any, ClassVar, TypeVar, get_args, get_type_hints
 
 from django.db import models
 
+from actors import bodies
 from actors.declare.machine import methods
-from actors.messages import Event, Named, decode
-from actors.storage.feed_sql import Published
+from actors.errors import UnknownMessage
+from actors.messages import Event, Named
+from actors.storage.feed_sql import Interest, Published
 
 F = TypeVar("F", bound=Callable[..., None])
 #: For the name of each event, its class and the method that folds it. None stands for all other events.
@@ -45,8 +47,10 @@ class Projection(Named):
 
     def __init_subclass__(cls, *, abstract: bool = False, **options: Any) -> None:
         super().__init_subclass__(**options)
+        if len(cls.stored_names) > 1:
+            raise TypeError(f"{cls.__name__} would start again from the first event. Keep its old name with `name=`.")
         if not abstract:
-            cls._enter(cls.registry)
+            cls._register(cls.registry)
 
     def __init__(self, tenant: str) -> None:
         self.tenant = tenant
@@ -67,16 +71,26 @@ class Projection(Named):
         return timedelta(seconds=min(2 ** (attempts - 1), 60))
 
     @classmethod
-    def wanted(cls) -> tuple[list[str] | None, list[str] | None]:
-        """The names of the events and of the actor types to read. None stands for all."""
-        names = _methods(cls)
-        return None if None in names else list(map(str, names)), [s.actor_type.name for s in cls.sources] or None
+    def interest(cls) -> Interest:
+        table = _methods(cls)
+        return Interest(sorted(filter(None, table)), None in table, [s.actor_type.name for s in cls.sources])
 
-    def fold(self, batch: list[Published]) -> None:
-        table = _methods(type(self))
+    @classmethod
+    def event_class(cls, name: str) -> type[Event] | None:
+        """What it reads the events of this name as, if it has a method for them."""
+        return _methods(cls)[name][0] if name in _methods(cls) else None
+
+    def fold(self, batch: list[Published], deployed: Interest) -> None:
+        """`deployed` is the interest of the release that ran `migrate` last, which may be newer than this one."""
+        table, own = _methods(type(self)), self.interest()
         for published in batch:
+            if own != deployed:
+                if deployed.claim_on(published) > own.claim_on(published):
+                    raise UnknownMessage(f"Only the release that ran `migrate` last folds {published.name}.")
+                if not own.claim_on(published):
+                    continue
             kind, method = table.get(published.name) or table[None]
-            method(self, Event() if kind is Event else decode(published.body, kind), published)
+            method(self, Event() if kind is Event else bodies.read(published.body, kind), published)
         self.save()
 
 
@@ -84,9 +98,9 @@ def _find_methods(projection: type[Projection]) -> Methods:
     table: Methods = {}
     for method in methods(projection):
         for kind in events_taken(method) if hasattr(method, "folds") else ():
-            name = None if kind is Event else kind.stored_name
-            if table.setdefault(name, (kind, method)) != (kind, method):
-                raise TypeError(f"{projection.__name__} has two methods for events called {kind.stored_name!r}.")
+            for name in [None] if kind is Event else kind.stored_names:
+                if table.setdefault(name, (kind, method)) != (kind, method):
+                    raise TypeError(f"{projection.__name__} has two methods for events called {name or 'event'!r}.")
             if not projection.sources and (twin := next(_namesakes(kind), None)):
                 raise TypeError(f"{kind} and {twin} are both stored as {name!r}. Pass one a `name=`, or set `sources`.")
     return table
@@ -105,9 +119,12 @@ def events_taken(method: Callable[..., Any]) -> list[type[Event]]:
     return kinds
 
 
-def _namesakes(kind: type[Event], base: type[Event] = Event) -> Iterator[type[Event]]:
-    for other in base.__subclasses__():
-        # `dataclass(slots=True)` leaves a first class of the same name behind.
-        if other.stored_name == kind.stored_name and repr(other) != repr(kind):
-            yield other
-        yield from _namesakes(kind, other)
+def event_classes(base: type[Event] = Event) -> Iterator[type[Event]]:
+    for kind in base.__subclasses__():
+        yield kind
+        yield from event_classes(kind)
+
+
+def _namesakes(kind: type[Event]) -> Iterator[type[Event]]:
+    # By `repr`, since `dataclass(slots=True)` makes a class twice, and the first must not count as a namesake.
+    return (other for other in event_classes() if other.stored_name == kind.stored_name and repr(other) != repr(kind))

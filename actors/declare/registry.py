@@ -10,6 +10,7 @@ import msgspec
 from django.core.exceptions import ValidationError
 from django.db import DEFAULT_DB_ALIAS, models
 
+from actors import bodies
 from actors.declare.amending import AMENDING, Amend
 from actors.declare.children import Children
 from actors.declare.handlers import Handler, Need, handlers_of
@@ -17,7 +18,7 @@ from actors.declare.identity import Identity
 from actors.declare.machine import Machine, illegal, members, refuse, transitions_of
 from actors.declare.moves import PLAIN_MOVE, Move
 from actors.errors import AlreadyStarted, NotStarted, Refused, UnknownMessage, UnknownState
-from actors.messages import Address, Message, decode
+from actors.messages import Address, Message
 from actors.storage import records, sql
 from actors.storage.actor_sql import ActorStatements, Reference
 from actors.storage.pipeline import run
@@ -85,6 +86,11 @@ class ActorType:
         return named
 
     @cached_property
+    def readable(self) -> dict[str, type[Message]]:
+        """The messages by every name that they have been stored under."""
+        return {name: message for message in self.handlers for name in message.stored_names} | self.messages
+
+    @cached_property
     def creators(self) -> set[type[Message]]:
         return {message for message, by_state in self.handlers.items() if any(h.creates for h in by_state.values())}
 
@@ -109,16 +115,23 @@ class ActorType:
     @cached_property
     def info(self) -> records.TypeInfo:
         model = self.model
-        return records.TypeInfo(list(self.messages), model.ask_timeout, model.mailbox_limit, model.when_full)
+        return records.TypeInfo(list(self.readable), model.ask_timeout, model.mailbox_limit, model.when_full)
 
     def permission(self, command: str) -> str:
         return f"{self.model._meta.app_label}.{command}_{self.model._meta.model_name}"
 
     def decode(self, envelope: records.Envelope) -> Message:
-        if envelope.name not in self.messages:
+        if envelope.name not in self.readable:
             raise UnknownMessage(f"{self.name} does not take {envelope.name} in this version.")
-        message: Message = decode(envelope.body, self.messages[envelope.name])
+        message: Message = bodies.read(envelope.body, self.readable[envelope.name])
         return message
+
+    def decode_initial(self, stored: dict[str, Any]) -> dict[str, Any]:
+        """A letter's starting values, under the names that their fields have in this code."""
+        values = self.table.under_present_names(stored)
+        if unknown := values.keys() - {name for c in self.table.columns for name in (c.name, c.field.name)}:
+            raise UnknownMessage(f"{self.name} has no column called {', '.join(sorted(unknown))} in this version.")
+        return values
 
     def handler(self, message: type[Message], status: str | None) -> Handler:
         """The handler for a message to an actor that exists."""

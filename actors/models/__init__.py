@@ -2,7 +2,7 @@ from actors.declare.children import Children, parent
 from actors.declare.machine import StatusField
 from actors.models.actor import Actor, Appended, Child, ReadOnlyQuerySet
 from actors.models.counts import CommandCount
-from actors.models.cursors import Checkpoint, FeedCursor
+from actors.models.cursors import Checkpoint, FeedCursor, Subscription
 from actors.models.queues import HostedType, Letter, OutboxJob, PendingEvent, Receipt, Reply, Timer
 from actors.models.rollout import DisabledState, ProcessReport
 from actors.models.trail import DeadLetter, FeedEvent, Ignored
@@ -29,6 +29,7 @@ __all__ = [
     "Receipt",
     "Reply",
     "StatusField",
+    "Subscription",
     "Timer",
     "ValueField",
     "parent",

@@ -24,6 +24,19 @@ class FeedCursor(models.Model):
         return f"{self.projection} at {self.position}"
 
 
+class Subscription(models.Model):
+    """The events that a projection folds in the release that ran `migrate` last.
+
+    Workers of all releases share a cursor. An older one reads this, so as not to pass an event that it would ignore.
+    """
+
+    projection = models.TextField(primary_key=True, db_collation="C")
+    interest = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
+
+
 class Checkpoint(Addressed):
     """The position of the next item that a merge wants. Delete it to take the source from its start again."""
 

@@ -75,7 +75,7 @@ def as_of(actor: Any, version: int | None, time: datetime | None) -> Any:
             if change.old is None:
                 rows.pop(change.id, None)
             else:
-                rows[change.id] = rows.get(change.id, {}) | change.old
+                rows[change.id] = rows.get(change.id, {}) | _renamed(actor_type, change.child, change.old)
     past = record.instance
     past._child_rows = {
         name: [
@@ -85,3 +85,8 @@ def as_of(actor: Any, version: int | None, time: datetime | None) -> Any:
         if (rows := children[name]) is not None
     }
     return past
+
+
+def _renamed(actor_type: Any, child: str, values: dict[str, Any]) -> dict[str, Any]:
+    declared = actor_type.children.get(child)
+    return declared.table.under_present_names(values) if declared else values

@@ -17,11 +17,11 @@ class DisabledState(models.Model):
 
 
 class ProcessReport(models.Model):
-    """The machines that one process runs."""
+    """What the code of one process has."""
 
     id = models.UUIDField(primary_key=True)
     name = models.TextField()
-    #: For each table, its `states` and its `moves`.
+    #: For each table, its `columns`, and any `states` and `moves`.
     machines = models.JSONField()
     seen_at = models.DateTimeField()
 

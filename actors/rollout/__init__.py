@@ -1,1 +1,1 @@
-"""Changing a state machine while it is in use: migrations, process reports, and the steps of `states`."""
+"""Changing actors while they are in use: migrations, process reports, and the steps of `states`."""

@@ -1,4 +1,4 @@
-"""Turns Django's "drop the constraint, add it again" into operations that are safe beside live traffic."""
+"""Has `makemigrations` write an actor's changes as operations that are safe beside live traffic."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,6 +7,7 @@ from django.db import migrations
 from django.db.migrations.autodetector import MigrationAutodetector
 from django.db.migrations.operations.base import Operation
 
+from actors.rollout.field_changes import FieldChanges
 from actors.rollout.objections import check_change
 from actors.rollout.operations import AlterMachine, ReplaceIndex
 from actors.storage.constraints import Rules
@@ -23,10 +24,18 @@ class MachineAutodetector(MigrationAutodetector):
         online: dict[str, list[Operation]] = {}
         for app_label, model in sorted(self.from_state.models.keys() & self.to_state.models.keys()):
             for operation in list(self._online_operations(app_label, model)):
-                # Django then finds no difference there.
+                # Applied to the earlier state, so that Django finds no difference and writes no operation of its own.
                 operation.state_forwards(app_label, self.from_state)
                 online.setdefault(app_label, []).append(operation)
+        fields = {app: FieldChanges(app, self.from_state) for app in {app for app, _ in self.from_state.models}}
+        ask = self.questioner.ask_rename
+        # A field that takes over another's column is a rename. There is no need to ask, and --noinput would say no.
+        self.questioner.ask_rename = lambda model, old, new, field: (  # type: ignore[method-assign,assignment]
+            any(app.is_renamed(model, old, field) for app in fields.values()) or ask(model, old, new, field)
+        )
         changes = super()._detect_changes(*args, **options)  # type: ignore[misc]
+        for app_label in changes.keys() & fields.keys():
+            fields[app_label].rewrite(changes[app_label], self.engine)
         for app_label, operations in online.items():
             earlier = changes.setdefault(app_label, [])
             migration: Any = _MachineMigration("auto_machines", app_label)

@@ -1,4 +1,4 @@
-"""Takes the rows of one state to another, through the write path. What is left in the state is its only bookmark."""
+"""Takes the rows of one state to another, through the write path. A second run goes on with the rows that are left."""
 
 from collections.abc import Iterator
 from contextlib import nullcontext

@@ -57,3 +57,36 @@ def check_change(label: str, before: Iterable[str], after: list[str], initial: s
             f"Cannot make the new state {initial} the initial state of {label} at once. Nothing could be created "
             f"until it is enabled. The safe steps are:{steps}"
         )
+
+
+def cannot_rename(label: str, old: str, new: str, column: str) -> OutOfOrder:
+    return OutOfOrder(
+        f"Cannot rename the column of {label}.{old}: running processes use its name. "
+        f'Let `{new}` keep it, with db_column="{column}".'
+    )
+
+
+def cannot_replace(label: str, old: str, new: str, column: str) -> OutOfOrder:
+    return OutOfOrder(
+        f"Cannot remove the field {old} of {label} and add {new} at once. If that is a rename, it would lose every "
+        f'value: give `{new}` db_column="{column}", and change nothing else about it in this migration. '
+        f"If it is not, run `makemigrations` once with both fields, and again without {old}."
+    )
+
+
+def cannot_remove(label: str, field: str) -> OutOfOrder:
+    steps = _steps(
+        f"Give {field} a default or null=True, take away any unique=True, and run `makemigrations`.",
+        f"Remove {field}, and run `makemigrations` again. The two can be deployed together.",
+    )
+    return OutOfOrder(
+        f"Cannot remove the field {field} of {label} yet. Its column stays for the running processes, and new rows "
+        f"would have no value for it. The safe steps are:{steps}"
+    )
+
+
+def still_retired(label: str, column: str) -> OutOfOrder:
+    return OutOfOrder(
+        f"{label} still has the column {column}, of a field that was removed. "
+        "Drop it with `states prune` in a release without that field, or give the new field another `db_column`."
+    )

@@ -8,6 +8,7 @@ from django.db import OperationalError, transaction
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from psycopg.errors import DeadlockDetected, LockNotAvailable
 
+from actors.storage import column_sql
 from actors.storage import rollout_sql as sql
 
 #: Milliseconds to wait for a lock that commands queue behind, and for one that they do not.
@@ -50,3 +51,16 @@ def persist(editor: BaseDatabaseSchemaEditor, table: str, step: Callable[[], Non
         f"A long transaction has kept {table} busy for {PERSISTENCE} seconds. "
         "The earlier rules are still in force. Run `migrate` again when it has ended."
     )
+
+
+def lock(editor: BaseDatabaseSchemaEditor, tables: list[str]) -> None:
+    """Have all of these tables to itself until the caller's transaction ends. Between tries it holds none of them."""
+    quoted = ", ".join(map(editor.quote_name, tables))
+
+    def take() -> None:
+        editor.execute(sql.LOCK_OUT_VACUUM.format(table=quoted), None)
+        editor.execute(sql.SET_LOCK_TIMEOUT.format(_BRIEFLY), None)
+        editor.execute(column_sql.LOCK_TABLES.format(tables=quoted), None)
+        editor.execute(column_sql.RESET_LOCK_TIMEOUT, None)
+
+    persist(editor, tables[0], take)

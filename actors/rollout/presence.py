@@ -1,4 +1,4 @@
-"""Every process that has a machine keeps saying so in the database, for as long as it lives."""
+"""Every process that hosts actors keeps a row in the database with the states, moves and columns that its code has."""
 
 import atexit
 import logging
@@ -13,18 +13,21 @@ from typing import Any
 from uuid import uuid4
 
 import psycopg
+from django.apps import apps
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.postgresql.base import DatabaseWrapper
 from django.db.backends.signals import connection_created
 from psycopg.types.json import Jsonb
 
 from actors.declare.registry import hosted
+from actors.models import Actor, Appended, Child
 from actors.signals import logger
 from actors.storage import rollout_sql
 from actors.storage.constraints import move_names
 
 #: Seconds until a process that has not used the database reports, and then between two reports.
-_FIRST, _EVERY = 1, rollout_sql.LIFETIME / 6
+_FIRST_DELAY, _INTERVAL = 1, rollout_sql.LIFETIME / 6
+#: Seconds to wait for the database, or for another thread's report.
 _PATIENCE = 3
 
 
@@ -35,29 +38,30 @@ class Presence:
     def _reset(self) -> None:
         self.id = uuid4()
         self._reported = self._has_connected = False
-        self._talking = threading.Lock()
+        self._sending = threading.Lock()
 
     def start(self) -> None:
         """From now on report, also while idle and in every fork. It touches no database until Django has loaded."""
-        if _machines() and connections[DEFAULT_DB_ALIAS].vendor == "postgresql":
+        if hosted and connections[DEFAULT_DB_ALIAS].vendor == "postgresql":
             connection_created.connect(self._connected)
-            os.register_at_fork(before=self._fall_silent, after_in_child=self._forked)
+            os.register_at_fork(before=self._finish_report, after_in_child=self._forked)
             self._keep_reporting()
 
     def report(self) -> None:
-        if self._send(rollout_sql.REPORT, name=_name(), machines=Jsonb(_machines())) and not self._reported:
+        if self._send(rollout_sql.REPORT, name=_name(), machines=Jsonb(_tables())) and not self._reported:
             self._reported = True
             self._withdraw_at_exit()
 
     def _connected(self, connection: Any, **kwargs: Any) -> None:
-        # At once, since the trigger allows a retired move only to a process that has reported.
+        # The trigger allows a move that a migration has removed only while a process reports it. So this process
+        # must report before its first write, and cannot wait for the thread.
         if connection.alias == DEFAULT_DB_ALIAS and not self._has_connected:
             self._has_connected = True
             self.report()
             self._withdraw_at_exit()
 
     def _withdraw_at_exit(self) -> None:
-        # Registered anew, so that it runs before the exit handler of a backend that stops its server.
+        # Exit handlers run newest first. A backend may have registered one since that stops its embedded server.
         atexit.unregister(self.withdraw)
         atexit.register(self.withdraw)
 
@@ -68,17 +72,17 @@ class Presence:
 
     def _keep_reporting(self) -> None:
         def beat() -> None:
-            time.sleep(_FIRST)
+            time.sleep(_FIRST_DELAY)
             while True:
                 self.report()
-                time.sleep(_EVERY)
+                time.sleep(_INTERVAL)
 
         threading.Thread(target=beat, name="actors-presence", daemon=True).start()
 
-    def _fall_silent(self) -> None:
-        """A fork in the middle of a name lookup would leave the child with the C library's lock."""
-        if self._talking.acquire(timeout=_PATIENCE):
-            self._talking.release()
+    def _finish_report(self) -> None:
+        """Let a report end before a fork. Its host name lookup holds a lock that the child could never release."""
+        if self._sending.acquire(timeout=_PATIENCE):
+            self._sending.release()
 
     def _forked(self) -> None:
         self._reset()
@@ -86,10 +90,10 @@ class Presence:
 
     def _send(self, statement: str, *, last: bool = False, **values: object) -> bool:
         """On a connection of its own for the moment, so it joins no transaction and takes up no slot."""
-        if not self._talking.acquire(timeout=_PATIENCE):
+        if not self._sending.acquire(timeout=_PATIENCE):
             return False
         try:
-            # The plain backend's parameters: a subclass may start a server, which a report is no reason for.
+            # Ask Django's own backend. The configured subclass may start an embedded server when it is asked.
             parameters = DatabaseWrapper.get_connection_params(connections[DEFAULT_DB_ALIAS])
             parameters["connect_timeout"] = _PATIENCE
             with psycopg.connect(**parameters) as db:
@@ -103,20 +107,26 @@ class Presence:
             return False
         finally:
             if not last:  # Nothing may follow a withdrawal.
-                self._talking.release()
+                self._sending.release()
         return True
 
 
-def _machines() -> dict[str, dict[str, list[str]]]:
-    return {
-        actor_type.model._meta.db_table: {"states": list(m.states), "moves": move_names(m.initial, m.moves)}
-        for actor_type in list(hosted.values())
-        if (m := actor_type.machine)
-    }
+def written_models() -> list[Any]:
+    """The models whose rows the write path writes."""
+    return [m for m in apps.get_models() if issubclass(m, Actor | Child | Appended) and not m._meta.proxy]
+
+
+def _tables() -> dict[str, dict[str, list[str]]]:
+    tables = {m._meta.db_table: {"columns": [f.column for f in m._meta.concrete_fields]} for m in written_models()}
+    for actor_type in list(hosted.values()):
+        if machine := actor_type.machine:
+            rules = {"states": list(machine.states), "moves": move_names(machine.initial, machine.moves)}
+            tables.setdefault(actor_type.model._meta.db_table, {}).update(rules)
+    return tables
 
 
 def _name() -> str:
-    # Plain words alone, which say what it is. Other arguments may be code, or hold a password.
+    # Only arguments such as `worker` are reported. The others may be code, or hold a password.
     words = [word for word in sys.argv[1:4] if re.fullmatch(r"[a-z_]+", word)]
     return f"{' '.join([Path(sys.argv[0]).name, *words])} (process {os.getpid()} on {socket.gethostname()})"
 

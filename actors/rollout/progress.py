@@ -9,8 +9,9 @@ from django.core.management import CommandError
 from django.db import DEFAULT_DB_ALIAS, connections
 
 from actors.declare.registry import ActorType, hosted
+from actors.rollout.columns import Columns
 from actors.rollout.objections import OutOfOrder, named
-from actors.rollout.presence import presence
+from actors.rollout.presence import presence, written_models
 from actors.storage import rollout_sql as sql
 from actors.storage.constraints import Rules, column_of
 from actors.storage.rollout_sql import Catalogue, Process
@@ -119,7 +120,8 @@ class Rollout:
         if state == self.rules.trigger.initial:
             raise OutOfOrder(f"Every {self.name} starts in {state}. First deploy another initial state.")
         self._execute(sql.DISABLE, state, True)
-        # A batch that read the disabled states a moment ago keeps its lock on their table until it ends.
+        # A batch that read the disabled states a moment ago may still enter this one. It holds a lock on their table
+        # until it ends, so wait until those who hold that lock now are gone.
         earlier, give_up_at = self.catalogue.deciding(), time.monotonic() + wait
         while earlier := dict(earlier.items() & self.catalogue.deciding().items()):
             if time.monotonic() > give_up_at:
@@ -157,5 +159,7 @@ def after_migrate(using: str, verbosity: int = 0, stdout: Any = None, **kwargs: 
             note.fresh = False
             with connections[using].schema_editor(atomic=False) as editor:
                 editor.execute(trigger.note_sql(editor, note), None)
-    for line in left_to_enable(using) if verbosity and stdout else ():
-        stdout.write(line)
+    if verbosity and stdout:
+        unpruned = [line for model in written_models() for line in Columns(model, connections[using]).left_to_prune()]
+        for line in *left_to_enable(using), *unpruned:
+            stdout.write(line)

@@ -18,6 +18,28 @@ class Published(Envelope):
     at: datetime
 
 
+class Interest(Struct):
+    """Which events a projection folds."""
+
+    #: Those that it has a method for.
+    names: list[str]
+    #: Whether it has a method for all others.
+    others: bool
+    #: The actor types whose events count. If there are none, all do.
+    sources: list[str]
+
+    def claim_on(self, event: Envelope) -> int:
+        """2 for a method of the event's own, 1 for the method for all others, and 0 for none."""
+        if self.sources and event.actor not in self.sources:
+            return 0
+        return 2 if event.name in self.names else int(self.others)
+
+    def filters_with(self, other: "Interest") -> tuple[list[str] | None, list[str] | None]:
+        """The last two parameters of READ_FEED, to read what either of the two folds."""
+        names = None if self.others or other.others else self.names + other.names
+        return names, self.sources + other.sources if self.sources and other.sources else None
+
+
 class Progress(Struct):
     """How far one projection has followed one tenant's feed."""
 
@@ -111,6 +133,16 @@ NEXT_BATCH = Statement(
           where tenant = $2 and position > (select start from cursor) and position <= $4
           order by position limit $3::int) batch""",
     tuple[int, int | None, int],
+)
+DEPLOYED_INTEREST = Statement(
+    "deployed_interest", "select interest from actors_subscription where projection = $1", Interest
+)
+# The name of an event of the tenant $1 that is none of the names $2, and comes from one of the actor types $3.
+FIRST_OTHER_EVENT = Statement(
+    "first_other_event",
+    """select to_json(name) from actors_feedevent
+       where tenant = $1 and not $2::jsonb ? name and $3::jsonb ? actor limit 1""",
+    str,
 )
 COUNT_EVENTS = Statement("count_events", "select count(*) from actors_feedevent where tenant = $1", int)
 MOVE_CURSOR = Statement(

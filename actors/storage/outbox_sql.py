@@ -81,15 +81,15 @@ RELEASE_JOBS = Statement(
 # Puts a failed job off for $2 seconds, with the error $3. The later jobs of its stream cannot run before it, but would
 # stay due, and every claim would step over them. So they are put off too. `id + 0` keeps the planner off the primary
 # key, by which it would read every later job of every stream.
-RETRY_JOB = Statement(
-    "retry_job",
-    f"""with failed as (
-          update actors_outboxjob
-          set run_at = actors_now() + $2::float8 * interval '1s', leased_until = null, error = $3
-          where {_OWNED} returning id, stream, run_at)
-        update actors_outboxjob set run_at = (select run_at from failed)
-        where stream = (select stream from failed) and id + 0 > (select id from failed)""",
-)
+_PUT_OFF = f"""with failed as (
+      update actors_outboxjob
+      set run_at = actors_now() + $2::float8 * interval '1s', leased_until = null, error = $3, attempts = {{attempts}}
+      where {_OWNED} returning id, stream, run_at)
+    update actors_outboxjob set run_at = (select run_at from failed)
+    where stream = (select stream from failed) and id + 0 > (select id from failed)"""
+RETRY_JOB = Statement("retry_job", _PUT_OFF.format(attempts="attempts"))
+# The same for a job that this code cannot read. It was never tried, so it gets its attempt back.
+LEAVE_JOB = Statement("leave_job", _PUT_OFF.format(attempts="attempts - 1"))
 # Makes every job of the streams $1 due, since a retry has moved them all back.
 HURRY_STREAMS = Statement(
     "hurry_streams",

@@ -48,6 +48,7 @@ class TriggerNote(msgspec.Struct):
 class Process(msgspec.Struct):
     name: str
     states: list[str]
+    columns: list[str]
 
 
 class Catalogue:
@@ -61,14 +62,14 @@ class Catalogue:
         """The states in the CHECK, if there is a valid one."""
         query = """select pg_get_constraintdef(oid) from pg_constraint
                    where conrelid = to_regclass(%s) and conname = %s and convalidated"""
-        definitions = self._rows(query, self.quoted, check)
+        definitions = self.rows(query, self.quoted, check)
         return [state.replace("''", "'") for (text,) in definitions for state in re.findall(r"'((?:[^']|'')*)'", text)]
 
     def note(self, trigger: str) -> TriggerNote | None:
         """None if the trigger is missing or switched off."""
         query = """select obj_description(tgfoid, 'pg_proc') from pg_trigger
                    where tgrelid = to_regclass(%s) and tgname = %s and tgenabled in ('O', 'A')"""
-        notes = (text for (text,) in self._rows(query, self.quoted, trigger) if text)
+        notes = (text for (text,) in self.rows(query, self.quoted, trigger) if text)
         return next((msgspec.json.decode(text, type=TriggerNote) for text in notes), None)
 
     def counts(self, states: list[str] | None = None) -> dict[str, int]:
@@ -76,18 +77,19 @@ class Catalogue:
             return {}
         query = f"""select {self.status}, count(*) from {self.quoted}
                     where %s::text[] is null or {self.status} = any(%s) group by 1"""
-        return dict(self._rows(query, states, states))
+        return dict(self.rows(query, states, states))
 
     def disabled(self) -> dict[str, bool]:
         """Each disabled state, and whether it is retiring."""
         query = "select state, retiring from actors_disabledstate where actor_table = %s"
-        return dict(self._rows(query, self.table)) if self._exists("actors_disabledstate") else {}
+        return dict(self.rows(query, self.table)) if self._exists("actors_disabledstate") else {}
 
     def processes(self, but: object) -> list[Process]:
         """The live ones that host the table, except the one with this id."""
-        query = f"""select name, array(select jsonb_array_elements_text(machines -> %s -> 'states'))
+        query = f"""select name, array(select jsonb_array_elements_text(machines -> %s -> 'states')),
+                           array(select jsonb_array_elements_text(machines -> %s -> 'columns'))
                     from actors_processreport where machines ? %s and id <> %s and {LIVE} order by name"""
-        rows = self._rows(query, self.table, self.table, but) if self._exists("actors_processreport") else []
+        rows = self.rows(query, *[self.table] * 3, but) if self._exists("actors_processreport") else []
         return [Process(*row) for row in rows]
 
     def deciding(self) -> dict[str, int]:
@@ -95,12 +97,12 @@ class Catalogue:
         query = """select virtualtransaction, pid from pg_locks
                    where relation = 'actors_disabledstate'::regclass and pid <> pg_backend_pid()
                      and database = (select oid from pg_database where datname = current_database())"""
-        return dict(self._rows(query))
+        return dict(self.rows(query))
 
     def _exists(self, table: str) -> bool:
-        return self._rows("select to_regclass(%s) is not null", table) == [(True,)]
+        return self.rows("select to_regclass(%s) is not null", table) == [(True,)]
 
-    def _rows(self, query: str, *parameters: Any) -> list[Any]:
+    def rows(self, query: str, *parameters: Any) -> list[Any]:
         with self.db.cursor() as cursor:
             cursor.execute(query, parameters)
             return list(cursor.fetchall())

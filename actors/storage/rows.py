@@ -18,6 +18,8 @@ from msgspec import inspect
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import Format
 
+from actors import bodies
+
 ActorId = int | UUID | str
 
 
@@ -211,6 +213,13 @@ class Table:
         """The table as a subquery whose columns go by the model's attribute names, whatever their `db_column`."""
         columns = ", ".join(f'{column.quoted} as "{column.name}"' for column in self.columns)
         return f"(select {columns} from {self.quoted})"
+
+    def under_present_names(self, stored: dict[str, Any]) -> dict[str, Any]:
+        """Values that were stored as JSON by field name. A renamed field keeps its first name as its column's."""
+        fields, values = [column.field for column in self.columns], dict(stored)
+        renamed = [bodies.Renamed(f.column, to=f.attname) for f in fields if f.column not in self.names]
+        bodies.convert(values, [*bodies.field_changes(self.model), *renamed], self.model.__name__, self.names)
+        return values
 
     def initialise(self, instance: models.Model, values: dict[str, Any]) -> bool:
         """Do what `Model.__init__` does, five times as fast, if the values are all for plain columns."""

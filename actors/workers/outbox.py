@@ -16,10 +16,10 @@ import msgspec
 from asgiref.sync import async_to_sync
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 
-from actors import signals, watchdog
+from actors import bodies, signals, watchdog
 from actors.declare.effects import Attempt, Job, RetryAfter
-from actors.errors import Failure, Refused, is_final
-from actors.messages import Address, Reply, decode
+from actors.errors import Failure, NotYet, Refused, is_final
+from actors.messages import Address, Reply
 from actors.storage import outbox_sql, records, sql
 from actors.storage.pipeline import Call, run
 from actors.tracing import caused_by, request_id
@@ -34,6 +34,10 @@ _last_chance = threading.Lock()
 
 class _Unreadable(ValueError):
     """A stored job does not fit its class, and no retry would change that."""
+
+
+class _ForOtherCode(Exception):
+    """Another release stored the job, and this one cannot convert it."""
 
 
 def enqueue(jobs: Iterable[tuple[Address, int, Job]]) -> None:
@@ -167,7 +171,9 @@ def _run(job: records.Job) -> Any:
         raise TimeoutError("Its worker died or outlasted the lease, on the last attempt.")
     attempt = Attempt(str(job.idempotency_key), job.attempts, job.actor, job.tenant, job.key, job.version)
     try:
-        work = decode(job.body, kind)
+        work = bodies.read(job.body, kind)
+    except NotYet as error:
+        raise _ForOtherCode(Failure.of(error)) from None
     except msgspec.ValidationError as error:
         raise _Unreadable(error) from None
     result = work.run(attempt)
@@ -204,6 +210,11 @@ def _finish(job: records.Job, calls: list[Call]) -> bool:
 
 
 def _fail(job: records.Job, error: BaseException) -> None:
+    if isinstance(error, _ForOtherCode):
+        sql.together(
+            [outbox_sql.LEAVE_JOB({job.id: job.attempts}, NotYet.rest.total_seconds(), str(error))], retry=True
+        )
+        return
     kind, failure = Job.registry[job.name], Failure.of(error)
     final = is_final(error) or isinstance(error, _Unreadable)
     signals.notify(signals.refused if final else signals.crashed, job.address, job.name, None, error)

@@ -17,7 +17,7 @@ from actors.write import recording, wake
 class Listener(Projection, abstract=True):
     #: The `Workflow` subclass that the events are for.
     model: ClassVar[Any]
-    # Or else a new kind of workflow would start for every event that there ever was.
+    # Otherwise, deploying a new type of workflow would start one for every past event.
     skips_the_past = True
 
     def __init__(self, tenant: str) -> None:
@@ -44,7 +44,10 @@ class Listener(Projection, abstract=True):
             wake.after_commit(connection, calls)
 
     def _started(self, keys: set[str]) -> set[str]:
-        """A first message that is still queued counts. It is looked for first, as handling it makes the row."""
+        """The keys whose workflow has a row, or a queued letter that will make one.
+
+        Letters are read first. In the other order, a letter that is handled between the two reads would be missed.
+        """
         queued = Letter.objects.filter(actor=self.model.actor_type.name)
         return {
             key
@@ -54,6 +57,8 @@ class Listener(Projection, abstract=True):
 
 
 def listen(workflow: Any) -> None:
+    """Declare the projection that follows this workflow's events."""
+
     def route(self: Listener, event: Event, published: Published) -> None:
         if (key := workflow.key_for(event, published)) is not None:
             self.events.append((str(key), event, published))

@@ -50,14 +50,16 @@ class Proceed(Message, name="workflow.proceed"):
 
 
 @dataclass(frozen=True)
-class Look(Message, name="workflow.look"):
-    """End the wait if its message has come. It follows that message's reaction, which may have cancelled."""
+class CheckEarly(Message, name="workflow.look"):
+    """End the wait if its message is in `early`. It comes after that message's reaction, which may cancel first."""
 
     internal = True
 
 
 @dataclass(frozen=True)
 class Ended(Answer[Any], name="workflow.step_ended"):
+    """The outcome of a step, or of its undo."""
+
     step: str
 
 
@@ -73,9 +75,9 @@ class Carried(Message):
 
 @dataclass(frozen=True)
 class Heard(Carried, name="workflow.heard"):
-    pass
+    """Something that a running workflow waits for or reacts to."""
 
 
 @dataclass(frozen=True)
 class Triggered(Carried, name="workflow.triggered"):
-    pass
+    """An event that starts a workflow."""

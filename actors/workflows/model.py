@@ -14,10 +14,11 @@ from django.db.models.signals import class_prepared
 from django.dispatch import receiver
 from django_fsm import transition
 
+from actors import bodies
 from actors.declare.effects import CancelTimer, Ignore, Pipe, Record, Request, SetTimer, Then
 from actors.declare.handlers import creates, receives
 from actors.declare.machine import StatusField, on_enter
-from actors.errors import Failure, NotStarted, NotYet, Refused, UnknownMessage, UnknownState
+from actors.errors import Failure, IdempotencyKeyReused, NotYet, Refused, UnknownMessage, is_stored
 from actors.messages import Effects, Message, encode
 from actors.models import Actor, ValueField
 from actors.signals import logger
@@ -46,6 +47,8 @@ class Workflow(Actor[M | m.Cancel | m.Retry]):
     """Runs its `step`s in order, once a `creates` handler or a `starts_on` method has started it."""
 
     status = StatusField(Phase, initial=Phase.RUNNING, final=[Phase.DONE, Phase.UNDONE])
+    #: The names of the steps that it began with, in order. It takes these, whatever later code declares.
+    planned_steps: Any = ValueField(list[str], default=list, editable=False)
     #: The step that is being done or undone.
     current_step = models.TextField(default="", editable=False)
     #: "answer", "time" or "message".
@@ -84,10 +87,13 @@ class Workflow(Actor[M | m.Cancel | m.Retry]):
     @creates
     def _trigger(self, msg: m.Triggered) -> Effects | None:
         event = self._open(msg)
-        return self.plan.starters[msg.name](self, event)
+        if event.stored_name not in self.plan.starters:
+            raise UnknownMessage(f"{self.actor_type.name} does not start on {msg.name} in this version.")
+        return self.plan.starters[event.stored_name](self, event)
 
     @on_enter(Phase.RUNNING)
     def _begin(self) -> Effects:
+        self.planned_steps = list(self.plan.order)
         if self.time_limit is None:
             return [Then(m.Proceed())]
         late = m.Cancel("The time limit has passed.")
@@ -95,16 +101,27 @@ class Workflow(Actor[M | m.Cancel | m.Retry]):
 
     @receives(state=Phase.RUNNING)
     def _begin_step(self, msg: m.Proceed) -> Effects:
-        for step in self.plan.after(self.current_step and self._step().name):
+        for name in self._steps_ahead():
             if self.error:
                 break
-            self.current_step = step.name
-            effects = self._attempt(partial(self._effects_of, step))
+            self.current_step = name
+            effects = self._attempt(partial(self._effects_of, self._step()))
             if isinstance(effects, Failure):
                 self.error = str(effects)
             elif effects is not None:
                 return effects
         return [Record(m.WorkflowFailed(self.current_step, self.error) if self.error else m.WorkflowDone())]
+
+    def _steps_ahead(self) -> list[str]:
+        if not self.planned_steps and self.current_step:
+            # It began under a release of the engine that kept no plan. From here on it has that of this code.
+            behind = list(dict.fromkeys([*self.finished_steps, self.current_step]))
+            taken = {self.plan.step(name).name for name in behind}
+            declared = list(self.plan.steps.values())
+            later = {step.name: None for step in declared[declared.index(self._step()) :] if not step.retired}
+            self.planned_steps = [*behind, *(name for name in later if name not in taken)]
+        planned: list[str] = self.planned_steps
+        return planned[planned.index(self.current_step) + 1 :] if self.current_step else planned
 
     def _effects_of(self, step: Step[Any]) -> Effects | None:
         match action := step.begin(self):
@@ -112,13 +129,13 @@ class Workflow(Actor[M | m.Cancel | m.Retry]):
                 return None
             case Sleep(time):
                 self.waiting_for = "time"
-                return [_timer(m.Ended(step.name), time)]
+                return [_timer(m.Ended(self.current_step), time)]
             case Wait(timeout):
                 if not step.awaits:
                     raise TypeError(f"Annotate what `{step.name}` waits for, as in `-> Wait[Paid]`.")
                 self.waiting_for = "message"
                 late = Failure.of(TimeoutError(f"No {' or '.join(step.awaits)} came in time."))
-                then = m.Ended(step.name, failure=late) if action.required else m.Proceed()
+                then = m.Ended(self.current_step, failure=late) if action.required else m.Proceed()
                 return self._take_early() or ([] if timeout is None else [_timer(then, timeout)])
         return self._send(action, None)
 
@@ -126,7 +143,7 @@ class Workflow(Actor[M | m.Cancel | m.Retry]):
     def _end_step(self, msg: m.Ended) -> Effects:
         step, effects = self._step(), None
         if msg.failure is None:
-            self.finished_steps.append(step.name)
+            self.finished_steps.append(self.current_step)
             effects = self._attempt(partial(self._take_result, step, msg.value))
         if failure := msg.failure or (effects if isinstance(effects, Failure) else None):
             self.error = self.error or str(failure)
@@ -138,26 +155,28 @@ class Workflow(Actor[M | m.Cancel | m.Retry]):
             return None
         if self.waiting_for == "message":
             return step.on_done(self, self._open(value))
-        return step.on_done(self, msgspec.convert(value, step.result))
+        return step.on_done(self, bodies.read_parsed(value, step.result))
 
     @receives
     def _hear(self, msg: m.Heard) -> Effects:
-        event, reaction = self._open(msg), self.plan.reactions.get(msg.name)
+        event = self._open(msg)
+        name, reaction = event.stored_name, self.plan.reactions.get(event.stored_name)
         effects = (reaction and reaction(self, event)) or []
         if self.status == Phase.RUNNING:
-            ahead = [self._step()] * (self.waiting_for == "message") + self.plan.after(self.current_step)
-            if sum(msg.name in step.awaits for step in ahead) > sum(kept.name == msg.name for kept in self.early):
+            steps = [self.current_step] * (self.waiting_for == "message") + self._steps_ahead()
+            wanted = sum(name in self.plan.step(step).awaits for step in steps)
+            if wanted > sum(kept.name in event.stored_names for kept in self.early):
                 self.early.append(msg)
-                return [*effects, Then(m.Look())]
+                return [*effects, Then(m.CheckEarly())]
         return effects if reaction else [Ignore(f"No step is left that waits for {msg.name}.")]
 
     @receives
-    def _look(self, msg: m.Look) -> Effects:
+    def _check_early(self, msg: m.CheckEarly) -> Effects:
         return self._take_early() if self.waiting_for == "message" else []
 
     def _take_early(self) -> Effects:
         for kept in self.early:
-            if kept.name in self._step().awaits:
+            if any(kept.name in kind.stored_names for kind in self._step().awaits.values()):
                 self.early.remove(kept)
                 return [CancelTimer(_TIMER), Then(m.Ended(self.current_step, value=kept))]
         return []
@@ -165,7 +184,7 @@ class Workflow(Actor[M | m.Cancel | m.Retry]):
     @receives(state=Phase.RUNNING)
     def _cancel(self, msg: m.Cancel) -> Effects:
         self.error = self.error or f"Cancelled: {msg.reason}"
-        # With nothing to wait for, a Proceed is about to come in this same transaction.
+        # An answer that it waits for brings the Proceed. If it waits for nothing, one is already on its way.
         return [CancelTimer(_TIMER), Then(m.Proceed())] if self.waiting_for in ("time", "message") else []
 
     @transition(field="status", source=Phase.RUNNING, target=Phase.DONE)
@@ -191,9 +210,10 @@ class Workflow(Actor[M | m.Cancel | m.Retry]):
 
     def _undo_effects_of(self, step: Step[Any]) -> Effects | None:
         action = step.on_undo and step.on_undo(self)
-        # Every attempt has one key, so an undo whose outcome is unknown cannot happen twice. A refusal is a known
-        # outcome, and would only be repeated under its key.
-        name = f"{self.actor_type.name} {self.id} {self.created_at.timestamp()} {step.name} {self.undo_refusals}"
+        # The tries share an idempotency key, so an undo whose outcome is unknown cannot happen twice. A refusal is
+        # stored under that key and would only be repeated, so the try after a refusal gets a new one.
+        instance = f"{self.actor_type.name} {self.id} {self.created_at.timestamp()}"
+        name = f"{instance} {self.current_step} {self.undo_refusals}"
         return None if action is None else self._send(action, str(uuid5(NAMESPACE_URL, name)))
 
     @receives(state=Phase.UNDOING)
@@ -202,7 +222,8 @@ class Workflow(Actor[M | m.Cancel | m.Retry]):
             self._forget_step()
             return [Then(m.Proceed())]
         error = msg.failure.exception()
-        self.undo_refusals += isinstance(error, Refused) and not (error.retryable or isinstance(error, NotStarted))
+        # A key counts as reused if the undo's message has changed since an earlier try, which may have succeeded.
+        self.undo_refusals += is_stored(error) and not isinstance(error, IdempotencyKeyReused)
         return self._undo_failed(msg.failure)
 
     def _undo_failed(self, failure: Failure) -> Effects:
@@ -234,19 +255,15 @@ class Workflow(Actor[M | m.Cancel | m.Retry]):
     # Both ways
 
     def _step(self) -> Step[Any]:
-        if self.current_step not in self.plan.steps:
-            raise UnknownState(f"{self.actor_type.name} has no step {self.current_step} in this version of the code.")
-        return self.plan.steps[self.current_step]
+        return self.plan.step(self.current_step)
 
-    def _open(self, carried: m.Carried) -> Any:
-        if carried.name not in self.plan.kinds:
-            raise UnknownMessage(f"{self.actor_type.name} does not follow {carried.name} in this version.")
-        return msgspec.convert(carried.body, self.plan.kinds[carried.name])
+    def _open(self, carried: m.Carried) -> Message:
+        return self.plan.open(carried.name, carried.body)
 
     def _send(self, action: object, key: str | None) -> Effects:
         self.waiting_for, then = "answer", m.Ended(self.current_step)
         if isinstance(action, Call):
-            letter(action.to, action.message, "")  # Fail here, where it is still the step's own failure.
+            letter(action.to, action.message, "")  # If it cannot be sent, raise while `_attempt` is watching.
             return [Request(action.to, action.message, then=then, timeout=None, idempotency_key=key)]
         if isinstance(action, Run):
             encode(action.job)
@@ -273,6 +290,7 @@ def _timer(message: Message, time: timedelta | datetime) -> SetTimer:
 
 @receiver(class_prepared)
 def _plan(sender: type[models.Model], **kwargs: Any) -> None:
+    """Collect a workflow's steps, and give it a projection and a handler for what they wait for."""
     if not issubclass(sender, Workflow) or sender._meta.proxy:
         return
     sender.plan = plan = Plan(sender)

@@ -1,15 +1,18 @@
 """How a workflow is declared: its steps, what each does, and the events that it follows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from types import UnionType
-from typing import Any, Generic, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Generic, Protocol, TypeVar, Union, get_args, get_origin, get_type_hints, overload
 
+from actors import bodies
 from actors.client.refs import Ref
 from actors.declare.effects import Job
 from actors.declare.machine import members, methods
 from actors.declare.projections import events_taken
+from actors.errors import UnknownMessage, UnknownState
 from actors.messages import Asking, Effects, Event, Message
 
 M = TypeVar("M", bound=Message)
@@ -24,7 +27,11 @@ class Action(Generic[R]):
 class Call(Action[R]):
     """Ask an actor. There is no timeout, which would leave open whether there is something to undo."""
 
-    def __init__(self, to: Ref[M], message: Asking[M, R]) -> None:
+    @overload
+    def __init__(self, to: Ref[M], message: Asking[M, R]) -> None: ...
+    @overload
+    def __init__(self: "Call[None]", to: Ref[M], message: M) -> None: ...
+    def __init__(self, to: Ref[Any], message: Any) -> None:
         self.to: Ref[Any] = to
         self.message: Any = message
 
@@ -53,8 +60,10 @@ class Wait(Action[M]):
 
 
 class Step(Generic[R]):
-    def __init__(self, method: Callable[[Any], Action[R] | None]) -> None:
-        self.begin, self.name = method, method.__name__
+    def __init__(self, method: Callable[[Any], Action[R] | None], formerly: Sequence[str], retired: bool) -> None:
+        self.begin, self.name, self.retired = method, method.__name__, retired
+        #: Every name under which an instance may have planned it.
+        self.names = (*formerly, self.name)
         self.on_done: Callable[[Any, R], Effects | None] | None = None
         self.on_undo: Callable[[Any], Call[Any] | Run[Any] | None] | None = None
         actions = _members(get_type_hints(method).get("return"))
@@ -76,9 +85,21 @@ class Step(Generic[R]):
         return method
 
 
-def step(method: Callable[[Any], Action[R] | None]) -> Step[R]:
-    """Steps run in the order in which they are declared. One that returns None is skipped."""
-    return Step(method)
+class _StepDecorator(Protocol):
+    def __call__(self, method: Callable[[Any], Action[R] | None], /) -> Step[R]: ...
+
+
+@overload
+def step(method: Callable[[Any], Action[R] | None], /) -> Step[R]: ...
+@overload
+def step(*, formerly: str | Sequence[str] = (), retired: bool = False) -> _StepDecorator: ...
+def step(method: Any = None, /, *, formerly: str | Sequence[str] = (), retired: bool = False) -> Any:
+    """Steps run in the order in which they were declared when the instance began. One that returns None is skipped.
+
+    `formerly` gives the earlier names of a renamed step. A `retired` one runs only in instances that began with it.
+    """
+    declare = partial(Step, formerly=[formerly] if isinstance(formerly, str) else formerly, retired=retired)
+    return declare(method) if method else declare
 
 
 def starts_on(method: F) -> F:
@@ -101,12 +122,20 @@ class Plan:
     """All that one workflow model declares."""
 
     def __init__(self, model: type) -> None:
-        self.steps: dict[str, Step[Any]] = {s.name: s for s in members(model).values() if isinstance(s, Step)}
+        self.workflow = model.__name__
+        declared: list[Step[Any]] = [member for member in members(model).values() if isinstance(member, Step)]
+        #: The names of the steps that a new instance takes, in order.
+        self.order = [step.name for step in declared if not step.retired]
+        #: Each step under all of its names.
+        self.steps = {name: step for step in declared for name in step.names}
+        if len(self.steps) < sum(len(step.names) for step in declared):
+            raise TypeError(f"{self.workflow} has two steps of one name. A former name cannot be used again.")
         #: The messages and events that it waits for, starts on or reacts to, by name.
-        self.kinds = {name: kind for s in self.steps.values() for name, kind in s.awaits.items()}
+        self.kinds = {name: kind for step in declared for name, kind in step.awaits.items()}
         self.starters, self.reactions = self._marked(model, "starts_on"), self._marked(model, "reacts_to")
         self.events = tuple(kind for kind in self.kinds.values() if issubclass(kind, Event))
         self.messages = tuple(kind for kind in self.kinds.values() if not issubclass(kind, Event))
+        self._readable = {name: kind for kind in self.kinds.values() for name in kind.stored_names}
 
     def _marked(self, model: type, mark: str) -> dict[str, Callable[[Any, Any], Effects | None]]:
         found: dict[str, Any] = {}
@@ -117,6 +146,15 @@ class Plan:
                     raise TypeError(f"{model.__name__} has two `{mark}` methods for {kind.__name__}.")
         return found
 
-    def after(self, name: str) -> list[Step[Any]]:
-        """The steps that follow the named one, or all of them if the name is empty."""
-        return list(self.steps.values())[list(self.steps).index(name) + 1 if name else 0 :]
+    def step(self, name: str) -> Step[Any]:
+        """Raises a `NotYet` if this code lacks it, so the message that needs it waits for code that has it."""
+        if name not in self.steps:
+            raise UnknownState(f"{self.workflow} has no step `{name}` in this version of the code.")
+        return self.steps[name]
+
+    def open(self, name: str, body: object) -> Message:
+        """The message or event that a `Carried` holds."""
+        if name not in self._readable:
+            raise UnknownMessage(f"{self.workflow} does not follow {name} in this version.")
+        message: Message = bodies.read_parsed(body, self._readable[name])
+        return message

@@ -9,7 +9,7 @@ from typing import Protocol
 import msgspec
 
 from actors.errors import Failure, Lethal, NotStarted, NotYet, ReentrancyError, UnknownMessage, is_final
-from actors.messages import Address, Message, Reply, ReplyTo, decode
+from actors.messages import Address, Askable, Message, Reply, ReplyTo, decode
 from actors.signals import dead_lettered, notify
 from actors.storage import records, sql
 from actors.storage.records import Letter, Timer
@@ -18,8 +18,6 @@ from actors.write.command import Command, Outcome, fingerprint
 from actors.write.slots import Slot, Slots
 from actors.write.unsaved import Notice, Unsaved
 
-#: How long a message that waits for a rollout rests between two looks.
-_REST = timedelta(seconds=1)
 #: A rollout may bring a process that knows a letter. After this many seconds, none is expected.
 _UNKNOWN_FOR = 3600
 
@@ -48,7 +46,7 @@ class _Asked(msgspec.Struct):
 def upcoming(slot: Slot, now: datetime) -> list[Message]:
     messages = []
     for envelope in [*slot.letters, *_due(slot, now)]:
-        with suppress(UnknownMessage, msgspec.ValidationError):
+        with suppress(NotYet, msgspec.ValidationError):
             messages.append(slot.type.decode(envelope))
     return messages
 
@@ -113,12 +111,14 @@ def _unsent(unsaved: Unsaved, slot: Slot) -> list[Letter]:
 
 def _deliver(batch: Recipient, slot: Slot, queued: Letter | Timer) -> Outcome:
     try:
-        message = slot.type.decode(queued)
-    except (UnknownMessage, msgspec.ValidationError) as error:
+        message, initial = slot.type.decode(queued), getattr(queued, "initial", None)
+        if initial and slot.state.row is None:
+            initial = slot.type.decode_initial(initial)
+    except (NotYet, msgspec.ValidationError) as error:
         return Outcome(error)
     command = Command(slot.type.model, message, tenant=queued.tenant, key=queued.key, by="timer", request_id=None)
     if isinstance(queued, Letter):
-        command.by, command.initial, command.request_id = queued.sender or "mailbox", queued.initial, queued.request_id
+        command.by, command.initial, command.request_id = queued.sender or "mailbox", initial, queued.request_id
         if queued.idempotency_key is not None:
             command.idempotency_key = queued.idempotency_key
             command.fingerprint = queued.fingerprint or fingerprint(queued.actor, queued.key, message)
@@ -127,6 +127,9 @@ def _deliver(batch: Recipient, slot: Slot, queued: Letter | Timer) -> Outcome:
         batch.unsaved.handled.append((command, outcome))
     if outcome.answered:
         recording.reply(batch.unsaved, Reply(getattr(message, "reply_to"), outcome.reply, None))  # noqa: B009
+    elif not (outcome.error or isinstance(message, Askable)) and b'"reply_to"' in bytes(queued.body):
+        # A `Request` of a message that has no reply of its own. See `recording._asking`.
+        _answer(batch.unsaved, queued, None)
     return outcome
 
 
@@ -169,7 +172,7 @@ def _retry_or_give_up(
     now, model, attempts = batch.slots.now, slot.type.model, queued.attempts + 1
     unknown_for_good = isinstance(error, UnknownMessage) and getattr(queued, "age", 0) > _UNKNOWN_FOR
     if isinstance(error, NotYet) and not unknown_for_good:
-        return queued.attempts, now + _REST
+        return queued.attempts, now + NotYet.rest
     final = is_final(error)
     if not (final or unknown_for_good or isinstance(error, Lethal)) and attempts < model.max_attempts:
         return attempts, now + model.backoff(attempts)
@@ -177,7 +180,7 @@ def _retry_or_give_up(
         failure = Failure.of(error)
         envelope = *queued.address, queued.name, queued.body
         batch.unsaved.add(sql.ADD_IGNORED, records.Ignored(*envelope, failure.code, failure.message))
-        _report(batch.unsaved, queued, failure)
+        _answer(batch.unsaved, queued, failure)
     else:
         park(batch.unsaved, queued, error, attempts)
     return None
@@ -191,10 +194,10 @@ def park(unsaved: Unsaved, queued: Letter | Timer, error: Exception, attempts: i
     unsaved.add(sql.ADD_DEAD_LETTERS, records.DeadLetter(*envelope, str(failure), attempts, resend))
     announce = partial(notify, dead_lettered, queued.address, queued.name, None, error)
     unsaved.notices.append(Notice(announce, resend["request_id"]))
-    _report(unsaved, queued, failure)
+    _answer(unsaved, queued, failure)
 
 
-def _report(unsaved: Unsaved, queued: records.Envelope, failure: Failure) -> None:
+def _answer(unsaved: Unsaved, queued: records.Envelope, failure: Failure | None) -> None:
     """Tell whoever asked. The reply target is read by itself, since the message may not decode."""
     with suppress(msgspec.ValidationError):
         recording.reply(unsaved, Reply(decode(queued.body, _Asked).reply_to, None, failure))

@@ -77,7 +77,7 @@ class Command:
 def fingerprint(actor: str, key: object, message: Message | None) -> str:
     if isinstance(message, Askable):
         message = replace(message, reply_to=DISCARD)
-    request = [actor, key, message and message.stored_name, as_requested(message)]
+    request = [actor, key, message and message.stored_names[0], as_requested(message)]
     return hashlib.sha256(msgspec.json.encode(request)).hexdigest()
 
 

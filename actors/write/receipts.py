@@ -5,8 +5,9 @@ from collections.abc import Callable
 import msgspec
 from django.db import OperationalError, transaction
 
-from actors.errors import Failure, IdempotencyKeyReused, RequestInProgress, is_stored
-from actors.messages import Address, decode, encode, reply_type
+from actors import bodies
+from actors.errors import Failure, IdempotencyKeyReused, NotYet, RequestInProgress, is_stored
+from actors.messages import Address, encode, reply_type
 from actors.storage import sql
 from actors.storage.pipeline import Call, failed_in, run
 from actors.storage.records import Receipt, Result, StoredOutcome
@@ -43,7 +44,10 @@ def replay(receipt: Receipt, command: Command) -> Outcome:
     outcome = Outcome(stored.failure.exception() if stored.failure else None, stored.id, stored.version, replayed=True)
     outcome.view = bytes(stored.view)
     if stored.reply and command.message:
-        outcome.answered, outcome.reply = True, decode(stored.reply.value, reply_type(command.message))
+        try:
+            outcome.answered, outcome.reply = True, bodies.read(stored.reply.value, reply_type(command.message))
+        except NotYet as error:
+            return Outcome(error)
     return outcome
 
 

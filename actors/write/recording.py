@@ -12,7 +12,7 @@ from actors.declare.identity import feed_number
 from actors.declare.machine import as_states
 from actors.declare.registry import hosted
 from actors.errors import Failure
-from actors.messages import Address, Answer, Askable, Effect, Event, Message, Reply, ReplyTo, encode
+from actors.messages import Address, Answer, Effect, Event, Message, Reply, ReplyTo, encode
 from actors.storage import feed_sql, outbox_sql, records, sql
 from actors.storage.actor_sql import insert_into
 from actors.storage.pipeline import Statement
@@ -42,9 +42,8 @@ def declare(unsaved: Unsaved, slot: Slot, message: Message, effect: Effect, now:
         case effects.Tell(to, told):
             unsaved.send(letter(to, told, str(slot.address)))
         case effects.Request(to):
-            asked = cast(Askable[object], effect.message)
-            asked = replace(asked, reply_to=_expect(unsaved, slot, effect.then, effect.timeout, now))
-            request = letter(to, asked, str(slot.address))
+            request = letter(to, cast(Message, effect.message), str(slot.address))
+            request.body = _asking(request.body, _expect(unsaved, slot, effect.then, effect.timeout, now))
             request.expires_in = None if effect.timeout is None else effects.seconds(effect.timeout)
             request.idempotency_key = effect.idempotency_key
             unsaved.send(request)
@@ -78,6 +77,11 @@ def route(effect: Reply) -> tuple[Statement, records.ReplyRecord]:
 
 def _envelope(address: Address, value: Message | effects.Job) -> tuple[str, str, str, str, msgspec.Raw]:
     return *address, value.stored_name, encode(value)
+
+
+def _asking(body: msgspec.Raw, reply_to: ReplyTo[object]) -> msgspec.Raw:
+    """The target goes into the body and not the message, since only an `Askable` has a field for it."""
+    return encode(msgspec.json.decode(body, type=dict[str, msgspec.Raw]) | {"reply_to": reply_to})
 
 
 def _add_job(

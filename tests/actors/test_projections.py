@@ -120,14 +120,18 @@ def test_rebuilds_beside_workers_and_new_events_count_nothing_twice():
     assert amounts() == list(range(220))
 
 
-def test_workers_finish_a_rebuild_that_was_interrupted():
+def test_a_rebuild_that_is_interrupted_or_fails_keeps_the_old_rows(monkeypatch):
     def interrupt(done, total):
         raise KeyboardInterrupt
 
     sell(*range(120))
+    drain()
     with pytest.raises(KeyboardInterrupt):
         projector.rebuild(Sales, report=interrupt)
-    assert len(amounts()) == 50
+    monkeypatch.setattr(Sales, "poison", [100])
+    with pytest.raises(ValueError, match="cannot count"):
+        projector.rebuild(Sales)
+    assert amounts() == list(range(120))
     drain()
     assert amounts() == list(range(120))
 
@@ -190,9 +194,9 @@ def test_events_that_share_a_name_need_sources_to_tell_them_apart():
         def rang(self, event: Rang | Sold, published: Published): ...
 
     with pytest.raises(TypeError, match=f"{AlsoRang.__name__}.* set `sources`"):
-        Bells.wanted()
+        Bells.interest()
     Bells.sources = [Till]
-    assert Bells.wanted() == (["rang twice", "till.sold"], ["flows.Till"])
+    assert Bells.interest().names == ["rang twice", "till.sold"]
 
 
 def test_a_method_must_say_which_event_it_folds():
@@ -201,7 +205,7 @@ def test_a_method_must_say_which_event_it_folds():
         def something(self, event, published): ...
 
     with pytest.raises(TypeError, match=r"Vague\.something must annotate"):
-        Vague.wanted()
+        Vague.interest()
 
 
 def test_workers_are_woken_when_the_feed_moves():

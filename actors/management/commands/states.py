@@ -1,4 +1,5 @@
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,11 @@ from actors.declare.moves import Move, MovedOn
 from actors.declare.registry import ActorType, hosted
 from actors.errors import Failure
 from actors.rollout import emptying
+from actors.rollout.columns import Columns
 from actors.rollout.objections import OutOfOrder
+from actors.rollout.presence import written_models
 from actors.rollout.progress import Rollout
+from actors.rollout.stranded import Search, unhosted_types
 
 _LARGEST_BATCH = 1000
 #: How many of the rows that could not be moved are named.
@@ -32,7 +36,8 @@ class Command(BaseCommand):
                 sub.add_argument(state, help="a state")
             return sub
 
-        action("check", "Exit 1 if the code and the database disagree.")
+        action("check", "Exit 1 if the code and the database disagree, or the code cannot serve some stored work.")
+        action("prune", "Drop the columns of removed fields, if no live process has them.")
         action("status", "Show each state's rows, whether it is allowed and enabled, and the next step.")
         action("enable", "Let rows enter a state, if every live process can read it.", "state")
         action("disable", "Stop rows from entering a state.", "state")
@@ -47,18 +52,36 @@ class Command(BaseCommand):
         move.add_argument("--dry-run", action="store_true", help="try every row, and roll back")
 
     def handle(self, *, action: str, type: str | None, **options: Any) -> None:
-        known = {name: actor_type for name, actor_type in sorted(hosted.items()) if actor_type.machine}
+        any_type = action in ("check", "prune")
+        known = {name: actor_type for name, actor_type in sorted(hosted.items()) if actor_type.machine or any_type}
         types = [actor_type for name, actor_type in known.items() if type is None or name.lower() == type.lower()]
         if type is not None and not types:
-            raise CommandError(f"{type} is not an actor type with states. These are: {', '.join(known) or 'none'}.")
-        getattr(self, f"run_{action}")(*types, **options)
+            wanted = "an actor type" if any_type else "an actor type with states"
+            raise CommandError(f"{type} is not {wanted}. These are: {', '.join(known) or 'none'}.")
+        getattr(self, f"run_{action}")(*types, every_type=type is None, **options)
 
-    def run_check(self, *types: ActorType, **options: Any) -> None:
-        rollouts = [Rollout(actor_type) for actor_type in types]
-        if faults := [f"\n  {rollout.name}: {fault}" for rollout in rollouts for fault in rollout.disagreements()]:
-            raise CommandError(f"The code and the database disagree. See `states status`.{''.join(faults)}")
-        for rollout in rollouts:
-            self.say(f"{rollout.name}: the code and the database agree.", *rollout.left_to_enable())
+    def run_check(self, *types: ActorType, every_type: bool, **options: Any) -> None:
+        rollouts = [Rollout(actor_type) for actor_type in types if actor_type.machine]
+        tables = _tables(types, every_type)
+        faults = [f"{rollout.name}: {fault}" for rollout in rollouts for fault in rollout.disagreements()]
+        missing = [f"{table.label}: {fault}" for table in tables for fault in table.disagreements()]
+        if not missing:  # Stored work cannot be read before its tables are migrated.
+            search, names = Search(), [actor_type.name for actor_type in types]
+            for name in *names, *(unhosted_types() if every_type else ()):
+                faults += map(str, [*search.queued(name), *search.events(name)])
+                self.say(*map(str, search.dead(name)))
+        if listed := "".join(f"\n  {fault}" for fault in [*missing, *faults]):
+            raise CommandError(f"The code and the database disagree.{listed}")
+        self.say(*(f"{actor_type.name}: the code and the database agree." for actor_type in types))
+        self.say(*(line for rollout in rollouts for line in rollout.left_to_enable()))
+        self.say(*(line for table in tables for line in table.left_to_prune()))
+
+    def run_prune(self, *types: ActorType, every_type: bool, **options: Any) -> None:
+        if not (tables := [table for table in _tables(types, every_type) if table.retired]):
+            self.say("No column is left over.")
+        for table in tables:
+            for column in table.prune():
+                self.say(f"Dropped the column {column} of {table.label}.")
 
     def run_status(self, *types: ActorType, **options: Any) -> None:
         for rollout in map(Rollout, types):
@@ -134,3 +157,9 @@ class Command(BaseCommand):
     def say(self, *lines: str) -> None:
         for line in lines:
             self.stdout.write(f"{line}\n")
+
+
+def _tables(types: Sequence[ActorType], every_type: bool) -> list[Columns]:
+    """Those of the types and their children. An `Appended` model belongs to no one type."""
+    own = [model for one in types for model in (one.model, *(child.table.model for child in one.children.values()))]
+    return list(map(Columns, written_models() if every_type else own))
