@@ -26,7 +26,7 @@ trial: .venv/dev.installed
 
 # Needs `chromium` on PATH.
 browser: .venv/dev.installed
-	$(BIN)/python -m pytest tests/browser/days_work.py $(ARGS)
+	$(BIN)/python -m pytest tests/browser --override-ini="python_files=*.py" $(ARGS)
 
 # The tests of the commit REF, on a database that has this checkout's migrations.
 test-previous: .venv/dev.installed
