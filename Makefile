@@ -5,7 +5,7 @@ JOBS ?= 3
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --custom-compile-command "make pins"
 
-.PHONY: run test test-lowest test-previous upgrade-fixture browser trial lint bench fuzz chaos hosts pins
+.PHONY: run test test-lowest test-previous upgrade-fixture browser trial rollout-trial lint bench fuzz chaos hosts pins
 
 run: .venv/base.installed
 	exec $(BIN)/python manage.py up --demo $(ARGS)
@@ -23,6 +23,10 @@ test-lowest: .venv/dev.installed
 # 1,000 orders through the provider stand-ins, with every fault on, a restore, a killed worker and an outage.
 trial: .venv/dev.installed
 	TRIAL_ORDERS=1000 $(BIN)/python -m pytest tests/orders/providers/test_trial.py --capture=no $(ARGS)
+
+# Old and new workers together under load, through one deployment for each kind of change.
+rollout-trial: .venv/dev.installed
+	ROLLOUT_LOADS=300 $(BIN)/python -m pytest tests/rollout/test_trial.py --capture=no $(ARGS)
 
 # Needs `chromium` on PATH.
 browser: .venv/dev.installed
