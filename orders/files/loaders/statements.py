@@ -176,6 +176,8 @@ def _is_debit(row: Row) -> bool:
     # PayPal lists invoices and authorisations as a memo, which moves no money.
     if direction in words.DEBITS or direction == "memo" or simplified(_line(row, "type")) in words.DEBITS:
         return True
+    if (memos := _layout(row).memos) and memos.search(fold(_line(row, "type"))):
+        return True
     if mark and direction not in words.CREDITS:
         raise row.wrong("direction", "It must be credit or debit.")
     if (written := row.read("amount", numbers.written)) is None:
@@ -191,8 +193,9 @@ def _taken_back(row: Row, payer: str, text: str) -> set[str]:
         return set()
     if _layout(row).ids != "unique":
         return {f"{_figure(row)} {simplified(payer)}"}
-    # Stripe's balance history ties a refund to its charge only by quoting the description.
-    quote = simplified(found[1]) if (found := re.fullmatch(r"REFUND FOR \w+ \((.+)\)", text)) else ""
+    # Where Stripe gives a refund's own id and not its charge's, only the quoted description ties the two.
+    found = re.fullmatch(r"REFUND FOR \w+ \((.+)\)", text)
+    quote = simplified(found[1]) if found and not _id(row.cells).startswith(("ch_", "py_")) else ""
     return {_id(row.cells), _id(row.cells, "other_id"), _id(row.cells, "related"), quote} - {""}
 
 

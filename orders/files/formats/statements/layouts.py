@@ -22,6 +22,8 @@ class StatementLayout(Layout):
     #: If the format has a fixed list of types: those of customers' payments, and those that are surely something else.
     payments: re.Pattern[str] | None = None
     others: re.Pattern[str] | None = None
+    #: The types of rows that only note something, and move no money.
+    memos: re.Pattern[str] | None = None
 
 
 class _BankDoubts(Doubts):
@@ -49,13 +51,22 @@ FIELDS = {
 _HEADINGS = {
     "reference": [*ORDER_HEADINGS, "reference", "payment reference", "ref"],
     "tracking_number": TRACKING_HEADINGS,
-    "transaction_id": ["transaction id", "transaction number", "payment id", "bank reference", "id", "TransferWise ID"],
+    "transaction_id": [
+        "transaction id",
+        "transaction number",
+        "payment id",
+        "bank reference",
+        "id",
+        "TransferWise ID",
+        "N° de transaction",
+    ],
     "purpose": [
         *["purpose", "remittance information", "description", "transaction description", "details", "narrative"],
         *["memo", "message", "text", "Verwendungszweck", "Vorgang/Verwendungszweck", "VWZ1", "Verwendungszweck 1"],
         *["Verwendungszweckzeile 1", "description 1", "particulars", "narration", "transaction details", "remarks"],
         *["notes", "message for payee", "Mitteilung", "Zahlungsreferenz", "Buchungstext", "Kundenreferenz", "libellé"],
         *["Omschrijving", "Omschrijving 1", "Mededelingen", "Vrije mededeling", "communication", "concepto", "causale"],
+        *["label", "reason", "desc", "original description", "additional description", "posting text"],
     ],
     "payer": [
         *["payer", "payer name", "counterparty name", "Auftraggeber", "Beguenstigter/Zahlungspflichtiger"],
@@ -64,7 +75,18 @@ _HEADINGS = {
         *["Name Zahlungsbeteiligter", "Naam tegenpartij", "counterparty", "name", "partner name", "sender", "payee"],
         *["customer name", "customer", "Empfänger", "Naam/Omschrijving", "Naam"],
     ],
-    "currency": ["currency", "ccy", "currency code", "Währung", "Waehrung", "Munt", "devise", "moneda", "divisa"],
+    "currency": [
+        "currency",
+        "ccy",
+        "currency code",
+        "Währung",
+        "Waehrung",
+        "Munt",
+        "devise",
+        "Monn.",
+        "moneda",
+        "divisa",
+    ],
     "direction": [
         *["direction", "debit/credit", "credit/debit", "dr/cr", "cr/dr", "d/c", "c/d", "credit debit indicator"],
         *["sign", "Soll/Haben", "S/H", "Soll/Haben-Kennzeichen", "Af Bij"],
@@ -86,7 +108,7 @@ _HEADINGS = {
     "date": [
         *["date", "booking date", "transaction date", "received at", "paid at", "value date", "Buchungstag"],
         *["posting date", "posted date", "post date", "date processed", "completed date", "created", "Buchungsdatum"],
-        *["Buchung", "Datum", "date opération", "fecha", "data"],
+        *["Buchung", "Datum", "date opération", "date de valeur", "fecha", "data"],
     ],
 }
 
@@ -171,7 +193,7 @@ STRIPE_ITEMIZED = replace(STRIPE_BALANCE, name="Stripe's itemized balance report
 
 PAYPAL = StatementLayout(
     _PROVIDER_FIELDS,
-    [("amount",), ("type",), ("currency",)],
+    [("amount",), ("type",)],
     {
         "reference": [],
         "transaction_id": ["Transaction ID", "Transaktionscode"],
@@ -195,8 +217,11 @@ PAYPAL = StatementLayout(
     ids="unique",
     payments=re.compile(r"^(?!mass|non reference|sammel).*(?:payment|zahlung)"),
     others=re.compile(
-        r"deposit|withdrawal|conversion|\bhold\b|release|authori[sz]ation|cash ?back|bonus|\bfee\b|refund|reversal"
-        r"|bankgutschrift|einzahlung|abbuchung|umrechnung|einbehalt|freigabe|autorisierung|ruckzahlung|ruckbuchung"
+        r"deposit|withdrawal|conversion|\bhold\b|release|add funds|charge from|cash ?back|bonus|\bfee\b|refund|reversal"
+        r"|bankgutschrift|einzahlung|abbuchung|umrechnung|einbehalt|freigabe|ruckzahlung|ruckbuchung"
+    ),
+    memos=re.compile(
+        r"cart item|invoice (?:sent|item)|request|^(?:general |re)?authori[sz]ation|warenkorb|autorisierung"
     ),
 )
 PAYPAL_GERMAN = replace(PAYPAL, known_by=["Datum", "Uhrzeit", "Zeitzone", "Name"])
