@@ -81,28 +81,31 @@ def _id(text: str) -> int:
 
 
 def _amounts(request: HttpRequest, payment: UnmatchedPayment) -> dict[Order, int]:
-    """Each ticked or typed order. Without an amount one gets what it has due, and the last all that is left."""
+    """Each order that is named. Without an amount it gets what it has due or, if that is nothing, the rest."""
     typed: dict[Order, str] = {}
     for reference in filter(str.strip, request.POST.getlist("order")[:_MOST_ORDERS]):
         if (order := search.by_reference(payment.shop_id, reference)) is None:
             raise Refused(f"The shop has no order with this reference: {reference[:100]}.")
-        typed[order] = request.POST.get(f"amount.{order.id}", "").strip()
+        typed[order] = ""
+    fields = ((name.partition("amount.")[2], request.POST.get(name, "").strip()) for name in request.POST)
+    filled = {_id(id): text for id, text in fields if text}
+    # An amount beside an order says as much as its tick.
+    typed |= {order: filled[order.id] for order in Order.objects.filter(tenant=payment.shop_id, id__in=list(filled))}
     if not typed:
         raise Refused("Tick the orders that it is for.")
     if not (left := payment.waiting):
         raise files.AlreadyResolved(f"The payment has been {payment.status} already.")
     amounts = {order: _amount(text, order, payment.currency) for order, text in typed.items() if text}
     left -= sum(amounts.values())
-    blank = [order for order in typed if order not in amounts]
-    for order in blank:
-        amounts[order] = max(left if order == blank[-1] else min(order.due, left), 0)
+    for order in sorted((order for order in typed if order not in amounts), key=lambda order: not order.due):
+        amounts[order] = max(min(order.due or left, left), 0)
         left -= amounts[order]
     if left < 0:
         given, waiting = (money.show(one, payment.currency) for one in (payment.waiting - left, payment.waiting))
         raise Refused(f"The amounts come to {given}, and only {waiting} waits.")
     if nothing := [order.key for order, amount in amounts.items() if amount <= 0]:
         raise Refused(f"Give order {nothing[0]} an amount above zero, or untick it.")
-    return amounts
+    return {order: amounts[order] for order in typed}
 
 
 def _amount(text: str, order: Order, currency: str) -> int:

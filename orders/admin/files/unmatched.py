@@ -1,5 +1,6 @@
 """The desk: the credits of statements, and a page for each, on which staff say what it was for."""
 
+from datetime import date
 from typing import Any
 
 from django.contrib import admin, messages
@@ -8,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
 from django.utils import timezone
+from django.utils.html import format_html
 from django.utils.text import Truncator
 
 from actors import Refused
@@ -47,15 +49,20 @@ class Openness(admin.SimpleListFilter):
 
 
 class UnmatchedPaymentAdmin(ReadOnly, PerShopAdmin):
-    list_display = ("money", "received_at", "payer", "text", "standing")
+    list_display = ("money", "day", "payer", "text", "standing")
     search_fields = ("payer", "purpose", "reference")
     list_filter = (Openness,)
+    list_select_related = ("shop",)
     ordering = ("id",)
     intro = "Money from a statement or a provider that is not clearly for one order. Book each, or dismiss it."
 
     @admin.display(description="amount")
     def money(self, payment: UnmatchedPayment) -> str:
-        return money.show(payment.amount, payment.currency)
+        return format_html('<span class="nowrap">{}</span>', money.show(payment.amount, payment.currency))
+
+    @admin.display(ordering="received_at")
+    def day(self, payment: UnmatchedPayment) -> date:
+        return payment.received_at.astimezone(payment.shop.zone).date()
 
     @admin.display
     def text(self, payment: UnmatchedPayment) -> str:
@@ -110,8 +117,8 @@ def _act(request: HttpRequest, payment: UnmatchedPayment) -> HttpResponse:
         announced = desk.announce(plan)
         sent = request.POST.lists()
         again = [(name, value) for name, values in sent if name not in _NOT_SENT_AGAIN for value in values]
-        context = {"payment": payment, "plan": plan, "announced": announced, "again": again, "changed": bool(seals)}
-        return page(request, "unmatched_confirm", _title(payment), **context)
+        context: dict[str, Any] = {"payment": payment, "plan": plan, "announced": announced, "again": again}
+        return page(request, "unmatched_confirm", _title(payment), changed=bool(seals), **context)
     messages.success(request, plan.done)
     if payment.status == UnmatchedPayment.Status.OPEN:
         return redirect("admin:orders_unmatchedpayment_change", payment.id)

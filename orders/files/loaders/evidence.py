@@ -11,7 +11,9 @@ from orders import money
 from orders.files.loaders import unmatched
 from orders.files.loaders.matching import Match
 from orders.files.loaders.statements import SHORTEST_TELLING_ID, Credit
-from orders.models import IncomingMessage, LoadedStatement, Order, Payment, Share, StatementCredit
+from orders.models import IncomingMessage, LoadedStatement, Order, Payment, PaymentAttempt, Share, StatementCredit
+
+NO_ORDER = "It names no order of the shop."
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Books:
         self.payments: dict[int, list[Payment]] = defaultdict(list)
         for payment in Payment.objects.filter(order__in=list(self.orders)).order_by("id"):
             self.payments[payment.order_id].append(payment)
+        attempts = PaymentAttempt.objects.filter(order__in=list(self.orders))
+        self._at_a_provider = set(attempts.values_list("order_id", flat=True))
         self._zone = statement.shop.zone
         self._accounted: set[int | None] = set()
         #: Each credit that another statement has put on one of these orders.
@@ -67,7 +71,7 @@ class Books:
         if credit.doubt:
             return Verdict(problem=credit.doubt)
         if not named:
-            return Verdict(problem="It names no order of the shop.")
+            return Verdict(problem=NO_ORDER)
         payment, orders = credit.payment, [self.orders[match.id] for match in named]
         announced = [self.orders[match.id] for match, sure in named.items() if sure]
         exact = [order for order in orders if (order.due, order.currency) == (payment.amount, payment.currency)]
@@ -115,6 +119,9 @@ class Books:
                 return f"Order {order.key} has a payment of this amount already, which may be this one."
         if (order.id, payment.amount, self._day(payment.received_at)) in self._from_elsewhere:
             return f"Another file has paid order {order.key} this amount on the same day, which may be this payment."
+        if payment.method == "card" and order.id in self._at_a_provider:
+            # Its report may come later, and under another id than the file's.
+            return f"Order {order.key} has a checkout with a provider, which reports its payments itself."
         due = money.show(order.due, order.currency) if order.due else "nothing"
         if not announced and payment.amount != order.due:
             return f"{order.key} in its text may mean something else, since that order has {due} due."

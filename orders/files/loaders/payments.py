@@ -11,6 +11,7 @@ from orders.files.formats.statements import opening
 from orders.files.formats.statements.layouts import LAYOUTS, StatementLayout
 from orders.files.loaders import statements
 from orders.files.loaders.booking import Booker
+from orders.files.loaders.evidence import NO_ORDER
 from orders.files.loaders.loader import Loader, digest
 from orders.files.loaders.statements import Credit, NoCredit
 from orders.files.parsing.cells import simplified
@@ -18,7 +19,7 @@ from orders.files.parsing.layout import Table
 from orders.files.parsing.reader import Reader
 from orders.files.parsing.rows import Row
 from orders.files.parsing.sources import Cell, Source, grids, seekable
-from orders.files.results import Fate, Options, Result, RowError
+from orders.files.results import Fate, FileError, Options, Result, RowError
 from orders.models import LoadedStatement, Order, Share, Shop, StatementCredit, UnmatchedPayment
 
 Status = UnmatchedPayment.Status
@@ -26,6 +27,7 @@ Status = UnmatchedPayment.Status
 
 class PaymentLoader(Loader):
     layouts = LAYOUTS
+    most_together = 20_000
 
     @contextmanager
     def table_in(self, source: Source) -> Iterator[Table]:
@@ -55,7 +57,9 @@ class PaymentLoader(Loader):
         """Adds the file up, for the audit, and notes the refunds and reversals, which may stand anywhere in it."""
         self._booker, self._totals, fingerprint = Booker(self), Counter[str](), 0
         self._reversals: dict[str, int] = {}
-        for rows, _ in reader.groups(self.most_together):
+        for rows, count in reader.groups(self.most_together):
+            if count > len(rows):
+                raise FileError(f"More than {len(rows):,} rows say the same as row {rows[0].number}. Split the file.")
             for one in statements.read(rows, self._currency):
                 if isinstance(one, NoCredit):
                     self._reversals |= dict.fromkeys(one.traces, one.row.number)
@@ -72,7 +76,8 @@ class PaymentLoader(Loader):
         unsettled: list[Credit] = []
         for one in (one for rows in groups for one in statements.read(rows, self._currency)):
             if isinstance(one, NoCredit):
-                yield self.result(one.row, Fate.REFUSED if isinstance(one.why, RowError) else Fate.SKIPPED, one.why)
+                fate = Fate.REFUSED if isinstance(one.why, RowError) else Fate.SKIPPED
+                yield self.result(one.row, fate, one.why, doubtful=bool(one.traces))
             elif one.repeats:
                 yield self.result(one.row, Fate.UNCHANGED, f"It repeats row {one.repeats}.")
             else:
@@ -126,6 +131,8 @@ class PaymentLoader(Loader):
             else:
                 if row := next((self._reversals[trace] for trace in credit.traces if trace in self._reversals), 0):
                     credit.doubt = f"Row {row} may take some or all of it back."
+                elif payment.problem not in ("", NO_ORDER):
+                    credit.doubt = credit.doubt or payment.problem  # An earlier file may have known more than this one.
                 untouched.append(credit)
         self._dismiss(foreign)
         before = {one.payment.id: one.payment.problem for one in untouched}

@@ -26,6 +26,7 @@ from orders.text import fold, tidy
 #: A shorter id may be a row's number, which every file has again.
 SHORTEST_TELLING_ID = 8
 _LONGEST_TEXT = 2000
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass
@@ -72,8 +73,8 @@ def _wording(cells: dict[str, Cell]) -> str:
 
 def _line(row: Row, *fields: str) -> str:
     """The first that is filled. Money is never refused for what its payer typed, so text is only cleaned."""
-    text = tidy(str(next((row.cells[name] for name in fields if name in row.cells), ""))[:_LONGEST_TEXT])
-    return " ".join((text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)).split())
+    text = str(next((row.cells[name] for name in fields if name in row.cells), ""))[:_LONGEST_TEXT]
+    return " ".join(tidy(_CONTROL.sub(" ", text)).split())
 
 
 def likeness(cells: dict[str, Cell], layout: StatementLayout) -> str:
@@ -125,12 +126,14 @@ def read(rows: list[Row], default_currency: str) -> Iterator[Credit | NoCredit]:
 
 def _read(row: Row, default_currency: str) -> Credit | NoCredit:
     row.check()
-    payer, reference, text = _line(row, "payer", "email"), _line(row, "reference"), _line(row, "text", "purpose")
+    payer, reference = _line(row, "payer", "email"), _line(row, "reference")
+    text = joined([_line(row, "invoice"), _line(row, "text", "purpose")])
     labels = [simplified(one) for one in (_line(row, "date"), _line(row, "type"), payer, reference, *text.split(APART))]
     if any(map(words.BALANCE.fullmatch, labels)):
         return NoCredit(row, "It is a balance or a sum.")
     if _is_debit(row):
-        return NoCredit(row, "No money came in.", _taken_back(row, payer, text))
+        traces = _taken_back(row, payer, text)
+        return NoCredit(row, "It is a reversal, and changes no order." if traces else "No money came in.", traces)
     unsettled = _unsettled(row)
     if simplified(_line(row, "date")) in words.UNSETTLED or (unsettled and "amount" not in row.cells):
         return NoCredit(row, unsettled or f"It is {_line(row, 'date').lower()}.")
@@ -187,7 +190,7 @@ def _is_debit(row: Row) -> bool:
 
 def _taken_back(row: Row, payer: str, text: str) -> set[str]:
     """A provider names the payment. Of a bank's reversal only the amount is known, and perhaps the payer."""
-    if "related" in row.cells and _layout(row).ids != "unique":
+    if _id(row.cells, "related") and _layout(row).ids != "unique":
         return {_id(row.cells, "related")}
     if not words.REVERSAL.search(fold(f"{_line(row, 'type')} {text}")):
         return set()

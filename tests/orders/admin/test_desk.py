@@ -74,9 +74,15 @@ def test_one_transfer_is_split_over_two_orders_once(finance):
     assert standing() == ("assigned", 0, "Ada Example")
 
 
+def test_without_an_amount_an_order_gets_what_it_has_due_and_the_rest_waits(finance):
+    made = place(reference="1001")
+    confirm(finance, credit("20.00"), {"order": "1001"})
+    assert (send(made).paid, made.refunded, standing()) == (1500, 0, ("open", 500, "Ada Example"))
+
+
 def test_a_part_is_booked_and_the_rest_dismissed_and_both_are_undone(finance):
     made, page = place(reference="1001"), credit("20.00")
-    assert "EUR 8.00 waits" in text(confirm(finance, page, {"order": "1001", f"amount.{made.id}": "12,00"}))
+    assert "EUR 8.00 waits" in text(confirm(finance, page, {f"amount.{made.id}": "12,00"}))
     assert "Say why" in text(finance.post(page, {"dismiss": "1", "note": " "}))
     assert "Thank you" not in text(finance.post(page, {"dismiss": "1", "note": "A tip"}, follow=True))
     booked, dismissed = Share.objects.order_by("id")

@@ -1,6 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from datetime import datetime
+from threading import Barrier
 
 import pytest
+from django.db import connection
 
 from actors import Invalid, NotFound
 from actors.models import OutboxJob
@@ -200,6 +204,13 @@ def test_a_credit_that_the_same_file_takes_back_waits():
     place(reference="1001")
     results = statement({}, {"purpose": "Rücklastschrift", "amount": "-15.00"})
     assert verdicts(results) == ["unmatched", "skipped"] and "Row 3" in results[0].message
+    assert verdicts(statement()) == ["unmatched"]
+
+
+def test_more_rows_that_are_alike_than_can_be_told_apart_are_refused(monkeypatch):
+    monkeypatch.setattr(PaymentLoader, "most_together", 2)
+    with pytest.raises(files.FileError, match="say the same as row 2"):
+        statement({}, {}, {})
 
 
 def test_one_payout_id_can_cover_several_orders():
@@ -244,3 +255,20 @@ def test_a_dismissed_payment_does_not_come_back():
     place(reference="1001")
     assert [result.message for result in statement()] == ["It has been dismissed."]
     assert not Payment.objects.exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_staff_and_a_second_load_at_the_same_moment_book_it_once():
+    statement()
+    orders = [place(), place(), place(reference="1001")]
+    start = Barrier(3)
+
+    def act(made):
+        with closing(connection), suppress(files.AlreadyResolved):
+            payment = UnmatchedPayment.objects.get()
+            start.wait(10)
+            statement() if made.key == "1001" else files.assign(payment, made)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(act, orders))
+    assert sorted(send(made).paid for made in orders) == [0, 0, 1500]

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from orders import files, messages
-from orders.models import IncomingMessage, UnmatchedPayment
+from orders.models import IncomingMessage, PaymentAttempt, UnmatchedPayment
 from tests.orders.cast import place, send
 from tests.orders.files.desk import lines, load, order, table, verdicts, workbook
 
@@ -70,6 +70,12 @@ def test_a_stripe_payment_that_the_order_has_under_its_other_id_is_recognised(sh
     IncomingMessage.objects.create(shop=shop, order=made, subject="pi_3Example01", alias="ch_3Example01", report={})
     assert verdicts(load("payments", table([CHARGE]))) == ["unchanged"]
     assert stored("status", "shares__kind") == [("assigned", "recorded")]
+
+
+def test_a_stripe_payment_for_one_of_our_checkouts_is_left_to_its_webhook(shop):
+    account = shop.provider_accounts.create(provider="stripe")
+    PaymentAttempt.objects.create(account=account, order=place(reference="1001"), kind="checkout", amount=1500)
+    assert verdicts(load("payments", table([CHARGE]))) == ["unmatched"]
 
 
 def test_stripes_balance_history_books_what_the_customer_paid_unless_it_went_back():
@@ -266,9 +272,11 @@ def test_ofx_is_read_in_both_versions(version, shop):
         (MT940.partition(":62F:")[0], "cut off"),
         (MT940.replace("2403010301DR", "24xx"), "Line 8"),
         (OFX.removesuffix("</OFX>"), "cut off"),
+        (camt(entry("15", transfer("15", "x" * 2**24))), "without a tag"),
+        ("<OFX><!--" + f"{'x' * 2**20}\n" * 9, "without a tag"),
         ("<html><table></table></html>", "neither a CAMT nor an OFX"),
     ],
-    ids=["entities", "camt", "mt940", "mt940 line", "ofx", "html"],
+    ids=["entities", "camt", "mt940", "mt940 line", "ofx", "camt text", "ofx comment", "html"],
 )
 def test_a_broken_statement_changes_nothing(content, cause):
     with pytest.raises(files.FileError, match=cause):

@@ -1,6 +1,7 @@
 """ISO 20022 statements (camt.053), and the reports and notifications that have the same entries (052 and 054)."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import IO
 from xml.etree.ElementTree import Element, ParseError
@@ -9,7 +10,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from orders.files.formats.statements import words
-from orders.files.formats.statements.entries import Entry, figure, joined, unwrapped
+from orders.files.formats.statements.entries import LONGEST_GAP, NO_TAG, Entry, figure, joined, unwrapped
 from orders.files.parsing.cells import simplified
 from orders.files.results import FileError, Options
 
@@ -26,12 +27,26 @@ def entries(stream: IO[bytes], options: Options) -> Iterator[Entry]:
         raise FileError(f"The file is not whole, well-formed XML ({error}). Download it again.") from None
 
 
+@dataclass
+class _Metered:
+    stream: IO[bytes]
+    gap: int = 0
+
+    def read(self, size: int = -1, /) -> bytes:
+        if self.gap > LONGEST_GAP:
+            raise FileError(NO_TAG)
+        self.gap += size
+        return self.stream.read(size)
+
+
 def _walk(stream: IO[bytes]) -> Iterator[Entry]:
     """Each element is dropped once it has been read, so that memory does not grow with the file."""
     path: list[Element] = []
     parts: list[Entry] = []
     held = inside = 0
-    for event, element in iterparse(stream, ("start", "end"), forbid_dtd=True):
+    source = _Metered(stream)
+    for event, element in iterparse(source, ("start", "end"), forbid_dtd=True):
+        source.gap = 0
         if event == "start":
             element.tag = element.tag.rpartition("}")[2]  # Each version has its own namespace.
             path.append(element)

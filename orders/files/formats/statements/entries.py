@@ -1,13 +1,16 @@
 """An entry of a statement that is no table, and what the readers of those share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from orders.files.parsing.sources import Cell
 
 #: Stands between texts that came from different fields, so that no reference is read across two.
 APART = " | "
+#: A parser holds what it has read since the last tag, so a file that has none for so many bytes is refused.
+LONGEST_GAP = 2**23
+NO_TAG = f"The file has more than {LONGEST_GAP // 2**20} MB without a tag, so it is no statement."
 
 
 class Entry(NamedTuple):
@@ -36,6 +39,6 @@ def joined(texts: Iterable[str | None]) -> str:
     return APART.join(dict.fromkeys(text.strip() for text in texts if text and text.strip()))
 
 
-def unwrapped(lines: Iterable[str], widths: tuple[int, ...] = (27, 35)) -> str:
+def unwrapped(lines: Iterable[str], widths: Container[int] = (27, 35)) -> str:
     """A bank cuts text into lines of a fixed width. Only a full line may end in the middle of a word."""
     return "".join(line if len(line) in widths else f"{line} " for line in lines).strip()

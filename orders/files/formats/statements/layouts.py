@@ -138,15 +138,17 @@ REVOLUT = replace(
 )
 
 #: `other_id` is a second id of the same payment, and `related` that of the payment which a refund takes back.
+#: An `invoice` may have the provider's own number, so it counts only as text.
 _PROVIDER_FIELDS = {
     **FIELDS,
-    **dict.fromkeys(["other_id", "related"], Holds.IDENTIFIER),
+    **dict.fromkeys(["other_id", "related", "invoice"], Holds.IDENTIFIER),
     **dict.fromkeys(["email", "token", "captured", "mode", "dispute", "paid_currency"], Holds.TEXT),
     **dict.fromkeys(["paid_amount", "disputed"], Holds.MONEY),
 }
 # No metadata but our token is read: other systems put their own numbers under names such as `order_id`.
 _STRIPE = {
     "reference": [],
+    "invoice": [],
     "other_id": ["PaymentIntent ID"],
     "purpose": ["Description", "Client Reference ID"],
     "payer": ["Card Name", "Customer Name", "Customer Description"],
@@ -198,9 +200,9 @@ PAYPAL = StatementLayout(
         "reference": [],
         "transaction_id": ["Transaction ID", "Transaktionscode"],
         "related": ["Reference Txn ID", "Zugehöriger Transaktionscode"],
-        # An invoice's number may be PayPal's own, so it is only text.
+        "invoice": ["Invoice Number", "Invoice ID", "Rechnungsnummer"],
         "purpose": [
-            *["Invoice Number", "Invoice ID", "Custom Number", "Subject", "Note", "Item Title", "Rechnungsnummer"],
+            *["Custom Number", "Subject", "Note", "Item Title"],
             *["Zollnummer", "Betreff", "Hinweis", "Artikelbezeichnung"],
         ],
         "payer": ["Name"],

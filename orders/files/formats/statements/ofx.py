@@ -9,7 +9,7 @@ from dataclasses import replace
 from html.parser import HTMLParser
 from typing import IO
 
-from orders.files.formats.statements.entries import Entry, figure, joined
+from orders.files.formats.statements.entries import LONGEST_GAP, NO_TAG, Entry, figure, joined
 from orders.files.parsing.sources import text_lines
 from orders.files.results import FileError, Options
 
@@ -23,7 +23,10 @@ def entries(stream: IO[bytes], options: Options) -> Iterator[Entry]:
         options = replace(options, encoding="cp1252")
     parser = _Parser()
     for line in text_lines(stream, options):
+        parser.gap += len(line)
         parser.feed(line)
+        if parser.gap > LONGEST_GAP:
+            raise FileError(NO_TAG)
         yield from parser.entries
         parser.entries.clear()
     if not parser.ended:
@@ -34,13 +37,13 @@ class _Parser(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.entries: list[Entry] = []
-        self.ended = False
+        self.ended, self.gap = False, 0
         self._tag = self._currency = self._account = ""
         #: Those of the transaction that is being read.
         self._values: dict[str, str] | None = None
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._tag = tag
+        self._tag, self.gap = tag, 0
         if tag in ("stmtrs", "ccstmtrs", "invstmtrs"):
             self._account, self._currency, self.ended = tag, "", False
         elif tag in ("stmttrn", "stmttrnp"):

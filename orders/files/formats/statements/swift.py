@@ -58,7 +58,7 @@ def _parsed(line: int, text: str) -> mt940.models.Transactions:
 
 
 def _entry(data: dict[str, Any], currency: str) -> Entry:
-    details = unwrapped((data.get("transaction_details") or "").splitlines(), (61, 65))
+    details = unwrapped((data.get("transaction_details") or "").splitlines(), range(61, 66))
     _, *pieces = _CODE.split(details)
     coded = {code: text.strip("/ ") for code, text in zip(pieces[::2], pieces[1::2], strict=True)}
     counterparty = [*coded.get("CNTP", "").split("/"), "", ""][2]
