@@ -417,6 +417,16 @@ class ResendMail(OrderMessage):
 class Erase(Internal):
     """The customer's details are to go."""
 
+    #: Their names and e-mail addresses, past ones too, to be struck out of whatever else was typed.
+    known_by: list[str] = added([])
+
+
+@dataclass(frozen=True)
+class StrikeOut(Internal):
+    """Another order's customer is being erased, and this one mentions them."""
+
+    known_by: list[str]
+
 
 # Stock
 

@@ -3,10 +3,8 @@
 from actors import add_duty, add_pruner
 from orders.admin.commands import runs
 from orders.admin.files import upload_work
-from orders.services import erasure
 
 add_duty("orders.bulk_runs", runs.work, lambda: runs.waiting_chunks().exists())
 add_duty("orders.uploads", upload_work.work, lambda: upload_work.waiting_uploads().exists(), most_turns=2)
 add_pruner(runs.prune)
 add_pruner(upload_work.prune)
-erasure.erasing.connect(upload_work.forget)

@@ -43,7 +43,7 @@ _MENU: dict[str, list[tuple[str, str, list[str]]]] = {
         ("API keys", "orders_apikey_changelist", ["orders.view_apikey"]),
         ("Providers", "orders_provideraccount_changelist", ["orders.view_provideraccount"]),
         ("Webhooks", "orders_webhookendpoint_changelist", ["orders.view_webhookendpoint"]),
-        ("Erase a customer", "orders_order_erase", ["orders.erase_order"]),
+        ("Customer data", "orders_order_erase", ["orders.erase_order"]),
     ],
     "Engine": [
         ("Actor types", "actors_hostedtype_changelist", ["orders.view_order", "orders.view_stock"]),

@@ -39,6 +39,8 @@ urlpatterns = [
     path("api/v1/orders/<id:id>/", include(one_order)),
     path("api/v1/orders/", orders.Orders.as_view()),
     path("api/v1/orders/batch/", batch.Commands.as_view()),
+    path("api/v1/customers/traces/", customers.Traces.as_view()),
+    path("api/v1/customers/export/", customers.Export.as_view()),
     path("api/v1/customers/erase/", customers.Erase.as_view()),
     path("api/v1/events/", events.Events.as_view()),
     path("api/v1/stock/<path:sku>/", stock.OneStock.as_view()),

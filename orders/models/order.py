@@ -11,7 +11,7 @@ from django.db.models import F, Q
 
 from actors import Effects, Ignore, Move, When, creates, now, on_enter, on_exit, receives, sender, transition
 from actors.models import StatusField
-from orders import details, events, facts, messages, refusals
+from orders import events, facts, messages, refusals
 from orders.jobs import SyncCheckout
 from orders.models.indexes import UNSETTLED
 from orders.models.parts import Hold, Refund, Shipment
@@ -19,6 +19,7 @@ from orders.models.record import OrderRecord
 from orders.rules import (
     cancelling,
     deadlines,
+    erasing,
     forced_moves,
     guards,
     holds,
@@ -414,14 +415,8 @@ class Order(OrderRecord):
 
     @receives
     def erase(self, msg: messages.Erase) -> Effects:
-        sales.describe_customer(self, **details.erased())
-        self.customer.erased = True
-        for line in self.lines:
-            line.metadata = {}
-        for hold in self.holds:
-            hold.reason = ""
-        for refund in self.refunds:
-            refund.reason = ""
-        stuck = self.status in OPEN and self.units_to_ship
-        held = holds.place(self, Hold.Kind.ERASED, "The customer's address has been erased.") if stuck else []
-        return [events.CustomerErased(), *held]
+        return erasing.erase(self, msg.known_by)
+
+    @receives
+    def strike_out(self, msg: messages.StrikeOut) -> Effects:
+        return erasing.strike_mentions(self, msg.known_by)

@@ -57,7 +57,11 @@ def _finish(attempt: PaymentAttempt) -> None:
 
 def repair(attempt: PaymentAttempt) -> None:
     """Find out what became of a charge whose answer we did not commit."""
-    if report := payments_at(attempt.account).find_charge(attempts.request_for(attempt), attempt.customer):
+    if not attempt.customer:
+        # Erasure has taken the id to ask by. The provider's events, which are read in full, still book the money.
+        if attempt.state != "processing" and timezone.now() - attempt.created_at > GIVE_UP_AFTER:
+            attempts.end(attempt)
+    elif report := payments_at(attempt.account).find_charge(attempts.request_for(attempt), attempt.customer):
         attempts.learn(attempt, report, Source.RECONCILIATION)
     elif timezone.now() - attempt.created_at > GIVE_UP_AFTER:
         attempts.end(attempt)

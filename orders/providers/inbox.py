@@ -14,8 +14,9 @@ from actors import Attempt, Command, Outcome, Prepared, Refused, enqueue, execut
 from actors.errors import NotYet
 from orders.facts import Verdict
 from orders.jobs import ApplyKept, IdentifyPayment
+from orders.mentions import Person
 from orders.messages import PaymentTimeout
-from orders.models import Customer, IncomingMessage, Order, PaymentAttempt, ProviderAccount
+from orders.models import Customer, IncomingMessage, Order, PaymentAttempt, ProviderAccount, Tracker
 from orders.models.claim import Claim, PaymentClaim
 from orders.providers import evidence, routing
 from orders.providers.reports import Evidence, Notice, PaymentReport, Report, ScanReport
@@ -177,7 +178,14 @@ def _claim_other_ids(account: ProviderAccount, payment: list[str], order_id: int
 
 
 @receiver(erasing)
-def _scrub(sender: object, orders: list[Order], **kwargs: Any) -> None:
+def _scrub(sender: object, person: Person, orders: list[Order], mentioning: list[Order], **kwargs: Any) -> None:
+    PaymentAttempt.objects.filter(order__in=orders).update(customer="", payment_method="")
+    for tracker in Tracker.objects.filter(order__in=orders):
+        if person.hinted_in(tracker.tracking_number):
+            tracker.delete()
+    for message in IncomingMessage.objects.filter(order__in=mentioning).only("payload"):
+        if person.named_in(message.payload):
+            IncomingMessage.objects.filter(id=message.id).update(payload="")
     for order in orders:
         subjects = {one.reference for one in order.payments} | {one.tracking_number for one in order.shipments}
         subjects = (subjects | {subject.upper() for subject in subjects}) - {""}

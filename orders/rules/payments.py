@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from actors import Effects, Ignore, Prepared
 from orders import events, messages, money
 from orders.jobs import ApplyKept
+from orders.mentions import stand_in
 from orders.models.claim import Claim, Disclaim, PaymentClaim
 from orders.models.parts import Payment
 from orders.models.providers import IncomingMessage
@@ -75,6 +76,8 @@ def booked_as(order: Order, reference: str) -> Payment | None:
     """The newest. A voided payment counts too, or a late repeat would undo the correction."""
     if known := list(order.payments.where(_reference_of, reference)):
         return known[-1]
+    if reference and (erased := list(order.payments.where(_reference_of, stand_in(order.key, reference)))):
+        return erased[-1]
     # A provider may have two ids for one payment, as Stripe has for the intent and its charge.
     if reference and any(order.payments.where(_is_confirmed, True)):
         for message in _reports_with_alias(order.id, reference):

@@ -1,6 +1,8 @@
 """Mail to customers. It is written when it is sent, so it never goes to a corrected or erased address."""
 
 import smtplib
+from contextlib import suppress
+from email.parser import BytesHeaderParser
 from email.utils import formataddr
 from functools import partial
 from pathlib import Path
@@ -183,8 +185,21 @@ def _file_for(message_id: str) -> Path:
     return Path(settings.DATA_DIR) / "mail" / f"{message_id.strip('<>').partition('@')[0]}.eml"
 
 
-def forget(message_id: str) -> None:
-    _file_for(message_id).unlink(missing_ok=True)
+def forget(key: str, *, only_to: list[str] | None = None) -> None:
+    """Delete the file of the mail with this job's key, if there is one."""
+    path = _file_for(key)
+    with suppress(FileNotFoundError):
+        if only_to is None or _went_to(path, only_to):
+            path.unlink()
+
+
+def _went_to(path: Path, addresses: list[str]) -> bool:
+    recipient = str(BytesHeaderParser().parsebytes(path.read_bytes())["To"]).strip().lower()
+    for address in addresses:
+        with suppress(ValueError):  # No mail has gone to an address that cannot be written.
+            if ascii_mailbox(address).lower() == recipient:
+                return True
+    return False
 
 
 class FolderBackend(BaseEmailBackend):

@@ -241,3 +241,29 @@ def test_month_end_leads_from_a_figure_to_its_order_and_downloads_the_journal(lo
     expect(page.get_by_role("heading", level=1)).to_have_text("Sales in EUR, DE, 7% EUR 107.00")
     page.get_by_role("link", name="1001").click()
     expect(page.locator("#money")).to_contain_text("EUR 107.00")
+
+
+def test_a_customer_is_exported_and_then_erased_as_far_as_is_ticked(page):
+    order = send(place(reference="1001"), messages.Accept(), messages.Ship())
+    unticked, ticked = place(reference="1002", email=""), place(reference="1003", email="")
+    page.goto(f"{ORDERS}erase/")
+    page.get_by_label("E-mail or order reference").fill("Ada Example")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("No such customer")).to_be_visible()
+    page.get_by_label("E-mail or order reference").fill("1001")
+    page.keyboard.press("Enter")
+    expect(page.locator("#traces")).to_contain_text("EUR 15.00 is still due")
+    with page.expect_download() as download:
+        button(page, "Download their data").click()
+    assert "ada@example.com" in download.value.path().read_text()
+    page.get_by_role("checkbox", name="1003").check()
+    button(page, "Erase for good").click()
+    expect(page.get_by_text("erased from 2 orders")).to_be_visible()
+    assert [send(one).customer.erased for one in (order, unticked, ticked)] == [True, False, True]
+
+
+def test_a_tracking_number_of_another_order_is_warned_of_while_it_is_typed(page):
+    send(paid(reference="1001"), messages.Ship("DHL", "JD0146"))
+    begin(page, paid(), "Ship")
+    page.get_by_label("Tracking number").fill("JD0146")
+    expect(page.locator("#preview")).to_contain_text("is also on a parcel of order 1001")

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from actors.errors import storable
 from orders import files, money
-from orders.models import Order, Upload, UploadResult
+from orders.models import Upload, UploadResult
 
 Stage = Upload.Stage
 
@@ -109,8 +109,3 @@ def _stored(upload: Upload, result: files.Result) -> UploadResult:
 def prune() -> int:
     old = Upload.objects.filter(created_at__lt=timezone.now() - KEPT).exclude(leased_until__gt=Now())
     return Upload.objects.filter(id__in=old.values("id")[:20]).only("id").delete()[0]
-
-
-def forget(orders: list[Order], **kwargs: Any) -> None:
-    """Any of the shop's files may name a customer who is being erased."""
-    Upload.objects.filter(shop__in={order.tenant for order in orders}).exclude(stage=Stage.LOADING).only("id").delete()

@@ -56,6 +56,7 @@ _TITLES = {
     "resend_mail": "Asked to send a mail again",
     "resend_parcel": "Lost parcel sent again",
     "ship": "Parcel sent",
+    "strike_out": "Name of an erased customer struck out",
     "void_payment": "Payment voided",
     "write_off": "Written off",
     "states.move": "Moved by an operator",

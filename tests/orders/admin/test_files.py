@@ -109,9 +109,11 @@ def test_erasing_a_customer_asks_first_and_takes_the_uploads_too(manager):
     upload(manager, "orders", TWO_ORDERS)
     form = {"shop": SHOP, "customer": "#1001"}
     asked = manager.post(f"{ORDERS}erase/", form)
-    assert "1 order of ada@example.com" in text(asked)
-    manager.post(f"{ORDERS}erase/", form | {"customer": "bo@example.com", "confirmed": asked.context["shown"]})
-    manager.post(f"{ORDERS}erase/", form | {"confirmed": asked.context["shown"]})
+    assert ("1001 (Ada Example" in text(asked), "Uploaded files 1" in text(asked)) == (True, True)
+    manager.post(
+        f"{ORDERS}erase/", form | {"customer": "bo@example.com", "confirmed": asked.context["findings"].confirmation}
+    )
+    manager.post(f"{ORDERS}erase/", form | {"confirmed": asked.context["findings"].confirmation})
     assert (send(order).customer.erased, send(other).customer.erased, Upload.objects.count()) == (True, False, 0)
     assert "ada" not in text(manager.order(order)).lower()
 

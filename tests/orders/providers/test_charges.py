@@ -16,6 +16,7 @@ from orders.models import Order, Payment, PaymentAttempt, Shop
 from orders.providers.standins.stripe import DECLINED, DELAYED
 from orders.refusals import PaymentTaken
 from orders.rules.importing.past import Import, PastPayment
+from orders.services.erasure import erase_customer
 from tests.orders.cast import SHOP, Api, in_state, line, place, send
 from tests.orders.providers.world import fates, refunds
 
@@ -165,3 +166,15 @@ class TestCharge:
         stripe.settle(world.all("payment_intent", order)[0]["id"])
         world.settle()
         assert send(order).status == "PAID"
+
+
+def test_a_debit_of_an_erased_customer_forgets_their_ids_and_is_still_booked(world, stripe, api):
+    order = place()
+    api.command(order, "charge", CARD | {"payment_method": DELAYED})
+    erase_customer(SHOP, "ada@example.com")
+    world.reconcile()
+    assert list(PaymentAttempt.objects.values_list("customer", "payment_method", "state")) == [("", "", "processing")]
+    stripe.settle(world.all("payment_intent", order)[0]["id"])
+    world.intercept()
+    world.reconcile()
+    assert send(order).paid == 1500

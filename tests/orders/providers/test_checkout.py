@@ -5,6 +5,7 @@ from functools import partial
 from io import StringIO
 from itertools import permutations
 from unittest.mock import ANY
+from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -18,6 +19,7 @@ from actors.testing import drain, race
 from orders import messages as m
 from orders import tasks
 from orders.models import IncomingMessage, PaymentAttempt
+from orders.services.erasure import erase_customer
 from tests.orders.cast import line, place, send, set_stock, stock
 from tests.orders.providers.world import refunds
 
@@ -239,3 +241,26 @@ class TestAmountsThatStripeCannotTake:
         answer = follow(world.waiting().payment_url)
         assert answer.status_code == 200 and "cannot take the EUR 15.00" in answer.text
         assert "below the minimum" in DeadLetter.objects.get().error
+
+
+def test_erasing_a_customer_closes_their_link_and_the_providers_page(world, client):
+    order = world.waiting()
+    erase_customer(order.tenant, "ada@example.com")
+    world.settle()
+    assert "This link is closed" in client.get(order.payment_url).text
+    assert [session["status"] for session in world.sessions(order)] == ["expired"]
+
+
+def test_the_link_of_an_order_that_grew_says_what_has_come_and_what_is_left(world, client, mailoutbox):
+    order = world.waiting()
+    world.pay(order)
+    send(order, m.EditLines([m.NewQuantity(order.lines[0].id, 4)]))
+    said = "We have received EUR 15.00, and EUR 5.00 is left to pay."
+    assert said in client.get(f"{order.payment_url}status/").text
+    world.settle()
+    assert [said in mail.body for mail in mailoutbox] == [False, True]
+
+
+def test_a_link_that_a_mail_program_has_mangled_still_leads_to_the_payment(world, client):
+    link = urlsplit(world.waiting().payment_url).path
+    assert [client.get(mangled).url for mangled in (link[:-1], f"{link}).")] == [link, link]
