@@ -16,6 +16,7 @@ from orders.files.loaders.payments import PaymentLoader
 from orders.files.loaders.stock import StockLoader
 from orders.files.loaders.tracking import TrackingLoader
 from orders.files.loaders.unmatched import AlreadyResolved, assign, dismiss, mark_recorded, undo
+from orders.files.mappings import save_mapping, saved_mapping
 from orders.files.parsing.numbers import parse_money
 from orders.files.parsing.sources import Source
 from orders.files.results import Fate, FileError, Options, Result, Summary
@@ -36,6 +37,8 @@ __all__ = [
     "load",
     "mark_recorded",
     "parse_money",
+    "save_mapping",
+    "saved_mapping",
     "undo",
 ]
 
@@ -65,7 +68,7 @@ KINDS = {
         Kind(
             name="orders",
             label="Orders",
-            help="Import orders from an Orderkeep or Shopify export, or any file with one row for each line.",
+            help="Import orders from Orderkeep, Shopify, WooCommerce, Etsy, or any file with a row for each line.",
             done="imported",
             permissions=("orders.add_order",),
             options=("currency",),
@@ -74,8 +77,7 @@ KINDS = {
         Kind(
             name="tracking",
             label="Tracking numbers",
-            help="Ship orders from a file with the columns reference and tracking_number, "
-            "and carrier, sku and quantity.",
+            help="Ship orders from a label export, or any file with the columns reference and tracking_number.",
             done="shipped",
             permissions=(Order.actor_type.permission("ship"),),
             options=("carrier",),
@@ -84,7 +86,7 @@ KINDS = {
         Kind(
             name="stock",
             label="Stock",
-            help="Set or adjust stock from a file with the columns sku, and on_hand or delta.",
+            help="Set or adjust stock from Shopify's inventory, or any file with sku, and on_hand or delta.",
             done="applied",
             permissions=(Stock.actor_type.permission("set_stock"), Stock.actor_type.permission("adjust_stock")),
             options=("again",),
@@ -115,12 +117,16 @@ def load(
     by: str = "",
     user_id: object = None,
     on_reading: Callable[[int], object] = lambda rows: None,
+    stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[Result]:
     """Load a CSV or XLSX file from a path or a binary stream, as far as the results are consumed.
 
     The whole file is read first, while `on_reading` hears the number of rows so far. So a `FileError`
     comes before the first result, and nothing has been written. Each result is committed when it is given.
+    `stopped` is asked before each batch, so that a load which is stopped has a result for all that went in.
     """
     name = Path(name or (source if isinstance(source, str | Path) else "")).name
     printable = "".join(filter(str.isprintable, name))
-    return KINDS[kind].loader(shop, options or Options(), printable, dry_run, by, user_id).run(source, on_reading)
+    return (
+        KINDS[kind].loader(shop, options or Options(), printable, dry_run, by, user_id).run(source, on_reading, stopped)
+    )

@@ -12,6 +12,11 @@ from orders import money
 class FileError(ValueError):
     """The file as a whole cannot be read. It is raised before anything is written."""
 
+    def __init__(self, message: str, option: str = "") -> None:
+        super().__init__(message)
+        #: The option that would mend it, if a page can offer a likely value for that.
+        self.option = option
+
 
 class RowError(ValueError):
     """One row is wrong, and the others can go on."""
@@ -96,14 +101,24 @@ class Result:
 class Summary:
     """Counts results, and adds up their money by currency."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, orders_repeat: bool = False) -> None:
+        """With `orders_repeat`, an order's later result replaces what its earlier one left due."""
+        self._orders_repeat = orders_repeat
         self.format = ""
+        self.mails = 0
+        self.due: Counter[str] = Counter()
+        self._due_on: dict[str, int] = {}
         self.counts: Counter[Fate] = Counter()
         self.totals: dict[Fate, Counter[str]] = defaultdict(Counter)
 
     def add(self, result: Result) -> None:
         self.format = result.format
         self.counts[result.verdict] += 1
+        self.mails += len(result.mails)
+        if result.due is not None and result.currency:
+            self.due[result.currency] += result.due - self._due_on.pop(result.key, 0)
+            if result.due and self._orders_repeat:
+                self._due_on[result.key] = result.due
         if result.currency:
             self.totals[result.verdict][result.currency] += result.amount
 
@@ -118,3 +133,8 @@ class Summary:
         return ", ".join(parts) + "."
 
     __str__ = line
+
+    def consequences(self) -> str:
+        """Such as "Mails to customers: 3. Left due: EUR 20.00."."""
+        due = ", ".join(money.show(sum, currency) for currency, sum in sorted(self.due.items()) if sum)
+        return f"Mails to customers: {self.mails or 'none'}." + f" Left due: {due}." * bool(due)

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from orders import files
 from orders.files import Fate
 from orders.management.base import ShopCommand
+from orders.models import Shop
 
 _FAILURES = (Fate.REFUSED, Fate.DIFFERS)
 _OWN_OPTIONS: dict[str, dict[str, Any]] = {
@@ -40,6 +41,8 @@ class ImportCommand(ShopCommand):
             f"Fields: {', '.join(self.kind.fields)}",
         )
         parser.add_argument("--ignore", action="append", metavar="COLUMN", help="a column that is of no consequence")
+        parser.add_argument("--mapping", metavar="NAME", help="start from the options that were saved under this name")
+        parser.add_argument("--save-mapping", metavar="NAME", help="save these options, also in a dry run")
         parser.add_argument("--dry-run", action="store_true", help="report what would happen, and change nothing")
         parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
         parser.add_argument("--dates", choices=["dmy", "mdy", "ymd"], help="the order of a date such as 01/02/24")
@@ -47,46 +50,56 @@ class ImportCommand(ShopCommand):
         parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
 
     def handle(self, file: str, dry_run: bool, verbosity: int, **options: Any) -> None:
+        shop = self.shop(options)
+        try:
+            saved = files.saved_mapping(shop, self.kind.name, options["mapping"]) if options["mapping"] else {}
+            summary = self._load(file, shop, reading := _options(options, saved), dry_run, verbosity)
+            if options["save_mapping"]:
+                files.save_mapping(shop, self.kind.name, options["save_mapping"], reading)
+        except files.FileError as error:
+            raise CommandError(error) from None
+        self.stdout.write("Dry run, nothing was changed: " * dry_run + summary.line(self.kind.done))
+        if any(summary.counts[verdict] for verdict in _FAILURES):
+            sys.exit(1)
+
+    def _load(self, file: str, shop: Shop, options: files.Options, dry_run: bool, verbosity: int) -> files.Summary:
         summary = files.Summary()
         with tqdm(desc="Reading", unit=" rows", leave=False, disable=None if verbosity else True) as bar:
             results = files.load(
                 self.kind.name,
                 sys.stdin.buffer if file == "-" else file,
-                self.shop(options),
-                options=_options(options),
+                shop,
+                options=options,
                 dry_run=dry_run,
                 by=f"import_{self.kind.name}",
                 on_reading=lambda rows: bar.update(rows - bar.n),
             )
-            try:
-                for result in results:
-                    if not summary.counts:
-                        if verbosity:
-                            bar.clear()
-                            self.stdout.write(f"Read as {result.format}.")
-                        bar.set_description("Checking" if dry_run else "Loading", refresh=False)
-                        bar.reset(result.rows_total)
-                    summary.add(result)
-                    if self._is_shown(result, verbosity):
+            for result in results:
+                if not summary.counts:
+                    if verbosity:
                         bar.clear()
-                        self.stdout.write(str(result))
-                    bar.update(result.rows_done - bar.n)
-            except files.FileError as error:
-                raise CommandError(error) from None
-        self.stdout.write("Dry run, nothing was changed: " * dry_run + summary.line(self.kind.done))
-        if any(summary.counts[verdict] for verdict in _FAILURES):
-            sys.exit(1)
+                        self.stdout.write(f"Read as {result.format}.")
+                    bar.set_description("Checking" if dry_run else "Loading", refresh=False)
+                    bar.reset(result.rows_total)
+                summary.add(result)
+                if self._is_shown(result, verbosity):
+                    bar.clear()
+                    self.stdout.write(str(result))
+                bar.update(result.rows_done - bar.n)
+        return summary
 
     def _is_shown(self, result: files.Result, verbosity: int) -> bool:
         notable = result.doubtful or result.verdict in self.listed
         return result.verdict in _FAILURES or verbosity > 1 or (verbosity == 1 and notable)
 
 
-def _options(given: dict[str, Any]) -> files.Options:
-    columns = {}
+def _options(given: dict[str, Any], saved: dict[str, Any]) -> files.Options:
+    columns = dict(saved.get("columns", {}))
     for pair in given["map"]:
         field, equals, column = pair.partition("=")
         if not equals:
             raise CommandError(f"--map takes FIELD=COLUMN, such as reference=InvoiceNo, and not {pair!r}.")
         columns[field.strip()] = column
-    return files.Options(columns=columns, **{f.name: given[f.name] for f in fields(files.Options) if given.get(f.name)})
+    stated = {field.name: given[field.name] for field in fields(files.Options) if given.get(field.name)}
+    ignore = [*saved.get("ignore", []), *stated.get("ignore", [])]
+    return files.Options(**saved | stated | {"columns": columns, "ignore": ignore})

@@ -12,7 +12,7 @@ from orders.models.shop import ApiKey, MailSetting, PaymentMethod, SentMail, Sho
 from orders.models.spelling import Spelling
 from orders.models.statements import LoadedStatement, Share, StatementCredit, UnmatchedPayment
 from orders.models.stock import Stock
-from orders.models.uploads import Upload, UploadResult
+from orders.models.uploads import SavedMapping, Upload, UploadResult
 from orders.models.webhooks import WebhookAttempt, WebhookEndpoint
 from orders.status import Status
 
@@ -38,6 +38,7 @@ __all__ = [
     "PaymentMethod",
     "ProviderAccount",
     "Refund",
+    "SavedMapping",
     "SentMail",
     "SettingChange",
     "Share",

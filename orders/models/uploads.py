@@ -17,6 +17,7 @@ class Upload(models.Model):
         CHECKED = "checked", "Waiting for you"
         LOADING = "loading"
         LOADED = "loaded"
+        STOPPED = "stopped"
         FAILED = "failed"
 
     shop = models.ForeignKey(Shop, models.CASCADE, related_name="+")
@@ -35,6 +36,14 @@ class Upload(models.Model):
     rows_total = models.IntegerField(default=0)
     #: What came of it, or why it failed.
     summary = models.TextField(blank=True)
+    #: What the file was taken for.
+    format = models.TextField(blank=True, db_default="")
+    #: How many mails it sends, and what it leaves due.
+    consequences = models.TextField(blank=True, db_default="")
+    #: The option that would mend its failure.
+    lacks = models.TextField(blank=True, db_default="")
+    #: Staff want the load to end after its present batch.
+    stopping = models.BooleanField(db_default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -43,6 +52,10 @@ class Upload(models.Model):
     @property
     def busy(self) -> bool:
         return self.stage in (self.Stage.CHECKING, self.Stage.LOADING)
+
+    @property
+    def applied(self) -> bool:
+        return self.stage in (self.Stage.LOADED, self.Stage.STOPPED)
 
     @transaction.atomic
     def save_with(self, file: IO[bytes]) -> None:
@@ -75,8 +88,26 @@ class UploadResult(models.Model):
     problem = models.BooleanField()
     message = models.TextField()
     amount = models.TextField()
+    due = models.TextField(db_default="")
+    mails = models.TextField(db_default="")
     order_id = models.BigIntegerField(null=True)
 
     class Meta:
         default_permissions = ()
         indexes = [models.Index(fields=["upload", "-problem", "row"], name="orders_upload_problems_first")]
+
+
+class SavedMapping(models.Model):
+    """The options for reading files of one sort, such as a supplier's stock list."""
+
+    shop = models.ForeignKey(Shop, models.CASCADE, related_name="+", db_index=False)
+    kind = models.TextField()
+    name = models.TextField()
+    options = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["shop", "kind", "name"], name="orders_mapping_once")]
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.kind}, {self.shop_id})"

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from actors.errors import storable
 from orders import files, money
+from orders.admin.files.upload_forms import LABELS
 from orders.models import Upload, UploadResult
 
 Stage = Upload.Stage
@@ -20,6 +21,7 @@ Stage = Upload.Stage
 KEPT = timedelta(days=1)
 LEASE = timedelta(minutes=1)
 _ATTEMPTS = 3
+_NOTHING = "It was stopped before any row went in."
 _BUSY = Q(stage__in=[Stage.CHECKING, Stage.LOADING])
 
 
@@ -30,11 +32,27 @@ class _TakenOver(Exception):
 def advance(upload: Upload, stage: str, **changes: Any) -> None:
     """Queue its next stage, unless someone else has since it was read."""
     unchanged = Upload.objects.filter(id=upload.id, turn=upload.turn, stage=upload.stage)
-    unchanged.update(stage=stage, attempts=0, rows_done=0, rows_total=0, summary="", **changes)
+    unchanged.update(
+        stage=stage, attempts=0, rows_done=0, rows_total=0, summary="", format="", consequences="", lacks="", **changes
+    )
 
 
 def waiting_uploads() -> QuerySet[Upload]:
     return Upload.objects.filter(_BUSY, Q(leased_until=None) | Q(leased_until__lt=Now()))
+
+
+def stop(upload: Upload) -> None:
+    """The load ends after its present batch, or at once if no worker has it."""
+    if Upload.objects.filter(id=upload.id, stage=Stage.LOADING).update(stopping=True):
+        work(upload.id)
+
+
+def discard(upload: Upload) -> bool:
+    """Unless it is being loaded, since its results are the record of what went in."""
+    with transaction.atomic():
+        # The lock keeps a worker from adding results between their deletion and that of the upload.
+        idle = Upload.objects.select_for_update().filter(id=upload.id).exclude(stage=Stage.LOADING).only("id").first()
+        return bool(idle and idle.delete())
 
 
 def work(id: int | None = None) -> int:
@@ -44,29 +62,36 @@ def work(id: int | None = None) -> int:
         if (upload := due.select_for_update(skip_locked=True).order_by("id").first()) is None:
             return 0
         due.filter(id=upload.id).update(turn=F("turn") + 1, attempts=F("attempts") + 1, leased_until=Now() + LEASE)
-        upload.results.all().delete()
+        # Of a load that is stopped after its worker died, the results are the record of what went in.
+        if not (upload.stopping and upload.attempts):
+            upload.results.all().delete()
     mine = Upload.objects.filter(id=upload.id, turn=upload.turn + 1)
     try:
         with TemporaryFile() as file:
-            summary = _run(upload, mine, file)
+            ending = _abandoned(upload) if upload.stopping else _run(upload, mine, file)
     except _TakenOver:
         return 1
     except files.FileError as error:
-        mine.update(stage=Stage.FAILED, summary=storable(str(error)), leased_until=None)
-    else:
-        reached = Stage.LOADED if upload.stage == Stage.LOADING else Stage.CHECKED
-        with transaction.atomic():
-            if mine.update(stage=reached, summary=summary, leased_until=None) and reached == Stage.LOADED:
-                upload.parts.all().delete()
+        ending = {"stage": Stage.FAILED, "summary": storable(str(error)), "lacks": error.option}
+    with transaction.atomic():
+        if mine.update(leased_until=None, **ending) and ending["stage"] in (Stage.LOADED, Stage.STOPPED):
+            upload.parts.all().delete()
     return 1
 
 
-def _run(upload: Upload, mine: QuerySet[Upload], file: IO[bytes]) -> str:
+def _abandoned(upload: Upload) -> dict[str, str]:
+    interrupted = "It was interrupted. The rows below went in, and the batch after them may have too."
+    return {"stage": Stage.STOPPED, "summary": interrupted if upload.attempts else _NOTHING}
+
+
+def _run(upload: Upload, mine: QuerySet[Upload], file: IO[bytes]) -> dict[str, str]:
+    """Gives the upload's last changes."""
+
     def report(**progress: int) -> None:
         if not mine.update(leased_until=Now() + LEASE, **progress):
             raise _TakenOver
 
-    options, dry_run = files.Options(**upload.options), upload.stage == Stage.CHECKING
+    options, dry_run = files.Options(**upload.options, labels=LABELS), upload.stage == Stage.CHECKING
     # `again` turns off the very thing that makes a second go harmless.
     if upload.attempts >= (1 if options.again and not dry_run else _ATTEMPTS):
         raise files.FileError("It was interrupted, and some of its rows may have been loaded.")
@@ -82,15 +107,21 @@ def _run(upload: Upload, mine: QuerySet[Upload], file: IO[bytes]) -> str:
         by=upload.by,
         user_id=upload.user_id,
         on_reading=lambda rows: report(rows_total=rows),
+        stopped=lambda: mine.filter(stopping=True).exists(),
     )
-    summary = files.Summary()
+    summary, last = files.Summary(orders_repeat=upload.kind != "orders"), None
     while batch := list(islice(results, 500)):
+        last = batch[-1]
         with transaction.atomic():
-            report(rows_done=batch[-1].rows_done, rows_total=batch[-1].rows_total)
+            report(rows_done=last.rows_done, rows_total=last.rows_total)
             UploadResult.objects.bulk_create(_stored(upload, result) for result in batch)
         for result in batch:
             summary.add(result)
-    return summary.line(files.KINDS[upload.kind].done)
+    stage, said = Stage.CHECKED if dry_run else Stage.LOADED, summary.line(files.KINDS[upload.kind].done)
+    if not (last and last.rows_done == last.rows_total) and mine.filter(stopping=True).exists():
+        stage = Stage.STOPPED
+        said = f"It was stopped after {last.rows_done:,} of {last.rows_total:,} rows: {said}" if last else _NOTHING
+    return {"stage": stage, "summary": said, "format": summary.format, "consequences": summary.consequences()}
 
 
 def _stored(upload: Upload, result: files.Result) -> UploadResult:
@@ -99,9 +130,11 @@ def _stored(upload: Upload, result: files.Result) -> UploadResult:
         row=result.row,
         key=result.key,
         verdict=result.verdict,
-        problem=result.verdict in (files.Fate.REFUSED, files.Fate.UNMATCHED),
+        problem=result.doubtful or result.verdict in (files.Fate.REFUSED, files.Fate.DIFFERS, files.Fate.UNMATCHED),
         message=storable(result.message),
         amount=money.show(result.amount, result.currency) if result.currency else "",
+        due=money.show(result.due, result.currency) if result.due and result.currency else "",
+        mails=", ".join(result.mails).replace("_", " ").capitalize(),
         order_id=result.order_id,
     )
 

@@ -67,7 +67,10 @@ class Loader(ABC):
     def finish(self) -> None:  # noqa: B027
         """Every row has had its result."""
 
-    def run(self, source: Source, on_reading: Callable[[int], object]) -> Iterator[Result]:
+    def wind_up(self) -> None:  # noqa: B027
+        """No more rows will be applied, whether the file has ended or the load was stopped."""
+
+    def run(self, source: Source, on_reading: Callable[[int], object], stopped: Callable[[], bool]) -> Iterator[Result]:
         self._check_options()
         with closing(Spool()) as spool:
             with self.table_in(source) as table:
@@ -75,6 +78,8 @@ class Loader(ABC):
                 reader.take_in(self.group, self.most_rows, on_reading)
             self.prepare(reader)
             for batch, done in self._batches(reader):
+                if stopped():
+                    break
                 with transaction.atomic():
                     results = sorted(self.apply(batch), key=lambda result: result.row)
                     transaction.set_rollback(self.dry_run)
@@ -82,9 +87,12 @@ class Loader(ABC):
                 for result in results:
                     result.format, result.rows_done, result.rows_total = table.layout.name, done, reader.count
                     yield result
+            else:
+                if not self.dry_run:
+                    self.finish()
             if not self.dry_run:
-                self.finish()
-            if reader.sum_row:
+                self.wind_up()
+            if reader.sum_row and not stopped():
                 result = Result(reader.sum_row, "", Fate.SKIPPED, "It is a sum.", format=table.layout.name)
                 result.rows_done = result.rows_total = reader.count
                 yield result

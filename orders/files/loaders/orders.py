@@ -93,7 +93,7 @@ class OrderLoader(Loader):
         for (row, order), outcome in zip(drafts.values(), execute(commands, wait=60), strict=True):
             yield self._imported(row, order, outcome)
 
-    def finish(self) -> None:
+    def wind_up(self) -> None:
         allocation.queue_unreserved(self.shop.slug)
 
     def _draft(self, rows: list[Row]) -> Import:

@@ -68,8 +68,10 @@ class StockLoader(Loader):
             self._clean = self._clean and result.verdict != Fate.REFUSED
             yield result
 
-    def finish(self) -> None:
+    def wind_up(self) -> None:
         allocation.queue_unreserved(self.shop.slug)
+
+    def finish(self) -> None:
         if self._clean:
             LoadedRow.objects.filter(shop=self.shop, unfinished_file=self._name, unfinished_file__gt="").delete()
 

@@ -17,6 +17,7 @@ from orders.files.parsing.notation import Survey
 from orders.files.parsing.rows import Row, quoted
 from orders.files.parsing.sources import Cell
 from orders.files.parsing.spool import Spool, Stored
+from orders.files.parsing.workbooks import UNCALCULATED
 from orders.files.results import FileError, Options
 
 #: Gives the key of the group that a row belongs to.
@@ -70,6 +71,8 @@ class Reader:
                 raw += [""] * (width - len(raw))
             elif len(raw) > width and not table.grid.sheet and any(map(plain, raw[width:])):
                 fault = f"It has {len(raw)} cells and the header has {width}. Put quotes around text with a separator."
+            if table.grid.sheet and UNCALCULATED in raw:
+                self._check_calculated(number, raw)
             values: dict[str, Cell] = {field: text for field, at, _ in texts if raw[at] and (text := plain(raw[at]))}
             values.update(table.constants)
             for field, at, heading in identifiers:
@@ -93,6 +96,14 @@ class Reader:
                     if not fault:
                         survey.date(number, heading, text)
             yield number, values, fault
+
+    def _check_calculated(self, number: int, raw: list[Cell]) -> None:
+        for at in self.table.columns.values():
+            if raw[at] == UNCALCULATED:
+                raise FileError(
+                    f"Row {number} has a formula with no saved value under {self.table.heading_at(at)!r}. "
+                    "Open the workbook in a spreadsheet, and save it."
+                )
 
     def _undoubted(self, rows: Iterator[tuple[int, list[Cell]]]) -> Iterator[tuple[int, list[Cell]]]:
         table, named = self.table, self._options.named

@@ -3,17 +3,16 @@
 import codecs
 import csv
 import io
-import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from datetime import date
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
+from orders.files.parsing import workbooks
 from orders.files.results import FileError, Options
 
 MOST_BYTES = 2**30
@@ -21,9 +20,6 @@ MOST_UNZIPPED = 2**30
 #: A workbook's texts and styles are held in memory, unlike its sheets.
 MOST_HELD = 2**27
 LONGEST_LINE = 2**23
-
-#: A format that shows 0.19 as 19%. A sign that is in quotes or escaped is only a label.
-_PERCENT = re.compile(r'(?:"[^"]*"|[\\_].|[^"\\_%])*%')
 
 Source = str | Path | IO[bytes]
 #: Only a workbook has numbers.
@@ -103,7 +99,9 @@ def text_lines(stream: IO[bytes], options: Options) -> Iterator[str]:
             yield line
     except UnicodeError:
         fix = f'Save it as "CSV UTF-8", or name its encoding, as with {options.named("encoding", "cp1252")}.'
-        raise FileError(f"The file is not {encoding.removesuffix('-sig').upper()} text. {fix}") from None
+        raise FileError(
+            f"The file is not {encoding.removesuffix('-sig').upper()} text. {fix}", option="encoding"
+        ) from None
     finally:
         # The stream is not ours to close.
         if not stream.closed:
@@ -123,34 +121,27 @@ def _workbook_errors() -> Iterator[None]:
 def _sheets(stream: IO[bytes], wanted: str, stack: ExitStack) -> list[Grid]:
     import openpyxl  # It is slow to import, and most processes never see a workbook.
 
+    @cache
+    def opened(*, data_only: bool) -> Any:
+        book = openpyxl.load_workbook(stream, read_only=True, data_only=data_only, keep_links=False)
+        stack.callback(book.close)
+        return book
+
     with _workbook_errors():
-        parts = zipfile.ZipFile(stream).infolist()
+        parts = (archive := zipfile.ZipFile(stream)).infolist()
         _limit(sum(part.file_size for part in parts), MOST_UNZIPPED, "Unzipped, the workbook is")
         held = sum(part.file_size for part in parts if "worksheets/" not in part.filename)
         _limit(held, MOST_HELD, "Unzipped, the workbook's text is")
-        book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-    stack.callback(book.close)
+        book = opened(data_only=True)
+        # A program that cannot calculate may save 0 for each formula, and ask the spreadsheet to work them out.
+        settings = (archive.read(part) for part in parts if part.filename.endswith("/workbook.xml"))
+        stale = any(b'fullCalcOnLoad="1"' in xml for xml in settings)
     sheets = [s for s in book.worksheets if (s.title == wanted if wanted else s.sheet_state == "visible")]
     if not sheets:
         raise FileError(f"The workbook has no sheet {wanted!r}. It has {', '.join(book.sheetnames)}.")
-    return [Grid(partial(_sheet_rows, sheet), sheet.title) for sheet in sheets]
+    return [Grid(partial(_sheet_rows, sheet, partial(opened, data_only=False), stale), sheet.title) for sheet in sheets]
 
 
-def _sheet_rows(sheet: Any) -> Iterator[list[Cell]]:
+def _sheet_rows(sheet: Any, with_formulas: Callable[[], Any], zeros_are_stale: bool) -> Iterator[list[Cell]]:
     with _workbook_errors():
-        sheet.reset_dimensions()  # Some programs state a wrong size, which would cut rows off.
-        for row in sheet.iter_rows():
-            yield [_value(cell) for cell in row]
-
-
-def _value(cell: Any) -> Cell:
-    value = cell.value
-    if value is None or isinstance(value, str):
-        return value or ""
-    if isinstance(value, date):
-        return value.isoformat()
-    if type(value) in (int, float) and "%" in cell.number_format and _PERCENT.match(cell.number_format):
-        return f"{value * 100:.10g}%"
-    if type(value) is int and not (shown := cell.number_format).strip("0"):
-        return str(value).zfill(len(shown)) if value < 10**15 else float(value)  # A format such as 00000.
-    return float(value) if type(value) in (int, float) else str(value)
+        yield from workbooks.rows_of(sheet, lambda: with_formulas()[sheet.title], zeros_are_stale=zeros_are_stale)

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from actors.testing import drain
 from actors.workers import pruning
-from orders.admin.files import upload_work, uploads
+from orders.admin.files import upload_forms, upload_work, uploads
 from orders.models import Order, PaymentMethod, Upload, UploadResult
 from orders.models.uploads import PART
 from tests.orders.admin.staff import ORDERS, Staff, text, values
@@ -93,7 +93,7 @@ def test_a_large_file_waits_for_a_worker_and_is_taken_over_if_that_dies(manager,
 
 
 def test_a_file_past_the_limit_is_refused(manager, monkeypatch):
-    monkeypatch.setattr(uploads, "MOST_BYTES", 10)
+    monkeypatch.setattr(upload_forms, "MOST_BYTES", 10)
     assert "Split it" in text(upload(manager, "orders", TWO_ORDERS))
 
 

@@ -57,3 +57,13 @@ def test_a_missing_file_or_a_bad_map_gets_one_clear_line(run, tmp_path):
         call_command("import_orders", tmp_path / "absent.csv", "--shop", SHOP)
     with pytest.raises(CommandError, match="FIELD=COLUMN"):
         run("import_orders", HEADER, "--map", "reference")
+
+
+def test_a_mapping_is_saved_and_used_again(run):
+    mapped = "--map", "sku=Ding", "--map", "delta=#2", "--ignore", "Storno", "--again"
+    run("import_stock", "Ding,Haufen,Storno\nMUG,1,x", *mapped, "--save-mapping", "Depot")
+    for _ in range(2):
+        run("import_stock", "Ding,Zahl,Storno\nMUG,4,x", "--mapping", "Depot")
+    assert stock() == (5, 0)
+    with pytest.raises(CommandError, match=r"no mapping 'Depot' for orders. It has none"):
+        run("import_orders", HEADER, "--mapping", "Depot")

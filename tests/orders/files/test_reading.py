@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 from datetime import datetime
 
@@ -122,6 +123,31 @@ def test_a_number_that_a_spreadsheet_has_rewritten_is_not_taken_for_a_reference(
     ):
         (result,) = load("orders", content)
         assert result.verdict == "refused" and "Format the column as text" in result.message
+
+
+@pytest.mark.parametrize(
+    ("saved", "total"),
+    [
+        (b"><f>2+3</f><v/>", None),
+        (b"><f>2+3</f><v>0</v>", None),
+        (b"><f>2+3</f><v>5</v>", 1000),
+        (b' t="str"><f>""</f><v></v>', 500),
+    ],
+)
+def test_a_formula_counts_as_its_saved_value_and_stops_the_file_if_it_has_none(saved, total):
+    rows = [
+        [*HEADER.split(","), "shipping", "remark"],
+        ["B", "EUR", "MUG", 1, 5],
+        ["A", "EUR", "MUG", 1, 5, "=2+3", "=1"],
+    ]
+    with zipfile.ZipFile(io.BytesIO(workbook(Orders=rows))) as old, zipfile.ZipFile(book := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"><f>2\+3</f><v ?(/|></v)>", saved, old.read(name)))
+    if total is None:
+        with pytest.raises(FileError, match="Row 3 has a formula with no saved value under 'shipping'"):
+            load("orders", book.getvalue())
+    else:
+        assert load("orders", book.getvalue())[1].amount == total
 
 
 def test_a_sum_at_the_foot_is_skipped():
