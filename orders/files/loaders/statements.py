@@ -128,8 +128,9 @@ def _read(row: Row, default_currency: str) -> Credit | NoCredit:
     row.check()
     payer, reference = _line(row, "payer", "email"), _line(row, "reference")
     text = joined([_line(row, "invoice"), _line(row, "text", "purpose")])
-    labels = [simplified(one) for one in (_line(row, "date"), _line(row, "type"), payer, reference, *text.split(APART))]
-    if any(map(words.BALANCE.fullmatch, labels)):
+    # A row that has both a payer and a text is somebody's payment, whatever they are called or wrote.
+    labels = [] if payer and (text or reference) else [payer, reference, *text.split(APART)]
+    if any(words.BALANCE.fullmatch(simplified(one)) for one in (_line(row, "date"), _line(row, "type"), *labels)):
         return NoCredit(row, "It is a balance or a sum.")
     if _is_debit(row):
         traces = _taken_back(row, payer, text)
@@ -211,7 +212,7 @@ def _unsettled(row: Row) -> str:
     for name, bad in {
         "status": words.UNSETTLED,
         "type": words.UNSETTLED - {"refund", "reversal", "storno"},  # As a type, these say why money did come.
-        "captured": {"false", "falsch", "no", "0"},
+        "captured": words.NO,
         "mode": {"test"},
         "dispute": {"lost"},
     }.items():

@@ -124,7 +124,15 @@ def test_a_debit_mark_in_a_column_without_a_heading_stops_the_file_until_it_is_r
 
 
 @pytest.mark.parametrize(
-    "extra", [{"": "-"}, {"": "O"}, {"Result": "Failed"}, {"Voided on": "2024-03-02"}, {"Payout status": "in_transit"}]
+    "extra",
+    [
+        {"": "-"},
+        {"": "O"},
+        {"Result": "Failed"},
+        {"Cleared": "No"},
+        {"Voided on": "2024-03-02"},
+        {"Payout status": "in_transit"},
+    ],
 )
 def test_a_column_that_may_undo_a_row_stops_an_unknown_file(extra):
     with pytest.raises(files.FileError, match="not read"):
@@ -140,6 +148,7 @@ def test_a_column_that_may_undo_a_row_stops_an_unknown_file(extra):
         ({"Type": "Refund"}, "unmatched"),
         ({"Description": "Thanks", "Details": "DEBIT"}, "unmatched"),
         ({"Description": "Balance brought forward"}, "skipped"),
+        ({"Payer": "Total"}, "done"),
         ({"Amount": "-15", "Kind": "DEBIT"}, "skipped"),
         ({"Status": "Booked", "Type": "ACH_CREDIT"}, "done"),
     ],

@@ -28,8 +28,10 @@ class StatementLayout(Layout):
 
 class _BankDoubts(Doubts):
     def test_for(self, heading: Cell) -> Callable[[Cell], bool]:
-        """Without a heading to say otherwise, a sign or a letter or two may be any bank's mark for a debit."""
+        """Also a "no" under a heading such as Cleared and, under none, a sign or a letter that may mark a debit."""
         is_telling = super().test_for(heading)
+        if simplified(heading).removeprefix("is") in words.SETTLED:
+            return lambda cell: is_telling(cell) or simplified(cell) in words.NO
         if not re.fullmatch(r"#\d+|\W*", plain(heading)):
             return lambda cell: is_telling(cell) or plain(cell) == "+"
         mark = re.compile(r"[-\u2212]|[^\W\d]{1,2}").fullmatch
@@ -92,7 +94,7 @@ _HEADINGS = {
         *["sign", "Soll/Haben", "S/H", "Soll/Haben-Kennzeichen", "Af Bij"],
     ],
     "type": ["type", "transaction type", "Umsatzart", "Umsatztyp", "Transaktionstyp", "Vorgang", "Buchungstext"],
-    "status": ["status", "transaction status", "payment status", "Buchungsstatus", "statut"],
+    "status": ["status", "transaction status", "payment status", "Buchungsstatus", "statut", "estado", "stato"],
     "amount": [
         *["amount", "credit", "credit amount", "paid in", "money in", "cod amount", "Betrag", "Haben", "deposit"],
         *["deposits", "deposit amount", "deposit amt", "credits", "transaction amount", "inflow", "Umsatz"],
@@ -108,7 +110,16 @@ _HEADINGS = {
     "date": [
         *["date", "booking date", "transaction date", "received at", "paid at", "value date", "Buchungstag"],
         *["posting date", "posted date", "post date", "date processed", "completed date", "created", "Buchungsdatum"],
-        *["Buchung", "Datum", "date opération", "date de valeur", "fecha", "data"],
+        *[
+            "created (UTC)",
+            "created date (UTC)",
+            "Buchung",
+            "Datum",
+            "date opération",
+            "date de valeur",
+            "fecha",
+            "data",
+        ],
     ],
 }
 
@@ -147,7 +158,7 @@ _PROVIDER_FIELDS = {
 }
 # No metadata but our token is read: other systems put their own numbers under names such as `order_id`.
 _STRIPE = {
-    "reference": [],
+    "reference": ["reference", "order", "order number", "order reference"],
     "invoice": [],
     "other_id": ["PaymentIntent ID"],
     "purpose": ["Description", "Client Reference ID"],

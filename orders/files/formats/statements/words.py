@@ -21,6 +21,7 @@ SETTLED = frozenset(
         *["paid", "succeeded", "success", "successful", "completed", "complete", "booked", "book", "posted"],
         *["cleared", "settled", "captured", "processed", "executed", "received", "collected", "remitted"],
         *["reconciled", "ok", "gebucht", "umsatzgebucht", "abgeschlossen", "bezahlt", "ausgefuhrt", "termine"],
+        *["approved", "confirmed", "completado", "pagado", "completato", "eseguito", "voltooid"],
     ]
 )
 PARTLY_UNDONE = frozenset(
@@ -32,7 +33,9 @@ UNSETTLED = UNDONE | {
     *["unpaid", "blocked", "reverted", "returned", "bounced", "removed", "unclaimed", "uncleared", "chargeback"],
     *["requirespaymentmethod", "requiresconfirmation", "requiresaction", "requirescapture", "disputelost"],
     *["vorgemerkt", "umsatzvorgemerkt", "offen", "abgelehnt", "zuruckgezahlt", "ruckgangiggemacht", "enattente"],
+    *["echoue", "refuse", "pendiente", "fallido", "rechazado", "devuelto", "insospeso", "rifiutato", "mislukt"],
 }
+NO = frozenset(["false", "falsch", "no", "n", "nein", "non", "0"])
 #: What banks write where they have no id.
 NO_ID = frozenset(["", "notprovided", "nonref", "na", "none", "0"])
 
