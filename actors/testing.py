@@ -16,6 +16,7 @@ from actors.errors import IllegalTransition, Refused
 from actors.messages import Address, Message
 from actors.models import Actor, Timer
 from actors.placing import record_start
+from actors.workers import recovery
 from actors.workers.lanes import OUTBOX, duties
 
 T = TypeVar("T")
@@ -56,6 +57,8 @@ def make(model: type[A], key: object = None, *, tenant: object = None, status: s
 
 def drain(*, jobs: bool = True) -> None:
     """Do on this thread all that a worker would do now, until nothing is due."""
+    # A process begins with turns of its own, which the loop would not count and so might take for the end.
+    recovery.afterwards(lambda: 0)()
     wanted = [duty for duty in duties.values() if duty.task != OUTBOX] + ([duties[OUTBOX]] if jobs else [])
     while sum([duty.step(lane) for duty in wanted for lane in duty.waiting()]):
         pass

@@ -36,7 +36,7 @@ Amount = Annotated[int, Meta(ge=0, le=LARGEST_AMOUNT, description="In minor unit
 PositiveAmount = Annotated[int, Meta(ge=1, le=LARGEST_AMOUNT, description="In minor units.", extra={"money": True})]
 Count = Annotated[int, Meta(ge=0, le=MOST_UNITS)]
 Quantity = Annotated[int, Meta(ge=1, le=MOST_UNITS)]
-Time = Annotated[datetime, Meta(tz=True)]
+Time = Annotated[datetime, Meta(tz=True, extra={"years": YEARS})]
 Note = Annotated[str, _text(0, 10_000, r"[^\x00]*", "It must not contain NUL.", long=True)]
 Locale = Annotated[
     str, _text(0, 35, "([A-Za-z]{2,8}([-_][A-Za-z0-9]{1,8})*)?", "It must be a language tag, such as de or de-AT.")

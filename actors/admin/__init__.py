@@ -5,10 +5,13 @@ To limit staff to their tenants, give the admin site a method `actor_tenants(req
 
 from django.contrib import admin
 
+from actors.admin.commands import CommandsMixin
 from actors.admin.dead_letters import DeadLetterAdmin
 from actors.admin.retries import RetryAdmin
 from actors.admin.types import ActorTypeAdmin
 from actors.models import DeadLetter, HostedType, OutboxJob
+
+__all__ = ["CommandsMixin"]
 
 admin.site.register(HostedType, ActorTypeAdmin)
 admin.site.register(DeadLetter, DeadLetterAdmin)

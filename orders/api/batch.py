@@ -7,16 +7,17 @@ import msgspec
 from django.http import HttpResponse
 from rest_framework.request import Request
 
-from actors import Command, Invalid, Outcome
-from orders import validation
+from actors import Command, Invalid, Outcome, validation
+from actors.api import EXPECTED, Number
+from actors.api.problems import TooLarge
+from actors.validation import Reader
 from orders.api import bodies, problems
-from orders.api.base import EXPECTED, Endpoint, Number
+from orders.api.base import Endpoint
 from orders.api.openapi import operation, request_schema
 from orders.messages import Create
 from orders.models import Order
 from orders.services import queries
 from orders.text import tidy
-from orders.validation import Reader
 from orders.values import Key
 
 LONGEST = 1000
@@ -48,7 +49,7 @@ class Commands(Endpoint):
         self.refuse_if_match()
         items = validation.reader(Batch).read(self.fields())[0].commands
         if len(items) > LONGEST:
-            raise problems.TooLarge(f"A batch holds at most {LONGEST:,} commands, and this one has {len(items):,}.")
+            raise TooLarge(f"A batch holds at most {LONGEST:,} commands, and this one has {len(items):,}.")
         return self.once(items, lambda: self._run(items))
 
     def _run(self, items: list[msgspec.Raw]) -> bodies.Results[Any]:

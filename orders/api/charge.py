@@ -4,15 +4,16 @@ from django.http import HttpResponse
 from rest_framework.request import Request
 
 from actors import Failure, Refused, fingerprint
+from actors.api import EXPECTED
 from actors.models import Receipt
+from actors.validation import Reader
 from orders.api import bodies
-from orders.api.base import EXPECTED, Endpoint
+from orders.api.base import Endpoint
 from orders.api.openapi import operation
 from orders.api.orders import no_such_order
 from orders.facts import ConcludeCharge
 from orders.models import Order
 from orders.providers import charges
-from orders.validation import Reader
 
 _BODY = Reader(charges.Charge, version=EXPECTED)
 

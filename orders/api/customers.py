@@ -8,8 +8,7 @@ from django.http import HttpResponse, StreamingHttpResponse
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from actors import NotFound
-from orders import validation
+from actors import NotFound, validation
 from orders.api import customer_data
 from orders.api.base import Endpoint
 from orders.api.openapi import operation

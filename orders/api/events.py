@@ -10,9 +10,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from actors import Refused, sequence_feed
+from actors.api import Number
 from actors.models import FeedEvent
 from orders.api import bodies
-from orders.api.base import Endpoint, Number
+from orders.api.base import Endpoint
 from orders.api.openapi import operation
 from orders.models import Order
 

@@ -9,8 +9,8 @@ from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
-from orders import validation
-from orders.api.problems import TooLarge
+from actors import validation
+from actors.api.problems import TooLarge
 
 #: A value of two bytes takes fifty once it is decoded, so the limit on bytes does not bound the memory.
 _MOST_VALUES = 600_000

@@ -14,8 +14,8 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_sche
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.request import Request
 
+from actors.validation import Reader, reader
 from orders.api.problems import Problem
-from orders.validation import Reader, reader
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -10,15 +10,16 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 
 from actors import Message, NotFound
+from actors.api import EXPECTED, versioned
+from actors.validation import Reader
 from orders.api import bodies
-from orders.api.base import EXPECTED, Endpoint, versioned
+from orders.api.base import Endpoint
 from orders.api.openapi import operation
 from orders.api.pagination import Window
 from orders.messages import Create
 from orders.models import Entry, Order, Status
 from orders.models.spelling import ORDER, Spellings
 from orders.services import queries, search
-from orders.validation import Reader
 from orders.values import Key, Short
 
 NEW_ORDER = Reader(Create, reference=Key)

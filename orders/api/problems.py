@@ -10,18 +10,12 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpResponse, UnreadablePostError
 from rest_framework.exceptions import APIException
 
-from actors import IdempotencyKeyReused, Invalid, NotFound, Refused, StaleVersion
+from actors import Invalid, Refused
+from actors.api import problems
+from actors.api.problems import TooLarge
 from orders.providers.base import ProviderUnavailable
 
 logger = logging.getLogger("orders")
-
-
-class TooLarge(Refused):
-    """The request is too large."""
-
-
-class PreconditionFailed(Refused):
-    code = "STALE_VERSION"
 
 
 class Problem(msgspec.Struct):
@@ -34,7 +28,6 @@ class Problem(msgspec.Struct):
     detail: str
 
 
-_STATUSES = {Invalid: 400, NotFound: 404, PreconditionFailed: 412, TooLarge: 413, IdempotencyKeyReused: 422}
 _CODES = {400: "INVALID", 401: "UNAUTHENTICATED", 403: "FORBIDDEN", 429: "RATE_LIMITED"}
 _CODES |= {500: "INTERNAL", 503: "UNAVAILABLE", 413: TooLarge.code}
 
@@ -46,7 +39,7 @@ def describe(error: Exception) -> dict[str, Any]:
     elif isinstance(error, UnreadablePostError):
         error = Invalid("The request could not be read.")
     if isinstance(error, Refused):
-        return {"status": _STATUSES.get(type(error), 409), "code": error.code, "detail": str(error), **error.details}
+        return problems.describe(error)
     if isinstance(error, ProviderUnavailable):
         return {"status": 503, "code": "PROVIDER_UNAVAILABLE", "detail": f"{error} Send the request again."}
     if isinstance(error, APIException):
@@ -60,18 +53,10 @@ def describe(error: Exception) -> dict[str, Any]:
     return {"status": 500, "code": "INTERNAL", "detail": "Something went wrong on our side."}
 
 
-def as_precondition(error: Exception) -> Exception:
-    return PreconditionFailed(str(error), **error.details) if isinstance(error, StaleVersion) else error
-
-
 def respond(error: Exception) -> HttpResponse:
-    problem = describe(error)
-    status = problem["status"]
-    body = msgspec.json.encode({"type": "about:blank", "title": HTTPStatus(status).phrase, **problem})
-    response = HttpResponse(body, status=status, content_type="application/problem+json")
-    response["Cache-Control"] = "no-store"
-    if status == 401:
+    response = problems.document(describe(error))
+    if response.status_code == 401:
         response["WWW-Authenticate"] = "Bearer"
-    if status in (429, 503) or getattr(error, "retryable", False):
+    if response.status_code in (429, 503) or getattr(error, "retryable", False):
         response["Retry-After"] = str(getattr(error, "wait", None) or 1)
     return response

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from django.http import HttpResponse
 from rest_framework.request import Request
 
-from actors import NotFound
-from orders import validation
+from actors import NotFound, validation
+from actors.api import EXPECTED, versioned
+from actors.validation import Reader
 from orders.api import bodies
-from orders.api.base import EXPECTED, Endpoint, versioned
+from orders.api.base import Endpoint
 from orders.api.openapi import operation
 from orders.messages import AdjustStock, SetStock
 from orders.models import Stock
 from orders.models.spelling import STOCK, Spellings
-from orders.validation import Reader
 from orders.values import Key
 
 _SET, _ADJUST = Reader(SetStock, version=EXPECTED), Reader(AdjustStock, version=EXPECTED)

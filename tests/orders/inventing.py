@@ -7,7 +7,7 @@ from typing import get_type_hints
 from django.utils import timezone
 from msgspec import inspect
 
-from orders.validation import unwrap
+from actors.validation import unwrap
 
 
 def invent(message, order, dice):

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from actors import Invalid
-from orders import money, validation
+from actors import Invalid, validation
+from orders import money
 from orders.files.parsing.cells import shield
 from orders.files.parsing.numbers import parse_money
 from orders.models import Entry, Line, Order

@@ -1,0 +1,131 @@
+"""The DRF and admin mixins, as an ordinary project uses them."""
+
+from uuid import uuid4
+
+import pytest
+from django.contrib import admin
+from django.contrib.auth.models import Permission, User
+from django.test import Client
+from django.urls import path
+from rest_framework import (
+    authentication,
+    negotiation,
+    parsers,
+    permissions,
+    renderers,
+    routers,
+    serializers,
+    views,
+    viewsets,
+)
+
+from actors import api
+from actors.admin import CommandsMixin
+from actors.testing import make
+from tests.actors.zoo.models import Badge, Door, Visitor
+
+
+class BadgeSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Badge
+        fields = ["status", "count", "version", "bearers"]
+
+
+class BadgeViewSet(api.CommandsMixin, viewsets.ReadOnlyModelViewSet):
+    queryset = Badge.objects.filter(tenant="")
+    serializer_class = BadgeSerializer
+    # DRF's own classes, in place of Orderkeep's.
+    authentication_classes, permission_classes = [authentication.SessionAuthentication], [permissions.IsAuthenticated]
+    parser_classes, renderer_classes, throttle_classes = [parsers.JSONParser], [renderers.JSONRenderer], []
+    content_negotiation_class = negotiation.DefaultContentNegotiation
+
+    def get_exception_handler(self):
+        return views.exception_handler
+
+
+class ActorAdmin(CommandsMixin, admin.ModelAdmin):
+    pass
+
+
+site, router = admin.AdminSite(), routers.SimpleRouter()
+site.register([Badge, Door], ActorAdmin)
+site.actor_tenants = lambda request: [""]
+router.register("badges", BadgeViewSet)
+urlpatterns = [path("admin/", site.urls), *router.urls]
+
+
+@pytest.fixture
+def ada(db, settings):
+    settings.ROOT_URLCONF = __name__
+    settings.MIDDLEWARE = [name for name in settings.MIDDLEWARE if name.startswith("django.contrib.")]
+    settings.TEMPLATES = [{**settings.TEMPLATES[0], "DIRS": []}]
+    user = User.objects.create(username="ada", is_staff=True)
+    allowed = [f"{name}_{model}" for name in ("view", "open", "add", "lock", "note") for model in ("badge", "door")]
+    user.user_permissions.set(Permission.objects.filter(codename__in=allowed))
+    client = Client()
+    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+def post(client, badge, command, body="{}", **headers):
+    return client.post(f"/badges/{badge.pk}/{command}/", body, "application/json", headers=headers)
+
+
+def test_a_command_is_answered_with_the_actor_and_a_refusal_with_its_code(ada):
+    badge = make(Badge)
+    opened, again = post(ada, badge, "open"), post(ada, badge, "open")
+    assert (opened.json(), opened["ETag"]) == ({"status": "open", "count": 0, "version": 1, "bearers": []}, '"1"')
+    assert (again.status_code, again.json()["code"]) == (409, "ILLEGAL_TRANSITION")
+    assert post(ada, badge, "add", {"amount": 1000}).json()["code"] == "TOO_MUCH"
+    assert badge.history.latest().history_by == "ada"
+
+
+def test_a_retry_acts_once_and_a_stale_version_not_at_all(ada):
+    badge = make(Badge)
+    first, second = (post(ada, badge, "add", {"amount": 2}, idempotency_key="k") for _ in range(2))
+    assert (first.json()["reply"], second.json(), second["Idempotent-Replayed"]) == (2, first.json(), "true")
+    assert post(ada, badge, "add", if_match='"0"').status_code == 412
+    assert post(ada, badge, "add", {"version": 0}).json()["code"] == "CONCURRENT_UPDATE"
+
+
+@pytest.mark.parametrize(
+    ("command", "body"),
+    [
+        ("add", '{"amount": "two"}'),
+        ("add", '{"reply_to": {"request": "x"}}'),
+        ("add", '{"amount": 99999999999}'),
+        ("add", "[1]"),
+        ("note", r'{"value": "\u0000"}'),
+        ("note", r'{"value": "\ud800"}'),
+    ],
+)
+def test_a_bad_body_is_invalid(ada, command, body):
+    response = post(ada, make(Badge), command, body)
+    assert (response.status_code, response.json()["code"], Badge.history.count()) == (400, "INVALID", 1)
+
+
+def test_outsiders_cannot_send(ada):
+    own, foreign = make(Badge), make(Badge, tenant="other")
+    answers = post(Client(), own, "open"), post(ada, own, "do", {"script": "x"}), post(ada, foreign, "open")
+    assert [answer.status_code for answer in answers] == [403, 403, 404]
+    pages = f"{own.pk}/do/do", f"{foreign.pk}/do/open", f"{own.pk}/do/fly", f"{own.pk}/delete", "x/do/open"
+    assert [ada.post(f"/admin/zoo/badge/{page}/").status_code for page in pages] == [403, 404, 404, 403, 404]
+    assert Badge.history.count() == 2
+
+
+def test_the_admin_has_a_button_for_each_permitted_command_and_says_why_one_is_off(ada):
+    page = ada.get(f"/admin/zoo/door/{make(Door, visitors=[Visitor(name='ann')]).pk}/change/").text
+    assert ('href="../do/open/"' in page, "do/kick/" in page) == (True, False)
+    assert 'value="Lock" title="Somebody is inside." disabled' in page
+
+
+def test_a_form_acts_once_and_only_on_the_version_that_it_showed(ada):
+    badge = make(Badge)
+    url = f"/admin/zoo/badge/{badge.pk}/do/add/"
+    shown = {field.name: field.value() for field in ada.get(url).context["form"]}
+    assert "Enter a whole number" in ada.post(url, shown | {"amount": "x"}).text
+    assert [ada.post(url, shown | {"amount": 5}).status_code for _ in range(2)] == [302, 302]
+    stale = ada.post(url, shown | {"_token": uuid4().hex})
+    assert (stale.status_code, Badge.objects.get().count, badge.history.latest().history_by) == (409, 5, "ada")
+    ada.post(url, {field.name: field.value() for field in stale.context["form"]})
+    assert Badge.objects.get().count == 6
