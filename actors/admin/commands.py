@@ -15,7 +15,6 @@ from django.utils.text import capfirst
 
 from actors.admin.access import ReadOnly, own
 from actors.admin.forms import MessageForm
-from actors.declare.registry import ActorType
 from actors.errors import Refused
 from actors.messages import Message
 from actors.models import Actor
@@ -31,12 +30,6 @@ else:
 def signature(request: HttpRequest) -> dict[str, Any]:
     """The part of a `Command` that says who sent it."""
     return {"by": request.user.get_username(), "user_id": request.user.pk}
-
-
-def permitted(request: HttpRequest, actor_type: ActorType) -> dict[str, type[Message]]:
-    """The commands that the user may send, by name."""
-    may = request.user.has_perm
-    return {name: message for name, message in actor_type.commands.items() if may(actor_type.permission(name))}
 
 
 class CommandsMixin(ReadOnly, _Admin):
@@ -58,7 +51,8 @@ class CommandsMixin(ReadOnly, _Admin):
         actor_type, actor = self.model.actor_type, context["original"]
         context["buttons"] = [
             {"name": name, "label": _label(name), "blocker": actor_type.blocker(actor, message)}
-            for name, message in permitted(request, actor_type).items()
+            for name, message in actor_type.commands.items()
+            if request.user.has_perm(actor_type.permission(name))
         ]
         return super().render_change_form(request, context, *args, **options)
 
@@ -66,9 +60,12 @@ class CommandsMixin(ReadOnly, _Admin):
         actor_type = self.model.actor_type
         if name not in actor_type.commands:
             raise Http404
-        if name not in permitted(request, actor_type):
-            raise PermissionDenied
+        self.require(request, actor_type.permission(name))
         return self.command_page(request, self.open_actor(request, id), actor_type.commands[name])
+
+    def require(self, request: HttpRequest, permission: str) -> None:
+        if not request.user.has_perm(permission):
+            raise PermissionDenied
 
     def open_actor(self, request: HttpRequest, id: str) -> Any:
         actor = self.get_object(request, unquote(id))

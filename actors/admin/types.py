@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Count, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
@@ -34,11 +34,18 @@ def _state(actor_type: ActorType, row: Any) -> dict[str, str]:
     return {field.name: _shown(getattr(row, field.attname)) for field in fields}
 
 
+def _value(rows: QuerySet[Any], field: str, text: str) -> object:
+    """What the text from an address means for that field, or None."""
+    try:
+        return rows.model._meta.get_field(field).to_python(text) if text and "\0" not in text else None
+    except ValidationError:
+        return None
+
+
 def _before(request: HttpRequest, rows: QuerySet[Any], field: str) -> list[Any]:
     """A page and one more, counting down from `?before=`."""
-    before = request.GET.get("before", "")
-    if before.isdecimal() and len(before) < 19:
-        rows = rows.filter(**{f"{field}__lt": int(before)})
+    if (before := _value(rows, field, request.GET.get("before", ""))) is not None:
+        rows = rows.filter(**{f"{field}__lt": before})
     return list(rows.order_by(f"-{field}")[: _PAGE + 1])
 
 
@@ -53,7 +60,7 @@ class ActorTypeAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
         return [
             path("", view(self.types), name="actors_hostedtype_changelist"),
             path("<str:name>/", view(self.one_type), name="actors_type"),
-            path("<str:name>/<int:id>/", view(self.one_actor), name="actors_actor"),
+            path("<str:name>/<path:id>/", view(self.one_actor), name="actors_actor"),
         ]
 
     def types(self, request: HttpRequest) -> HttpResponse:
@@ -87,11 +94,11 @@ class ActorTypeAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
             more=found[_PAGE - 1].id if found[_PAGE:] else None,
         )
 
-    def one_actor(self, request: HttpRequest, name: str, id: int) -> HttpResponse:
+    def one_actor(self, request: HttpRequest, name: str, id: str) -> HttpResponse:
         actor_type, actors = self._open(request, name)
-        actor = get_object_or_404(actors, id=id)
+        actor = get_object_or_404(actors, id=_value(actors, "id", id))
         address = {"actor": name, "tenant": actor.tenant, "key": actor.key}
-        versions = actor_type.model.history.filter(id=id)
+        versions = actor_type.model.history.filter(id=actor.id)
         rows = _before(request, versions, "version")
         states = [_state(actor_type, row) for row in rows]
         history = [

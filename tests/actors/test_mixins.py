@@ -21,6 +21,8 @@ from rest_framework import (
 
 from actors import api
 from actors.admin import CommandsMixin
+from actors.admin.types import ActorTypeAdmin
+from actors.models import HostedType
 from actors.testing import make
 from tests.actors.zoo.models import Badge, Door, Visitor
 
@@ -49,6 +51,7 @@ class ActorAdmin(CommandsMixin, admin.ModelAdmin):
 
 site, router = admin.AdminSite(), routers.SimpleRouter()
 site.register([Badge, Door], ActorAdmin)
+site.register(HostedType, ActorTypeAdmin)
 site.actor_tenants = lambda request: [""]
 router.register("badges", BadgeViewSet)
 urlpatterns = [path("admin/", site.urls), *router.urls]
@@ -117,6 +120,12 @@ def test_the_admin_has_a_button_for_each_permitted_command_and_says_why_one_is_o
     page = ada.get(f"/admin/zoo/door/{make(Door, visitors=[Visitor(name='ann')]).pk}/change/").text
     assert ('href="../do/open/"' in page, "do/kick/" in page) == (True, False)
     assert 'value="Lock" title="Somebody is inside." disabled' in page
+
+
+def test_the_types_pages_take_an_id_that_is_no_number(ada):
+    page = f"/admin/actors/hostedtype/zoo.Badge/{make(Badge).pk}/"
+    assert page in ada.get("/admin/actors/hostedtype/zoo.Badge/?before=x").text
+    assert [ada.get(url).status_code for url in (page, f"{page[:-2]}/")] == [200, 404]
 
 
 def test_a_form_acts_once_and_only_on_the_version_that_it_showed(ada):
