@@ -291,7 +291,8 @@ def routes():
 
 
 class TestAccess:
-    def test_no_route_serves_a_missing_unknown_or_revoked_key(self, api):
+    def test_no_route_serves_a_missing_unknown_or_revoked_key(self, api, settings):
+        settings.FAILED_KEY_RATE_LIMIT = 10_000
         ApiKey.objects.update(revoked_at=timezone.now())
         order = place()
         for method, path in routes():
