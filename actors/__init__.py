@@ -6,7 +6,7 @@ from actors.bodies import Converted, Missing, Removed, Renamed
 from actors.client.asks import submit
 from actors.client.merging import amerge, checkpoint, merge
 from actors.client.refs import LONGEST_KEY, Ref
-from actors.context import in_handler, now, once_per_batch, sender
+from actors.context import in_handler, now, once_per_batch, sender, sender_id
 from actors.declare.children import ChildList
 from actors.declare.effects import (
     Append,
@@ -140,6 +140,7 @@ __all__ = [
     "receives",
     "release_connection",
     "sender",
+    "sender_id",
     "sequence_feed",
     "submit",
     "transition",

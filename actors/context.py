@@ -16,6 +16,7 @@ class Surroundings(Protocol):
     """The part of a batch that its handlers may see."""
 
     sender: str
+    sender_id: object
     memo: dict[object, Any]
 
     @property
@@ -42,6 +43,12 @@ def sender() -> str:
     """In a handler, who sent the message, as the history will name them."""
     batch = current_batch.get()
     return batch.sender if batch else ""
+
+
+def sender_id() -> str | None:
+    """In a handler, the `user_id` of the command as text, or None if no user sent it."""
+    batch = current_batch.get()
+    return None if batch is None or batch.sender_id is None else str(batch.sender_id)
 
 
 def once_per_batch(read: Callable[[K], T]) -> Callable[[K], T]:

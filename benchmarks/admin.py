@@ -38,7 +38,9 @@ def _worked_on() -> Order:
 
 def _page(url: str, shows: str, form: dict[str, object] | None = None) -> float:
     def fetch() -> str:
-        return (_manager().post(url, form) if form else _manager().get(url, follow=True)).getvalue().decode()
+        return (
+            (_manager().post(url, form, follow=True) if form else _manager().get(url, follow=True)).getvalue().decode()
+        )
 
     require(shows in fetch(), True, f"that {url} shows {shows!r}")
     return rate(_TIMES, lambda: [fetch() for _ in range(_TIMES)])

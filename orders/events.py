@@ -103,6 +103,12 @@ class RefundRequested(Event, name="order.refund_requested"):
 
 
 @dataclass(frozen=True)
+class RefundApproved(Event, name="order.refund_approved"):
+    refund: int
+    amount: int
+
+
+@dataclass(frozen=True)
 class RefundSucceeded(Event, name="order.refund_succeeded"):
     refund: int
     amount: int

@@ -245,6 +245,21 @@ class ExplainRefund(OrderMessage):
 
 
 @dataclass(frozen=True)
+class ApproveRefund(OrderMessage):
+    """Let a refund go ahead that waits for approval, and tell the customer."""
+
+    refund: RefundId
+
+
+@dataclass(frozen=True)
+class DeclineRefund(OrderMessage):
+    """Turn down a refund that waits for approval. Money for goods that the customer never got stays owed."""
+
+    refund: RefundId
+    reason: Reason
+
+
+@dataclass(frozen=True)
 class ConfirmRefund(OrderMessage):
     """Confirm that a refund has been paid out by hand."""
 

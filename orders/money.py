@@ -1,5 +1,6 @@
 """Money is an integer count of a currency's minor units. This converts, shows and divides it."""
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cache
@@ -38,6 +39,17 @@ def to_minor(amount: Decimal, currency: str) -> int:
 
 def show(amount: int, currency: str) -> str:
     return f"{currency} {to_major(amount, currency):,f}"
+
+
+def by_currency(text: str) -> dict[str, int]:
+    """Reads amounts such as "EUR 500, JPY 80000". Raises ValueError."""
+    amounts: dict[str, int] = {}
+    for part in filter(None, map(str.strip, text.upper().split(","))):
+        found = re.fullmatch(r"([A-Z]{3})\s*([0-9]{1,15}(?:\.([0-9]+))?)", part)
+        if not found or found[1] not in currencies() or found[1] in amounts or len(found[3] or "") > exponent(found[1]):
+            raise ValueError("Write each currency once, with no thousands separator, as in EUR 1500, USD 99.50")
+        amounts[found[1]] = to_minor(Decimal(found[2]), found[1])
+    return amounts
 
 
 def share(amount: int, part: int, whole: int) -> int:

@@ -1,10 +1,19 @@
 """Why an order or a stock turns a command down. Each code is the class's name in capitals."""
 
-from actors import Invalid, Refused
+from actors import IllegalTransition, Invalid, Refused
+from orders.status import Status
 
 
 def invalid(field: str, message: str) -> Invalid:
     return Invalid(f"{field}: {message}", errors={field: [message]})
+
+
+def in_plain_words(error: Exception) -> str:
+    """For staff. The engine's own message names the command and the state as the API does."""
+    if not isinstance(error, IllegalTransition):
+        return str(error)
+    state = dict(Status.choices).get(error.details.get("state", ""))
+    return f"Not possible while the order is {state.lower()}." if state else "Not possible for this order now."
 
 
 class DuplicateReference(Refused):
@@ -61,6 +70,10 @@ class RefundTooLarge(Refused):
 
 class NoOpenRefund(Refused):
     """No refund is waiting for staff."""
+
+
+class NeedsApproval(Refused):
+    """Somebody else has to approve the refund."""
 
 
 class NothingToExplain(Refused):

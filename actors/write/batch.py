@@ -50,6 +50,7 @@ class Batch:
         #: The commands that it had no time for.
         self.unreached: list[Command] = []
         self.sender = ""
+        self.sender_id: object = None
         #: What handlers share within this batch.
         self.memo: dict[object, Any] = {}
         self._nested: dict[tuple[MessageId | None, Address], int] = {}
@@ -159,7 +160,7 @@ class Batch:
         if command.version is not None and command.version != (version := row.version if row else None):
             raise StaleVersion(f"Expected version {command.version}, but it is {version}.", version=version)
         outcome = Outcome(id=slot.id)
-        depth, sender = len(self.chain), self.sender
+        depth, sender = len(self.chain), (self.sender, self.sender_id)
         self.chain.append(slot)
         try:
             if row is None and type(message) not in slot.type.creators:
@@ -170,7 +171,7 @@ class Batch:
                 actor = self._handle(slot, command, message, outcome)
         finally:
             del self.chain[depth:]
-            self.sender = sender
+            self.sender, self.sender_id = sender
         outcome.version = slot.row.version
         if command.view:
             outcome.view = msgspec.json.encode(command.view(actor or slot.peek()))
@@ -203,7 +204,7 @@ class Batch:
         arguments = [self._borrow(group, slot, actor, others) for group in needed]
         # The handler holds copies of these too, so an ask to one of them would be lost. In the chain, it is refused.
         self.chain[-1:-1] = others
-        self.sender = command.by
+        self.sender, self.sender_id = command.by, command.user_id
         returned = actor.around_handler(handler.call, message, *arguments)
         if isinstance(returned, Effect):
             raise TypeError(f"{handler.call.__qualname__} must return a list of effects. Put that one in brackets.")

@@ -2,11 +2,12 @@
 
 from typing import Any, cast
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
 from django.utils import timezone
+from django.utils.text import get_text_list
 
 from orders.models import Order, Shop
 from orders.services import queries
@@ -29,9 +30,26 @@ def own_shops(request: HttpRequest) -> QuerySet[Shop]:
     return Shop.objects.filter(slug__in=list(shops_of(request))).order_by("name")
 
 
+class NotForYourRole(PermissionDenied):
+    """Its message says who can."""
+
+
 def require(request: HttpRequest, *permissions: str) -> None:
-    if not user_of(request).has_perms(permissions):
-        raise PermissionDenied
+    if lacking := [each for each in permissions if not user_of(request).has_perm(each)]:
+        raise NotForYourRole(who_can(lacking)[lacking[0]])
+
+
+def who_can(permissions: list[str]) -> dict[str, str]:
+    """For each, a sentence that names the roles which have it."""
+    roles: dict[str, list[str]] = {permission: [] for permission in permissions}
+    granted = Group.objects.filter(permissions__codename__in=[each.partition(".")[2] for each in permissions])
+    columns = "name", "permissions__content_type__app_label", "permissions__codename"
+    for role, app, codename in granted.order_by("name").values_list(*columns):
+        roles.get(f"{app}.{codename}", []).append(role)
+    return {
+        permission: f"Ask someone with the role {get_text_list(list(names))}." if names else "Only a superuser can."
+        for permission, names in roles.items()
+    }
 
 
 def signature(request: HttpRequest) -> dict[str, Any]:

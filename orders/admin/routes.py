@@ -9,7 +9,7 @@ from actors.admin.access import ReadOnly
 from orders.admin.base import PerShopAdmin
 from orders.admin.commands import phone
 from orders.admin.files import uploads
-from orders.admin.orders import bulk, charging, detail, erasing, exporting, listing, month_end, printing
+from orders.admin.orders import bulk, charging, commanding, detail, erasing, exporting, listing, month_end, printing
 
 
 class OrderAdmin(ReadOnly, PerShopAdmin):
@@ -20,7 +20,7 @@ class OrderAdmin(ReadOnly, PerShopAdmin):
             "changelist": ("", listing.order_list),
             "add": ("add/", phone.phone_order),
             "change": ("<int:id>/change/", detail.order_page),
-            "command": ("<int:id>/do/<slug:name>/", detail.command_page),
+            "command": ("<int:id>/do/<slug:name>/", commanding.command_page),
             "charge": ("<int:id>/charge/", charging.charge_page),
             "slip": ("<int:id>/slip/", printing.packing_slip),
             "runs": ("runs/", bulk.run_list),

@@ -16,7 +16,7 @@ from django.views.decorators.cache import never_cache
 
 from actors import RequestInProgress
 from orders import files
-from orders.admin.access import shops_of, user_of
+from orders.admin.access import NotForYourRole, shops_of, user_of
 from orders.admin.once import acting_once
 from orders.admin.pages import page
 from orders.admin.signin import passwords, steps, two_factor
@@ -113,8 +113,9 @@ class BackOffice(admin.AdminSite):
             with timezone.override(next((shop.zone for shop in shops_of(request).values()), None)):
                 try:
                     response = view(request, *args, **kwargs)
-                except PermissionDenied:
-                    response = page(request, "dead_end", "Not for your role", status=403, forbidden=True)
+                except PermissionDenied as denied:
+                    who = denied if isinstance(denied, NotForYourRole) else None
+                    response = page(request, "dead_end", "Not for your role", status=403, forbidden=True, who=who)
                 except Http404:
                     response = page(request, "dead_end", "Not found", status=404)
                 return response.render() if isinstance(response, SimpleTemplateResponse) else response

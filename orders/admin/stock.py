@@ -1,13 +1,16 @@
 """Stock: what is on the shelves, with a form for each of its commands."""
 
-from typing import Any
+from typing import Any, cast
 
+from django import forms
 from django.contrib import admin, messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
 from django.utils import timezone
 
+from actors import Refused
 from actors.admin.access import ReadOnly
 from orders.admin.access import require, shops_of, user_of
 from orders.admin.base import PerShopAdmin
@@ -15,7 +18,7 @@ from orders.admin.commands.declared import label, purpose
 from orders.admin.commands.fields import KeyField, ShopField
 from orders.admin.commands.forms import OnceForm
 from orders.admin.pages import page
-from orders.messages import SetStock
+from orders.messages import AdjustStock, SetStock
 from orders.models import Order, Stock
 
 _HISTORY = 50
@@ -24,6 +27,19 @@ _HISTORY = 50
 class NewStockForm(OnceForm):
     shop = ShopField()
     sku = KeyField(label="SKU")
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["on_hand"].label = "Units"
+
+    def complete(self, message: SetStock) -> AdjustStock:
+        """A SKU that is tracked already must not lose what it has."""
+        return AdjustStock(message.on_hand)
+
+
+class StockForm(OnceForm):
+    #: The units on hand that the page showed.
+    seen = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
 
 class StockAdmin(ReadOnly, PerShopAdmin):
@@ -43,7 +59,7 @@ class StockAdmin(ReadOnly, PerShopAdmin):
         return stock.tenant
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return user_of(request).has_perm(Stock.actor_type.permission(SetStock.stored_name))
+        return user_of(request).has_perm(Stock.actor_type.permission(AdjustStock.stored_name))
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view
@@ -54,11 +70,12 @@ class StockAdmin(ReadOnly, PerShopAdmin):
         ]
 
     def track(self, request: HttpRequest) -> HttpResponse:
-        require(request, Stock.actor_type.permission(SetStock.stored_name))
+        require(request, Stock.actor_type.permission(AdjustStock.stored_name))
         form = NewStockForm(SetStock, request.POST or None, shops=shops_of(request))
         if form.is_valid() and (id := _send(request, form, form.cleaned_data["shop"], form.cleaned_data["sku"])):
             return redirect("admin:orders_stock_change", id)
-        return page(request, "form", "Track a SKU", form=form, submit="Set stock")
+        intro = "A new SKU is tracked from now on. One that is tracked already gets these units on top of what it has."
+        return page(request, "form", "Add stock", form=form, submit="Add stock", intro=intro)
 
     def one(self, request: HttpRequest, object_id: int) -> HttpResponse:
         require(request, "orders.view_stock")
@@ -67,13 +84,16 @@ class StockAdmin(ReadOnly, PerShopAdmin):
         sent, stock_type = request.POST.get("command"), Stock.actor_type
         if sent in stock_type.commands:
             require(request, stock_type.permission(sent))
+        shown = {"seen": stock.on_hand}
         offered = {
-            name: OnceForm(cls, request.POST if name == sent else None, auto_id=f"{name}_%s")
+            name: StockForm(cls, request.POST if name == sent else None, auto_id=f"{name}_%s", initial=shown.copy())
             for name, cls in stock_type.commands.items()
             if user_of(request).has_perm(stock_type.permission(name))
         }
         if sent in offered and offered[sent].is_valid() and _send(request, offered[sent], stock.tenant, stock.key):
             return redirect(request.path)
+        if sent in offered:
+            offered[sent].data = {name: offered[sent].data[name] for name in offered[sent].data} | shown
         commands = [(name, label(name), purpose(form.cls), form) for name, form in offered.items()]
         history = [(row, _cause(row)) for row in Stock.history.filter(id=stock.id)[:_HISTORY]]
         return page(request, "stock", f"Stock of {stock.key}", stock=stock, commands=commands, history=history)
@@ -87,6 +107,20 @@ def _cause(version: Any) -> str:
 
 
 def _send(request: HttpRequest, form: OnceForm, tenant: str, sku: str) -> int | None:
-    if id := form.send(request, Stock, tenant, sku):
-        messages.success(request, f"The stock of {sku} has been changed.")
-    return id
+    """Gives the stock's id. A count replaces only the figure that its page showed."""
+    try:
+        with transaction.atomic():
+            outcome = form.execute(request, Stock, tenant, sku).check()
+            versions = Stock.history.filter(id=outcome.id, version__lte=outcome.version)
+            now, *earlier = versions.values_list("on_hand", flat=True)[:2]
+            counted, seen = isinstance(form.message, SetStock), form.cleaned_data.get("seen")
+            if counted and earlier and seen not in (None, now, earlier[0]) and not outcome.replayed:
+                raise Refused(
+                    f"Nothing has been done: the units on hand went from {seen:,} to {earlier[0]:,} while this page "
+                    "was open. Send it again if your count allows for that."
+                )
+    except Refused as refusal:
+        form.try_again(refusal)
+        return None
+    messages.success(request, f"{sku} now has {now:,} on hand.")
+    return cast(int, outcome.id)

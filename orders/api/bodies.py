@@ -11,7 +11,7 @@ from msgspec import Struct, defstruct
 
 from orders import details, models
 from orders.messages import Units
-from orders.models.parts import line_amount
+from orders.models.parts import awaits_approval, line_amount
 from orders.status import Status
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ class Payment(_Copy):
     voided: bool
 
 
-class Refund(_Copy):
+class Refund(Struct, gc=False):
     id: int
     payment: int
     amount: int
@@ -79,6 +79,15 @@ class Refund(_Copy):
     requested_at: datetime
     chargeback: bool
     unexplained: int
+    awaits_approval: bool
+
+    @classmethod
+    def of(cls, refund: models.Refund) -> Self:
+        values: tuple[Any, ...] = (*_refund_fields(refund), awaits_approval(refund))
+        return cls(*values)
+
+
+_refund_fields = attrgetter(*Refund.__struct_fields__[:-1])
 
 
 class Hold(_Copy):
@@ -147,7 +156,7 @@ class Order(_Described):  # type: ignore[misc]
             *_customer_fields(kind.customers.peek(order)[0]),
             list(map(Line.of, kind.lines.peek(order))),
             Payment.all(kind.payments.peek(order)),
-            Refund.all(kind.refunds.peek(order)),
+            list(map(Refund.of, kind.refunds.peek(order))),
             Shipment.all(kind.shipments.peek(order) and order.shipments),
             Hold.all(order.open_holds),
             order.actor_type.actions(order),

@@ -13,6 +13,11 @@ class BulkRun(models.Model):
     tenants = ArrayField(models.TextField())
     by = models.TextField()
     user_id = models.TextField()
+    #: Until staff have confirmed its forecast, it is only rehearsed.
+    confirmed = models.BooleanField(default=True, db_default=True)
+    #: The sum of its chunks' forecasts, and how many orders that covers.
+    forecast = models.JSONField(null=True)
+    rehearsed = models.IntegerField(default=0, db_default=0)
     total = models.IntegerField(default=0)
     succeeded = models.IntegerField(default=0)
     refused = models.IntegerField(default=0)
@@ -26,6 +31,15 @@ class BulkRun(models.Model):
     def done(self) -> int:
         return self.succeeded + self.refused
 
+    @property
+    def is_rehearsed(self) -> bool:
+        return self.rehearsed == self.total
+
+    @property
+    def tone(self) -> str:
+        """Good only if every order got the command."""
+        return "good" if self.succeeded == self.total else "bad" if self.refused > self.succeeded else "warn"
+
 
 class BulkChunk(models.Model):
     """Orders that are still to get the command. It is deleted in the transaction that sends it to them."""
@@ -33,9 +47,15 @@ class BulkChunk(models.Model):
     run = models.ForeignKey(BulkRun, models.CASCADE, related_name="chunks")
     tenant = models.TextField()
     orders = ArrayField(models.BigIntegerField())
+    #: What the command would come to for each order, or why it would be refused.
+    forecasts = models.JSONField(null=True)
 
     class Meta:
         default_permissions = ()
+
+    @property
+    def forecast_by_order(self) -> dict[int, dict[str, int] | str]:
+        return {int(id): forecast for id, forecast in (self.forecasts or {}).items()}
 
 
 class BulkResult(models.Model):

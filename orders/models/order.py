@@ -197,11 +197,19 @@ class Order(OrderRecord):
     def explain_refund(self, msg: messages.ExplainRefund, shelf: Shelf) -> Effects:
         return refunds.explain(self, msg, shelf)
 
+    @transition(status, EVERY_STATE, conditions=[guards.refund_awaits_approval])
+    def approve_refund(self, msg: messages.ApproveRefund) -> Effects:
+        return refunds.approve(self, msg.refund)
+
+    @transition(status, EVERY_STATE, conditions=[guards.refund_awaits_approval])
+    def decline_refund(self, msg: messages.DeclineRefund) -> Effects:
+        return refunds.decline(self, msg.refund)
+
     @transition(status, EVERY_STATE, conditions=[guards.refund_awaits_staff])
     def confirm_refund(self, msg: messages.ConfirmRefund) -> Effects:
         refund = refunds.awaiting_staff(self, msg.refund)
         refund.reference = msg.reference
-        return cash.conclude(self, refund, Refund.Status.SUCCEEDED)
+        return cash.approve(self, refund, by_hand=True) + cash.conclude(self, refund, Refund.Status.SUCCEEDED)
 
     @transition(status, EVERY_STATE, conditions=[guards.refund_awaits_staff])
     def fail_refund(self, msg: messages.FailRefund) -> Effects:

@@ -1,6 +1,7 @@
 """An order's child rows. They change only under the order's lock."""
 
 import secrets
+from dataclasses import dataclass
 
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
@@ -161,6 +162,29 @@ def refund_token() -> int:
     return secrets.randbelow(10**15)
 
 
+@dataclass(frozen=True)
+class ReturnCredit:
+    """What a return took off the price for some units of a line, or without a line for the shipping."""
+
+    line: int | None
+    units: int
+    amount: int
+    tax: int
+
+
+@dataclass(frozen=True)
+class Wait:
+    """What a refund keeps until it is approved."""
+
+    #: The id of the user who caused it.
+    asked_by: str
+    #: The provider that is to pay it out. Without one, staff do.
+    provider: str = ""
+    #: The credits that declining it takes back.
+    goodwill: int = 0
+    returns: tuple[ReturnCredit, ...] = ()
+
+
 class Refund(Child):
     """Money on its way back through the payment that it reverses."""
 
@@ -195,6 +219,8 @@ class Refund(Child):
     credit = models.BigIntegerField(default=0)
     #: How much of it was made elsewhere, for a purpose that staff have yet to give.
     unexplained = models.BigIntegerField(default=0)
+    #: Set if it has not been approved. Until then it has no provider, and the customer has not been told.
+    wait = ValueField(Wait, null=True)
     #: The number of its entry in the journal.
     entry = models.IntegerField(null=True)
 
@@ -213,6 +239,15 @@ class Refund(Child):
     @property
     def awaits_staff(self) -> bool:
         return self.status == self.Status.REQUESTED and not self.provider
+
+    @property
+    def awaits_approval(self) -> bool:
+        return awaits_approval(self)
+
+
+def awaits_approval(refund: Refund) -> bool:
+    """It also takes the rows that `Children.peek` gives."""
+    return refund.wait is not None and refund.status == Refund.Status.REQUESTED
 
 
 #: The money of a refund in one of these states is with the shop again.

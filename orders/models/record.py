@@ -114,6 +114,11 @@ class OrderRecord(Actor[OrderMessage]):
         """What the message in hand has added to the journal."""
         return []
 
+    @cached_property
+    def new_returns(self) -> dict[int, int]:
+        """The units that the message in hand has taken back for a refund, by their line's id."""
+        return {}
+
     @property
     def open_holds(self) -> list[Hold]:
         return [hold for hold in self.holds if hold.released_at is None] if OrderRecord.holds.peek(self) else []

@@ -14,7 +14,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 
 from actors import Prepared, once_per_batch
-from orders import mail_templates
+from orders import mail_templates, money
 from orders.jobs import MailKind
 from orders.mail_wording import sample, try_out
 from orders.provider_registry import PAYMENT_PROVIDERS
@@ -51,6 +51,13 @@ def validate_template(text: str) -> None:
         raise ValidationError(str(error)) from None
 
 
+def validate_amounts(text: str) -> None:
+    try:
+        money.by_currency(text)
+    except ValueError as error:
+        raise ValidationError(str(error)) from None
+
+
 class Shop(models.Model):
     slug = models.CharField(primary_key=True, max_length=50, db_collation="C", validators=[validate_slug])
     name = models.CharField(max_length=200)
@@ -61,6 +68,16 @@ class Shop(models.Model):
         default=10,
         validators=[MaxValueValidator(100)],
         help_text="The largest shortfall that staff may write off, as a share of the order's total.",
+    )
+    second_person_above = models.CharField(
+        "second person for refunds above",
+        max_length=500,
+        blank=True,
+        default="",
+        db_default="",
+        validators=[validate_amounts],
+        help_text="Such as EUR 500, USD 550. It counts all refunds of one order. In a currency that is left out, "
+        "every refund then needs a second person. Leave it empty for none.",
     )
     require_two_factor = models.BooleanField(
         "require two-factor sign-in",
@@ -100,6 +117,10 @@ class Shop(models.Model):
     def method(self, name: str) -> "PaymentMethod":
         """An order keeps its method when the shop removes that, and then has the defaults."""
         return self.methods.get(name) or PaymentMethod(method=name)
+
+    def needs_second_person(self, refunded: int, currency: str) -> bool:
+        limits = money.by_currency(self.second_person_above)
+        return bool(limits) and refunded > limits.get(currency, 0)
 
     def payment_window(self, method: str) -> timedelta:
         return timedelta(minutes=self.method(method).window_minutes or self.payment_window_minutes)

@@ -1,9 +1,10 @@
 """Cancelling an order, and placing it again."""
 
-from actors import Effects, Then
+from actors import Append, Effects, Then
 from orders import events, messages
 from orders.models.parts import Refund
 from orders.models.record import OrderRecord as Order
+from orders.models.reordering import Reordering
 from orders.refusals import (
     DuplicateReference,
 )
@@ -31,6 +32,7 @@ def reorder(order: Order, reference: str) -> Effects:
     carried = cash.draw(order, order.owed, f"Carried over to order {reference}.", status=Refund.Status.CARRIED.value)
     successor = order.ref(reference, tenant=order.tenant)
     effects: Effects = [events.Reordered(reference, sum(part.amount for part in carried))]
+    effects.append(Append(Reordering(tenant=order.tenant, original=order.key, successor=reference)))
     effects.append(Then(sales.repeat(order), to=successor))
     for part in carried:
         source = find(order.payments, part.payment, "payment")

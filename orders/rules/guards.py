@@ -2,7 +2,7 @@
 
 from actors import IllegalTransition, guard, now
 from orders import refusals
-from orders.models.parts import Hold
+from orders.models.parts import Hold, awaits_approval
 from orders.models.record import OrderRecord as Order
 from orders.status import ACCEPTED, AWAITING_PAYMENT, NEW
 
@@ -66,6 +66,11 @@ def payment_booked(order: Order) -> bool:
 @guard(refusals.NoOpenRefund)
 def refund_awaits_staff(order: Order) -> bool:
     return order.refunded > 0 and any(refund.awaits_staff for refund in order.refunds)
+
+
+@guard(refusals.NoOpenRefund, lambda order: "No refund is waiting for approval.")
+def refund_awaits_approval(order: Order) -> bool:
+    return order.refunded > 0 and any(map(awaits_approval, Order.refunds.peek(order)))
 
 
 @guard(refusals.NothingToExplain)

@@ -31,7 +31,8 @@ def still_true(order: Order) -> dict[MailKind, list[SendMail]]:
     if order.status == CANCELLED:
         mails["cancelled"] = [SendMail("cancelled", again=True)]
     going_back = Refund.Status.REQUESTED, Refund.Status.SUCCEEDED
-    if refunds := [one for one in order.refunds if one.status in going_back and not one.chargeback]:
+    told = [one for one in order.refunds if not (one.chargeback or one.awaits_approval)]
+    if refunds := [one for one in told if one.status in going_back]:
         # A refund through several payments is several rows of one moment, and was one mail.
         amount = sum(one.amount for one in refunds if one.requested_at == refunds[-1].requested_at)
         mails["refund"] = [SendMail("refund", amount=amount, again=True)]

@@ -74,6 +74,7 @@ def take_back(order: Order, msg: messages.ReceiveReturn) -> Picked:
     else:
         raise invalid("lines", "Name either lines or a parcel.")
     if msg.refund:
+        order.new_returns.update({line.id: min(units, line.refundable) for line, units in uncredited(picked)})
         credits.credit_units(order, uncredited(picked))
     if msg.shipping:
         credits.credit_shipping(order)

@@ -42,7 +42,7 @@ def follow_refund(order: Order, msg: facts.RefundReported) -> Effects:
     if _refund(order, msg.same_as):
         return [Ignore(f"Its money is on the books already, as dispute {msg.same_as}.")]
     if awaited := _awaited(order, payment, msg):
-        awaited.provider, awaited.reference = msg.provider, msg.reference
+        awaited.provider, awaited.reference, awaited.wait = msg.provider, msg.reference, None
         return _move(order, awaited, msg.state)
     if not msg.reference or not msg.amount:
         return [Ignore("No such refund is under way.")]

@@ -2,13 +2,13 @@
 
 from actors import Effects
 from orders import events, messages, money
-from orders.models.parts import Hold, Payment, Refund
+from orders.models.parts import Hold, Payment, Refund, Wait
 from orders.models.record import OrderRecord as Order
 from orders.refusals import AlreadyRefunded, CreditTooLarge, NoOpenRefund, NothingToExplain, invalid
 from orders.rules import guards, holds, parcels
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import Picked, find, pick
-from orders.rules.money import cash, credits, journal
+from orders.rules.money import approvals, cash, credits, journal
 from orders.status import CANCELLED, OPEN, UNPAID
 
 
@@ -85,6 +85,25 @@ def awaiting_staff(order: Order, id: int) -> Refund:
     if not refund.awaits_staff:
         raise NoOpenRefund(f"That refund is {refund.status}, and not waiting for staff.")
     return refund
+
+
+def approve(order: Order, id: int) -> Effects:
+    return cash.approve(order, _awaiting_approval(order, id)[0])
+
+
+def decline(order: Order, id: int) -> Effects:
+    """It counts as failed, so what is still owed once its credit is taken back waits for staff."""
+    refund, wait = _awaiting_approval(order, id)
+    effects = cash.conclude(order, refund, Refund.Status.FAILED)
+    approvals.take_the_credit_back(order, refund, wait)
+    return effects
+
+
+def _awaiting_approval(order: Order, id: int) -> tuple[Refund, Wait]:
+    refund = awaiting_staff(order, id)
+    if refund.wait is None:
+        raise NoOpenRefund("That refund needs no approval.")
+    return refund, refund.wait
 
 
 def made_elsewhere(order: Order, payment: Payment, amount: int, provider: str, reference: str) -> Effects:

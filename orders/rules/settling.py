@@ -15,7 +15,7 @@ from orders.models.record import OrderRecord as Order
 from orders.rules import guards, holds, inventory, mails, parcels, refunds
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find
-from orders.rules.money import cash, credits, journal
+from orders.rules.money import approvals, cash, credits, journal
 from orders.status import OPEN, PAID, RETURNED, SHIPPED, TO_SHIP, UNPAID
 
 
@@ -119,7 +119,9 @@ def _pay_surplus(order: Order, msg: object, left_owed: int) -> Effects:
     reason = getattr(msg, "reason", None) or _REASONS.get(type(msg), "The order was changed.")
     named = msg.payment if isinstance(msg, messages.Repaying) else None
     parts = cash.draw(order, surplus, "More was paid than was due." if excess else reason, named=named, excess=excess)
-    return reversed_ + cash.pay_back(order, parts)
+    paid_back = cash.pay_back(order, parts)
+    approvals.note_the_credit(order, msg, parts)
+    return reversed_ + paid_back
 
 
 _REASONS: dict[type, str] = {messages.ReceiveReturn: "Returned.", messages.RefundParcel: "The parcel was lost."}

@@ -51,6 +51,7 @@ class ShopFile(_Section):
     sender: str | UnsetType = UNSET
     payment_window_minutes: int | UnsetType = UNSET
     write_off_percent: int | UnsetType = UNSET
+    second_person_above: str | UnsetType = UNSET
     require_two_factor: bool | UnsetType = UNSET
     show_checklist: bool | UnsetType = UNSET
     methods: dict[str, MethodSection] = {}

@@ -58,9 +58,9 @@ def pairs(value: object) -> list[tuple[str, object]]:
 @register.inclusion_tag("orders/admin/child_buttons.html", takes_context=True)
 def buttons_for(context: template.Context, children: str, child: Model) -> dict[str, object]:
     """The allowed commands that are about this one row."""
-    can = context["can"]
+    can, order = context["can"], context["order"]
     about = [b for b in can.values() if b.about and b.about.children == children]
-    offered = [(button, child.pk) for button in about if choices.offers(button.name, children, child)]
+    offered = [(button, child.pk) for button in about if choices.offers(order, button.name, children, child)]
     if isinstance(child, Hold) and child.kind == Hold.Kind.REFUNDED and "explain_refund" in can:
         offered.insert(0, (can["explain_refund"], None))
-    return {"buttons": offered, "order": context["order"]}
+    return {"buttons": offered, "order": order}

@@ -55,6 +55,8 @@ TABLE = {
     "explain_refund": to(r.NothingToExplain, *EARLY, *LATE),
     "complete_payment": stays(*UNPAID) | illegal_in(PAID, *LATE),
     "confirm_refund": to(r.NoOpenRefund, *EARLY, *LATE),
+    "approve_refund": to(r.NoOpenRefund, *EARLY, *LATE),
+    "decline_refund": to(r.NoOpenRefund, *EARLY, *LATE),
     "fail_refund": to(r.NoOpenRefund, *EARLY, *LATE),
     "cancel": to(CANCELLED, *EARLY) | illegal_in(*LATE),
     "reorder": stays(CANCELLED) | illegal_in(*EARLY, SHIPPED, DELIVERED, RETURNED),

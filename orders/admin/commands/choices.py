@@ -1,10 +1,12 @@
 """Which of an order's rows a command is offered for, and what its form calls them."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
+from actors import Message
 from orders import money
-from orders.admin.commands.declared import Input, label
+from orders.admin.commands.declared import Input, explain, inputs_of, label
 from orders.models import Order, Payment
 from orders.rules.money import cash
 
@@ -13,11 +15,21 @@ Choices = list[tuple[Any, str]]
 _OFFERED: dict[str, Callable[[Any], bool]] = {
     "holds": lambda hold: hold.released_at is None,
     "payments": lambda payment: not payment.voided,
-    "refunds": lambda refund: refund.awaits_staff,
+    "refunds": lambda refund: refund.awaits_staff and not refund.awaits_approval,
     "shipments": lambda shipment: shipment.is_open,
 }
 #: For the commands that are about other rows than those.
-_OFFERED_TO: dict[str, Callable[[Any], bool]] = {"explain_refund": lambda refund: refund.unexplained > 0}
+_OFFERED_TO: dict[str, Callable[[Any], bool]] = {
+    "explain_refund": lambda refund: refund.unexplained > 0,
+    "approve_refund": attrgetter("awaits_approval"),
+    "decline_refund": attrgetter("awaits_approval"),
+}
+_NONE_LEFT = {
+    "void_payment": "A payment that a provider took, or that is partly paid back, can only be refunded.",
+    "confirm_refund": "The refund has to be approved first.",
+    "fail_refund": "The refund has not been approved yet.",
+}
+_payment_of = attrgetter("payment")
 _NAMES: dict[str, Callable[[Any, str], str]] = {
     "holds": lambda hold, currency: f"{hold.reason[:80]} ({hold.owner})",
     "payments": lambda payment, currency: f"{money.show(payment.amount, currency)}, {_way(payment)}",
@@ -26,7 +38,26 @@ _NAMES: dict[str, Callable[[Any, str], str]] = {
 }
 
 
-def offers(command: str, children: str, child: Any) -> bool:
+def why_not(order: Order, message: type[Message]) -> str:
+    """Why the command cannot work now, whatever is typed."""
+    if blocker := Order.actor_type.blocker(order, message):
+        return explain(blocker)
+    name = message.stored_name
+    for input in inputs_of(message):
+        children = input.children if input.required else None
+        if children and not any(offers(order, name, children, child) for child in getattr(order, children)):
+            return _NONE_LEFT.get(name) or f"It has no {label(input.name).lower()} that this applies to."
+    return ""
+
+
+def _can_be_voided(order: Order, payment: Payment) -> bool:
+    refunds = order.refunds.where(_payment_of, payment.id)
+    return not (payment.voided or payment.confirmed or any(one.counts and not one.awaits_staff for one in refunds))
+
+
+def offers(order: Order, command: str, children: str, child: Any) -> bool:
+    if command == "void_payment":
+        return _can_be_voided(order, child)
     offered = _OFFERED_TO.get(command) or _OFFERED.get(children)
     return offered is None or offered(child)
 
@@ -36,7 +67,7 @@ def of(order: Order, command: str, input: Input) -> Choices:
         return _refund_routes(order)
     if not (children := input.children):
         return []
-    offered = [child for child in getattr(order, children) if offers(command, children, child)]
+    offered = [child for child in getattr(order, children) if offers(order, command, children, child)]
     name = _NAMES.get(children)
     return [(child.id, name(child, order.currency).strip() if name else str(child)) for child in offered]
 

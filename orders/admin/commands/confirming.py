@@ -19,6 +19,7 @@ from orders.admin.commands.consequences import Consequences, Watch
 from orders.admin.commands.narration import Deed
 from orders.admin.wording import counted
 from orders.models import Order, Stock
+from orders.models.reordering import Reordering
 from orders.services import cautions, queries
 
 #: Sends commands to one order. It raises a refusal, or gives the outcome that holds it.
@@ -77,16 +78,23 @@ def carry_out(order: Order | None, work: Work, seal: str) -> Outcome | None:
 
 
 def _touched(order: Order | None, outcome: Outcome | None) -> list[Order]:
-    ids = [order.id] if order else [outcome.id] if outcome and outcome.id else []
-    return list(queries.each_order(ids))
+    """As they now stand: the order, and any that the work has placed."""
+    if order is None:
+        return list(queries.each_order([outcome.id] if outcome and outcome.id else []))
+    placed = Reordering.objects.filter(tenant=order.tenant, original=order.key, version__gt=order.version)
+    successors = Order.objects.filter(tenant=order.tenant, key__in=placed.values("successor"))
+    return list(queries.each_order([order.id, *successors.values_list("id", flat=True)]))
 
 
 def _deeds(before: Order | None, after: Order, found: Consequences) -> list[Deed]:
     if before is None or before.id != after.id:
         total = money.show(after.total, after.currency)
         tax = f", of which {money.show(after.tax, after.currency)} is tax" if after.tax else ""
-        return [Deed("place", f"order {after.key} in {after.shop} for {total}{tax}")]
+        paid = f", with {money.show(after.paid, after.currency)} paid" if after.paid else ""
+        return [Deed("place", f"order {after.key} in {after.shop} for {total}{tax}{paid}")]
     told = [deed for step in reversed(narration.steps(after, after=before.version)) for deed in step.deeds]
+    if after.owed > before.owed:
+        told.append(Deed("leave", f"{money.show(after.owed, after.currency)} owed to the customer"))
     return [*told, *consequences.moves(found)]
 
 

@@ -16,6 +16,7 @@ from orders.admin.commands.narration import Deed
 from orders.admin.wording import counted
 from orders.jobs import SendMail
 from orders.models import MailSetting, Order, Refund, Status
+from orders.models.parts import awaits_approval
 
 #: Amounts and counts under keys such as "refunded:EUR" and "mail:paid", so that those of many orders add up.
 Consequences = Mapping[str, int]
@@ -32,6 +33,8 @@ _MONEY = {
     "-written_off": ("reverse", "a write-off of {}"),
     "refunded": ("refund", "{}"),
     "-refunded": ("take back", "a refund of {}"),
+    "waiting": ("ask", "for approval to refund {}"),
+    "-waiting": ("end", "the wait of {} for approval"),
     "paid_out": ("mark", "{} as paid out"),
     "-paid_out": ("mark", "{} as not paid out"),
 }
@@ -43,6 +46,9 @@ def _figures(order: Order) -> Counter[str]:
     for refund in Order.refunds.peek(order):
         if refund.status == Refund.Status.SUCCEEDED:
             figures["paid_out"] += refund.amount
+        elif awaits_approval(refund):
+            figures["waiting"] += refund.amount
+            figures["refunded"] -= refund.amount
     return figures
 
 

@@ -1,6 +1,7 @@
 """Reads from a message class all that the back office shows of it."""
 
 import dataclasses
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -8,8 +9,8 @@ from typing import Any
 
 from msgspec import inspect
 
-from actors import IllegalTransition, Message, Refused
-from orders.models import Order, Status
+from actors import IdempotencyKeyReused, Refused
+from orders.refusals import in_plain_words
 from orders.validation import reader, unwrap
 
 
@@ -98,14 +99,15 @@ def purpose(message: type) -> str:
 
 def explain(error: Exception) -> str:
     """Why a command came to nothing, in the words of the back office."""
-    if isinstance(error, IllegalTransition):
-        state = dict(Status.choices).get(error.details.get("state", ""))
-        return f"Not possible while the order is {state.lower()}." if state else "Not possible for this order now."
-    return (
-        str(error) if isinstance(error, Refused) else f"It failed with {type(error).__name__}, which has been logged."
-    )
+    if isinstance(error, IdempotencyKeyReused):
+        return "This form has been sent before, with other values. Send it again if this is meant as well."
+    if not isinstance(error, Refused):
+        return f"It failed with {type(error).__name__}, which has been logged."
+    if errors := error.details.get("errors"):
+        return " ".join(f"{label(name)}: {with_labels(' '.join(said))}" for name, said in errors.items())
+    return in_plain_words(error)
 
 
-def why_not(order: Order, message: type[Message]) -> str:
-    blocker = Order.actor_type.blocker(order, message)
-    return explain(blocker) if blocker else ""
+def with_labels(text: str) -> str:
+    """The rules name a field as the API does, in backticks."""
+    return re.sub(r"`(\w+)`", lambda name: f"“{label(name[1])}”", text)

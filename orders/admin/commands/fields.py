@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 from django import forms
+from django.core.validators import MaxLengthValidator
 from msgspec import inspect
 
 from orders import money
@@ -19,19 +20,31 @@ from orders.values import Key
 class MoneyField(forms.CharField):
     """Takes an amount as people write it, and gives minor units."""
 
-    def __init__(self, currency: str, **options: Any) -> None:
+    def __init__(self, currency: str, least: int = 0, **options: Any) -> None:
         widget = forms.TextInput({"inputmode": "decimal", "class": "money", "autocomplete": "off"})
         super().__init__(widget=widget, max_length=50, **options)
-        self.currency = currency
+        self.currency, self.least = currency, least
 
     def prepare_value(self, value: Any) -> Any:
         return f"{money.to_major(value, self.currency):f}" if isinstance(value, int) else value
 
     def clean(self, value: Any) -> int | None:
         try:
-            return parse_money(text, self.currency) if (text := super().clean(value)) else None
+            amount = parse_money(text, self.currency) if (text := super().clean(value)) else None
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
+        if amount is not None and amount < self.least:
+            raise forms.ValidationError("It must be more than zero." if self.least else "It cannot be negative.")
+        if amount is not None and amount > money.LARGEST_AMOUNT:
+            raise forms.ValidationError("It is more than an order can hold.")
+        return amount
+
+
+class UnitsField(forms.IntegerField):
+    default_error_messages = {
+        "min_value": "It must be at least %(limit_value)s.",
+        "max_value": "It must be at most %(limit_value)s.",
+    }
 
 
 class KeyField(forms.CharField):
@@ -108,12 +121,12 @@ def field_for(input: Input, currency: str, choices: list[tuple[Any, str]]) -> fo
         case _ if input.children:
             return forms.TypedChoiceField(choices=[("", "—"), *choices], coerce=int, empty_value=None, **options)
         case _ if input.is_money:
-            return MoneyField(currency, **options)
+            return MoneyField(currency, getattr(input.type, "ge", None) or 0, **options)
         case inspect.BoolType():
             options["required"] = False
             return forms.BooleanField(**options)
-        case inspect.IntType(ge=least):
-            return forms.IntegerField(min_value=least, **options)
+        case inspect.IntType(ge=least, le=most):
+            return UnitsField(min_value=least, max_value=most, **options)
         case inspect.LiteralType(values=values) if _MEANINGS.get(input.name, {}).keys() == set(values):
             return forms.ChoiceField(choices=_MEANINGS[input.name], widget=forms.RadioSelect, **options)
         case inspect.DictType(value_type=inspect.UnionType() | inspect.StrType()):
@@ -125,7 +138,10 @@ def field_for(input: Input, currency: str, choices: list[tuple[Any, str]]) -> fo
             return forms.DateTimeField(widget=widget, help_text="In the shop's time zone.", **options)
         case inspect.DateType():
             return forms.DateField(widget=forms.DateInput({"type": "date"}), **options)
-        case inspect.StrType(min_length=least):
+        case inspect.StrType(min_length=least, max_length=most):
+            # Not as `max_length`, with which a browser cuts off pasted text and says nothing.
+            too_long = "It has %(show_value)d characters, and may have %(limit_value)d."
+            options["validators"] = [MaxLengthValidator(most, too_long)] if most else []
             options["required"] = input.required and bool(least)
             return forms.CharField(widget=forms.Textarea({"rows": 3}) if input.marks.get("long") else None, **options)
     return JsonField(**options)

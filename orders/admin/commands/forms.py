@@ -9,15 +9,15 @@ from uuid import uuid4
 from django import forms
 from django.http import HttpRequest, QueryDict
 
-from actors import Command, Invalid, Message, Refused, execute
+from actors import Command, Invalid, Message, Outcome, Refused, execute
 from actors.models import Actor
 from orders import money, validation
 from orders.admin.access import signature
-from orders.admin.commands import choices, prefill
-from orders.admin.commands.declared import Input, explain, inputs_of, label
-from orders.admin.commands.fields import ShopsForm, field_for, plain
+from orders.admin.commands import choices, prefill, units
+from orders.admin.commands.declared import Input, explain, inputs_of, label, with_labels
+from orders.admin.commands.fields import ShopsForm, UnitsField, field_for, plain
 from orders.models import Order
-from orders.values import MOST_LINES
+from orders.values import MOST_LINES, MOST_UNITS
 
 _SPARE_ROWS = 3
 
@@ -64,6 +64,7 @@ class MessageForm(ShopsForm):
         #: Fields by the path under which a refusal names them, where the two differ.
         self._paths: dict[str, str] = {}
         self._inputs = inputs_of(cls) if inputs is None else inputs
+        self._is_edit = prefill.is_edit(cls.stored_name)
         if order:
             self._inputs = prefill.asked(order, cls.stored_name, self._inputs)
         for input in self._usual_first(self._inputs):
@@ -95,6 +96,9 @@ class MessageForm(ShopsForm):
         values = {member: plain(self.cleaned_data.get(name)) for member, name in names.items()}
         return {member: value for member, value in values.items() if value not in (None, "")}
 
+    def _is_untouched(self, name: str) -> bool:
+        return as_shown(self.cleaned_data[name]) == as_shown(self[name].initial)
+
     def _single(self, input: Input, guess: Any) -> Callable[[], Any]:
         made = self._add(input.name, input, guess)
         if input.is_money and self.order:
@@ -104,9 +108,15 @@ class MessageForm(ShopsForm):
         if self.sections[-1].legend or self.sections[-1].folded != self._is_rare(input.name):
             self.sections.append(Section("", rows=[([], [])], folded=self._is_rare(input.name)))
         self.sections[-1].rows[0][1].append(input.name)
-        # Emptying a prefilled text clears it, whereas an empty optional one is left out.
-        keeps_empty = input.required or guess
-        return lambda: value if (value := plain(self.cleaned_data[input.name])) != "" or keeps_empty else None
+
+        def read() -> Any:
+            value = plain(self.cleaned_data[input.name])
+            if self._is_edit and as_shown(value) == as_shown(guess):
+                return None
+            # Emptying a prefilled text clears it, whereas an empty optional one is left out.
+            return value if value != "" or input.required or guess else None
+
+        return read
 
     def _group(self, input: Input, guess: Any) -> Callable[[], Any]:
         names = {member.name: f"{input.name}.{member.name}" for member in input.members}
@@ -117,33 +127,28 @@ class MessageForm(ShopsForm):
         )
 
         def read() -> Any:
-            # A field holds its text on one line and trimmed, so sending an untouched group back could change it.
-            if guess and all(
-                _as_shown(self.cleaned_data[name]) == _as_shown(self[name].initial) for name in names.values()
-            ):
+            # A field holds its text on one line and trimmed, so sending an untouched one back could change it.
+            kept = {m: self[name].initial for m, name in names.items() if guess and self._is_untouched(name)}
+            if guess and kept.keys() == names.keys():
                 return None
-            return self._typed(names) or ({} if guess else None)
+            return self._typed(names) | kept or None
 
         return read
 
     def _units(self, input: Input, order: Order) -> Callable[[], Any]:
-        count, heading, prefilled = prefill.units(self.cls.stored_name)
+        count, heading, prefilled = prefill.units(command := self.cls.stored_name)
         _, quantity, *extras = input.members
         takes_zero = not getattr(quantity.type, "ge", 0)
         headings = ["Item", "SKU", heading, "Units", *(f"New {label(extra.name).lower()}" for extra in extras)]
-        hint = (
-            f"New amounts are for the whole line, in {self.currency}. Left empty, they follow the units."
-            if extras
-            else ""
-        )
+        hint = units.HINTS.get(command, "").format(currency=self.currency)
         self.sections.append(section := Section(label(input.name), headings, hint=hint))
         rows: dict[int, dict[str, str]] = {}
         for line in order.lines:
             if not (takes_zero or getattr(line, count)):
                 continue
             name, initial = f"{input.name}.{line.id}", getattr(line, count) if prefilled else None
-            self.fields[name] = forms.IntegerField(
-                label=f"Units of {line}", min_value=0, required=False, initial=initial
+            self.fields[name] = UnitsField(
+                label=f"Units of {line}", min_value=0, max_value=MOST_UNITS, required=False, initial=initial
             )
             rows[line.id] = row = {"quantity": name} | {extra.name: f"{name}.{extra.name}" for extra in extras}
             for extra in extras:
@@ -152,12 +157,13 @@ class MessageForm(ShopsForm):
 
         def read() -> Any:
             typed = {id: self._typed(row) for id, row in rows.items()}
-            filled = [id for id, values in typed.items() if (values if takes_zero else any(values.values()))]
-            # To most commands no lines means all of them, which is not what emptying the form asks for.
-            if not filled and (prefilled or input.required):
-                raise forms.ValidationError("Enter the units of at least one line.")
+            if self._is_edit:
+                filled = units.edited(order, typed)
+            else:
+                parcel = bool(self.cleaned_data.get("shipment"))
+                filled = units.picked(command, typed, needed=prefilled or input.required, names_a_parcel=parcel)
             self._name_rows(input, [rows[id] for id in filled])
-            return [{"id": id, **typed[id]} for id in filled] or None
+            return [{"id": id, **row} for id, row in filled.items()] or None
 
         return read
 
@@ -192,6 +198,8 @@ class MessageForm(ShopsForm):
         if self.errors:
             return
         self.values = {name: value for name, read in self._readers.items() if (value := read()) is not None}
+        if self._is_edit and not self.values:
+            raise forms.ValidationError("Nothing has been changed.")
         try:
             self.message = self.complete(validation.validated(self.cls, self.values))
         except Invalid as refusal:
@@ -206,7 +214,7 @@ class MessageForm(ShopsForm):
         asked = {input.name for input in self._inputs} | self.fields.keys()
         left_out = {input.name for input in inputs_of(self.cls)} - asked
         for path, said in refusal.details.get("errors", {"": [explain(refusal)]}).items():
-            name = self._paths.get(path, path)
+            name, said = self._paths.get(path, path), list(map(with_labels, said))
             if name in self.fields:
                 self.add_error(name, said)
             elif name not in left_out:
@@ -246,8 +254,8 @@ class MessageForm(ShopsForm):
         return any(self.data.get(name) or name in self.errors for name in folded)
 
 
-def _as_shown(value: Any) -> str:
-    return re.sub(r"[\r\n]", "", str(value or "")).strip()
+def as_shown(value: Any) -> str:
+    return re.sub(r"[\r\n]", "", "" if value is None else str(value)).strip()
 
 
 def new_token() -> str:
@@ -267,12 +275,12 @@ class OnceForm(MessageForm):
     def key(self, request: HttpRequest) -> str:
         return f"admin:{request.user.pk}:{self.cleaned_data['token']}"
 
-    def send(self, request: HttpRequest, model: type[Actor[Any]], tenant: str, key: str) -> int | None:
-        """Gives the actor's id. If it refuses, the form shows why and is ready for another try."""
+    def execute(self, request: HttpRequest, model: type[Actor[Any]], tenant: str, key: str) -> Outcome:
         sender = {"idempotency_key": self.key(request), **signature(request)}
-        try:
-            return execute([Command(model, self.message, tenant=tenant, key=key, **sender)])[0].check().id
-        except Refused as refusal:
-            self.data = request.POST.dict() | {"token": new_token()}
+        return execute([Command(model, self.message, tenant=tenant, key=key, **sender)])[0]
+
+    def try_again(self, refusal: Refused | None) -> None:
+        """Show why it came to nothing, and be ready for another try."""
+        self.data = {name: self.data[name] for name in self.data} | {"token": new_token()}
+        if refusal:
             self.refuse(refusal)
-            return None

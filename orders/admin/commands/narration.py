@@ -144,8 +144,15 @@ def _refunds(refunds: Pairs, currency: str) -> Iterator[Deed]:
             continue
         if old is None and refund.unexplained:
             yield Deed("record", f"a refund of {amount} that was made elsewhere")
+        elif old is None and refund.wait:
+            yield Deed("ask", f"for approval to refund {amount}")
         elif old is None:
             yield Deed("carry over" if refund.status == "carried" else "refund", amount)
+        elif old.wait and not refund.wait and refund.status == "requested":
+            way = f"through {refund.provider.capitalize()}" if refund.provider else "to be paid out by hand"
+            yield Deed("approve", f"the refund of {amount}, {way}")
+        elif old.status != refund.status and refund.wait and refund.status == "failed":
+            yield Deed("decline", f"the refund of {amount}")
         elif old.status != refund.status:
             yield Deed("mark", f"the refund of {amount} as {refund.status.replace('succeeded', 'paid out')}")
         elif old.unexplained and not refund.unexplained:

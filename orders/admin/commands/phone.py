@@ -6,27 +6,30 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
 from django.utils import timezone
 
-from actors import Refused
+from actors import Outcome, Refused
 from orders import money
 from orders.admin.access import require, shops_of
+from orders.admin.commands import confirming
+from orders.admin.commands.confirming import Unconfirmed
 from orders.admin.commands.fields import KeyField, ShopField
 from orders.admin.commands.forms import OnceForm, new_token
 from orders.admin.pages import page
 from orders.messages import Create
-from orders.models import Order, PaymentMethod, Shop
+from orders.models import Order, Shop
 from orders.models.shop import method_label
 from orders.refusals import DuplicateReference, invalid
 from orders.rules.money.pricing import tax_share
-from orders.values import BUILT_IN_METHODS
 
 
 class PhoneOrderForm(OnceForm):
     shop = ShopField()
     reference = KeyField()
+    #: The shop whose habits the page shows.
+    habits_of = forms.CharField(required=False, widget=forms.HiddenInput)
 
     usual = (
         *("currency", "payment_method", "name", "email", "shipping_address", "lines"),
@@ -38,8 +41,7 @@ class PhoneOrderForm(OnceForm):
         super().__init__(*args, shops=shops, **options)
         self.shops = shops
         # Those of all the user's shops. The order refuses one that its own shop lacks.
-        own = PaymentMethod.objects.filter(shop__in=list(shops)).order_by("method").values_list("method", flat=True)
-        methods = {name: method_label(name) for name in (*BUILT_IN_METHODS, *own)}
+        methods = {name: method_label(name) for shop in shops.values() for name in shop.methods}
         self.fields["payment_method"] = forms.ChoiceField(choices=methods, initial="card", required=False)
         self.fields["tax"].label, self.fields["discount"].label = (
             "Tax of the whole order",
@@ -87,17 +89,51 @@ class PhoneOrderForm(OnceForm):
             super().refuse(refusal)
 
 
+def _habits(shop: Shop) -> dict[str, Any]:
+    """What a shop's orders start from: the currency and the kind of prices of its newest, and its own methods."""
+    newest = Order.objects.filter(tenant=shop.slug).order_by("-id").values("currency", "prices_include_tax").first()
+    return {"fields": newest or {"currency": "", "prices_include_tax": False}, "methods": list(shop.methods)}
+
+
+def _for_the_chosen_shop(posted: QueryDict, habits: dict[str, Any]) -> QueryDict:
+    """Without scripts the page still has another shop's habits. Those that were left alone give way."""
+    typed, shown, chosen = posted.copy(), habits.get(posted.get("habits_of", "")), habits.get(posted.get("shop", ""))
+    if shown and chosen:
+        typed["habits_of"] = posted.get("shop", "")
+        if typed.get("currency", "") == shown["fields"]["currency"]:
+            typed["currency"] = chosen["fields"]["currency"]
+        if bool(typed.get("prices_include_tax")) == shown["fields"]["prices_include_tax"]:
+            typed["prices_include_tax"] = "on" if chosen["fields"]["prices_include_tax"] else ""
+    return typed
+
+
 def phone_order(request: HttpRequest) -> HttpResponse:
     require(request, "orders.add_order", "orders.view_order")
     shops = shops_of(request)
-    newest = Order.objects.filter(tenant=next(iter(shops), "")).order_by("-id")
-    initial = {
-        "reference": f"P{timezone.localdate():%y%m%d}-{new_token()[:4].upper()}",
-        **(newest.values("currency", "prices_include_tax").first() or {}),
-    }
-    currency = request.POST.get("currency", "").strip().upper()
-    form = PhoneOrderForm(Create, request.POST or None, shops=shops, currency=currency, initial=initial)
-    if form.is_valid() and (id := form.send(request, Order, form.cleaned_data["shop"], form.cleaned_data["reference"])):
-        messages.success(request, "The order is in.")
-        return redirect("admin:orders_order_change", id)
-    return page(request, "form", "Phone order", form=form, submit="Place order")
+    habits, first = {slug: _habits(shop) for slug, shop in shops.items()}, next(iter(shops), "")
+    initial = {"reference": f"P{timezone.localdate():%y%m%d}-{new_token()[:4].upper()}", "habits_of": first}
+    initial |= habits[first]["fields"] if first else {}
+    typed = _for_the_chosen_shop(request.POST, habits)
+    currency = typed.get("currency", "").strip().upper()
+    form = PhoneOrderForm(Create, typed or None, shops=shops, currency=currency, initial=initial)
+
+    def place() -> Outcome:
+        return form.execute(request, Order, form.cleaned_data["shop"], form.cleaned_data["reference"])
+
+    context: dict[str, Any] = {}
+    if "_preview" not in typed and form.is_valid():
+        try:
+            placed = confirming.carry_out(None, place, typed.get("seal", ""))
+            messages.success(request, "The order is in. It waits until you request its payment, or accept it unpaid.")
+            return redirect("admin:orders_order_change", placed and placed.id)
+        except Unconfirmed:
+            context["unconfirmed"] = True
+        except Refused as refusal:
+            form.try_again(refusal)
+    try:
+        context["announcement"] = form.is_valid() and confirming.rehearse(None, place)
+    except Refused as refusal:
+        form.try_again(refusal)
+    if "_preview" in typed:
+        return render(request, "orders/admin/preview.html", context | {"trial": form})
+    return page(request, "phone", "Phone order", form=form, habits=habits, **context)

@@ -28,8 +28,14 @@ _UNITS = {
     "credit": ("refundable", "Not credited", False),
     "explain_refund": ("refundable", "Not credited", False),
     "receive_return": ("out", "With the customer", False),
-    "edit_lines": ("quantity", "Ordered", True),
+    "edit_lines": ("refundable", "On the order", True),
 }
+#: Their forms start from the order's own values, and send only those that are changed.
+_EDITS = ("edit_address", "edit_lines")
+
+
+def is_edit(command: str) -> bool:
+    return command in _EDITS
 
 
 def asked(order: Order, command: str, inputs: list[Input]) -> list[Input]:

@@ -13,6 +13,7 @@ def progress(order: Order) -> list[tuple[str, str]]:
     """Each badge's tone and text."""
     waiting = order.status in (NEW, AWAITING_PAYMENT)
     refunding = any(refund.status == Refund.Status.REQUESTED for refund in order.refunds)
+    unapproved = any(refund.awaits_approval for refund in order.refunds)
     paid_back = any(refund.counts and not refund.chargeback for refund in order.refunds)
     came_back = any(line.returned for line in Order.lines.peek(order))
     badges = [
@@ -30,7 +31,7 @@ def progress(order: Order) -> list[tuple[str, str]]:
             "info",
             "Partly returned",
         ),
-        (refunding, "warn", "Refund under way"),
+        (refunding, "warn", "Refund to approve" if unapproved else "Refund under way"),
         (paid_back and not refunding, "plain", "Partly refunded" if order.kept else "Refunded"),
         (any(refund.chargeback and refund.counts for refund in order.refunds), "bad", "Charged back"),
     ]

@@ -3,26 +3,31 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
-from django import forms
 from django.contrib import messages
-from django.db.models import Count, Max, QuerySet
-from django.http import HttpRequest, HttpResponseBase
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.utils.text import get_text_list
 
 from orders.admin.access import require, shops_of, signature, user_of
-from orders.admin.commands import runs
-from orders.admin.commands.declared import label, purpose, why_not
-from orders.admin.commands.forms import OnceForm
+from orders.admin.commands import consequences, runs, sharing
+from orders.admin.commands.confirming import Announcement
+from orders.admin.commands.consequences import Consequences
+from orders.admin.commands.declared import label, purpose
+from orders.admin.commands.forms import MessageForm, new_token
 from orders.admin.orders import exporting, printing
 from orders.admin.orders.selection import Selection
 from orders.admin.pages import page, paged
 from orders.models import Order
 from orders.models.bulk import BulkRun
 from orders.services.queries import each_order, heading
-from orders.values import LARGEST_ID
 
-_SAMPLE = 10
+_SAMPLE = 20
+#: A run of more chunks than this is rehearsed by a worker.
+_REHEARSED_AT_ONCE = 5
 _LISTED = 100
 
 
@@ -33,14 +38,10 @@ class Action:
     view: Callable[[HttpRequest, QuerySet[Order]], HttpResponseBase]
 
 
-class BulkForm(OnceForm):
-    #: Orders that came in after staff saw the count are left out.
-    newest = forms.IntegerField(min_value=0, max_value=LARGEST_ID, widget=forms.HiddenInput)
-
-
 def _actions() -> dict[str, dict[str, Action]]:
     commands = {
-        name: Action(label(name), Order.actor_type.permission(name), partial(_confirm, name)) for name in runs.fitting()
+        name: Action(title, Order.actor_type.permission(name), partial(_prepare, name))
+        for name, title in sharing.offered().items()
     }
     paper = {
         "packing_slips": Action("Packing slips", "orders.view_order", printing.packing_slips),
@@ -70,51 +71,99 @@ def act(request: HttpRequest, selection: Selection) -> HttpResponseBase:
     return redirect(request.get_full_path())
 
 
-def _confirm(name: str, request: HttpRequest, orders: QuerySet[Order]) -> HttpResponseBase:
-    cls, shops = runs.fitting()[name], shops_of(request)
-    form = BulkForm(cls, request.POST if "token" in request.POST else None, inputs=runs.shared_inputs(cls))
+def _prepare(name: str, request: HttpRequest, orders: QuerySet[Order]) -> HttpResponseBase:
+    """The orders are written down now, so that what staff go on to confirm is about these and no others."""
+    by_shop = {slug: orders.filter(tenant=slug) for slug in shops_of(request)}
+    run = runs.start(new_token(), by_shop, command=name, confirmed=False, **signature(request))
+    untouched = _form(run, _form(run).shown()).without_waiting_for_a_reason()
+    if untouched.is_valid():
+        _rehearse(run, sharing.decisive(name, untouched.values))
+    return redirect(f"{reverse('admin:orders_order_run', args=[run.id])}?{request.GET.urlencode()}".rstrip("?"))
+
+
+def _form(run: BulkRun, data: QueryDict | None = None) -> MessageForm:
+    cls = sharing.possible()[run.command]
+    fixed = sharing.fixed_values(run.command)
+    initial = sharing.as_typed(cls, run.values or {}) | fixed
+    form = MessageForm(cls, data, inputs=sharing.shared_inputs(cls), initial=initial)
+    for name in fixed:
+        form.fields[name].disabled = True
+    return form
+
+
+def _rehearse(run: BulkRun, values: dict[str, Any]) -> None:
+    runs.rehearse_with(run, values)
+    while run.total <= _REHEARSED_AT_ONCE * runs.CHUNK and runs.work(run):
+        pass
+    run.refresh_from_db()
+
+
+def _confirm(request: HttpRequest, run: BulkRun) -> HttpResponseBase:
+    require(request, Order.actor_type.permission(run.command))
+    form, unconfirmed = _form(run, request.POST if request.method == "POST" else None), False
     if form.is_valid():
-        orders = orders.filter(id__lte=form.cleaned_data["newest"])
-        by_shop = {slug: orders.filter(tenant=slug) for slug in shops}
-        run = runs.start(form.key(request), by_shop, command=name, values=form.values, **signature(request))
-        while run.total <= runs.CHUNK and runs.work(run):
-            pass
-        return redirect("admin:orders_order_run", run.id)
-    if form.is_bound:
-        orders = orders.filter(id__lte=form.cleaned_data.get("newest", 0))
-    found = orders.aggregate(count=Count("*"), newest=Max("id"))
-    form.initial["newest"] = found["newest"]
-    sample = each_order(orders.order_by("-id").values_list("id", flat=True)[:_SAMPLE])
+        if runs.confirm(run, form.values, request.POST.get("seal", "")):
+            while run.total <= runs.CHUNK and runs.work(run):
+                pass
+            return redirect(request.path)
+        unconfirmed = run.is_rehearsed
+        _rehearse(run, form.values)
+        if not run.is_rehearsed:
+            return redirect(request.get_full_path())
+    forecast, first = run.forecast or {}, run.chunks.order_by("id").first()
+    forecasts = first.forecast_by_order if first else {}
+    refusing = forecast.get("refused", 0)
+    told = _in_words(forecast, run.total) or "No money moves, and no mail leaves."
     return page(
         request,
         "bulk",
-        label(name),
+        sharing.offered()[run.command],
+        run=run,
         form=form,
-        purpose=purpose(cls),
-        count=found["count"],
-        sample=[(heading(order), why_not(order, cls)) for order in sample],
-        carried=[
-            (key, v) for key in ("action", "select_across", "_selected_action") for v in request.POST.getlist(key)
+        purpose=purpose(form.cls),
+        announcement=run.is_rehearsed and Announcement(told, runs.seal(run)),
+        unconfirmed=unconfirmed,
+        refusing=refusing,
+        hopeless=refusing * 2 > run.total,
+        sample=[
+            (heading(o), _in_words(forecasts.get(o.id, {})))
+            for o in each_order(first.orders[:_SAMPLE] if first else [])
         ],
+        back=f"{reverse('admin:orders_order_changelist')}?{request.GET.urlencode()}",
     )
+
+
+def _in_words(forecast: Consequences | str, orders: int = 1) -> str:
+    if isinstance(forecast, str):
+        return f"Will refuse: {forecast}"
+    deeds = [deed.present for deed in consequences.deeds(forecast, orders=orders)]
+    return f"This {get_text_list(deeds, 'and')}." if deeds else ""
 
 
 def _own_runs(request: HttpRequest) -> QuerySet[BulkRun]:
     require(request, "orders.view_order")
-    return BulkRun.objects.filter(tenants__contained_by=list(shops_of(request)), total__gt=0)
+    visible = Q(confirmed=True) | Q(user_id=request.user.pk)
+    return BulkRun.objects.filter(visible, tenants__contained_by=list(shops_of(request)), total__gt=0)
 
 
 def run_list(request: HttpRequest) -> HttpResponseBase:
-    return page(request, "runs", "Bulk runs", runs=_own_runs(request).order_by("-id")[:_LISTED], days=runs.KEPT.days)
+    newest = _own_runs(request).filter(confirmed=True).order_by("-id")[:_LISTED]
+    return page(request, "runs", "Bulk runs", runs=newest, days=runs.KEPT.days)
 
 
 def run_page(request: HttpRequest, id: int) -> HttpResponseBase:
     run = get_object_or_404(_own_runs(request), id=id)
+    if not run.confirmed:
+        return _confirm(request, run)
     may_stop = user_of(request).has_perm(Order.actor_type.permission(run.command))
     if request.method == "POST":
         require(request, Order.actor_type.permission(run.command))
-        runs.stop(run)
+        # The second half of a double click on Apply arrives here too, and must not stop the run.
+        if "seal" not in request.POST:
+            runs.stop(run)
         return redirect(request.path)
     results = run.results.prefetch_related("order").order_by("-refused", "id")
     here = paged(request, results if run.ended_at else results.none())
-    return page(request, "run", label(run.command), run=run, here=here, may_stop=may_stop)
+    return page(
+        request, "run", label(run.command), run=run, here=here, may_stop=may_stop, unreached=run.total - run.done
+    )

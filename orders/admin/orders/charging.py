@@ -7,7 +7,8 @@ from django.shortcuts import redirect
 from actors import Refused
 from orders.admin.access import open_order, require
 from orders.admin.commands import sending
-from orders.admin.orders.detail import CHARGE, CommandForm, preview, show_again, show_form, version_seen
+from orders.admin.orders.commanding import CommandForm, preview, show_again, show_form, version_seen
+from orders.admin.orders.detail import CHARGE
 from orders.messages import AddNote
 from orders.providers import charges
 from orders.providers.base import ProviderUnavailable

@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from django.utils import timezone
 
 from orders.admin.access import open_order, shops_of
-from orders.admin.commands.declared import why_not
+from orders.admin.commands.choices import why_not
 from orders.admin.pages import page
 from orders.messages import Ship
 from orders.models import Line, Order

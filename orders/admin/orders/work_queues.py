@@ -19,6 +19,7 @@ SOON = timedelta(days=1)
 
 _holds = Hold.objects.filter(released_at=None)
 _refunds = Refund.objects.filter(status=Refund.Status.REQUESTED)
+_unapproved = _refunds.filter(wait__isnull=False)
 _unexplained = Refund.objects.filter(unexplained__gt=0)
 _trouble = Shipment.objects.filter(status=Shipment.Status.TROUBLE)
 
@@ -57,6 +58,9 @@ QUEUES = {
     "to_ship": Queue("To ship", lambda: Q(~Exists(_holds.filter(order=OuterRef("id"))), status__in=list(TO_SHIP))),
     "on_hold": Queue("On hold", lambda: _among(_holds.values("order")), _first(_holds, "placed_at")),
     "due_soon": Queue("Payment due soon", _due_soon),
+    "to_approve": Queue(
+        "Refunds to approve", lambda: _among(_unapproved.values("order")), _first(_unapproved, "requested_at")
+    ),
     "owed": Queue(
         "Money owed to customers",
         lambda: _among(_refunds.values("order").union(Order.objects.filter(OWED).values("id"))),

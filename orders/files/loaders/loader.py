@@ -21,6 +21,7 @@ from orders.files.parsing.sources import Cell, Source, grids
 from orders.files.parsing.spool import Spool
 from orders.files.results import Fate, FileError, Options, Result, RowError
 from orders.models import LoadedRow, Order, Shop
+from orders.refusals import in_plain_words
 
 log = logging.getLogger(__name__)
 
@@ -129,7 +130,7 @@ class Loader(ABC):
             return self.result(row, Fate.DONE, message, **more)
         if not isinstance(outcome.error, Refused):
             log.error("Row %s of %s failed.", row.number, self.file_name, exc_info=outcome.error)
-        return self.result(row, Fate.REFUSED, outcome.error, order_id=more.get("order_id"))
+        return self.result(row, Fate.REFUSED, in_plain_words(outcome.error), order_id=more.get("order_id"))
 
     def loaded_before(self, digests: Iterable[str]) -> dict[str, LoadedRow]:
         """Which of these have been applied. Other files of the shop wait until this batch has ended."""

@@ -16,6 +16,7 @@ from orders.files.parsing.sources import Cell
 from orders.files.results import Fate, Result, RowError
 from orders.messages import AddBox, CorrectTracking, Ship
 from orders.models import LoadedRow, MailSetting, Order
+from orders.refusals import NothingToShip
 from orders.services.queries import orders_at, places_of, portions
 from orders.services.search import keys_for
 from orders.text import tidy
@@ -128,7 +129,7 @@ class TrackingLoader(Loader):
                 more = {"mails": ("shipped",) * bool(order.customer.email and self._mail_is_on)}
             elif isinstance(outcome.error, IllegalTransition) and order.shipments and not order.units_to_ship:
                 fix = "If this is a further box, load it in one file with the first. If not, correct its tracking."
-                outcome.error = IllegalTransition(f"The order has shipped with another number. {fix}")
+                outcome.error = NothingToShip(f"The order has shipped with another number. {fix}")
             said = f"Shipped as {plan.message.tracking_number}. {plan.remark}".rstrip()
             for row in plan.rows:
                 yield self.outcome(row, outcome, said, order_id=order.id, doubtful=bool(plan.remark), **more)

@@ -5,12 +5,12 @@ from datetime import datetime
 from actors import Effects, now
 from orders import events, money, provider_registry
 from orders.jobs import SendRefund
-from orders.models.parts import UNDONE, Payment, Refund
+from orders.models.parts import UNDONE, Payment, Refund, Wait
 from orders.models.record import OrderRecord as Order
 from orders.refusals import RefundTooLarge, invalid
 from orders.rules import mails
 from orders.rules.lookup import find
-from orders.rules.money import journal
+from orders.rules.money import approvals, journal
 from orders.rules.money.journal import CHARGEBACK, PAYMENT, REFUND
 
 
@@ -52,16 +52,40 @@ def check_refundable(order: Order, amount: int, payment: int | None = None) -> N
 
 
 def pay_back(order: Order, refunds: list[Refund], *, by_hand: bool = False) -> Effects:
-    """Each goes through its payment's provider if that can be asked for it, and is otherwise a task for staff."""
+    """Every refund that we make passes here, so this is where one is stopped that needs approval."""
     effects: Effects = []
+    asked_by = approvals.whose_must_wait(order)
     for refund in refunds:
         effects.append(events.RefundRequested(refund.id, refund.amount))
-        provider = find(order.payments, refund.payment, "payment").provider
-        can_call = provider and not by_hand and provider in order.shop.payment_providers
-        if can_call and provider_registry.can_refund(provider, refund.amount, order.currency):
-            refund.provider = provider
-            effects.append(SendRefund(refund.id))
-    return effects + mails.send(order, "refund", amount=sum(refund.amount for refund in refunds))
+        provider = "" if by_hand else _provider_for(order, refund)
+        if asked_by is None:
+            effects += _send(refund, provider)
+        else:
+            refund.wait = Wait(asked_by, provider, goodwill=refund.credit)
+    told = mails.send(order, "refund", amount=sum(refund.amount for refund in refunds))
+    return effects + (told if asked_by is None else [])
+
+
+def approve(order: Order, refund: Refund, *, by_hand: bool = False) -> Effects:
+    """Nothing, for a refund that needs no approval."""
+    if (wait := refund.wait) is None:
+        return []
+    approvals.check_approver(wait)
+    refund.wait = None
+    sent = _send(refund, _provider_for(order, refund) if wait.provider and not by_hand else "")
+    return [events.RefundApproved(refund.id, refund.amount), *sent, *mails.send(order, "refund", amount=refund.amount)]
+
+
+def _provider_for(order: Order, refund: Refund) -> str:
+    """That of its payment, if it can be asked for the refund. Without one, the refund is a task for staff."""
+    provider = find(order.payments, refund.payment, "payment").provider
+    can_call = provider and provider in order.shop.payment_providers
+    return provider if can_call and provider_registry.can_refund(provider, refund.amount, order.currency) else ""
+
+
+def _send(refund: Refund, provider: str) -> Effects:
+    refund.provider = provider
+    return [SendRefund(refund.id)] if provider else []
 
 
 def draw(order: Order, amount: int, reason: str, *, named: int | None = None, **values: object) -> list[Refund]:

@@ -49,6 +49,12 @@ def credit_shipping(order: Order) -> None:
         journal.post(order, CREDIT, -order.shipping_amount, -order.shipping_tax, **about_shipping(order))
 
 
+def charge_shipping_again(order: Order) -> None:
+    if order.shipping_credited:
+        order.shipping_credited = False
+        journal.post(order, CREDIT, order.shipping_amount, order.shipping_tax, **about_shipping(order))
+
+
 def credit_everything(order: Order) -> None:
     for line in order.lines:
         set_credit(order, line, line.amount, line.tax)

@@ -3,6 +3,11 @@
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
+const renewToken = (form) => {
+  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
+  if (token && form.elements.csrfmiddlewaretoken) form.elements.csrfmiddlewaretoken.value = token;
+};
+
 document.addEventListener("keydown", (event) => {
   const typing = event.target.matches("input, textarea, select");
   if (event.key === "/" && !typing && !event.ctrlKey && !event.metaKey) {
@@ -16,17 +21,19 @@ document.addEventListener("keydown", (event) => {
 });
 
 // A command's form says what it would do, whenever typing pauses.
-for (const form of all("#command")) {
+for (const form of all("#command, [data-previews]")) {
   const preview = form.querySelector("#preview");
   let timer, latest;
   const refresh = async () => {
     latest?.abort();
     latest = new AbortController();
+    renewToken(form);
     const body = new URLSearchParams(new FormData(form));
     body.set("_preview", "1");
     try {
       const response = await fetch(form.action, { method: "POST", body, redirect: "error", signal: latest.signal });
       preview.innerHTML = response.ok ? await response.text() : "";
+      preview.ariaBusy = null;
     } catch (error) {
       if (error.name !== "AbortError") preview.replaceChildren();
     }
@@ -34,10 +41,34 @@ for (const form of all("#command")) {
   form.addEventListener("input", () => {
     form.dataset.typed = "";
     clearTimeout(timer);
-    if (preview) timer = setTimeout(refresh, 250);
+    if (!preview) return;
+    latest?.abort();
+    preview.ariaBusy = "true";
+    timer = setTimeout(refresh, 250);
   });
-  form.addEventListener("submit", () => clearTimeout(timer));
-  form.querySelector("fieldset :is(input, select, textarea), button")?.focus({ preventScroll: true });
+  form.addEventListener("submit", () => {
+    // What is confirmed is what the page shows at this moment.
+    clearTimeout(timer);
+    latest?.abort();
+  });
+  form.querySelector(form.querySelector("#unconfirmed") ? "button.primary" : "fieldset :is(input, select, textarea), button")?.focus({ preventScroll: true });
+}
+
+// A phone order follows its shop's currency, kind of prices and payment methods.
+for (const script of all("#habits")) {
+  const habits = JSON.parse(script.textContent);
+  const { shop, habits_of, currency, prices_include_tax, payment_method } = document.querySelector("[data-previews]").elements;
+  const follow = () => {
+    const [was, now] = [habits[habits_of.value], habits[shop.value]];
+    if (!was || !now) return;
+    if (currency.value === was.fields.currency) currency.value = now.fields.currency;
+    if (prices_include_tax.checked === was.fields.prices_include_tax) prices_include_tax.checked = now.fields.prices_include_tax;
+    for (const option of payment_method.options) option.hidden = option.disabled = !now.methods.includes(option.value);
+    if (payment_method.selectedOptions[0]?.disabled) payment_method.value = "card";
+    habits_of.value = shop.value;
+  };
+  shop.addEventListener("input", follow);
+  follow();
 }
 
 for (const button of all("[data-add-row]")) {

@@ -6,7 +6,7 @@ from django.utils import timezone
 from actors.testing import drain, race
 from actors.workers import pruning
 from orders import messages
-from orders.admin.commands import runs
+from orders.admin.commands import runs, sharing
 from orders.admin.orders import printing
 from orders.models import BulkResult, BulkRun, Order
 from tests.orders.admin.staff import ORDERS, Staff, text, values
@@ -18,9 +18,13 @@ def choose(staff, action, *orders, filter=""):
     return staff.post(f"{ORDERS}?{filter}", {"action": action, **chosen}, follow=True)
 
 
+def address(page):
+    return page.request["PATH_INFO"]
+
+
 def run(staff, action, *orders, filter="", **typed):
-    form = values(choose(staff, action, *orders, filter=filter)) | {"_selected_action": [o.id for o in orders]}
-    return staff.post(f"{ORDERS}?{filter}", form | typed, follow=True)
+    page = choose(staff, action, *orders, filter=filter)
+    return staff.confirm(address(page), values(page) | typed, follow=True)
 
 
 def states():
@@ -33,8 +37,9 @@ def small_chunks(monkeypatch):
 
 
 def test_only_commands_that_can_be_right_for_many_orders_are_offered():
-    assert {"cancel", "hold", "release", "ship", "deliver", "pay", "accept", "confirm_refund"} <= set(runs.fitting())
-    assert not {"edit_address", "edit_lines", "record_payment", "reorder", "correct_tracking"} & set(runs.fitting())
+    offered = set(sharing.offered())
+    assert {"cancel", "hold", "release", "ship", "deliver", "pay", "accept", "confirm_refund"} <= offered
+    assert not {"edit_address", "edit_lines", "record_payment", "reorder", "correct_tracking", "refund"} & offered
 
 
 def test_each_selected_order_gets_its_own_result(manager):
@@ -52,16 +57,66 @@ def test_each_selected_order_gets_its_own_result(manager):
 
 def test_a_missing_reason_starts_nothing(manager):
     assert "This field is required" in text(run(manager, "cancel", place()))
-    assert not BulkRun.objects.exists()
+    assert states() == ["NEW"]
 
 
-def test_a_whole_filter_leaves_out_what_came_after_it_was_counted_and_acts_once(manager):
-    first, _ = paid(), place()
-    form = values(choose(manager, "hold", filter="status__exact=PAID")) | {"reason": "Stocktake"}
-    late = paid()
+def test_a_run_goes_to_the_orders_that_were_counted_and_acts_once(manager):
+    older, counted = place(), [paid(), paid()]
+    page = choose(manager, "cancel", filter="status__exact=PAID")
+    assert "Apply to 2 orders" in text(page)
+    assert (
+        "This lowers the price by EUR 30.00, refunds EUR 30.00, moves 2 orders to Cancelled, "
+        "sends 2 e-mails about the cancellation and sends 2 e-mails about the refund."
+    ) in text(page)
+    assert states() == ["NEW", "PAID", "PAID"]
+    send(older, messages.Pay(1500)), paid()
     for _ in range(2):
-        manager.post(f"{ORDERS}?status__exact=PAID", form)
-    assert (len(send(first).holds), len(send(late).holds), BulkRun.objects.get().total) == (1, 0, 1)
+        assert "2 done, 0 refused." in text(
+            manager.post(address(page), values(page) | {"reason": "Recall"}, follow=True)
+        )
+    assert (states(), [send(order).refunded for order in counted]) == (["PAID", *["CANCELLED"] * 2, "PAID"], [1500] * 2)
+
+
+def test_an_order_that_would_now_come_to_something_else_is_left_alone(manager):
+    gets_paid, gets_a_note = place(), place()
+    page = choose(manager, "cancel")
+    send(gets_paid, messages.Pay(1500)), send(gets_a_note, messages.AddNote("Rang"))
+    result = text(manager.post(address(page), values(page) | {"reason": "Unpaid"}, follow=True))
+    assert ("It has changed since the run was confirmed" in result, states()) == (True, ["PAID", "CANCELLED"])
+
+
+def test_a_run_releases_neither_another_hold_nor_one_that_it_did_not_announce(manager):
+    swapped, free = send(paid(), messages.Hold("Stocktake")), paid()
+    page = choose(manager, "release")
+    send(swapped, messages.Release(swapped.holds[0].id), messages.Hold("Fraud")), send(free, messages.Hold("Fraud"))
+    result = manager.post(address(page), values(page), follow=True)
+    assert '<p class="notice bad" role="status">0 done, 2 refused.' in result.text
+
+
+def test_a_tick_that_changes_the_money_is_announced_before_it_counts(manager):
+    order = in_state("DELIVERED")
+    page = choose(manager, "receive_return")
+    shown = manager.post(address(page), values(page) | {"refund": "on"})
+    assert ("refunds EUR 15.00" in text(shown), send(order).status) == (True, "DELIVERED")
+    manager.post(address(page), values(page) | {"refund": "on"})  # A reload, with the first page's seal.
+    assert send(order).status == "DELIVERED"
+    manager.post(address(page), values(shown))
+    assert send(order).refunded == 1500
+
+
+def test_a_worker_rehearses_a_long_run_which_only_its_starter_can_confirm(manager, shop, monkeypatch):
+    monkeypatch.setattr(runs, "CHUNK", 1)
+    for _ in range(6):
+        place()
+    url = address(choose(manager, "accept"))
+    manager.post(url, {"seal": ""})
+    assert "Working out what this would do: 0 of 6." in text(manager.get(url))
+    drain(jobs=False)
+    assert (set(states()), Staff("manager", shop).get(url).status_code) == ({"NEW"}, 404)
+    form = values(manager.get(url))
+    manager.post(url, form), manager.post(url, form)
+    drain(jobs=False)
+    assert set(states()) == {"ACCEPTED"}
 
 
 def test_each_order_supplies_its_own_amount_and_its_only_hold(manager):
@@ -108,7 +163,8 @@ def test_a_run_can_be_stopped_and_its_results_are_forgotten_in_time(manager, sma
         place()
     page = run(manager, "accept").request["PATH_INFO"]
     runs.work()
-    assert "stopped" in text(manager.post(page, follow=True))
+    stopped = manager.post(page, follow=True).text
+    assert '"notice warn" role="status">2 done, 0 refused. It was stopped before it reached the other 1.' in stopped
     assert (runs.work(), states()) == (0, ["ACCEPTED", "ACCEPTED", "NEW"])
     BulkRun.objects.update(ended_at=timezone.now() - runs.KEPT)
     pruning.prune()

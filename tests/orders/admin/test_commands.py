@@ -165,7 +165,7 @@ def test_staff_enter_a_phone_order_once(manager, shop):
     typed = {"lines.0.name": "Mug", "lines.0.quantity": "2", "lines.0.unit_price": "500", "currency": "jpy"}
     typed |= {"lines.7.name": "Card", "lines.7.quantity": "1", "lines.7.unit_price": "300", "shipping": "90"}
     form = values(manager.get(f"{ORDERS}add/")) | typed
-    assert [manager.post(f"{ORDERS}add/", form).status_code for _ in range(2)] == [302, 302]
+    assert [manager.confirm(f"{ORDERS}add/", form).status_code for _ in range(2)] == [302, 302]
     order = Order.objects.get()
     assert (order.total, order.currency, [each.requires_shipping for each in order.lines]) == (
         1390,

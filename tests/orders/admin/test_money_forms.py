@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from django.contrib.auth.models import Group
 
 from orders import messages
-from orders.admin.commands import runs
+from orders.admin.commands import sharing
 from orders.models import Order
 from tests.orders.admin.staff import ORDERS, text, values
 from tests.orders.cast import paid, place, refunded_elsewhere, send, whole
@@ -24,7 +24,9 @@ def test_a_payment_is_asked_for_last_and_only_if_there_is_a_choice(manager):
     ]
     manager.do(order, "refund", amount="3", reason="Late", payment=order.payments[0].id)
     assert (order.refunds[-1].payment, order.refunds[-1].amount) == (order.payments[0].id, 300)
-    assert not [cls for cls in runs.fitting().values() for each in runs.shared_inputs(cls) if each.name == "payment"]
+    assert not [
+        cls for cls in sharing.possible().values() for each in sharing.shared_inputs(cls) if each.name == "payment"
+    ]
 
 
 def test_a_return_refunds_the_shipping_if_there_is_any(manager):
@@ -69,7 +71,7 @@ def test_a_billing_address_changes_only_if_it_is_touched(manager):
 
 def phone(staff, **typed):
     lamps = {"lines.0.name": "Lamp", "lines.0.quantity": "2", "lines.0.unit_price": "50", "lines.0.tax_rate": "19"}
-    return staff.post(f"{ORDERS}add/", values(staff.get(f"{ORDERS}add/")) | {"currency": "EUR"} | lamps | typed)
+    return staff.confirm(f"{ORDERS}add/", values(staff.get(f"{ORDERS}add/")) | {"currency": "EUR"} | lamps | typed)
 
 
 def test_a_phone_order_is_a_whole_order_with_a_method_that_the_shop_has_set_up(manager, shop):
@@ -116,10 +118,12 @@ def test_each_role_has_exactly_its_commands(db):
 
     expected = {
         "viewer": "",
-        "support": "add_note hold release edit_address cancel cancel_remainder extend_deadline",
+        "support": "request_payment accept edit_lines reorder "
+        "add_note hold release edit_address cancel cancel_remainder extend_deadline",
         "warehouse": "add_note ship deliver deliver_parcel correct_tracking resend_parcel receive_return",
-        "finance": "add_note request_payment extend_deadline accept pay record_payment void_payment write_off refund "
+        "finance": "approve_refund decline_refund "
+        "add_note request_payment extend_deadline accept pay record_payment void_payment write_off refund "
         "confirm_refund fail_refund refund_parcel credit explain_refund",
     }
-    known = {*" ".join(expected.values()).split(), "edit_lines", "reorder"}  # A new command is placed by its fields.
+    known = {*" ".join(expected.values()).split()}  # A new command is placed by its fields.
     assert {role: commands(role) & known for role in expected} == {r: set(said.split()) for r, said in expected.items()}

@@ -100,7 +100,7 @@ def test_a_chargeback_is_not_told_as_a_refund(manager):
 def test_a_credit_that_leaves_nothing_to_pay_says_so(manager):
     order = send(place(), messages.RequestPayment(), messages.RecordPayment(1000, "transfer", "bank-1"))
     assert manager.preview(order, "credit", amount="5") == (
-        "This lowers the price by EUR 5.00, moves the order to Paid and e-mails the customer."
+        "This lowers the price by EUR 5.00, moves the order to Paid and e-mails the customer (payment)."
     )
     assert "Nothing left to pay" in text(manager.do(order, "credit", amount="5", reason="Agreed"))
 

@@ -11,7 +11,7 @@ from actors import Effects, receives
 from actors.after_migrate import create_permissions
 from actors.declare.registry import ActorType
 from actors.testing import check_table
-from orders.admin.commands import runs
+from orders.admin.commands import sharing
 from orders.admin.settings import roles
 from orders.messages import OrderMessage
 from orders.models import Order
@@ -46,9 +46,9 @@ def declared(db, monkeypatch):
         monkeypatch.setattr(Order.actor_type, table, getattr(fresh, table))
     create_permissions(apps.get_app_config("orders"))
     roles.install()
-    runs.fitting.cache_clear()
+    sharing.possible.cache_clear()
     yield
-    runs.fitting.cache_clear()
+    sharing.possible.cache_clear()
 
 
 def test_it_gets_a_button_a_form_a_preview_and_a_timeline_entry(manager):

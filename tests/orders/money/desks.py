@@ -86,7 +86,7 @@ class InMemory:
         order.shop = self.shop
         effects = order.around_handler(handler.call, message, *({} for _ in handler.needs))
         self.orders[reference] = order
-        self.journals[reference] += [effect.row for effect in effects if isinstance(effect, Append)]
+        self.journals[reference] += [one.row for one in effects if isinstance(one, Append) and type(one.row) is Entry]
         for then in (effect for effect in effects if isinstance(effect, Then)):
             if then.to is None or then.to.actor == kind.name:
                 self.handle(then.to.key if then.to else reference, then.message)
