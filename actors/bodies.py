@@ -71,6 +71,11 @@ def read_parsed(value: object, cls: Any) -> Any:
     return read(msgspec.json.encode(value), cls)
 
 
+def can_differ(cls: Any) -> bool:
+    """Whether the type has fields or choices anywhere in it, which another release may have changed."""
+    return _upgrade_for(cls) is not None
+
+
 def field_changes(cls: object) -> Sequence[FieldChange]:
     """What a class and its bases declare, the bases' first."""
     bases = reversed((get_origin(cls) or cls).__mro__)  # type: ignore[union-attr]

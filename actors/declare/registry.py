@@ -22,7 +22,7 @@ from actors.messages import Address, Message
 from actors.storage import records, sql
 from actors.storage.actor_sql import ActorStatements, Reference
 from actors.storage.pipeline import run
-from actors.storage.rows import ActorId, Row, Table, table_of
+from actors.storage.rows import ActorId, Row, Table, ValueField, table_of
 
 hosted: dict[str, "ActorType"] = {}
 #: The columns that only the engine sets.
@@ -237,6 +237,8 @@ class ActorType:
         """A value that has waited in a mailbox comes back as plain JSON."""
         column = self.table.column(name)
         try:
+            if isinstance(column.field, ValueField):
+                return bodies.read_parsed(value, column.field.holds) if value is not None else None
             return column.field.to_python(value) if column.dump else msgspec.convert(value, column.type | None)
         except (msgspec.ValidationError, ValidationError) as error:
             raise TypeError(f"The starting value for the {name} of {self.name} does not fit: {error}") from None

@@ -19,6 +19,8 @@ from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import Format
 
 from actors import bodies
+from actors.context import in_handler
+from actors.errors import NotYet
 
 ActorId = int | UUID | str
 
@@ -70,7 +72,16 @@ class ValueField(models.JSONField):
         return models.JSONField(**self.deconstruct()[3])
 
     def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
-        return value and msgspec.json.decode(value, type=self.holds)
+        return value and self.read(value.encode())
+
+    def read(self, stored: bytes) -> Any:
+        """Outside a handler it shows what it can. A handler's message waits, or it would store the value incomplete."""
+        try:
+            return bodies.read(stored, self.holds)
+        except NotYet:
+            if in_handler():
+                raise
+            return msgspec.json.decode(stored, type=self.holds)
 
     def get_prep_value(self, value: Any) -> Any:
         return msgspec.to_builtins(value)
@@ -109,6 +120,7 @@ class Column:
 
     load: Callable[[Any], Any] | None = None
     dump: Callable[[Any], Any] | None = None
+    holds_objects = False
 
     def __init__(self, field: Any) -> None:
         self.field = field
@@ -124,6 +136,10 @@ class Column:
         converts = _overrides(stored, "from_db_value", "get_prep_value", "get_db_prep_value", "get_db_prep_save")
         if isinstance(stored, models.JSONField) and (converts or stored.encoder or stored.decoder):
             self.type, self.load, self.dump = Any, self._from_json, self._to_json
+        elif isinstance(stored, ValueField) and bodies.can_differ(stored.holds):
+            # The row keeps the JSON as it is stored, so that a field which this code lacks is written back.
+            self.type, self.load, self.dump = Any, self._from_stored, self._to_stored
+            self.holds_objects = True
         elif isinstance(stored, models.JSONField):
             self.type = getattr(stored, "holds", Any)
             self.load = None if _is_immutable(inspect.type_info(self.type)) else self._copy
@@ -141,6 +157,12 @@ class Column:
     def _copy(self, value: Any) -> Any:
         """A handler may change a JSON value in place and then refuse, so it never gets the row's own."""
         return msgspec.json.decode(msgspec.json.encode(value), type=self.type)
+
+    def _from_stored(self, value: object) -> Any:
+        return self.field.read(msgspec.json.encode(value))
+
+    def _to_stored(self, value: object) -> Any:
+        return msgspec.json.decode(msgspec.json.encode(value))
 
     def _from_json(self, value: object) -> Any:
         return self.field.from_db_value(json.dumps(value), None, connection)
@@ -193,6 +215,8 @@ class Table:
         self.Row: Any = msgspec.defstruct(f"{model.__name__}Row", fields, bases=(Row,))
         self._factories = [c.field for c in self.columns if c.field.has_default() and callable(c.field.default)]
         self._defaults = {c.name: None if c.field in self._factories else _default(c.field) for c in self.columns}
+        #: Whether a row holds as plain JSON what an instance holds as objects.
+        self.has_objects = any(column.holds_objects for column in self.columns)
         self._values = itemgetter(*self.names)
         self._loads = [(column.name, column.load) for column in self.columns if column.load]
         self._dumps = [(column.name, column.load, column.dump) for column in self.columns if column.dump]

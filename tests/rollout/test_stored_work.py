@@ -4,9 +4,10 @@ from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
 from django.utils import timezone
 
-from actors import Converted, Renamed, bodies, feed, projector
+from actors import Converted, Refused, Removed, Renamed, bodies, feed, projector
 from actors.models import DeadLetter, FeedEvent, Letter, OutboxJob, Subscription, Timer
 from actors.testing import drain
 from actors.workflows import Call, Cancel
@@ -176,3 +177,32 @@ def test_a_step_can_call_an_orders_hold(later, shop, monkeypatch, cancelled):
         assert (flow.status, flow.error.partition(":")[0], holds) == ("UNDONE", "IllegalTransition", [])
     else:
         assert (flow.current_step, holds) == ("night", ["Check it"])
+
+
+def test_a_value_field_that_newer_code_wrote_is_shown_and_is_not_stored_incomplete(shop, declare):
+    order, address = (
+        Order.ref("1001", tenant=shop.slug),
+        messages.Address(line1="1 Lake Road", city="Town", country="DE"),
+    )
+    lines = [messages.NewLine(quantity=1, unit_price=500)]
+    order.ask(messages.Create(currency="EUR", lines=lines, shipping_address=address))
+    with connection.cursor() as cursor:
+        cursor.execute("""update orders_customer set shipping_address = shipping_address || '{"floor": "3"}'""")
+    assert Order.objects.get().customer.shipping_address == address
+    with pytest.raises(Refused, match="Address has no field `floor`"):
+        order.ask(messages.EditAddress(name="Ada"))
+    declare(messages.Address, Removed("floor"))
+    order.ask(messages.EditAddress(name="Ada"))
+    assert Order.objects.get().customer.name == "Ada"
+
+
+def test_the_past_of_a_child_is_read_under_the_names_that_its_fields_have_now(shop, declare):
+    order = Order.ref("1001", tenant=shop.slug)
+    order.ask(messages.Create(currency="EUR", lines=[messages.NewLine(quantity=1, unit_price=500)], name="Ada"))
+    order.ask(messages.EditAddress(name="Bea"))
+    with connection.cursor() as cursor:
+        renamed = """replace(history_changes::text, '"name"', '"who"')::jsonb"""
+        cursor.execute(f"update orders_historicalorder set history_changes = {renamed}")
+    now = Order.objects.get()
+    declare(type(now.customer), Renamed("who", to="name"))
+    assert now.as_of(version=0).customer.name == "Ada"
