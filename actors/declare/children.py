@@ -62,7 +62,8 @@ class ChildList(UserList[C]):
             rows[at] = child
         return rows
 
-    def _readable(self) -> list[Any]:
+    def readable(self) -> list[Any]:
+        """`peek`, with the value of each `ValueField` as an object and not as JSON."""
         return self.data if self.stored and self._table.has_objects else self.peek()
 
     def __len__(self) -> int:
@@ -111,7 +112,7 @@ class ChildList(UserList[C]):
     def where(self, key: Callable[[Any], Hashable], value: Hashable) -> Iterator[C]:
         """The children for which `key` gives the value. It must read only columns, and be no new lambda."""
         if not self.stored or self._table.has_objects:
-            return (child for child in self._readable() if key(child) == value)
+            return (child for child in self.readable() if key(child) == value)
         with self._remembered(key, self.stored) as (positions, known):
             for at in range(known, len(self.stored)):
                 positions.setdefault(key(self.stored[at]), []).append(at)
@@ -122,7 +123,7 @@ class ChildList(UserList[C]):
     def sums(self, term: Callable[[Any], tuple[Hashable, int]]) -> dict[Any, int]:
         """Totals by key, where `term` gives a child's key and amount. It is such a function as `where` takes."""
         if not self.stored or self._table.has_objects:
-            return _added({}, map(term, self._readable()))
+            return _added({}, map(term, self.readable()))
         with self._remembered(term, self.stored) as (totals, known):
             totals = dict(_added(totals, map(term, self.stored[known:])))
         replaced = (term(self.stored[at]) for at in self.touched if at < len(self.stored))
@@ -177,11 +178,17 @@ class Children(Generic[C]):
     def peek(self, actor: models.Model) -> list[Any]:
         """The children's columns, to read only. It spares a hot path the making and comparing of instances."""
         values = actor.__dict__
-        if self.table.has_objects:
-            return list(getattr(actor, self.name))
-        untouched = self.name not in values and "_child_rows" in values
-        children: list[Any] = values["_child_rows"][self.name] if untouched else getattr(actor, self.name).peek()
-        return children
+        if self.name in values or "_child_rows" not in values:
+            children: ChildList[C] = getattr(actor, self.name)
+            return children.readable()
+        rows: list[Any] = values["_child_rows"][self.name]
+        if not self.table.has_objects:
+            return rows
+        # Guards and views may each look, so the objects are made once for these rows.
+        made = values.get(memo := f"_peeked_{self.name}")
+        if made is None or made[0] is not rows:
+            made = values[memo] = rows, list(map(self.table.with_objects, rows))
+        return list(made[1])
 
     @overload
     def __get__(self, actor: None, owner: type) -> Self: ...

@@ -40,7 +40,7 @@ class FieldChanges:
         old = self.fields.get(model_name, {}).get(old_name)
         return old is not None and field.db_column == column_of(old_name, old)
 
-    def rewrite(self, written: list[migrations.Migration], engine: list[tuple[str, str]]) -> None:
+    def rewrite(self, written: list[Any], engine: list[tuple[str, str]]) -> None:
         """`engine` is the engine's newest migration, which has the functions that the new operations use."""
         found = [op for migration in written for op in migration.operations if self._concerns(op)]
         self._refuse_unsafe([op for op in found if op.model_name_lower not in self.histories])
@@ -56,7 +56,7 @@ class FieldChanges:
     def _concerns(self, operation: Any) -> bool:
         if not isinstance(operation, FieldOperation) or operation.model_name_lower not in self.fields:
             return False
-        field = operation.field or self.fields[operation.model_name_lower].get(operation.name)
+        field = vars(operation).get("field") or self.fields[operation.model_name_lower].get(operation.name)
         return field is not None and not field.many_to_many
 
     def _replace(self, operation: Any, history_fields: dict[tuple[str, str], Any]) -> list[Operation]:
@@ -87,10 +87,10 @@ class FieldChanges:
                 case migrations.AlterField(field=new) if old and column_of(name, old) != column_of(name, new):
                     raise objections.cannot_rename(label, name, name, column_of(name, old))
                 case migrations.RemoveField() if old:
-                    for new in added:
-                        same_column = column_of(new.name, new.field) == column_of(name, old)
-                        if new.model_name_lower == model and (same_column or _kind(new.field) == _kind(old)):
-                            raise objections.cannot_replace(label, name, new.name, column_of(name, old))
+                    for add in added:
+                        same_column = column_of(add.name, add.field) == column_of(name, old)
+                        if add.model_name_lower == model and (same_column or _kind(add.field) == _kind(old)):
+                            raise objections.cannot_replace(label, name, add.name, column_of(name, old))
                     if not _can_be_omitted(old):
                         raise objections.cannot_remove(label, name)
 

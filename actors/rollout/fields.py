@@ -76,9 +76,9 @@ class AddActorField(migrations.AddField):
         if field.column in Columns(models[0], schema_editor.connection).retired:
             raise objections.still_retired(models[0]._meta.label, field.column)
         # Django would call a callable default once for each table, and give a row another value than its history.
-        field.default, declared = self.field.default, self.field.clone()
-        if declared.has_default():
-            declared.default = declared.get_default()
+        field.default, declared = self.field.default, copy.copy(self.field)
+        if callable(declared.default) and declared.has_default():
+            declared.default = declared.default()
         for model_name in self._fields():
             add = migrations.AddField(model_name, self.name, declared, preserve_default=False)
             add.database_forwards(app_label, schema_editor, from_state, to_state)

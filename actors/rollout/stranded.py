@@ -57,7 +57,7 @@ class Search:
             ("timer", Timer.objects, ["stored"], _read_message),
             ("job", OutboxJob.objects, ["stored"], _read_job),
         ]:
-            yield from self._envelopes(actor, kind, rows.all(), columns, read)  # type: ignore[arg-type]
+            yield from self._envelopes(actor, kind, rows.all(), columns, read)
         for look in self.in_rows if actor in hosted else ():
             yield from look(self, hosted[actor])
 

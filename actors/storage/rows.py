@@ -217,6 +217,7 @@ class Table:
         self._defaults = {c.name: None if c.field in self._factories else _default(c.field) for c in self.columns}
         #: Whether a row holds as plain JSON what an instance holds as objects.
         self.has_objects = any(column.holds_objects for column in self.columns)
+        self._object_loads = [(c.name, c.load) for c in self.columns if c.holds_objects and c.load]
         self._values = itemgetter(*self.names)
         self._loads = [(column.name, column.load) for column in self.columns if column.load]
         self._dumps = [(column.name, column.load, column.dump) for column in self.columns if column.dump]
@@ -237,6 +238,11 @@ class Table:
         """The table as a subquery whose columns go by the model's attribute names, whatever their `db_column`."""
         columns = ", ".join(f'{column.quoted} as "{column.name}"' for column in self.columns)
         return f"(select {columns} from {self.quoted})"
+
+    def with_objects(self, row: R) -> R:
+        """A row to read only, whose `ValueField`s are as an instance would have them."""
+        stored = ((name, load, getattr(row, name)) for name, load in self._object_loads)
+        return msgspec.structs.replace(row, **{name: load(value) for name, load, value in stored if value is not None})
 
     def under_present_names(self, stored: dict[str, Any]) -> dict[str, Any]:
         """Values that were stored as JSON by field name. A renamed field keeps its first name as its column's."""

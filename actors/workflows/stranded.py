@@ -53,7 +53,8 @@ def _lacking_steps(search: Search, actor_type: ActorType) -> Iterator[Stranded]:
 
     # Before `migrate`, the table may be missing, or be that of a release of the engine which kept no plan.
     stored = {name for name, _, _ in Columns(actor_type.model).stored}
-    if columns := [name for name in ("status", "current_step", "finished_steps", "planned_steps") if name in stored]:
+    wanted = ["status", "current_step", "finished_steps", "planned_steps"]
+    if columns := [name for name in wanted if name in stored]:
         yield from search.among(actor_type.name, "workflow", _unfinished(actor_type), columns, read)
 
 
