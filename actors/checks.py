@@ -9,6 +9,7 @@ from django.apps import apps
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning
 from django.db import connection, models
+from simple_history.signals import pre_create_historical_record
 
 from actors.adoption.checks import check_bypassed_code, check_fit, check_transitions_are_used
 from actors.declare.machine import StatusField, When, methods, transitions_of
@@ -20,6 +21,8 @@ from actors.rollout.checks import check_shape
 _HARMLESS_DELETES = (models.PROTECT, models.RESTRICT, models.DO_NOTHING)
 #: For an actor's own row, `actors.removal` carries these out too.
 _FOLLOWED_DELETES = (*_HARMLESS_DELETES, models.CASCADE, *RELEASING)
+#: Seconds. At 30, the server ends a transaction that idles, and nobody would count that as the message's failure.
+_LONGEST_HANDLER = 25
 
 
 def check_actors(app_configs: Any = None, **kwargs: Any) -> list[CheckMessage]:
@@ -37,6 +40,7 @@ def check_model(model: Any) -> list[CheckMessage]:
         faults = [*_check_handlers(model), *_check_machine(model)]
         # The shape of a machine says little while its handlers or the names of its states are wrong.
         found += faults or [*check_shape(model.actor_type), *check_transitions_are_used(model)]
+        found += _check_history(model)
     return found
 
 
@@ -76,6 +80,9 @@ def _check_handlers(model: type[Actor[Any]]) -> Iterator[CheckMessage]:
     actor_type = model.actor_type
     if (other := hosted[actor_type.name].model) is not model:
         yield Error(f"{other._meta.label} is also stored as {actor_type.name!r}.", obj=model, id="actors.E005")
+    if not 0 < model.handler_timeout <= _LONGEST_HANDLER:
+        text = f"`handler_timeout` must be above 0 and at most {_LONGEST_HANDLER} seconds."
+        yield Error(text, "Work that takes longer belongs in a Job.", model, "actors.E031")
     try:
         messages = actor_type.messages.values()
     except (TypeError, NameError) as error:
@@ -86,6 +93,14 @@ def _check_handlers(model: type[Actor[Any]]) -> Iterator[CheckMessage]:
         if not getattr(vars(message).get("__dataclass_params__"), "frozen", False):
             hint = "Decorate it with @dataclass(frozen=True)."
             yield Error(f"{message.__name__} is not a frozen dataclass.", hint, model, "actors.E007")
+
+
+def _check_history(model: type[Actor[Any]]) -> Iterator[CheckMessage]:
+    signal = pre_create_historical_record
+    # A receiver for all senders may well be meant for other models.
+    if signal.has_listeners(model.history.model) and not signal.has_listeners(object):
+        hint = "Set `_change_reason` or `_history_user` in the handler, or use post_create_historical_record."
+        yield Error("pre_create_historical_record is not sent for an actor.", hint, model, "actors.E032")
 
 
 def _check_machine(model: type[Actor[Any]]) -> Iterator[CheckMessage]:
@@ -111,6 +126,12 @@ def _check_machine(model: type[Actor[Any]]) -> Iterator[CheckMessage]:
     for method in methods(model):
         named += chain(getattr(method, "receives_in", None) or (), *vars(method).get("enters", ()))
         named += chain(*vars(method).get("exits", ()))
+        if any(transition.on_error is not None for transition in transitions_of(method).values()):
+            text = f"`{method.__name__}` has `on_error`, but a handler that raises changes nothing."
+            hint = (
+                "Catch the exception in it and note that in a field. Then use target=When(succeeded, A, otherwise=B)."
+            )
+            yield Error(text, hint, model, "actors.E030")
         targets = [transition.target for transition in transitions_of(method).values()]
         if any(isinstance(target, django_fsm.State) and not isinstance(target, When) for target in targets):
             hint = "Use When(condition, state)."

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, ClassVar
 
+import django_fsm
 import msgspec
+from django.core.exceptions import PermissionDenied
 
 
 def snake_case(name: str) -> str:
@@ -34,8 +36,18 @@ class Refused(Exception):
         self.details = details
 
 
-class IllegalTransition(Refused):
+class IllegalTransition(Refused, django_fsm.InvalidTransition):
     """The message has no edge from the current state."""
+
+
+class ConditionsUnmet(IllegalTransition, django_fsm.TransitionConditionsUnmet):
+    """A condition of the transition does not hold, and has no refusal of its own."""
+
+    code = IllegalTransition.code
+
+
+class NotPermitted(Refused, PermissionDenied):
+    """The user lacks the permission of the transition."""
 
 
 class Invalid(Refused):

@@ -15,6 +15,7 @@ from django.db.transaction import TransactionManagementError
 from actors.client import letters
 from actors.client.group_commit import shared
 from actors.client.replies import replies
+from actors.client.senders import Sender
 from actors.client.values import check_values
 from actors.context import in_handler
 from actors.declare.effects import Target, seconds
@@ -41,8 +42,14 @@ def submit(command: Command, *, wait: float = WAIT) -> Outcome:
 
 class Ask:
     def __init__(
-        self, to: Target[Any], message: Message, timeout: timedelta | float | None, idempotency_key: str | None
+        self,
+        to: Target[Any],
+        message: Message,
+        timeout: timedelta | float | None,
+        idempotency_key: str | None,
+        sender: Sender,
     ) -> None:
+        self.sender = sender
         self.to, self.address, self.idempotency_key = to, to.address, idempotency_key
         self.info = letters.info_for(self.address, message.stored_name)
         check_values(message)
@@ -124,17 +131,20 @@ class Ask:
 
     def _command(self) -> Command:
         actor, tenant, key = self.address
-        return Command(
+        command = Command(
             hosted[actor].model,
             self.message,
             tenant=tenant,
             key=key,
-            by="ask",
+            by=self.sender.name or "ask",
             initial=self.to.initial,
             idempotency_key=self.idempotency_key,
             fingerprint=self.fingerprint,
             deadline=self.deadline,
         )
+        if self.sender.origin:
+            command.sent_with(self.sender.origin, self.sender.user)
+        return command
 
     def _is_over(self, outcome: Outcome, patient: bool = True) -> bool:
         """False if the handler has left the reply for later."""
@@ -156,7 +166,8 @@ class Ask:
         return True
 
     def _post(self) -> None:
-        letter = recording.letter(self.to, self.message, "ask")
+        letter = recording.letter(self.to, self.message, self.sender.name or "ask")
+        letter.origin = self.sender.origin
         letter.expires_in, letter.idempotency_key, letter.fingerprint = (
             self._left(),
             self.idempotency_key,

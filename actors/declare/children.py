@@ -57,7 +57,7 @@ class ChildList(UserList[C]):
             return self.data
         if not self.touched:
             return self.stored
-        rows = self.stored + [None] * (self._length - len(self.stored))
+        rows: list[Any] = self.stored + [None] * (self._length - len(self.stored))
         for at, child in self.touched.items():
             rows[at] = child
         return rows
@@ -209,5 +209,7 @@ class Children(Generic[C]):
             children = ChildList(stored.order_by("pk"))
         children.parent_id, children.link = parent_id, self.link
         children.last_id = rows[-1].id if (rows := children.peek()) else first_id
+        if numbers := values.get("_last_numbers"):
+            children.last_id = max(children.last_id, first_id + numbers.get(self.name, 0))
         values[self.name] = children
         return children

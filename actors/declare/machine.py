@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import django_fsm
 from django.db import models
 
-from actors.errors import IllegalTransition, Refused
+from actors.context import in_handler
+from actors.errors import ConditionsUnmet, IllegalTransition, Refused
 from actors.messages import Effects, Message
 
 F = TypeVar("F", bound=Callable[..., Any])
 Condition = Callable[[Any], bool]
+#: The attribute under which a handler's copy of an actor lists its transitions, for the signals after the commit.
+MOVES = "_moves"
 
 if TYPE_CHECKING:
     _TextField = models.TextField[str, str]
@@ -56,8 +59,11 @@ class When(django_fsm.State):
 def guard(refusal: type[Refused], explain: Callable[[Any], str] | None = None) -> Callable[[Condition], Condition]:
     """Give a transition's condition the refusal that callers get when it does not hold.
 
-    `explain` makes its message from the actor.
+    `explain` makes its message from the actor. The refusal becomes one of django-fsm-2's `TransitionNotAllowed`.
     """
+    if not issubclass(refusal, django_fsm.TransitionNotAllowed):
+        # Not a subclass made here, or a refusal that is read back from a receipt would no longer be of the same class.
+        refusal.__bases__ += (django_fsm.TransitionConditionsUnmet,)
 
     def mark(condition: Condition) -> Condition:
         vars(condition).update(refusal=refusal, explain=explain)
@@ -89,10 +95,15 @@ def refusal_of(condition: object) -> type[Refused]:
 
 
 def refuse(condition: object, actor: object) -> Refused:
+    error: Refused
     if not hasattr(condition, "refusal"):
-        return IllegalTransition(f"The condition {getattr(condition, '__qualname__', condition)} does not hold.")
-    explain = getattr(condition, "explain", None)
-    return refusal_of(condition)(explain(actor)) if explain else refusal_of(condition)()
+        error = ConditionsUnmet(f"The condition {getattr(condition, '__qualname__', condition)} does not hold.")
+    elif explain := getattr(condition, "explain", None):
+        error = refusal_of(condition)(explain(actor))
+    else:
+        error = refusal_of(condition)()
+    vars(error).update(object=actor, failed_condition=condition)
+    return error
 
 
 def illegal(name: str, status: str) -> IllegalTransition:
@@ -149,16 +160,32 @@ class StatusField(django_fsm.FSMFieldMixin, _TextField):
 
     def change_state(self, instance: Any, method: Any, *args: Any, **kwargs: Any) -> Effects:
         source = instance.status
-        try:
-            effects: Effects = super().change_state(instance, method, *args, **kwargs) or []
-        except django_fsm.TransitionConditionsUnmet as unmet:
-            raise refuse(unmet.failed_condition, instance) from None
-        except django_fsm.InvalidTransition:
-            raise illegal(method.__name__, source) from None
+        if (transition := method._django_fsm.get_transition(source)) is None:
+            raise illegal(method.__name__, source)
+        for condition in transition.conditions:
+            if not condition(instance):
+                raise refuse(condition, instance)
+        if in_handler():
+            effects: Effects = self._move_quietly(instance, method, transition.target, args, kwargs) or []
+        else:
+            effects = super().change_state(instance, method, *args, **kwargs) or []
         if instance.status != source:
             for hook in hooks(instance.__class__, source, instance.status):
                 effects = [*effects, *(hook(instance) or ())]
         return effects
+
+    def _move_quietly(self, instance: Any, method: Any, target: Any, args: tuple[Any, ...], kwargs: Any) -> Any:
+        """As django-fsm-2 does, but for its signals: the move may yet be rolled back, and the handler run again."""
+        source, result = instance.status, method(instance, *args, **kwargs)
+        if target is not None:
+            computed = isinstance(target, django_fsm.State)
+            state = target.get_state(instance, result, args=args, kwargs=kwargs) if computed else target
+            self.set_proxy(instance, state)
+            self.set_state(instance, state)
+        arguments = {"name": method.__name__, "field": self, "source": source, "target": target}
+        arguments["method_args"], arguments["method_kwargs"] = args, kwargs
+        vars(instance).setdefault(MOVES, []).append((arguments, instance.status))
+        return result
 
 
 def members(model: type) -> dict[str, Any]:

@@ -3,6 +3,7 @@ from actors.declare.machine import StatusField
 from actors.models.actor import Actor, Appended, Child, ReadOnlyQuerySet
 from actors.models.counts import CommandCount
 from actors.models.cursors import Checkpoint, FeedCursor, Subscription
+from actors.models.numbers import ChildNumbers
 from actors.models.queues import HostedType, Letter, OutboxJob, PendingEvent, Receipt, Reply, Timer
 from actors.models.rollout import DisabledState, ProcessReport
 from actors.models.trail import DeadLetter, FeedEvent, Ignored
@@ -13,6 +14,7 @@ __all__ = [
     "Appended",
     "Checkpoint",
     "Child",
+    "ChildNumbers",
     "Children",
     "CommandCount",
     "DeadLetter",

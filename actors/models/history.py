@@ -1,13 +1,17 @@
 """Each actor type's history: django-simple-history's table, with one row a version. The write path fills it."""
 
+import copy
 from datetime import datetime
 from typing import Any
 
 import msgspec
 import simple_history
 from django.db import models
+from django.db.models import Exists, OuterRef
+from simple_history.manager import HistoricalQuerySet
 from simple_history.models import HistoricalRecords
 
+from actors.declare.machine import StatusField
 from actors.storage import sql
 from actors.storage.records import Change
 
@@ -27,6 +31,32 @@ class Version(models.Model):
         return msgspec.convert(self.history_changes or [], list[Change])
 
 
+class Versions(HistoricalQuerySet):  # type: ignore[misc]
+    def filter(self, *args: Any, **kwargs: Any) -> Any:
+        """The user is stored as an id with no foreign key, since a project may have no users."""
+        if "history_user" in kwargs:
+            user = kwargs.pop("history_user")
+            kwargs["history_user_id"] = None if user is None else str(getattr(user, "pk", user))
+        return super().filter(*args, **kwargs)
+
+    def latest_of_each(self) -> Any:
+        return self.filter(~Exists(self.filter(id=OuterRef("id"), version__gt=OuterRef("version"))))
+
+
+def _previous(record: Any) -> Any:
+    return record.instance_type.history.filter(id=record.id, version__lt=record.version).first()
+
+
+def _next(record: Any) -> Any:
+    return record.instance_type.history.filter(id=record.id, version__gt=record.version).last()
+
+
+def _editable(field: Any) -> Any:
+    field = copy.copy(field)
+    field.editable = True
+    return field
+
+
 def register(model: type[models.Model], constraint: str) -> None:
     class Records(HistoricalRecords):  # type: ignore[misc]
         _date_indexing = False
@@ -35,6 +65,15 @@ def register(model: type[models.Model], constraint: str) -> None:
             """The write path records each version, and a deleted actor takes its history with it."""
 
         post_delete = pre_delete = post_save
+
+        def fields_included(self, model: type[models.Model]) -> list[Any]:
+            """`diff_against` compares only editable fields. The status is not one, to keep it out of forms."""
+            return [_editable(f) if isinstance(f, StatusField) else f for f in super().fields_included(model)]
+
+        def get_extra_fields(self, model: type[models.Model], fields: Any) -> dict[str, Any]:
+            """The library orders records by their dates, which all the versions of one batch share."""
+            neighbours = {"prev_record": property(_previous), "next_record": property(_next)}
+            return {**super().get_extra_fields(model, fields), **neighbours}
 
         def get_meta_options(self, model: type[models.Model]) -> dict[str, Any]:
             return super().get_meta_options(model) | {  # type: ignore[no-any-return]
@@ -49,6 +88,7 @@ def register(model: type[models.Model], constraint: str) -> None:
         records_class=Records,
         table_name=getattr(model, "history_table", None),
         bases=[Version],
+        historical_queryset=Versions,
         history_id_field=models.BigAutoField(),
         history_change_reason_field=models.TextField(null=True),
         history_user_id_field=models.TextField(null=True),

@@ -50,6 +50,8 @@ class Letter(Traced):
     pk = models.CompositePrimaryKey("actor", "tenant", "key", "id")
     id = models.BigIntegerField(db_default=RawSQL("nextval('actors_letter_ids')", ()))
     sender = models.TextField()
+    #: The user, the reason and the expected version, if the sender gave any.
+    origin = models.JSONField(null=True)
     initial = models.JSONField(null=True)
     idempotency_key = models.TextField(null=True)
     fingerprint = models.TextField(null=True)

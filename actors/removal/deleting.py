@@ -20,6 +20,7 @@ from actors.models import (
     Appended,
     Checkpoint,
     Child,
+    ChildNumbers,
     DeadLetter,
     FeedEvent,
     Ignored,
@@ -104,7 +105,7 @@ def _forget(instance: Actor[Any], **kwargs: Any) -> None:
     model.history.filter(id=instance.pk).delete()
     gone = NotFound(f"This {model._meta.verbose_name} has been deleted.")
     _fail_waiting_asks(address, gone)
-    for queue in Letter, Timer, OutboxJob, DeadLetter, Ignored, Checkpoint:
+    for queue in Letter, Timer, OutboxJob, DeadLetter, Ignored, Checkpoint, ChildNumbers:
         queue.objects.filter(**address).delete()
     # Pending ones first. That waits for a sequencer which is moving one, and the second statement then finds it.
     events = {**address, "actor_id": feed_number(instance.pk)}

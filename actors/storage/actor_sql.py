@@ -147,6 +147,7 @@ class ActorStatements:
                 ("letters", list[records.Letter], []),
                 ("timers", list[records.Timer], []),
                 ("refers", bool, True),
+                ("last_numbers", dict[str, int] | None, None),
             ],
             array_like=True,
         )
@@ -269,13 +270,14 @@ class ActorStatements:
         here = f"actor = '{self.name}' and tenant = {tenant} and key = {key}"
         letters = f"""array(select _row from (
             select actor, tenant, key, name, body, id, sender, initial, idempotency_key, fingerprint, attempts,
-                   retry_at, request_id, date_part('epoch', expires_at - actors_now()) as expires_in,
+                   retry_at, request_id, origin, date_part('epoch', expires_at - actors_now()) as expires_in,
                    date_part('epoch', actors_now() - sent_at) as age
             from actors_letter where {here} order by id limit $2::int) _row)"""
         timers = f"""array(select _row from actors_timer _row
                            where {here} and (due_at <= actors_now() or states is not null))"""
         refers = " or ".join(["false", *map(self._refers, self.references)])
-        return _array([*self._row_and_children(), tenant, key, id, letters, timers, refers])
+        numbers = f"(select last from actors_childnumbers where {here})" if self.children else "null"
+        return _array([*self._row_and_children(), tenant, key, id, letters, timers, refers, numbers])
 
     def _refers(self, reference: Reference) -> str:
         """Whether any of the actors that it names exists. If none does, no round trip is spent on locking them."""

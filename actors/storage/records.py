@@ -27,10 +27,22 @@ class Envelope(Addressed):
     body: Raw
 
 
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """What a sender says besides the message."""
+
+    user_id: str | None = None
+    reason: str = ""
+    #: Refuse unless the actor is at this version.
+    version: int | None = None
+    #: The user is held to the transition's `permission`. With no `user_id`, that is an anonymous one.
+    needs_permission: bool = False
+
+
 class Letter(Envelope):
     #: None until it is stored.
     id: int | None = None
     sender: str = ""
+    origin: Origin | None = None
     initial: dict[str, Any] | None = None
     idempotency_key: str | None = None
     fingerprint: str | None = None
@@ -52,6 +64,10 @@ class Timer(Envelope):
     #: Leaving these states cancels it.
     states: list[str] | None = None
     attempts: int = 0
+
+
+class ChildNumbers(Addressed):
+    last: dict[str, int]
 
 
 class Tried(Addressed):

@@ -51,3 +51,5 @@ class Loaded(Struct):
     timers: list[Timer]
     #: Whether any of the actors exists whose keys stand in its children.
     refers: bool
+    #: See `actors.models.ChildNumbers`.
+    last_numbers: dict[str, int] | None

@@ -113,11 +113,12 @@ ADD_LETTERS = Statement(
     "add_letters",
     f"""insert into actors_letter (
           actor, tenant, key, name, body, request_id, sender, initial, idempotency_key, fingerprint,
-          sent_at, expires_at)
+          origin, sent_at, expires_at)
         select actor, tenant, key, name, body, request_id, coalesce(sender, ''), initial, idempotency_key, fingerprint,
-               actors_now(), actors_now() + expires_in * interval '1s'
+               origin, actors_now(), actors_now() + expires_in * interval '1s'
         from json_to_recordset($1) as l(
-          {TRACED}, sender text, initial jsonb, idempotency_key text, fingerprint text, expires_in float8)
+          {TRACED}, sender text, initial jsonb, idempotency_key text, fingerprint text, origin jsonb,
+          expires_in float8)
         returning id""",
     int,
 )
@@ -239,6 +240,13 @@ FIND_REPLIES = Statement(
 )
 DROP_REPLIES = Statement(
     "drop_replies", "delete from actors_reply where request = any(array(select json_array_elements_text($1)))"
+)
+
+KEEP_CHILD_NUMBERS = Statement(
+    "keep_child_numbers",
+    f"""insert into actors_childnumbers (actor, tenant, key, last)
+        select * from json_to_recordset($1) as n({_ADDRESS}, last jsonb)
+        on conflict (actor, tenant, key) do update set last = excluded.last""",
 )
 
 # Records of what went wrong

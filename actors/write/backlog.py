@@ -13,7 +13,7 @@ from actors.messages import Address, Askable, Message, Reply, ReplyTo, decode
 from actors.signals import dead_lettered, notify
 from actors.storage import records, sql
 from actors.storage.records import Letter, Timer
-from actors.write import recording
+from actors.write import permissions, recording
 from actors.write.command import Command, Outcome, fingerprint
 from actors.write.slots import Slot, Slots
 from actors.write.unsaved import Notice, Unsaved
@@ -119,6 +119,8 @@ def _deliver(batch: Recipient, slot: Slot, queued: Letter | Timer) -> Outcome:
     command = Command(slot.type.model, message, tenant=queued.tenant, key=queued.key, by="timer", request_id=None)
     if isinstance(queued, Letter):
         command.by, command.initial, command.request_id = queued.sender or "mailbox", initial, queued.request_id
+        if origin := queued.origin:
+            command.sent_with(origin, permissions.stored_user(origin.user_id) if origin.needs_permission else None)
         if queued.idempotency_key is not None:
             command.idempotency_key = queued.idempotency_key
             command.fingerprint = queued.fingerprint or fingerprint(queued.actor, queued.key, message)
@@ -188,7 +190,7 @@ def _retry_or_give_up(
 
 def park(unsaved: Unsaved, queued: Letter | Timer, error: Exception, attempts: int) -> None:
     failure = Failure.of(error)
-    kept = "sender", "initial", "idempotency_key", "fingerprint", "request_id"
+    kept = "sender", "origin", "initial", "idempotency_key", "fingerprint", "request_id"
     resend = {name: getattr(queued, name, None) for name in kept}
     envelope = *queued.address, queued.name, queued.body
     unsaved.add(sql.ADD_DEAD_LETTERS, records.DeadLetter(*envelope, str(failure), attempts, resend))

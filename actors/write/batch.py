@@ -20,7 +20,7 @@ from actors.messages import Address, Effect, Effects, Event, Message, Reply
 from actors.signals import crashed, notify, refused
 from actors.storage.pipeline import Call
 from actors.tracing import request_id
-from actors.write import backlog, locking, receipts, versions
+from actors.write import backlog, locking, permissions, receipts, versions
 from actors.write.access import Access
 from actors.write.backlog import MessageId
 from actors.write.command import Command, Outcome, Target
@@ -199,6 +199,8 @@ class Batch:
             handler, actor = slot.type.handlers[type(message)][None], self._new(slot)
         else:
             handler, actor = slot.type.handler(type(message), slot.status), slot.copy()
+        if command.user is not None and message is command.message:
+            permissions.check(handler, actor, command.user)
         others: dict[Slot, Instance] = {}
         needed = locking.needed_by(slot, handler, lambda: actor, message) if handler.needs else ()
         arguments = [self._borrow(group, slot, actor, others) for group in needed]

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
@@ -12,10 +12,20 @@ from actors import tracing
 from actors.declare import effects
 from actors.declare.registry import ActorModel, hosted
 from actors.messages import DISCARD, Askable, Message, as_requested
+from actors.storage.records import Origin
 from actors.storage.rows import ActorId
 
 #: How a command names its actor: the type's name, the tenant, and a key or an id.
 Target = tuple[str, str, ActorId]
+
+
+class User(Protocol):
+    """One of Django's, or an `AnonymousUser`."""
+
+    @property
+    def pk(self) -> object: ...
+
+    def get_username(self) -> str: ...
 
 
 @dataclass(slots=True, eq=False)
@@ -30,7 +40,9 @@ class Command:
     id: ActorId | None = None
     #: Refuse unless the actor is at this version.
     version: int | None = None
-    #: Who sent it, for the history. The name outlives the user.
+    #: Who sent it. They need the `permission` of its transition, and `by` and `user_id` default to theirs.
+    user: User | None = None
+    #: Who sent it, for the history alone. The name outlives the user.
     by: str = ""
     user_id: object = None
     #: Why, for a message that has no `reason` of its own.
@@ -56,8 +68,13 @@ class Command:
         if key_or_id is None or (self.key is not None and self.id is not None):
             raise TypeError("A command names its actor by `key` or by `id`.")
         self.target = self.model.actor_type.name, self.tenant, key_or_id
+        if self.user is not None:
+            self.by, self.user_id = self.by or self.user.get_username(), self.user.pk
         if self.idempotency_key is not None and self.fingerprint is None:
             self.fingerprint = fingerprint(self.model.actor_type.name, self.key or self.id, self.message)
+
+    def sent_with(self, origin: Origin, user: User | None) -> None:
+        self.user, self.user_id, self.reason, self.version = user, origin.user_id, origin.reason, origin.version
 
     def passed_on(self, to: effects.Target[Any], message: Message) -> "Command":
         """A command for another actor, on behalf of this one's sender."""

@@ -30,6 +30,7 @@ from actors.write.command import Command, Outcome, Target
 from actors.write.overruns import HandlerWatch, Relief, Relieved
 from actors.write.save import Writer
 from actors.write.tally import tally
+from actors.write.unsaved import Notice
 
 #: Seconds that a command waits for its actor unless the caller says otherwise.
 WAIT = 5.0
@@ -98,11 +99,17 @@ def _count_attempt(running: Running, error: TimeoutError) -> None:
     execution.run([command], min(slot.state.consumed + 1, CHUNK) if isinstance(name, int) else CHUNK)
 
 
+def _send(notice: Notice) -> None:
+    with caused_by(notice.request_id):
+        _shielded(notice.send)
+
+
 def _shielded(hook: Callable[[], object]) -> None:
+    """An error after the commit would pass for a failed batch, which would then be applied again."""
     try:
         hook()
     except Exception:
-        signals.logger.exception("A handler's on_commit hook failed")
+        signals.logger.exception("An on_commit hook or a signal failed after the commit")
 
 
 class _Execution:
@@ -177,7 +184,6 @@ class _Execution:
                 raise _Redo  # Its caller has been told of a timeout, so commit the others without it.
             hooks = cast(list[_CommitHook], self.db.run_on_commit)
             if hooks and self.own_transaction:
-                # An error after the commit would pass for a failed batch, which would then be applied again.
                 hooks[:] = [(savepoints, partial(_shielded, hook), False) for savepoints, hook, _ in hooks]
             self.committing = True
             run([*calls, sql.COMMIT() if self.own_transaction else sql.RESTORE_SETTINGS()], self.db)
@@ -188,8 +194,10 @@ class _Execution:
         if batch.unsaved.handled:
             tally.add(batch.unsaved.handled)
         for notice in batch.unsaved.notices:
-            with caused_by(notice.request_id):
-                notice.send()
+            if notice.only_if_committed and self.db.in_atomic_block:
+                self.db.on_commit(partial(_send, notice))
+            else:
+                _send(notice)
 
     def _rescue(self, running: Running, error: TimeoutError | None) -> None:
         """On another thread, once the watchdog has ended the transaction."""

@@ -11,7 +11,7 @@ from actors.declare.registry import type_info
 from actors.errors import MailboxFull
 from actors.storage import feed_sql, sql
 from actors.storage.pipeline import Call, Statement, run, send_ahead
-from actors.storage.records import Letter
+from actors.storage.records import ChildNumbers, Letter
 from actors.storage.shapes import VersionRow
 from actors.write import backlog
 from actors.write.batch import Batch
@@ -73,6 +73,8 @@ class Writer:
             _plan_versions(slot, cast(list[VersionRow], groups.pop(slot, [])), rounds)
             _plan_children(slot, state, groups)
             _plan_timers(slot, state, groups, fired)
+            if state.last_numbers and state.last_numbers is not slot.written.last_numbers:
+                groups[sql.KEEP_CHILD_NUMBERS].append(ChildNumbers(*slot.address, state.last_numbers))
             slot.written = state
         calls = self.batch.access.release()
         calls += [

@@ -10,6 +10,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 
 from actors.declare.registry import ActorType, hosted
 from actors.messages import Address, Effects, Message
+from actors.signals import is_observed
 from actors.storage import sql
 from actors.storage.pipeline import Call, run
 from actors.storage.records import Letter, Receipt, Timer
@@ -39,6 +40,8 @@ class State(msgspec.Struct, gc=False):
     children: dict[str, list[ChildRow]]
     #: The timers that are due, tied to a state or touched in this batch. None marks a cancelled one.
     timers: dict[str, Timer | None]
+    #: For each kind of child whose newest has been removed, the highest number that was given.
+    last_numbers: dict[str, int] | None
     #: How many of the slot's letters are done with.
     consumed: int = 0
     #: The next letter has failed, and holds back all that is behind it.
@@ -48,19 +51,33 @@ class State(msgspec.Struct, gc=False):
 class Slot:
     """An actor that the batch has locked: as it was `loaded`, as it is `written` so far, and its `state` now."""
 
-    __slots__ = ("address", "disabled", "draft", "id", "letters", "loaded", "more", "state", "type", "written")
+    __slots__ = (
+        "address",
+        "disabled",
+        "draft",
+        "id",
+        "letters",
+        "loaded",
+        "more",
+        "observed",
+        "state",
+        "type",
+        "written",
+    )
 
     def __init__(
         self, actor_type: ActorType, loaded: Loaded, take: int | None, disabled: list[tuple[str, str]]
     ) -> None:
         self.type, self.disabled = actor_type, disabled
+        #: Somebody listens to the signals of its changes.
+        self.observed = False
         self.address = Address(actor_type.name, loaded.tenant, loaded.key)
         self.id = actor_type.identity.new_id(loaded.key) if loaded.id is None else loaded.id
         self.letters: list[Letter] = loaded.letters[:take]
         #: The first letter that did not fit into this batch.
         self.more = loaded.letters[len(self.letters)] if len(loaded.letters) > len(self.letters) else None
         children = msgspec.structs.asdict(loaded.children)
-        self.loaded = State(loaded.row, children, {timer.timer: timer for timer in loaded.timers})
+        self.loaded = State(loaded.row, children, {timer.timer: timer for timer in loaded.timers}, loaded.last_numbers)
         self.state = self.written = self.loaded
         #: An instance that nothing has changed yet, and the row that it was made from.
         self.draft: tuple[ActorRow | None, Instance] | None = None
@@ -75,10 +92,17 @@ class Slot:
     def status(self) -> str | None:
         return getattr(self.state.row, "status", None)
 
+    def instance(self, state: State) -> Instance:
+        assert state.row is not None
+        actor: Instance = self.type.instance(state.row, state.children)
+        if state.last_numbers:
+            vars(actor)["_last_numbers"] = state.last_numbers
+        return actor
+
     def peek(self) -> Instance:
         """An instance to read."""
         if self.draft is None or self.draft[0] is not self.state.row:
-            self.draft = self.state.row, self.type.instance(self.state.row, self.state.children)
+            self.draft = self.state.row, self.instance(self.state)
         return self.draft[1]
 
     def named(self, actor_type: str, child: str, field: str) -> list[Target]:
@@ -141,8 +165,10 @@ class Slots:
         for actor_type, at in loads:
             if not (start or values[at - 1]):
                 continue  # Nothing was locked, so whatever the load found was created after the lock.
+            observed = is_observed(actor_type.model)
             for loaded in filter(None, values[at]):
                 slot = Slot(actor_type, loaded, take, self.disabled)
+                slot.observed = observed
                 self._hold(slot)
                 self._note_references(slot, loaded.refers)
 

@@ -25,12 +25,15 @@ class Notice:
     send: Callable[[], object]
     #: The request that caused it, for whatever its receivers log.
     request_id: str | None
+    #: In a caller's transaction, it waits for that to commit.
+    only_if_committed: bool = False
 
 
 class _Changes(TypedDict, total=False):
     row: ActorRow
     children: dict[str, list[ChildRow]]
     timers: dict[str, Timer | None]
+    last_numbers: dict[str, int]
     consumed: int
     blocked: bool
 

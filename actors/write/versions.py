@@ -8,10 +8,11 @@ import msgspec
 from django.db.models import Model
 
 from actors.declare.children import ChildList
+from actors.storage.actor_sql import CHILD_IDS
 from actors.storage.records import Change
 from actors.storage.rows import Table
 from actors.storage.shapes import ActorRow, ChildRow
-from actors.write import gates
+from actors.write import announcing, gates
 from actors.write.command import Command
 from actors.write.slots import Instance, Slot
 from actors.write.unsaved import Unsaved
@@ -35,11 +36,13 @@ def advance(
     always: bool,
 ) -> None:
     """Record a new version if the actor or a child has changed, or if `always`."""
-    before, table = slot.state.row, slot.type.table
+    previous, before, table = slot.state, slot.state.row, slot.type.table
     row: ActorRow = table.row(cast(Model, actor), before)
-    children, changes = _children(slot, actor)
+    children, changes = _children(unsaved, slot, actor)
     if row is before:
         if not (changes or always):
+            if slot.observed:
+                announcing.announce_moves(unsaved, slot, actor, previous)
             return
         row = msgspec.structs.replace(row)
     if slot.disabled:
@@ -50,16 +53,22 @@ def advance(
     actor.forced_version = row.forced_version = row.version if row.forced_version == FORCED else None
     unsaved.change(slot, row=row, children=children)
     source = before.status if slot.type.machine and before else ""
-    user = None if command.user_id is None else str(command.user_id)
+    # A handler may set these two, as django-simple-history has it.
+    reason = getattr(actor, "_change_reason", None) or reason
+    user_id = command.user_id if (named := getattr(actor, "_history_user", None)) is None else named.pk
+    user = None if user_id is None else str(user_id)
     history = "+" if before is None else "~", name, source, command.by, user, reason, changes or None
     unsaved.add(slot, slot.type.sql.Version(*msgspec.structs.astuple(row), *history))
+    if slot.observed:
+        announcing.announce_moves(unsaved, slot, actor, previous)
+        announcing.announce_version(unsaved, slot, name, source, command.by, reason)
     if source and row.status != source:
         for timer in slot.state.timers.values():
             if timer and timer.states is not None and row.status not in timer.states:
                 unsaved.set_timer(slot, timer.timer, None)
 
 
-def _children(slot: Slot, actor: Instance) -> tuple[dict[str, list[ChildRow]], list[Change]]:
+def _children(unsaved: Unsaved, slot: Slot, actor: Instance) -> tuple[dict[str, list[ChildRow]], list[Change]]:
     children = slot.state.children
     changes: list[Change] = []
     for name, declared in slot.type.children.items():
@@ -70,10 +79,19 @@ def _children(slot: Slot, actor: Instance) -> tuple[dict[str, list[ChildRow]], l
             raise TypeError(f"Change `{name}` in place, and do not assign to it.")
         compare = _compare_touched if instances.stored is children[name] else _compare_all
         rows, changed = compare(name, declared.table, instances, children[name])
+        if compare is _compare_all:
+            _keep_last_number(unsaved, slot, name, instances.last_id, rows)
         if changed:
             children = {**children, name: rows}
             changes += changed
     return children, changes
+
+
+def _keep_last_number(unsaved: Unsaved, slot: Slot, name: str, last_id: int, rows: list[ChildRow]) -> None:
+    """A new child is numbered after the newest row. If that has been removed, its number must be stored instead."""
+    numbers = slot.state.last_numbers or {}
+    if last_id % CHILD_IDS > max(rows[-1].id % CHILD_IDS if rows else 0, numbers.get(name, 0)):
+        unsaved.change(slot, last_numbers={**numbers, name: last_id % CHILD_IDS})
 
 
 def _compare_touched(name: str, table: Table, instances: ChildList[Model], stored: list[ChildRow]) -> _Compared:

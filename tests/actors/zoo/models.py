@@ -193,6 +193,18 @@ class Draft(Actor[m.Open | m.Close]):
         pass
 
 
+class Vault(Counting):
+    status = StatusField(["closed", "open"], initial="closed")
+
+    @transition(status, "closed", "open", permission="zoo.change_vault")
+    def open(self, msg: m.Open):
+        return []
+
+    @transition(status, "open", "closed", permission=lambda vault, user: user.get_username() == vault.key)
+    def close(self, msg: m.Close):
+        return []
+
+
 class Specimen(Scripted):
     """A field of every common kind."""
 
