@@ -9,10 +9,12 @@ from django.db import connection, models, transaction
 from django.db.models.base import ModelState
 from django.db.models.expressions import DatabaseDefault
 from django.db.models.sql import Query
+from django.dispatch import Signal
 from kombu.transport import pgmq
 from psycopg import generators
 from psycopg.waiting import Wait
 from requests_hardened.ip_filter import InvalidIPAddress, filter_host
+from simple_history.models import HistoricalRecords
 
 from orders.models import Order, Shop
 
@@ -60,6 +62,19 @@ def test_psycopg_drives_a_generator_over_its_connection(db):
     connection.ensure_connection()
     connection.connection.pgconn.send_query(b"select 7")
     assert connection.connection.wait(answer(connection.connection.pgconn)) == [b"7"]
+
+
+def test_a_connection_can_be_shared_and_a_signal_lists_its_receivers():
+    connection.inc_thread_sharing()
+    assert connection.allow_thread_sharing
+    connection.dec_thread_sharing()
+    (signal := Signal()).connect(receiver := lambda **_: None)
+    assert (len(signal.receivers), signal.disconnect(receiver), signal.receivers) == (1, True, [])
+
+
+def test_simple_history_builds_its_model_from_what_we_override():
+    source = inspect.getsource(HistoricalRecords.create_history_model)
+    assert all(f"self.{name}(" in source for name in ("fields_included", "get_extra_fields"))
 
 
 def test_a_handler_carries_its_transitions():
