@@ -7,6 +7,8 @@ from typing import Literal
 from actors import Job, added
 
 MailKind = Literal["payment_request", "reminder", "paid", "shipped", "cancelled", "refund"]
+#: The mails that ask for money.
+PAYMENT_REQUESTS = "payment_request", "reminder"
 
 
 @dataclass(frozen=True)

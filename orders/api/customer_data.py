@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from django.utils import timezone
 
+from orders import details
 from orders.api import bodies
 from orders.models import Order, SentMail, UnmatchedPayment
 from orders.services import queries
@@ -70,8 +71,8 @@ def document(findings: Findings) -> Iterator[bytes]:
 def _whole(order: Order) -> TheirOrder:
     history = []
     for version in Order.history.filter(id=order.id).order_by("version"):
-        old = next((one.old for one in version.child_changes if one.child == "customers" and one.old), {})
-        former = {name: value for name, value in old.items() if name not in ("search", "erased")}
+        edits = [one.old for one in version.child_changes if one.child == "customers" and one.old]
+        former = {name: old[name] for old in edits for name in details.NAMES if name in old}
         reason = version.history_change_reason or ""
         history.append(Step(version.history_date, version.history_command, version.status, reason, former))
     mails = SentMail.objects.filter(order=order).order_by("sent_at").values_list("kind", "sent_at")

@@ -205,6 +205,8 @@ class SentMail(models.Model):
     order = models.ForeignKey("orders.Order", models.DO_NOTHING, db_constraint=False, related_name="sent_mails")
     kind = models.CharField(max_length=20, choices=MAIL_KINDS)
     message_id = models.TextField()
+    #: It asked for money, and had neither a link nor instructions.
+    no_way_to_pay = models.BooleanField(default=False, db_default=False)
     sent_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

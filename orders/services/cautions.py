@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from actors.models import DeadLetter
-from orders.jobs import SendMail
-from orders.messages import EditAddress
+from orders.jobs import PAYMENT_REQUESTS, SendMail
+from orders.messages import EditAddress, ResendMail
 from orders.models import Customer, MailSetting, Order, PaymentMethod, SentMail, Shipment
 from orders.services import search
 from orders.status import AWAITING_PAYMENT, OPEN
@@ -32,7 +33,7 @@ _UNDELIVERED = Caution(
 )
 _NO_WAY_TO_PAY = Caution(
     "The payment request has neither a link nor instructions, so the customer cannot tell how to pay. "
-    "Give the payment method its instructions, and send it again.",
+    "Once the payment method has instructions, send it again.",
     ("resend_mail",),
 )
 _READDRESSED = Caution("No payment request has gone to the new e-mail address.", ("resend_mail",))
@@ -40,24 +41,47 @@ NO_ADDRESS = Caution("The order has no shipping address.", ("edit_address",))
 
 
 def _faults_of_the_request() -> dict[Caution, Q]:
+    """As conditions, so that the queue and the order's page cannot disagree."""
     customer = Customer.objects.filter(order=OuterRef("id"))
     dead = DeadLetter.objects.filter(
         actor=Order.actor_type.name, tenant=OuterRef("tenant"), key=OuterRef("key"), name=SendMail.stored_name
     )
+    # With the mail turned off, the shop asks for its money in some other way.
+    mailed = ~Q(tenant__in=MailSetting.objects.filter(kind=_REQUEST, enabled=False).values("shop"))
+    addressed = Exists(customer.exclude(email=""))
+    return {
+        _NO_EMAIL: Q(mailed, Exists(customer.filter(email="", erased=False))),
+        _UNDELIVERED: Q(mailed, Exists(dead.filter(body__kind=_REQUEST)), addressed),
+        _NO_WAY_TO_PAY: Q(mailed, _says_no_way_to_pay(), addressed),
+        _READDRESSED: Q(mailed, _readdressed_since_the_request(), addressed),
+    }
+
+
+def _requests() -> QuerySet[SentMail]:
+    return SentMail.objects.filter(order=OuterRef("id"), kind__in=PAYMENT_REQUESTS)
+
+
+def _says_no_way_to_pay() -> Q:
+    """The request as it would be written now, or the last that has left. Mending the settings tells no customer."""
     instructed = PaymentMethod.objects.filter(
         shop=OuterRef("tenant"), method=OuterRef("payment_method"), instructions__gt=""
     )
-    settings = MailSetting.objects.filter(kind=_REQUEST)
+    last = Subquery(_requests().order_by("-sent_at").values("no_way_to_pay")[:1])
     # A shop's own text that uses neither value is taken to say how to pay in its own words.
-    self_contained = settings.exclude(body="").exclude(body__regex="instructions|payment_url")
-    # With the mail turned off, the shop asks for its money in some other way.
-    mailed = ~Q(tenant__in=settings.filter(enabled=False).values("shop"))
-    unlinked = Q(payment_url=None) & ~Q(tenant__in=self_contained.values("shop"))
-    return {
-        _NO_EMAIL: mailed & Exists(customer.filter(email="", erased=False)),
-        _UNDELIVERED: mailed & Exists(dead.filter(body__kind=_REQUEST)) & Exists(customer.exclude(email="")),
-        _NO_WAY_TO_PAY: mailed & unlinked & ~Exists(instructed) & Exists(customer.exclude(email="")),
-    }
+    own_text = MailSetting.objects.filter(kind=_REQUEST, body__gt="").exclude(body__regex="instructions|payment_url")
+    lacking = (Q(payment_url=None) & ~Exists(instructed)) | Q(Coalesce(last, False))
+    return lacking & ~Q(tenant__in=own_text.values("shop"))
+
+
+def _readdressed_since_the_request() -> Exists:
+    """A mail server takes most mistyped addresses, so all that we ever learn is that staff have corrected one."""
+    versions = Order.history.filter(id=OuterRef("id"))
+    # The customer is an order's first child, so a change to them is a version's first.
+    edits = versions.filter(
+        history_command=EditAddress.stored_name, status=AWAITING_PAYMENT, history_changes__0__old__has_key="email"
+    )
+    asked_for = versions.filter(history_command=ResendMail.stored_name, version__gt=OuterRef("version"))
+    return Exists(edits.filter(~Exists(asked_for), ~Exists(_requests().filter(sent_at__gt=OuterRef("history_date")))))
 
 
 def cannot_pay() -> Q:
@@ -67,22 +91,9 @@ def cannot_pay() -> Q:
 
 def _about_the_request(order: Order) -> list[Caution]:
     faults = _faults_of_the_request()
-    found = Order.objects.filter(id=order.id).values_list(*faults.values()).get()
-    cautions = [caution for caution, applies in zip(faults, found, strict=True) if applies]
-    return cautions or ([_READDRESSED] if _readdressed_since_the_request(order) else [])
-
-
-def _readdressed_since_the_request(order: Order) -> bool:
-    """A mail server takes most mistyped addresses, so all that we ever learn is that staff have corrected one."""
-    if order.customer.erased or order.shop.mail_settings.filter(kind=_REQUEST, enabled=False).exists():
-        return False
-    for version in Order.history.filter(id=order.id, history_command__in=[EditAddress.stored_name, "resend_mail"]):
-        if version.history_command != EditAddress.stored_name:
-            return False
-        if any("email" in (change.old or ()) for change in version.child_changes):
-            sent = SentMail.objects.filter(order=order, kind=_REQUEST, sent_at__gt=version.history_date)
-            return version.status == AWAITING_PAYMENT and not sent.exists()
-    return False
+    columns = (ExpressionWrapper(fault, BooleanField()) for fault in faults.values())
+    found = Order.objects.filter(id=order.id).values_list(*columns).get()
+    return [caution for caution, applies in zip(faults, found, strict=True) if applies]
 
 
 def lacks_an_address(order: Order) -> bool:

@@ -18,7 +18,7 @@ from django.utils.dateformat import format as format_date
 from actors import Attempt, Prepared, Refused, release_connection, tracing
 from actors.models import DeadLetter
 from orders import details, mail_templates, mail_wording, money
-from orders.jobs import SendMail
+from orders.jobs import PAYMENT_REQUESTS, SendMail
 from orders.models import Line, MailSetting, Order, Refund, SentMail, Shop, Status
 from orders.rules.money import journal
 from orders.services import breakdown, queries
@@ -43,11 +43,17 @@ def send(job: SendMail, attempt: Attempt) -> None:
     if _pointless(order, job) or not setting.enabled or not order.customer.email:
         return
     mail = _compose(order, job, setting, attempt.idempotency_key)
+    no_way_to_pay = job.kind in PAYMENT_REQUESTS and not (order.payment_url or _instructions(order))
     hand_over(mail)
     sent = SentMail(id=attempt.idempotency_key, order=order, kind=job.kind, message_id=mail.extra_headers["Message-ID"])
+    sent.no_way_to_pay = no_way_to_pay
     SentMail.objects.bulk_create([sent], ignore_conflicts=True)
     if job.again:
         _failures_of(order, job).delete()
+
+
+def _instructions(order: Order) -> str:
+    return order.shop.method(order.payment_method).instructions if order.due else ""
 
 
 def _failures_of(order: Order, job: SendMail) -> QuerySet[DeadLetter]:
@@ -93,7 +99,7 @@ def _pointless(order: Order, job: SendMail) -> bool:
     if job.kind == "paid":
         # The order was free, or its payment has been voided. A shop's own text would thank for 0.00 too.
         return not order.paid
-    return job.kind in ("payment_request", "reminder") and order.status != Status.AWAITING_PAYMENT
+    return job.kind in PAYMENT_REQUESTS and order.status != Status.AWAITING_PAYMENT
 
 
 def _compose(order: Order, job: SendMail, setting: MailSetting, key: str) -> EmailMessage:
@@ -150,7 +156,7 @@ def _values(order: Order, job: SendMail) -> dict[str, object]:
         **_unless_zero(order.currency, **{name: getattr(order, name) for name in _OFTEN_ZERO}, amount=job.amount or 0),
         **_unless_zero(order.currency, received=order.kept),
         "deadline": order.deadline_at and format_date(order.deadline_at.astimezone(shop.zone), "j F Y, H:i T"),
-        "instructions": shop.method(order.payment_method).instructions if order.due else "",
+        "instructions": _instructions(order),
         "payment_url": order.payment_url,
         "carrier": shipment and shipment.carrier,
         "tracking_number": shipment and shipment.tracking_number,

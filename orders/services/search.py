@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from django.db.models import Q, QuerySet
+from django.db.models.lookups import Exact, StartsWith
 
 from orders.models import Customer, Order, Payment, Shipment
 from orders.models.parts import NUMBER_BACKWARDS
@@ -54,12 +55,13 @@ def _backwards(number: str) -> str:
 
 
 def _numbered_parcels() -> QuerySet[Shipment]:
-    return Shipment.objects.alias(backwards=NUMBER_BACKWARDS).filter(tracking_number__gt="")
+    """The index holds only these, and is used only by a query that says so."""
+    return Shipment.objects.filter(tracking_number__gt="")
 
 
 def parcels_numbered(number: str) -> QuerySet[Shipment]:
     """Of every shop, however the number is grouped."""
-    return _numbered_parcels().filter(backwards=_backwards(number))
+    return _numbered_parcels().filter(Exact(NUMBER_BACKWARDS, _backwards(number)))
 
 
 def matching(orders: QuerySet[Order], tenants: list[str], text: str) -> QuerySet[Order]:
@@ -93,7 +95,7 @@ def _named_exactly(tenants: list[str], text: str) -> list[int]:
 def _with_a_number_ending(tenants: list[str], text: str) -> list[int]:
     if len(ending := _backwards(text)) < _SHORTEST_ENDING or not any(map(str.isdigit, ending)):
         return []
-    parcels = _numbered_parcels().filter(backwards__startswith=ending, order__tenant__in=tenants)
+    parcels = _numbered_parcels().filter(StartsWith(NUMBER_BACKWARDS, ending), order__tenant__in=tenants)
     return list(parcels.values_list("order_id", flat=True)[:_FEW])
 
 

@@ -18,7 +18,7 @@ from orders import details
 from orders import messages as m
 from orders.files.loaders import unmatched
 from orders.mentions import Person
-from orders.models import Entry, Order, PaymentAttempt, PaymentClaim, UnmatchedPayment, Upload
+from orders.models import BulkRun, Entry, Order, PaymentAttempt, PaymentClaim, UnmatchedPayment, Upload
 from orders.services.audit import audit
 from orders.services.configuration import configure
 from orders.services.erasure import erase_customer
@@ -201,6 +201,9 @@ def test_a_name_that_was_typed_anywhere_on_their_order_goes_and_a_repeated_payme
     send(order, m.Ship("Zebulon's van", "Fetched by Zebulon", units(order, 1)))
     drain()
     order.self_ref.tell(typed)
+    run = BulkRun.objects.create(command="hold", values={"reason": "All but Zebulon Pike's"}, tenants=[SHOP])
+    run.chunks.create(tenant=SHOP, orders=[order.id])
+    run.results.create(order=order, refused=True, reason="Payment Zebulon is on the books.")
 
     erase_customer(SHOP, THEM["email"])
 

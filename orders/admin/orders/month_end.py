@@ -64,6 +64,8 @@ def _usual_periods(today: date) -> dict[str, tuple[date, date]]:
 def _overview(request: HttpRequest, form: PeriodForm, **context: Any) -> HttpResponseBase:
     """With the form's errors, if it has any."""
     links = {label: tables.query(Period(form.chosen, *days)) for label, days in form.usual.items()}
+    # In January, this month is also this quarter and this year.
+    context["current"] = next((label for label, link in links.items() if link == context.get("query")), None)
     return page(
         request, "month_end", "Month end", status=400 if form.errors else 200, form=form, links=links, **context
     )

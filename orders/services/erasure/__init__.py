@@ -65,7 +65,7 @@ def erase(
     mentioning = sorted(set(ids_of("mention", chosen)) - set(own))
     erasers |= _erase_from(mentioning, StrikeOut(findings.person.known_by), by, user_id)
     credits.scrub(tenant, person, ids_of("payment", chosen), own)
-    copies.scrub_bulk_results(erasers)
+    copies.scrub_bulk_runs(erasers)
     Upload.objects.filter(id__in=ids_of("upload", chosen)).exclude(stage=Upload.Stage.LOADING).only("id").delete()
     return len(own)
 

@@ -3,13 +3,14 @@
 The order must be locked, or a command could add a copy behind the one that is being scrubbed.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 
 from actors.models import DeadLetter, FeedEvent, Ignored, Letter, OutboxJob, PendingEvent, Receipt
 from orders import details, messages
-from orders.models import BulkResult, Order, PaymentClaim, SentMail
+from orders.models import BulkChunk, BulkResult, BulkRun, Order, PaymentClaim, SentMail
 from orders.rules.erasing import Eraser
 from orders.services import mail
 
@@ -34,8 +35,13 @@ def scrub(order: Order, eraser: Eraser) -> None:
         mail.forget(str(key), only_to=None if eraser.theirs else eraser.person.emails)
 
 
-def scrub_bulk_results(erasers: dict[int, Eraser]) -> None:
-    """For all the orders at once, as no index leads from an order to its results."""
+def scrub_bulk_runs(erasers: dict[int, Eraser]) -> None:
+    """For all the orders at once, as no index leads from an order to its runs."""
+    for chunk in BulkChunk.objects.filter(orders__overlap=list(erasers)).select_related("run"):
+        # What staff typed is for the run's other orders too, so it loses only the name.
+        eraser = replace(erasers[next(id for id in chunk.orders if id in erasers)], theirs=False)
+        if (values := _scrubbed(chunk.run.values, eraser)) != chunk.run.values:
+            BulkRun.objects.filter(id=chunk.run_id, values=chunk.run.values).update(values=values)
     for result in BulkResult.objects.filter(order__in=list(erasers)):
         BulkResult.objects.filter(id=result.id).update(reason=erasers[result.order_id].text(result.reason))
 

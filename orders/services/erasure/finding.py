@@ -1,17 +1,17 @@
 """Finds every place that knows a customer. It changes nothing."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
 from django.db.models import Q, QuerySet
 
-from actors.models import DeadLetter, FeedEvent, Ignored, Letter, PendingEvent
-from orders import events, money
+from actors.models import DeadLetter, Ignored, Letter
+from orders import money
 from orders.mentions import Person
 from orders.messages import EditAddress
 from orders.models import Customer, Order, Payment, Refund, Upload
+from orders.models.reordering import Reordering
 from orders.search_text import plain, plain_spellings
 from orders.services import queries, search
 from orders.services.erasure import credits
@@ -98,21 +98,17 @@ def _same_name(tenant: str, person: Person) -> dict[int, str]:
 
 def _reorders(tenant: str, own: dict[int, str]) -> dict[int, str]:
     """A reorder copies the customer. So both orders are theirs, unless one has since been given to somebody else."""
-    linked: dict[str, set[str]] = defaultdict(set)
-    for table in (PendingEvent, FeedEvent) if own else ():
-        told = table.objects.filter(tenant=tenant, actor=Order.actor_type.name, name=events.Reordered.stored_name)
-        for first, again in told.values_list("key", "body__reference"):
-            linked[first].add(str(again))
-            linked[str(again)].add(first)
     found: dict[int, str] = {}
-    waiting = list(Customer.objects.filter(order__in=list(own), order__key__in=list(linked)).select_related("order"))
-    while waiting:
-        theirs = waiting.pop()
-        others = Customer.objects.filter(order__tenant=tenant, order__key__in=linked[theirs.order.key])
-        for other in others.exclude(order__in=[*own, *found]).select_related("order"):
-            if _same_customer(theirs, other):
-                found[other.order_id] = f"It and order {theirs.order.key} are one order, placed again."
-                waiting.append(other)
+    customers = Customer.objects.filter(order__tenant=tenant).select_related("order")
+    newest = {one.order.key: one for one in customers.filter(order__in=list(own))}
+    while newest:
+        links = Reordering.objects.filter(Q(original__in=list(newest)) | Q(successor__in=list(newest)), tenant=tenant)
+        pairs = [way for link in links.values_list("original", "successor") for way in (link, link[::-1])]
+        known_from = {other: newest[key] for key, other in pairs if key in newest}
+        others = customers.filter(order__key__in=list(known_from)).exclude(order__in=[*own, *found])
+        newest = {one.order.key: one for one in others if _same_customer(known_from[one.order.key], one)}
+        for key, one in newest.items():
+            found[one.order_id] = f"It and order {known_from[key].order.key} are one order, placed again."
     return found
 
 
@@ -156,7 +152,7 @@ def _warnings(order: Order, person: Person) -> Iterator[str]:
         yield f"It waits for {money.show(order.due, order.currency)}. {link} will be cancelled if that does not come."
     elif order.due:
         yield f"{money.show(order.due, order.currency)} is still due, and you will no longer know from whom."
-    if owed := order.owed + sum(refund.amount for refund in order.refunds if refund.awaits_staff):
+    if owed := order.owed + sum(refund.amount for refund in order.refunds if _awaits_a_person(refund)):
         yield f"{money.show(owed, order.currency)} is still to be paid back, and you will no longer know to whom."
     if order.status in OPEN and order.units_to_ship:
         yield "It has yet to ship. It loses its address, and goes on hold."
@@ -164,6 +160,10 @@ def _warnings(order: Order, person: Person) -> Iterator[str]:
         yield "Its payment is disputed, and these details may be your evidence."
     if person.hinted_in(order.key):
         yield "Its reference names them, and a reference cannot be changed."
+
+
+def _awaits_a_person(refund: Refund) -> bool:
+    return refund.status == Refund.Status.REQUESTED and not refund.provider
 
 
 def _messages(tenant: str, email: str) -> Iterator[Trace]:

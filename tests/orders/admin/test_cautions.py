@@ -55,6 +55,7 @@ def test_a_corrected_address_is_pointed_out_until_the_request_has_gone_there(sup
     assert support.listed(queue="cannot_pay") == ([] if first else ["1001"])
     assert ("has no e-mail address" in text(support.order(order))) == (not first)
     assert "No payment request has gone to the new" in text(support.do(order, "edit_address", email="ada@example.com"))
+    assert support.listed(queue="cannot_pay") == ["1001"]
     assert "No payment request has gone to the new" not in text(support.do(order, "resend_mail"))
     assert recipients(mailoutbox)[-1] == "ada@example.com"
 
@@ -75,6 +76,15 @@ def test_a_request_that_does_not_say_how_to_pay_is_pointed_out_before_and_after(
     assert ("neither a link nor instructions" in manager.preview(order, "request_payment")) == told
     assert ("neither a link nor instructions" in text(manager.order(send(order, m.RequestPayment())))) == told
     assert manager.listed(queue="cannot_pay") == ["1001"] * told
+
+
+def test_new_instructions_leave_an_order_in_the_queue_until_its_customer_has_had_them(support, mailoutbox):
+    order = requested(payment_method="invoice")
+    configure(SHOP, '[methods.invoice]\ninstructions = "Pay to account 34."')
+    assert support.listed(queue="cannot_pay") == ["1001"]
+    support.do(order, "resend_mail")
+    drain()
+    assert (support.listed(queue="cannot_pay"), "account 34" in mailoutbox[-1].body) == ([], True)
 
 
 def test_each_mail_that_is_still_true_can_be_sent_again_and_no_other(shop, mailoutbox):

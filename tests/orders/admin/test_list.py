@@ -93,6 +93,7 @@ def test_each_queue_counts_and_lists_its_own_orders(manager):
         "to_ship": ["paid", "invoice", "explained"],
         "on_hold": ["held", "outside"],
         "due_soon": ["soon"],
+        "to_approve": [],
         "owed": ["refund", "failed"],
         "unexplained": ["outside"],
         "to_collect": ["invoice"],
@@ -100,7 +101,9 @@ def test_each_queue_counts_and_lists_its_own_orders(manager):
     }
     assert {queue: manager.listed(queue=queue, first="oldest") for queue in expected} == expected
     tiles = manager.get("/admin/").context["tiles"]
-    assert [(t.count, bool(t.oldest)) for t in tiles[:9]] == [(len(keys), bool(keys)) for keys in expected.values()]
+    assert [(t.count, bool(t.oldest)) for t in tiles[: len(expected)]] == [
+        (len(keys), bool(keys)) for keys in expected.values()
+    ]
 
 
 def test_the_chart_counts_an_order_on_the_day_that_it_was_in_the_shop(manager, shop):
