@@ -12,21 +12,13 @@ from orders import messages
 from orders.admin.commands import runs
 from orders.models import Order
 from tests.actors.celery import running_worker
+from tests.browser.staff_at_work import begin, button, confirm
 from tests.orders.admin.scene import dead_mail, furnish
 from tests.orders.admin.staff import ORDERS
 from tests.orders.admin.test_every_page import addresses
 from tests.orders.cast import in_state, line, paid, place, refunded_elsewhere, send, set_stock, stock, whole
 
 pytestmark = pytest.mark.timeout(600)
-
-
-def begin(page, order, command):
-    page.goto(f"{ORDERS}{order.id}/change/")
-    page.locator("#commands").get_by_role("link", name=command, exact=True).click()
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def tab_to(page, target):
@@ -165,7 +157,7 @@ def test_a_phone_order_gets_a_further_row(page):
     for row in 0, 3:
         page.get_by_label("Quantity").nth(row).fill("2")
         page.get_by_label("Unit price").nth(row).fill("4,50")
-    button(page, "Place order").click()
+    confirm(page, "Place order", "for EUR 18.00")
     expect(page.locator("#money")).to_contain_text("EUR 18.00")
 
 
@@ -179,7 +171,7 @@ def test_a_phone_order_shows_its_rare_fields_only_when_asked(page):
         page.get_by_label(label).first.fill(typed)
     discount.fill("20")
     page.get_by_label("VAT id").fill("DE123456789")
-    button(page, "Place order").click()
+    confirm(page, "Place order", "for EUR 119.00, of which EUR 19.00 is tax")
     expect(page.locator("#money")).to_contain_text("Tax at 19% EUR 19.00 Total EUR 119.00")
     expect(page.locator("#customer")).to_contain_text("DE123456789")
 

@@ -68,8 +68,9 @@ class Watch:
         silenced = set(MailSetting.objects.filter(shop__in=tenants, enabled=False).values_list("shop", "kind"))
         jobs = OutboxJob.objects.filter(id__gt=self._last_job, name=SendMail.stored_name, tenant__in=tenants)
         mails: dict[int, Counter[str]] = defaultdict(Counter)
-        for tenant, key, kind in jobs.order_by("id").values_list("tenant", "key", "body__kind"):
-            order = named.get((tenant, key))
+        # Asking for `body__kind` would leave an exception behind in Django, whose frames keep the orders in memory.
+        for tenant, key, body in jobs.values_list("tenant", "key", "body"):
+            order, kind = named.get((tenant, key)), body["kind"]
             # Nobody is thanked for an order that took no money.
             if order and (tenant, kind) not in silenced and (kind != "paid" or order.paid):
                 mails[order.id][f"mail:{kind}"] += 1

@@ -92,8 +92,10 @@ def _form(run: BulkRun, data: QueryDict | None = None) -> MessageForm:
 
 
 def _rehearse(run: BulkRun, values: dict[str, Any]) -> None:
-    runs.rehearse_with(run, values)
-    while run.total <= _REHEARSED_AT_ONCE * runs.CHUNK and runs.work(run):
+    """Typed text may name a customer, so it is stored only if the page has to wait for a worker and load again."""
+    at_once = run.total <= _REHEARSED_AT_ONCE * runs.CHUNK
+    runs.rehearse_with(run, sharing.decisive(run.command, values) if at_once else values)
+    while at_once and runs.work(run):
         pass
     run.refresh_from_db()
 
