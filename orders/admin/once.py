@@ -11,10 +11,13 @@ from datetime import timedelta
 
 import msgspec
 from cryptography.fernet import Fernet, InvalidToken
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils.crypto import salted_hmac
+from django.utils.html import conditional_escape
+from django.utils.safestring import mark_safe
 
 from actors import once
 from orders.admin.pages import page
@@ -34,6 +37,8 @@ class Secret(msgspec.Struct):
 class _Answer(msgspec.Struct):
     location: str
     sealed: str = ""
+    #: The level and HTML of each message.
+    said: list[tuple[int, str]] = []
 
 
 class _Unfinished(Exception):
@@ -46,6 +51,10 @@ class _Unfinished(Exception):
 def show(request: HttpRequest, secret: Secret) -> TemplateResponse:
     """In the answer itself. A message would keep it in the session."""
     return page(request, "secret", secret.title, shown=secret, secret=secret.text)
+
+
+def _take_messages(request: HttpRequest) -> list[tuple[int, str]]:
+    return [(each.level, conditional_escape(each.message).strip()) for each in messages.get_messages(request)]
 
 
 def acting_once(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpResponse:
@@ -62,12 +71,16 @@ def acting_once(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpR
             return _Answer(secret.back, cipher.encrypt(msgspec.json.encode(secret)).decode())
         if "Location" not in response:
             raise _Unfinished(response)
-        return _Answer(response["Location"])
+        return _Answer(response["Location"], said=_take_messages(request))
 
     try:
         answer = msgspec.json.decode(once("", f"admin:{key.hex()}", "", act), type=_Answer)
     except _Unfinished as unfinished:
         return unfinished.response
+    if answer.said:
+        _take_messages(request)  # The same ones, if the browser never followed the first answer.
+        for level, html in answer.said:
+            messages.add_message(request, level, mark_safe(html))
     try:
         opened = cipher.decrypt(answer.sealed, ttl=int(SHOWN_FOR.total_seconds()))
     except InvalidToken:  # There is no secret, or its time is over.

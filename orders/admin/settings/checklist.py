@@ -12,6 +12,9 @@ from orders.admin.access import user_of
 from orders.models import ApiKey, Order, PaymentMethod, ProviderAccount, Shop
 from orders.provider_registry import PAYMENT_PROVIDERS
 
+#: More would push the day's work off the page. Choosing a shop shows its own.
+_MOST_SHOPS = 2
+
 
 @dataclass(frozen=True)
 class Step:
@@ -35,7 +38,8 @@ def left_to_set_up(request: HttpRequest, slugs: list[str]) -> dict[Shop, list[St
         colleagues=Count("staff", filter=Q(staff__is_active=True) & ~Q(staff=request.user.pk)),
     )
     steps = {shop: _steps(shop, vars(shop)) for shop in shops.order_by("name")}
-    return {shop: listed for shop, listed in steps.items() if not all(step.done for step in listed)}
+    unfinished = [(shop, listed) for shop, listed in steps.items() if not all(step.done for step in listed)]
+    return dict(unfinished[:_MOST_SHOPS])
 
 
 def _steps(shop: Shop, facts: dict[str, object]) -> list[Step]:

@@ -65,12 +65,17 @@ class PaymentMethodAdmin(SettingsAdmin, PerShopAdmin):
 class ApiKeyAdmin(SettingsAdmin, PerShopAdmin):
     intro = "A storefront or another program needs one to call the API."
     list_display = ("__str__", "shop", "access", "created_at", "revoked_at")
-    fixed_fields = ("shop", "read_only", "created_at", "revoked_at")
+    fixed_fields = ("shop", "access", "created_at", "revoked_at")
+    row_actions = ("revoke_one",)
+    change_form_template = "orders/admin/settings/key.html"
     ordering = ("-id",)
     actions = ("revoke",)
 
     def access(self, key: ApiKey) -> str:
         return "None" if key.revoked_at else "Read" if key.read_only else "Read and write"
+
+    def get_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> Any:
+        return ["name", *self.fixed_fields] if obj else ["shop", "name", "read_only"]
 
     def has_delete_permission(self, request: HttpRequest, obj: ApiKey | None = None) -> bool:
         """A revoked key stays, since histories name it."""
@@ -94,3 +99,7 @@ class ApiKeyAdmin(SettingsAdmin, PerShopAdmin):
             with recorded(key, user_of(request).get_username()):
                 count += ApiKey.objects.filter(id=key.id, revoked_at=None).update(revoked_at=timezone.now())
         self.message_user(request, f"Revoked {counted(count, 'key')}.")
+
+    def revoke_one(self, request: HttpRequest, key: ApiKey) -> None:
+        ApiKey.objects.filter(id=key.id, revoked_at=None).update(revoked_at=timezone.now())
+        self.message_user(request, "The key is revoked.")

@@ -8,10 +8,10 @@ from django.contrib import admin
 from django.contrib.auth import logout
 from django.contrib.auth.admin import GroupAdmin, UserAdmin
 from django.contrib.auth.forms import UserChangeForm, UserCreationForm
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group, Permission, User
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Prefetch, QuerySet
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -214,9 +214,12 @@ class StaffAdmin(SettingsAdmin, UserAdmin):  # type: ignore[type-arg]
 class RoleAdmin(SettingsAdmin, GroupAdmin):
     heading = "Roles"
     intro = "Each upgrade gives the five standard roles their rights back. For fewer rights, add a role."
-    filter_horizontal = ()
+    list_display = ("name",)
+    search_fields = filter_horizontal = ()
 
     def formfield_for_manytomany(self, db_field: Any, request: Any = None, **kwargs: Any) -> Any:
+        rights = Permission.objects.order_by(~Q(content_type__app_label="orders"), "content_type", "codename")
+        kwargs["queryset"] = rights
         field = super().formfield_for_manytomany(
             db_field, request, widget=forms.CheckboxSelectMultiple({"class": "many"}), **kwargs
         )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 from django import forms
 from django.contrib import admin, messages
@@ -65,6 +66,9 @@ class WebhookEndpointAdmin(SettingsAdmin, PerShopAdmin):
     def log(self, endpoint: WebhookEndpoint) -> str:
         attempts = reverse("admin:orders_webhookattempt_changelist")
         return format_html('<a href="{}?endpoint__id__exact={}">Attempts</a>', attempts, endpoint.id)
+
+    def title_of(self, endpoint: WebhookEndpoint) -> str:
+        return f"Webhooks to {urlsplit(endpoint.url).hostname}"
 
     def about(self, request: HttpRequest, endpoint: WebhookEndpoint) -> dict[str, Any]:
         return {

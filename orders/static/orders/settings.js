@@ -15,6 +15,13 @@ for (const button of document.querySelectorAll("[data-back]")) {
   button.addEventListener("click", () => history.back());
 }
 
+// On a phone a list has no heading row, so each cell names its column.
+for (const table of document.querySelectorAll("#result_list")) {
+  const labels = [...table.tHead.rows[0].cells].map((cell) => cell.querySelector(".text").textContent.trim());
+  for (const row of table.tBodies[0].rows) for (const cell of row.cells) cell.dataset.label = labels[cell.cellIndex];
+  table.classList.add("labelled");
+}
+
 // A mail's preview follows what is typed, and its standard text follows the choice of another kind.
 for (const form of document.querySelectorAll("[data-mail-preview]")) {
   const parts = [form.elements.subject, form.elements.body].filter(Boolean);

@@ -3,14 +3,19 @@
 import re
 from datetime import timedelta
 from html import unescape
+from importlib import import_module
+from pkgutil import iter_modules
 
 import pytest
+from django.apps import apps
+from django.contrib.admin.models import CHANGE, LogEntry
 from django.contrib.auth.models import Group, User
 from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 
 from actors.testing import race
+from orders import migrations
 from orders.admin import once
 from orders.models import ApiKey, PaymentMethod, SettingChange, Shop, WebhookEndpoint
 from orders.services.configuration import configure
@@ -200,6 +205,14 @@ def test_what_is_done_on_the_pages_is_on_the_record_without_its_secrets(manager)
     assert [s for s in (key, "sk_first", "t0ken", "whsec_", "gAAAA", wim.password, PASSWORD) if s in stored] == []
 
 
+def test_a_key_is_revoked_from_its_own_page(manager, shop):
+    key, _ = ApiKey.issue(shop)
+    form = button_form(manager.get(f"{KEYS}{key.id}/change/"), "revoke_one")
+    said = [manager.post(f"{KEYS}{key.id}/revoke_one/", form, follow=True).text for _ in range(2)]
+    assert [page.count("The key is revoked.") for page in said] == [1, 1]
+    assert (bool(ApiKey.objects.get().revoked_at), SettingChange.objects.count()) == (True, 1)
+
+
 def test_the_commands_are_on_the_record_and_what_changes_nothing_is_not(shop):
     for _ in range(2):
         configure(SHOP, 'write_off_percent = 5\n[stripe]\napi_key = "sk_first"')
@@ -240,3 +253,13 @@ def test_a_new_shops_home_page_lists_what_is_left_to_its_manager(manager, shop):
     assert left() == ["Give the sender's address", "Require two-factor sign-in"]
     configure(SHOP, "show_checklist = false")
     assert left() == []
+
+
+def test_what_djangos_log_holds_from_an_earlier_release_is_carried_over(manager, shop):
+    endpoint = shop.webhook_endpoints.create(url="https://erp.example/t0ken")
+    for row, message in (shop, [{"changed": {"fields": ["Sender"]}}]), (endpoint, "Rotated the secret."):
+        LogEntry.objects.log_actions(manager.user.id, [row], CHANGE, message)
+    (name,) = (module.name for module in iter_modules(migrations.__path__) if module.name.endswith("earlier_changes"))
+    import_module(f"orders.migrations.{name}").carry_over(apps, None)
+    said = text(manager.get(RECORD))
+    assert ("Sender: (changed)" in said, "Rotated the secret." in said, "t0ken" in said) == (True, True, False)
