@@ -12,7 +12,7 @@ from orders.api import problems
 
 #: Where `config.wsgi` leaves its refusal in the WSGI environment, for the middleware to answer with.
 REFUSED = "orderkeep.refused"
-_TITLES = {404: "Not found", 429: "Too many tries", 500: "Something went wrong", 503: "Not available just now"}
+_TITLES = {404: "Not found", 429: "Too many tries", 503: "Not available just now"}
 
 
 class Refusal(APIException):

@@ -15,10 +15,14 @@ from orders.models import Shop
 
 
 class Titled(admin.ModelAdmin):  # type: ignore[type-arg]
-    """Heads its list with what it is, and not with "Select a ... to change"."""
+    """Has the back office's look, and heads its list with what it is and not with "Select a ... to change"."""
 
     heading = ""
     intro = ""
+    # Not in the place of Django's templates, since the pages of a user's own app may need all of those.
+    change_list_template = "orders/admin/settings/list.html"
+    change_form_template = "orders/admin/settings/form.html"
+    delete_confirmation_template = "orders/admin/settings/delete.html"
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         title = self.heading or capfirst(self.opts.verbose_name_plural)

@@ -7,29 +7,26 @@ from django.contrib import admin
 from django.contrib.admin.utils import quote
 from django.db.models import BigIntegerField, Case, OuterRef, QuerySet, Subquery, When
 from django.db.models.functions import Cast
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 from django.utils.html import format_html, format_html_join
 
 from actors import Job
 from actors.admin import dead_letters, retries
 from actors.admin.failures import FailureAdmin
+from orders.admin.base import Titled
 from orders.jobs import ProviderJob, SendMail
 from orders.models import Order, WebhookEndpoint
 from orders.services.accounts import SendPasswordReset
 from orders.webhooks.delivery import SendWebhook
 
 
-class _Linked(FailureAdmin):
+class _Linked(Titled, FailureAdmin):
     search_help_text = "An order's whole reference."
-    intro = ""
-
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return super().changelist_view(request, {"intro": self.intro} | (extra_context or {}))
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         order = Order.objects.filter(tenant=OuterRef("tenant"), key=OuterRef("key")).values("id")
         endpoint = WebhookEndpoint.objects.filter(id=OuterRef("endpoint_id"), shop=OuterRef("tenant"))
-        return (
+        failures: QuerySet[Any] = (
             super()
             .get_queryset(request)
             .annotate(
@@ -38,6 +35,7 @@ class _Linked(FailureAdmin):
                 endpoint_enabled=Subquery(endpoint.values("enabled")),
             )
         )
+        return failures
 
     def obstacle(self, failure: Any) -> str:
         if failure.endpoint_enabled is not False:
@@ -75,11 +73,13 @@ class _Linked(FailureAdmin):
 
 
 class RetryAdmin(_Linked, retries.RetryAdmin):
+    heading = "Retries"
     intro = "These have failed, and will be tried again by themselves. Once the cause is mended, you need not wait."
     list_display = fields = ("name", "recipient", "cause", "remedies", "attempts", "next_attempt")  # type: ignore[assignment]
 
 
 class DeadLetterAdmin(_Linked, dead_letters.DeadLetterAdmin):
+    change_form_template = "orders/admin/settings/dead_letter.html"
     intro = "These were given up on. Correct the cause, and replay them."
     list_display = ("name", "recipient", "cause", "remedies", "attempts", "created_at")  # type: ignore[assignment]
     fields = ("name", "recipient", "error", "remedies", "attempts", "created_at", "body")  # type: ignore[assignment]

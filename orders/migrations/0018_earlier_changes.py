@@ -1,6 +1,7 @@
 """Carries Django's log of changes to the settings over into the record, which has taken its place."""
 
 import json
+from typing import Any
 
 from django.db import migrations
 
@@ -18,7 +19,7 @@ _MODELS = {
 }
 
 
-def _differences(message):
+def _differences(message: str) -> list[list[str]]:
     """That log has the names of the changed fields, and not their values."""
     if not message.startswith("["):
         return [["Note", "", message]] if message else []
@@ -26,7 +27,7 @@ def _differences(message):
     return [[name, "", "(changed)"] for name in fields]
 
 
-def carry_over(apps, schema_editor):
+def carry_over(apps: Any, schema_editor: Any) -> None:
     shops, changes = apps.get_model("orders.Shop").objects, apps.get_model("orders.SettingChange").objects
     for entry in apps.get_model("admin.LogEntry").objects.select_related("user", "content_type").order_by("id"):
         model = entry.content_type and f"{entry.content_type.app_label}.{entry.content_type.model}"

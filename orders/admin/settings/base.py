@@ -19,7 +19,7 @@ from orders.services import changes
 
 
 class SettingsAdmin(Titled):
-    form = SettingsForm
+    form: Any = SettingsForm
     #: What names a row, or must not change under those who use it.
     fixed_fields: tuple[str, ...] = ()
     #: Buttons on a row's page. Each names a method that takes the request and the row, and may give a page.

@@ -11,7 +11,7 @@ from django.contrib.auth.forms import UserChangeForm, UserCreationForm
 from django.contrib.auth.models import Group, Permission, User
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
+from django.db.models import Case, Exists, OuterRef, Prefetch, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -44,7 +44,7 @@ class NewStaffForm(_Membership, UserCreationForm):  # type: ignore[type-arg]
 
 
 class StaffForm(_Membership, UserChangeForm):  # type: ignore[type-arg]
-    password = None
+    password = None  # type: ignore[assignment]
     editor: User
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -218,7 +218,9 @@ class RoleAdmin(SettingsAdmin, GroupAdmin):
     search_fields = filter_horizontal = ()
 
     def formfield_for_manytomany(self, db_field: Any, request: Any = None, **kwargs: Any) -> Any:
-        rights = Permission.objects.order_by(~Q(content_type__app_label="orders"), "content_type", "codename")
+        rights = Permission.objects.order_by(
+            Case(When(content_type__app_label="orders", then=0), default=1), "content_type", "codename"
+        )
         kwargs["queryset"] = rights
         field = super().formfield_for_manytomany(
             db_field, request, widget=forms.CheckboxSelectMultiple({"class": "many"}), **kwargs

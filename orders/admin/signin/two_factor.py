@@ -110,7 +110,7 @@ def setup_page(request: HttpRequest) -> HttpResponse:
     if valid:
         form.add_error("code", "That code is wrong. Check that your phone's clock is right, and try the next one.")
     image = segno.make(app.setup_url).svg_data_uri(scale=4, light="white")
-    context = {"form": form, "app": app, "image": image, "replaces": steps.authenticator_of(request)}
+    context: dict[str, Any] = {"form": form, "app": app, "image": image, "replaces": steps.authenticator_of(request)}
     return page(request, "signin/setup", "Set up two-factor sign-in", submit="Turn on", **context)
 
 
