@@ -50,7 +50,7 @@ class _Linked(Titled, FailureAdmin):
             return format_html('<a href="{}">Order {}</a>', page, failure.key)
         return failure.key if failure.name == SendPasswordReset.stored_name else super().recipient(failure)
 
-    @admin.display(description="where to correct it")
+    @admin.display(description="to correct")
     def remedies(self, failure: Any) -> str:
         return format_html_join(" ", '<a class="remedy" href="{1}">{0}</a>', self._places(failure).items()) or "-"
 

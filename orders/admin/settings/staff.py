@@ -28,8 +28,9 @@ class _Membership(SettingsForm):
         label="Roles",
         widget=forms.CheckboxSelectMultiple,
         required=False,
-        help_text="A viewer reads. Support holds, readdresses and cancels. The warehouse ships, takes returns and "
-        "counts stock. Finance books payments, refunds and exports. A manager does all that, and the settings.",
+        help_text="A viewer reads. Support takes, changes, holds and cancels orders. The warehouse ships, takes "
+        "returns and counts stock. Finance books payments, refunds and exports. A manager does all that, and the "
+        "settings.",
     )
     shops = forms.ModelMultipleChoiceField(Shop.objects.none(), widget=forms.CheckboxSelectMultiple)
 
