@@ -23,6 +23,7 @@ def as_it_was_known(text, amount):
     return digest("payment", digest(f"\n{text}", "2024-03-01", amount, "EUR"), 1)
 
 
+@pytest.mark.slow
 def test_each_keeps_its_state_and_is_known_again(old_database):
     with new_database(old_database) as name, connected_to(name), connection.cursor() as cursor:
         for voided in False, True:
