@@ -20,6 +20,7 @@ from actors.messages import Message
 from actors.models import Actor
 from actors.write.command import Command
 from actors.write.path import execute
+from actors.write.permissions import permits
 
 if TYPE_CHECKING:
     _Admin = admin.ModelAdmin[Any]
@@ -52,7 +53,7 @@ class CommandsMixin(ReadOnly, _Admin):
         context["buttons"] = [
             {"name": name, "label": _label(name), "blocker": actor_type.blocker(actor, message)}
             for name, message in actor_type.commands.items()
-            if request.user.has_perm(actor_type.permission(name))
+            if request.user.has_perm(actor_type.permission(name)) and permits(actor, message, request.user)
         ]
         return super().render_change_form(request, context, *args, **options)
 
@@ -84,7 +85,7 @@ class CommandsMixin(ReadOnly, _Admin):
         seen, key = form.cleaned_data["_version"], f"admin:{request.user.pk}:{form.cleaned_data['_token']}"
         target = {"tenant": actor.tenant, "id": actor.pk, "version": seen, "idempotency_key": key}
         try:
-            execute([Command(self.model, form.message, **target, **signature(request))])[0].check()
+            execute([Command(self.model, form.message, **target, user=request.user)])[0].check()
         except (Refused, DataError) as refusal:
             actor = self.open_actor(request, quote(str(actor.pk)))
             form = MessageForm(cls, request.POST.dict() | {"_version": actor.version, "_token": uuid4().hex})

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from django.http import HttpResponse
 
-from actors.errors import IdempotencyKeyReused, Invalid, NotFound, Refused, StaleVersion
+from actors.errors import IdempotencyKeyReused, Invalid, NotFound, NotPermitted, Refused, StaleVersion
 
 
 class TooLarge(Refused):
@@ -18,7 +18,14 @@ class PreconditionFailed(Refused):
 
 
 #: Every other refusal is a conflict with the actor's state.
-_STATUSES = {Invalid: 400, NotFound: 404, PreconditionFailed: 412, TooLarge: 413, IdempotencyKeyReused: 422}
+_STATUSES = {
+    Invalid: 400,
+    NotPermitted: 403,
+    NotFound: 404,
+    PreconditionFailed: 412,
+    TooLarge: 413,
+    IdempotencyKeyReused: 422,
+}
 
 
 def describe(refusal: Refused) -> dict[str, Any]:

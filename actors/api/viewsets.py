@@ -63,8 +63,9 @@ class CommandsMixin(SendsCommands, _View):
             )
         except (UnicodeError, TypeError):
             raise validation.refusal({"body": ["It must be JSON, and its text valid Unicode."]}) from None
+        options = {"tenant": actor.tenant, "id": actor.pk, "user": self.request.user}
         try:
-            return self.send(type(actor), message, self._view, extras.get("version"), tenant=actor.tenant, id=actor.pk)
+            return self.send(type(actor), message, self._view, extras.get("version"), **options)
         except DataError:
             raise Invalid("A value is too large for its field, or has a character that cannot be stored.") from None
 

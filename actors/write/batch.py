@@ -15,7 +15,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from actors.context import current_batch
 from actors.declare.effects import Ignore, Record, Then
 from actors.declare.machine import hooks
-from actors.errors import Busy, NotFound, ReentrancyError, Refused, StaleVersion
+from actors.errors import Busy, NotFound, NotPermitted, ReentrancyError, Refused, StaleVersion
 from actors.messages import Address, Effect, Effects, Event, Message, Reply
 from actors.signals import crashed, notify, refused
 from actors.storage.pipeline import Call
@@ -199,8 +199,9 @@ class Batch:
             handler, actor = slot.type.handlers[type(message)][None], self._new(slot)
         else:
             handler, actor = slot.type.handler(type(message), slot.status), slot.copy()
-        if command.user is not None and message is command.message:
-            permissions.check(handler, actor, command.user)
+        user = command.user if message is command.message else None
+        if user is not None and not permissions.permits(actor, type(message), user):
+            raise NotPermitted(f"This user may not {message.stored_name}.")
         others: dict[Slot, Instance] = {}
         needed = locking.needed_by(slot, handler, lambda: actor, message) if handler.needs else ()
         arguments = [self._borrow(group, slot, actor, others) for group in needed]

@@ -5,17 +5,17 @@ from typing import Any, cast
 from django.contrib.auth import get_user_model
 from django.utils.functional import SimpleLazyObject
 
-from actors.declare.handlers import Handler
 from actors.declare.machine import transitions_of
-from actors.errors import NotPermitted
+from actors.messages import Message
 from actors.write.command import User
-from actors.write.slots import Instance
 
 
-def check(handler: Handler, actor: Instance, user: User) -> None:
-    transition = transitions_of(handler.call).get(getattr(actor, "status", None))
-    if transition and not transition.has_perm(cast(Any, actor), cast(Any, user)):
-        raise NotPermitted(f"This user may not {transition.name}.")
+def permits(actor: Any, message: type[Message], user: User) -> bool:
+    """True also where no transition takes the message now, which is refused for that reason instead."""
+    status = getattr(actor, "status", None)
+    handler = actor.actor_type.handlers.get(message, {}).get(status)
+    transition = transitions_of(handler.call).get(status) if handler else None
+    return transition is None or transition.has_perm(actor, cast(Any, user))
 
 
 def stored_user(user_id: str | None) -> User:

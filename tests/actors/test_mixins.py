@@ -22,6 +22,7 @@ from rest_framework import (
 from actors import api
 from actors.admin import CommandsMixin
 from actors.admin.types import ActorTypeAdmin
+from actors.declare.machine import transitions_of
 from actors.models import HostedType
 from actors.testing import make
 from tests.actors.zoo.models import Badge, Door, Visitor
@@ -138,3 +139,16 @@ def test_a_form_acts_once_and_only_on_the_version_that_it_showed(ada):
     assert (stale.status_code, Badge.objects.get().count, badge.history.latest().history_by) == (409, 5, "ada")
     ada.post(url, {field.name: field.value() for field in stale.context["form"]})
     assert Badge.objects.get().count == 6
+
+
+def test_a_transitions_own_permission_holds_at_both_entrances(ada, monkeypatch):
+    monkeypatch.setattr(transitions_of(Badge.open)["closed"], "permission", lambda badge, user: badge.count > 0)
+    badge = make(Badge)
+    url = f"/admin/zoo/badge/{badge.pk}/"
+    shown = {field.name: field.value() for field in ada.get(f"{url}do/open/").context["form"]}
+    assert "do/open/" not in ada.get(f"{url}change/").text
+    assert "may not open" in ada.post(f"{url}do/open/", shown).context["form"].errors["__all__"][0]
+    refused = post(ada, badge, "open")
+    assert (refused.status_code, refused.json()["code"]) == (403, "NOT_PERMITTED")
+    post(ada, badge, "add")
+    assert post(ada, badge, "open").json()["status"] == "open"
