@@ -28,11 +28,6 @@ else:
     _Admin = object
 
 
-def signature(request: HttpRequest) -> dict[str, Any]:
-    """The part of a `Command` that says who sent it."""
-    return {"by": request.user.get_username(), "user_id": request.user.pk}
-
-
 class CommandsMixin(ReadOnly, _Admin):
     """Put it before `ModelAdmin` among the bases. Override `open_actor` and `command_page` for pages of your own."""
 

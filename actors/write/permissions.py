@@ -24,6 +24,7 @@ def stored_user(user_id: str | None) -> User:
     def load() -> object:
         from django.contrib.auth.models import AnonymousUser  # A project without users cannot import this module.
 
-        return get_user_model()._default_manager.filter(pk=user_id).first() or AnonymousUser()
+        user = None if user_id is None else get_user_model()._default_manager.filter(pk=user_id).first()
+        return user or AnonymousUser()
 
     return cast(User, SimpleLazyObject(load))

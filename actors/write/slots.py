@@ -14,6 +14,7 @@ from actors.signals import is_observed
 from actors.storage import sql
 from actors.storage.pipeline import Call, run
 from actors.storage.records import Letter, Receipt, Timer
+from actors.storage.rows import ActorId
 from actors.storage.shapes import ActorRow, ChildRow, Loaded
 from actors.write import receipts
 from actors.write.command import Target
@@ -142,7 +143,7 @@ class Slots:
 
         With `start`, a key that has no row gets a slot too, in which it can be created.
         """
-        groups: dict[tuple[str, bool], list[tuple[str, str | int]]] = defaultdict(list)
+        groups: dict[tuple[str, bool], list[tuple[str, ActorId]]] = defaultdict(list)
         for target in dict.fromkeys(targets):
             if target not in self.by_target or (start and self.by_target[target] is None):
                 self.by_target[target] = None
