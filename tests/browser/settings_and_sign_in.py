@@ -28,15 +28,14 @@ def menu(page, name):
     page.locator("#menu").get_by_role("link", name=name, exact=True).click()
 
 
-def click_twice(page, name):
-    """The first request reaches the server, and the browser shows only the answer to the second."""
+def send_unseen(page, name):
+    """As the first half of a slow double click, which reaches the server and whose answer the browser drops."""
     button(page, name).evaluate(
         """async (button) => {
             const body = new URLSearchParams(new FormData(button.form, button));
             await fetch(button.form.action, { method: "POST", body });
         }"""
     )
-    button(page, name).dblclick()
 
 
 def give_password(page, password=PASSWORD):
@@ -47,7 +46,8 @@ def give_password(page, password=PASSWORD):
 
 def test_a_key_an_endpoint_and_a_rotation_act_once_under_a_double_click_and_a_reload(page):
     def secret_after(name):
-        click_twice(page, name)
+        send_unseen(page, name)
+        button(page, name).dblclick()
         secret = page.locator(".secret").inner_text()
         page.reload()
         expect(page.locator(".secret")).to_have_text(secret)
@@ -143,7 +143,8 @@ def test_a_manager_removes_someone_who_also_works_elsewhere(page, shop):
     sam = hire("support", shop, rival := Shop.objects.create(slug="rival", name="Rival"), name="sam")
     menu(page, "Staff")
     page.get_by_role("link", name="sam").click()
-    click_twice(page, "Remove from Acme")
+    send_unseen(page, "Remove from Acme")
+    button(page, "Remove from Acme").click()
     expect(page.locator(".messagelist")).to_contain_text("sam no longer works in Acme")
     assert list(sam.shops.all()) == [rival]
 
