@@ -44,7 +44,7 @@ def make(model: type[A], key: object = None, *, tenant: object = None, status: s
     values |= {"updated_at": values.get("updated_at") or now(), "forced_version": 0}
     actor: A = actor_type.new(given_id or identity.new_id(address.key), address, now(), values)
     with transaction.atomic():
-        models.QuerySet(model).bulk_create([actor])
+        models.QuerySet[A](model).bulk_create([actor])
         for name, rows in children.items():
             numbered = [getattr(actor, name).add(row) for row in rows]
             models.QuerySet(actor_type.children[name].model).bulk_create(numbered)

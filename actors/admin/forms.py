@@ -34,7 +34,7 @@ class MessageForm(forms.Form):
 
     message: Message
 
-    def __init__(self, cls: type[Message], *args: Any, **options: Any) -> None:
+    def __init__(self, cls: Any, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.cls, self.declared = cls, validation.reader(cls).declared
         self.fields |= {name: _field(hint, default) for name, (hint, default) in self.declared.items()}

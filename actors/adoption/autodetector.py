@@ -1,5 +1,6 @@
 """Notices that a plain model has become an actor, and writes its adoption in place of Django's blocking changes."""
 
+import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,8 @@ from django.db.migrations.state import ModelState
 from actors.adoption.operations import AdoptActor
 from actors.declare.registry import ActorType
 from actors.rollout.autodetector import MachineAutodetector
+from actors.rollout.field_changes import column_of
+from actors.rollout.fields import history_of
 from actors.storage.constraints import Rules
 
 _ENGINE_COLUMNS = "tenant", "key", "version", "forced_version", "created_at", "updated_at"
@@ -49,7 +52,7 @@ class AdoptionAutodetector(MachineAutodetector):
 
     def _adoption(self, before: ModelState, after: ModelState) -> Iterator[Operation]:
         model: Any = apps.get_model(after.app_label, after.name)
-        own_history = self.from_state.models.get((after.app_label, f"historical{after.name_lower}"))
+        own_history = self.from_state.models.get((after.app_label, history_of(after.name)))
         earlier_history = _table(own_history) if own_history else None
         operations = list(_renames(before, after))
         if own_history:
@@ -67,7 +70,7 @@ class AdoptionAutodetector(MachineAutodetector):
         if rules := Rules.among(declared):
             # The column keeps its index or its lack of one. If the model differs, Django then changes that.
             indexed = vars(before.fields["status"])["db_index"]
-            status = models.TextField(db_column=after.fields["status"].db_column, db_index=indexed)
+            status: Any = models.TextField(db_column=after.fields["status"].db_column, db_index=indexed)
             fields["status"], constraints = status, [*constraints, *rules]
         identity = model.actor_type.identity
         adoption = AdoptActor(
@@ -94,17 +97,13 @@ def _table(model: ModelState) -> str:
     return str(model.options.get("db_table") or f"{model.app_label}_{model.name_lower}")
 
 
-def _column(name: str, field: "models.Field[Any, Any]") -> str:
-    return field.db_column or (f"{name}_id" if field.is_relation else name)
-
-
 def _renames(before: ModelState, after: ModelState) -> Iterator[Operation]:
     """For each field that has a new name and has kept its column. They change nothing in the database."""
-    names = {_column(name, field): name for name, field in after.fields.items()}
+    names = {column_of(name, field): name for name, field in after.fields.items()}
     for name, field in before.fields.items():
-        new_name = names.get(column := _column(name, field), name)
+        new_name = names.get(column := column_of(name, field), name)
         if new_name != name and new_name not in before.fields:
-            pinned = field.clone()
+            pinned = copy.copy(field)
             pinned.db_column = column
             yield migrations.AlterField(after.name_lower, name, pinned)
             yield migrations.RenameField(after.name_lower, name, new_name)
@@ -117,10 +116,10 @@ def _refuse_if_unfit(actor_type: ActorType, before: ModelState, after: ModelStat
     old_id = before.fields.get("id")
     if old_id is None or old_id.is_relation or old_id.db_type(connection) != after.fields["id"].db_type(connection):
         name, pk = next((name, field) for name, field in before.fields.items() if field.primary_key)
-        options = "" if name == "id" else f', db_column="{_column(name, pk)}"'
+        options = "" if name == "id" else f', db_column="{column_of(name, pk)}"'
         raise refuse(f"Keep its primary key, as in `id = models.{type(pk).__name__}(primary_key=True{options})`.")
     for name in {"tenant", "key", "version"} & before.fields.keys():
-        column = _column(name, before.fields[name])
+        column = column_of(name, before.fields[name])
         raise refuse(f'The engine needs the name `{name}`. Keep your field under another, with db_column="{column}".')
     if not actor_type.identity.key_field:
         raise refuse('Say which unique field gives each row its key, as in `key_field = "id"`.')

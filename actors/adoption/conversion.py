@@ -11,6 +11,7 @@ from django.db.backends.utils import truncate_name
 from django.db.models import BaseConstraint, Model
 
 from actors.rollout import patience
+from actors.rollout.fields import history_of
 from actors.storage import adoption_sql
 from actors.storage.adoption_sql import AdoptionSql
 from actors.storage.constraints import Rules
@@ -23,7 +24,7 @@ _PAUSE = 0.05
 class Conversion:
     def __init__(self, editor: BaseDatabaseSchemaEditor, model: type[Model]) -> None:
         self.editor, self.model, self.label = editor, model, model._meta.label
-        history = model._meta.apps.get_model(model._meta.app_label, f"historical{model._meta.model_name}")
+        history = model._meta.apps.get_model(model._meta.app_label, history_of(model.__name__))
         self.sql = AdoptionSql(editor, model, history)
         self.table = self.sql.table
         self.rules = Rules.among(model._meta.constraints)

@@ -8,6 +8,7 @@ from django.db.migrations.state import ProjectState
 from django.db.models import BaseConstraint, Field, UniqueConstraint
 
 from actors.adoption.conversion import Conversion
+from actors.rollout.fields import history_of
 
 
 class _Adopting(Operation):
@@ -16,7 +17,7 @@ class _Adopting(Operation):
     model_name: str
 
     def references_model(self, name: str, app_label: str) -> bool:
-        return name.lower() in (self.model_name.lower(), f"historical{self.model_name.lower()}")
+        return name.lower() in (self.model_name.lower(), history_of(self.model_name))
 
     def conversion(self, app_label: str, editor: BaseDatabaseSchemaEditor, state: ProjectState) -> Conversion | None:
         model = state.apps.get_model(app_label, self.model_name)

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 import msgspec
 from django.http import HttpResponse
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from actors import validation
@@ -31,7 +30,7 @@ def versioned(body: object, version: int | None) -> Response:
 class SendsCommands:
     """For any `APIView`. `CommandsMixin` builds a viewset's endpoints on it."""
 
-    request: Request
+    request: Any
 
     def command_options(self) -> dict[str, Any]:
         """What every `Command` of this request has, such as who sent it."""

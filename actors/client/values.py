@@ -20,9 +20,10 @@ _ACCEPTED: dict[object, tuple[type, ...]] = {
 
 def check_values(message: Message) -> None:
     """For fields of plain text, numbers and flags, where it costs next to nothing."""
-    for name, hint, accepted in _plain_fields(message.__class__):
+    cls: type = type(message)
+    for name, hint, accepted in _plain_fields(cls):
         if not isinstance(value := getattr(message, name), accepted):
-            raise TypeError(f"{type(message).__name__}.{name} takes {hint}, and got {type(value).__name__}.")
+            raise TypeError(f"{cls.__name__}.{name} takes {hint}, and got {type(value).__name__}.")
 
 
 @cache

@@ -50,13 +50,13 @@ def delete(actors: Actor[Any] | models.QuerySet[Any]) -> int:
     """
     if isinstance(actors, Actor):
         actors = models.QuerySet(type(actors)).filter(pk=actors.pk)
-    model = actors.model.actor_type.model
+    rows: models.QuerySet[Any] = models.QuerySet(actors.model.actor_type.model)
     # In the order in which the write path locks, so that the two cannot deadlock.
-    wanted = models.QuerySet(model).filter(pk__in=list(actors.values_list("pk", flat=True))).order_by("pk")
+    wanted = rows.filter(pk__in=list(actors.values_list("pk", flat=True))).order_by("pk")
     with transaction.atomic():
         ids = list(wanted.select_for_update().values_list("pk", flat=True))
         for start in range(0, len(ids), _BATCH):
-            models.QuerySet(model).filter(pk__in=ids[start : start + _BATCH]).delete()
+            rows.filter(pk__in=ids[start : start + _BATCH]).delete()
     return len(ids)
 
 
@@ -84,7 +84,7 @@ def _release(field: Any, instance: models.Model, **kwargs: Any) -> None:
     # From here on, no other actor can come to refer to it.
     models.QuerySet(type(instance)).filter(pk=instance.pk).select_for_update().exists()
     message = Amend(let_go, reason=f"Its {field.verbose_name} was deleted.")
-    referring = models.QuerySet(field.model).filter(**{field.name: instance}).order_by("pk")
+    referring: models.QuerySet[Any] = models.QuerySet(field.model).filter(**{field.name: instance}).order_by("pk")
     found = list(referring.values_list("tenant", "pk"))
     for start in range(0, len(found), _BATCH):
         batch = found[start : start + _BATCH]

@@ -1,7 +1,7 @@
 """Many commands in one request, each with its own outcome."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from django.http import HttpResponse
@@ -55,7 +55,7 @@ class Commands(Endpoint):
     def _run(self, items: list[msgspec.Raw]) -> bodies.Results[Any]:
         read = [self._read(item) for item in items]
         commands = [command for command in read if isinstance(command, Command)]
-        outcomes = iter(queries.execute_in_portions(commands, [command.id for command in commands]))
+        outcomes = iter(queries.execute_in_portions(commands, [cast(int, command.id) for command in commands]))
         return bodies.Results(
             [problems.describe(c) if isinstance(c, Invalid) else _result(c, next(outcomes)) for c in read]
         )

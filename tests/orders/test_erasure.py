@@ -14,6 +14,7 @@ from msgspec import inspect
 
 from actors.models import DeadLetter
 from actors.testing import drain
+from actors.validation import reader, unwrap, validated
 from orders import details
 from orders import messages as m
 from orders.files.loaders import unmatched
@@ -22,7 +23,6 @@ from orders.models import BulkRun, Entry, Order, PaymentAttempt, PaymentClaim, U
 from orders.services.audit import audit
 from orders.services.configuration import configure
 from orders.services.erasure import erase_customer
-from orders.validation import reader, unwrap, validated
 from tests.orders.admin.staff import ORDERS, Staff, text
 from tests.orders.cast import ORDER_BODY, SHOP, Api, in_state, line, paid, place, send, units
 from tests.orders.files.desk import load

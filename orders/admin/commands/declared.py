@@ -10,8 +10,8 @@ from typing import Any
 from msgspec import inspect
 
 from actors import IdempotencyKeyReused, Refused
+from actors.validation import reader, unwrap
 from orders.refusals import in_plain_words
-from orders.validation import reader, unwrap
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from uuid import uuid4
 from django import forms
 from django.http import HttpRequest, QueryDict
 
-from actors import Command, Invalid, Message, Outcome, Refused, execute
+from actors import Command, Invalid, Message, Outcome, Refused, execute, validation
 from actors.models import Actor
-from orders import money, validation
+from orders import money
 from orders.admin.access import signature
 from orders.admin.commands import choices, prefill, units
 from orders.admin.commands.declared import Input, explain, inputs_of, label, with_labels

@@ -6,8 +6,7 @@ from typing import Any
 
 from msgspec import inspect
 
-from actors import Invalid, Message, Refused
-from orders import validation
+from actors import Invalid, Message, Refused, validation
 from orders.admin.commands import choices, prefill
 from orders.admin.commands.declared import Input, inputs_of, label
 from orders.models import Order, Shop

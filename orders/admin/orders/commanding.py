@@ -4,13 +4,13 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils.text import get_text_list
 
 from actors import Message, Refused, StaleVersion
 from orders import money
-from orders.admin.access import open_order, require
+from orders.admin.access import open_order
 from orders.admin.commands import narration, prefill, sending
 from orders.admin.commands.confirming import Announcement, Unconfirmed
 from orders.admin.commands.forms import OnceForm, as_shown, new_token
@@ -26,12 +26,8 @@ class CommandForm(OnceForm):
     version = forms.IntegerField(min_value=0, max_value=LARGEST_ID, widget=forms.HiddenInput)
 
 
-def command_page(request: HttpRequest, id: int, name: str) -> HttpResponse:
-    if (cls := Order.actor_type.commands.get(name)) is None:
-        raise Http404
-    require(request, Order.actor_type.permission(name))
-    order = open_order(request, id)
-    seen = version_seen(request, order)
+def command_page(request: HttpRequest, order: Order, cls: type[Message]) -> HttpResponse:
+    id, name, seen = order.id, cls.stored_name, version_seen(request, order)
     if request.method != "POST":
         form = CommandForm(cls, order=order, initial=request.GET.dict() | {"version": order.version})
         return show_form(request, order, form, seen)
