@@ -41,7 +41,7 @@ class CommandsMixin(ReadOnly, _Admin):
 
     def command_url(self) -> URLPattern:
         name = f"{self.opts.app_label}_{self.opts.model_name}_command"
-        return path("<str:id>/do/<str:name>/", self.admin_site.admin_view(self.command_view), name=name)
+        return path("<str:id>/do/<str:command>/", self.admin_site.admin_view(self.command_view), name=name)
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **options: Any) -> Any:
         actor_type, actor = self.model.actor_type, context["original"]
@@ -52,12 +52,12 @@ class CommandsMixin(ReadOnly, _Admin):
         ]
         return super().render_change_form(request, context, *args, **options)
 
-    def command_view(self, request: HttpRequest, id: str, name: str) -> HttpResponse:
+    def command_view(self, request: HttpRequest, id: str, command: str) -> HttpResponse:
         actor_type = self.model.actor_type
-        if name not in actor_type.commands:
+        if command not in actor_type.commands:
             raise Http404
-        self.require(request, actor_type.permission(name))
-        return self.command_page(request, self.open_actor(request, id), actor_type.commands[name])
+        self.require(request, actor_type.permission(command))
+        return self.command_page(request, self.open_actor(request, id), actor_type.commands[command])
 
     def require(self, request: HttpRequest, permission: str) -> None:
         if not request.user.has_perm(permission):

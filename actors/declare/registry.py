@@ -179,7 +179,7 @@ class ActorType:
             for name, message in self.commands.items():
                 if handler := self.handlers[message].get(status) or self.handlers[message].get(None):
                     transition = transitions_of(handler.call).get(status)
-                    table.setdefault(status, []).append((name, transition.conditions if transition else []))
+                    table.setdefault(status, []).append((name, [*transition.conditions] if transition else []))
         return table
 
     def instance(self, row: Row, children: Mapping[str, Sequence[Row]]) -> Any:

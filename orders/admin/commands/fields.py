@@ -1,4 +1,4 @@
-"""A form field for each kind of value that a message can declare. `orders.validation` checks the limits."""
+"""A form field for each kind of value that a message can declare. `actors.validation` checks the limits."""
 
 from collections.abc import Mapping
 from datetime import datetime

@@ -33,7 +33,7 @@ def addresses(scene):
         for mark, value in fills.items():
             route = route.replace(mark, value)
         route = re.sub(r"<(\w+:)?(object_)?id>", lambda _, row=row: str(row.pk), route)
-        yield from {route.replace("<slug:name>", command) for command in Order.actor_type.commands}
+        yield from {route.replace("<str:command>", command) for command in Order.actor_type.commands}
 
 
 def everything():
