@@ -71,7 +71,7 @@ class UploadForm(ShopsForm):
     shop = ShopField()
     file = forms.FileField(help_text=f"CSV or XLSX, up to {MOST_BYTES // 2**20} MB.")
     mapping = forms.ModelChoiceField(
-        SavedMapping.objects.none(), label="Saved settings", required=False, empty_label="None: go by its headings"
+        SavedMapping.objects.none(), label="Saved settings", required=False, empty_label="None"
     )
 
     def offer(self, kinds: dict[str, files.Kind], mappings: Any) -> None:

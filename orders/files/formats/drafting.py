@@ -1,15 +1,17 @@
 """Makes the message that imports an order, out of its rows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from orders import money
 from orders.files.formats import columns, details, entries, methods, states
+from orders.files.parsing import numbers
 from orders.files.parsing.layout import Holds
 from orders.files.parsing.rows import SHORT, Row, currency_code, quoted
-from orders.files.results import RowError
+from orders.files.results import FileError, RowError
 from orders.messages import NewLine
 from orders.rules.importing.past import Import, PastLine, PastParcel, total_of
 from orders.rules.money import journal
@@ -201,3 +203,23 @@ def _checked_against_total(order: Import, head: Head, *, may_include_tax: bool) 
         return replace(order, prices_include_tax=True)
     parts = "lines and shipping" if order.prices_include_tax else "lines, shipping and tax"
     raise head["total"].wrong("total", f"The {parts}, less the discount, come to {money.show(total, order.currency)}.")
+
+
+def check_whose_amounts(orders: Iterable[list[Row]], fields: Collection[str]) -> None:
+    """1.50 on both rows of an order is 1.50 in all, unless another order shows that each row has its own amount."""
+    differing: dict[str, Row] = {}
+    repeating: dict[str, Row] = {}
+    for rows in orders:
+        for field in fields if len(rows) > 1 else ():
+            with suppress(ValueError):
+                read = [numbers.written(row.cells[field]).readings for row in rows if field in row.cells]
+                amounts = [amount for readings in read if (amount := min(readings.values()))]
+                if len(amounts) > 1:
+                    (differing if len(set(amounts)) > 1 else repeating).setdefault(field, rows[0])
+            if field in differing and field in repeating:
+                table = rows[0].table
+                fix = table.options.named("map", f"line_{field}={table.heading(field)}")
+                raise FileError(
+                    f"{table.heading(field)} differs between the rows of the order at row {differing[field].number}, "
+                    f"and repeats in that at row {repeating[field].number}. If it is each line's own, say so with {fix}."
+                )

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from orders.files.formats import columns, methods, shopify_prices, states
 from orders.files.formats.drafting import Head, new_line
-from orders.files.parsing.layout import Holds, Layout
+from orders.files.parsing.layout import Holds, Layout, simplified
 from orders.files.parsing.rows import Row
 from orders.messages import NewLine
 from orders.models import Hold
 from orders.rules.importing.past import Import, PastLine
-from orders.status import Status
+from orders.status import OPEN, Status
 
 _ADDRESS = {
     "name": "Name",
@@ -66,6 +66,15 @@ LAYOUT = Layout(
 )
 
 _PAID = ("paid", "partially_refunded", "refunded")
+_UNPAID = ("partially_paid", "pending", "authorized", "voided", "expired", "unpaid", "due")
+_FINANCIAL = {simplified(word): word for word in (*_PAID, *_UNPAID)}
+_FULFILMENT = {
+    **{word: word for word in ("", "fulfilled", "partial", "restocked")},
+    **dict.fromkeys(["pending", "unfulfilled", "open", "inprogress", "pendingfulfillment", "null"], "pending"),
+    **dict.fromkeys(["noteligible", "notrequired", "fulfillmentnotrequired"], ""),
+    **dict.fromkeys(["onhold", "scheduled", "requestdeclined"], "waiting"),
+    "partiallyfulfilled": "partial",
+}
 _UNKNOWN_SHARE = "Part of a line had shipped, and Shopify's export does not say how many units."
 _UNKNOWN_REMOVAL = "It is paid with a balance outstanding, so a line may have been removed. Look it up in Shopify."
 
@@ -103,6 +112,8 @@ def draft(rows: list[Row], head: Head, known_methods: Collection[str]) -> Import
         order = replace(order, credited=total - paid + refunded)
     if "partial" in progress and status in (Status.ACCEPTED, Status.PAID):
         order = states.held(order, _UNKNOWN_SHARE)
+    if status in OPEN and "waiting" in (_word(first, "fulfillment_status"), *progress):
+        order = states.held(order, "Its fulfilment was on hold or scheduled in Shopify.")
     if status == Status.PAID and paid < total:
         order = states.held(states.held(order, _UNKNOWN_REMOVAL), "Money is due.", Hold.Kind.BALANCE)
     return shopify_prices.priced(order, total, first, rows)
@@ -121,13 +132,17 @@ def _paid_and_refunded(first: Row, head: Head, financial: str) -> tuple[int, int
 def _past(line: NewLine, progress: str, others_left: bool) -> PastLine:
     if not line.requires_shipping:
         return PastLine()
-    if others_left and progress in ("pending", "unfulfilled", "restocked"):
+    if others_left and progress in ("pending", "restocked"):
         return PastLine(shipped=0, cancelled=line.quantity)
     return PastLine(shipped=line.quantity if progress == "fulfilled" else None)
 
 
 def _word(row: Row, field: str) -> str:
-    return row.text(field).lower().replace(" ", "_")
+    """Refuses one that Shopify does not have, since it could mean anything."""
+    known = _FINANCIAL if field == "financial_status" else _FULFILMENT
+    if (word := known.get(simplified(row.text(field)))) is None:
+        raise row.wrong(field, "Shopify has no such status.")
+    return word
 
 
 def _status(first: Row, paid: bool, progress: list[str]) -> Status:

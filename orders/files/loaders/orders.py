@@ -34,6 +34,7 @@ _DRAFTS = {
     columns.EXPORT: drafting.draft,
     columns.OWN: drafting.draft,
 }
+_MAY_BE_PER_LINE = {"shipping", "tax", "discount"}
 #: So many of a file's shops are remembered, which is enough to tell that it has several.
 _SHOPS_NAMED = 10
 
@@ -69,6 +70,8 @@ class OrderLoader(Loader):
         named = self.options.named
         if not self.options.currency and "currency" not in reader.table.columns:
             raise FileError(f"The file has no currency column. Name the currency with {named('currency')}.")
+        if reader.table.layout is columns.OWN and (sums := reader.table.columns.keys() & _MAY_BE_PER_LINE):
+            drafting.check_whose_amounts((rows for rows, _ in reader.groups(self.most_together)), sorted(sums))
         if len(self._shops) > 1 and self.shop.slug not in self._shops:
             raise FileError(
                 f"The file has orders of {', '.join(map(repr, sorted(self._shops)))}, and none of {self.shop.slug!r}. "

@@ -11,7 +11,7 @@ _SIGNS = "=+@\\-\uff1d\uff0b\uff20\uff0d"
 _SHIELDED = re.compile(rf"'(?:[{_SIGNS}'#\d\s]|.*\s\Z)", re.DOTALL)
 _AS_FORMULA = re.compile(r'="([^"]*)"')
 _WHOLE_FLOAT = r"\d{3,}\.0"
-_SPOILT = r"\d(?:[.,]\d+)?E\+\d\d|\d{1,3}(?:,\d{3})+|#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!)"
+_SPOILT = r"\d(?:[.,]\d+)?E\+\d\d|\d{1,3}(?:[,\u00a0\u202f]\d{3})+|#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!)"
 _NEEDS_SHIELD = re.compile(rf"[{_SIGNS}'\s]|.*\s\Z|(?:{_WHOLE_FLOAT}|{_SPOILT})\Z", re.DOTALL)
 _IDENTIFIER = re.compile(f"(?P<whole>{_WHOLE_FLOAT})|{_SPOILT}")
 # Where Excel splits at semicolons it ignores our quotes, so a cell also begins after each of these.

@@ -1,7 +1,7 @@
 """Finds a file's header, the format that it belongs to, and which of its columns holds which field."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -16,13 +16,13 @@ _POSITION = re.compile(r"\s*#?([1-9]\d{0,3})\s*", re.ASCII)
 
 def find_table(grids: list[Grid], layouts: Sequence[Layout], options: Options) -> Table:
     """The header is the first row that has every column needed, which also tells the separator."""
-    layouts = _with_mapped_fields(layouts, options.columns)
+    fitting = [layout for layout in layouts if options.columns.keys() <= layout.fields.keys()]
     found: list[Table] = []
     near: list[Table] = []
     broken: list[BrokenText] = []
     for grid in grids:
         try:
-            for table in _candidates(grid, layouts, options):
+            for table in _candidates(grid, fitting, options):
                 if not table.missing and not _absent(table):
                     found.append(table)
                     break
@@ -36,6 +36,8 @@ def find_table(grids: list[Grid], layouts: Sequence[Layout], options: Options) -
         # Positions alone can fit several separators. In a tie the comma loses, since cells often have one.
         return _unambiguous(_without_false_header(max(reversed(found), key=lambda table: len(table.header))))
     if not near:
+        if unknown := [field for field in options.columns if field not in layouts[-1].fields]:
+            raise FileError(f"There is no field {unknown[0]!r}. The fields are {', '.join(layouts[-1].fields)}.")
         raise broken[0] if broken else FileError("The file is empty.")
     raise _no_header(max(near, key=lambda table: (len(table.columns), sum(map(bool, table.header)))))
 
@@ -49,13 +51,6 @@ def unread(table: Table, width: int) -> list[int]:
     known = {*table.columns.values(), *(_position(name, names) for name in options.ignore)}
     known |= {at for at, name in enumerate(names) if name in left_out}
     return [at for at in range(width) if at not in known]
-
-
-def _with_mapped_fields(layouts: Sequence[Layout], mapped: Mapping[str, str]) -> list[Layout]:
-    if fitting := [layout for layout in layouts if mapped.keys() <= layout.fields.keys()]:
-        return fitting
-    unknown = next(field for field in mapped if field not in layouts[-1].fields)
-    raise FileError(f"There is no field {unknown!r}. The fields are {', '.join(layouts[-1].fields)}.")
 
 
 def _names(header: list[Cell]) -> list[str]:

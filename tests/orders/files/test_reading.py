@@ -119,6 +119,7 @@ def test_a_number_that_a_spreadsheet_has_rewritten_is_not_taken_for_a_reference(
     for content in (
         lines(HEADER, "1.23457E+11,EUR,MUG,1,1"),
         lines(HEADER, '"1,001",EUR,MUG,1,1'),
+        lines(HEADER, "1\u00a0001,EUR,MUG,1,1"),
         workbook(Orders=[HEADINGS, [12345678901234567, *NATIVE[1:]]]),
     ):
         (result,) = load("orders", content)

@@ -109,6 +109,13 @@ def test_a_line_that_never_left_a_fulfilled_order_was_removed_and_leaves_nothing
     assert (made.status, made.paid, made.refunded, made.due, made.owed) == ("SHIPPED", paid, refunded, 0, 0)
 
 
+def test_a_status_is_read_however_it_is_typed_and_an_unknown_one_is_refused():
+    (result,) = load("orders", table([MUGS | ORDER | {"Fulfillment Status": "versendet"}]))
+    assert "no such status" in result.message
+    made = imported({"Financial Status": "Paid.", "Fulfillment Status": "On hold"})
+    assert (made.status, [hold.kind for hold in made.open_holds]) == ("PAID", ["manual"])
+
+
 def test_a_line_that_shipped_in_part_holds_the_order_for_staff_to_count():
     assert "how many" in imported({"Lineitem fulfillment status": "partial"}).open_holds[0].reason
 

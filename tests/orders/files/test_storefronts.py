@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from orders.files import FileError
 from tests.orders.files.desk import lines, load, order, table
 
 pytestmark = pytest.mark.usefixtures("shop")
@@ -158,3 +159,13 @@ def test_amounts_per_line_are_neither_doubled_nor_halved():
 def test_rows_with_different_shipping_are_refused_with_the_fix():
     (result,) = load("orders", table([MUGS | {"shipping": "1"}, MUGS | {"shipping": "2"}]))
     assert "--map line_shipping=shipping" in result.message
+
+
+def test_a_column_that_is_per_line_in_one_order_is_not_halved_in_another():
+    rows = [MUGS | {"reference": key, "shipping": cost} for key, cost in ["A1", "A1", "B1", "B2"]]
+    with pytest.raises(FileError, match=r"order at row 4, and repeats in that at row 2.*--map line_shipping="):
+        load("orders", table(rows))
+    assert [result.amount for result in load("orders", table(rows), columns={"line_shipping": "shipping"})] == [
+        3200,
+        3300,
+    ]
