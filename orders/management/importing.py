@@ -102,4 +102,5 @@ def _options(given: dict[str, Any], saved: dict[str, Any]) -> files.Options:
         columns[field.strip()] = column
     stated = {field.name: given[field.name] for field in fields(files.Options) if given.get(field.name)}
     ignore = [*saved.get("ignore", []), *stated.get("ignore", [])]
-    return files.Options(**saved | stated | {"columns": columns, "ignore": ignore})
+    merged: dict[str, Any] = saved | stated | {"columns": columns, "ignore": ignore}
+    return files.Options(**merged)

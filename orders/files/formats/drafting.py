@@ -221,5 +221,5 @@ def check_whose_amounts(orders: Iterable[list[Row]], fields: Collection[str]) ->
                 fix = table.options.named("map", f"line_{field}={table.heading(field)}")
                 raise FileError(
                     f"{table.heading(field)} differs between the rows of the order at row {differing[field].number}, "
-                    f"and repeats in that at row {repeating[field].number}. If it is each line's own, say so with {fix}."
+                    f"and repeats in that at row {repeating[field].number}. If it is per line, say so with {fix}."
                 )

@@ -40,7 +40,22 @@ PRODUCTS = replace(
     name="Shopify's products",
     known_by=["Handle", "Variant SKU", "Variant Inventory Qty"],
 )
-LAYOUTS = (replace(INVENTORY, known_by=["Handle", "SKU", "On hand (current)"]), INVENTORY, PRODUCTS, PLAIN)
+#: The shorter form of the inventory ends in a column for each location, under that location's name.
+_LOCATIONS = [f"location_{number}" for number in range(1, 1001)]
+BY_LOCATION = replace(
+    INVENTORY,
+    fields={"sku": Holds.IDENTIFIER, **dict.fromkeys(_LOCATIONS, Holds.COUNT)},
+    required=[("sku",), ("location_1",)],
+    known_by=["Handle", "SKU", "COO"],
+    following={"COO": _LOCATIONS},
+)
+LAYOUTS = (
+    *(replace(INVENTORY, known_by=["Handle", "SKU", own]) for own in ("On hand (current)", "On hand", "Location")),
+    BY_LOCATION,
+    INVENTORY,
+    PRODUCTS,
+    PLAIN,
+)
 
 
 def from_shopify(row: Row) -> bool:
@@ -55,16 +70,23 @@ def why_nothing(row: Row) -> str:
             return "It has no SKU."
         if "tracker" in row.table.columns and "tracker" not in cells:
             return "Shopify does not track it."
-        if simplified(cells.get("counted", cells.get("on_hand", ""))) == "notstocked":
-            return "It is not stocked there."
+        return "" if _counts(row) else "It is not stocked there."
     if simplified(cells.get("status", "")) in UNDONE:
         return f"Its status is {cells['status']}."
-    return "It has no count and no change." if cells.keys().isdisjoint(["on_hand", "counted", "delta"]) else ""
+    return "It has no count and no change." if cells.keys().isdisjoint(["on_hand", "delta"]) else ""
+
+
+def _counts(row: Row) -> list[str]:
+    """The fields of one of Shopify's rows that add up to its count."""
+    own = ["counted"] if "counted" in row.cells else [f for f in row.cells if f.startswith(("on_hand", "location_"))]
+    return [field for field in own if simplified(row.cells[field]) != "notstocked"]
 
 
 def count_in(row: Row) -> int | None:
-    """Shopify goes on selling below zero if it is told to."""
-    return row.count("counted" if "counted" in row.cells else "on_hand", -MOST_UNITS if from_shopify(row) else 0)
+    if not from_shopify(row):
+        return row.count("on_hand")
+    # Shopify goes on selling below zero if it is told to.
+    return sum([row.count(field, -MOST_UNITS) or 0 for field in _counts(row)])
 
 
 def message_in(row: Row) -> SetStock | AdjustStock | None:

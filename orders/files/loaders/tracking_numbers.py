@@ -71,5 +71,5 @@ class Numbers:
             keys[folded(number)].add(key)
         customers = Customer.objects.filter(order__tenant=self._shop, order__key__in=set().union(*keys.values()))
         found = customers.values_list("order__key", "shipping_address", "email", "name")
-        recipients = {key: _recipient(*details) for key, *details in found}
+        recipients = {key: _recipient(address, email, name) for key, address, email, name in found}
         return {number: Sharing({key: recipients[key] for key in keys[number] if key in recipients}) for number in rows}

@@ -91,6 +91,9 @@ def _columns(names: list[str], layout: Layout, options: Options) -> dict[str, in
         at = mapped[field] if field in mapped else next(usual, None)
         if at is not None and at < len(names):
             columns[field] = at
+    for heading, fields in layout.following.items():
+        last = free.get(simplified(heading), len(names))
+        columns.update(zip(fields, sorted(at for at in free.values() if at > last), strict=False))
     return columns
 
 

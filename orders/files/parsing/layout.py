@@ -43,6 +43,8 @@ class Layout:
     usual_dates: str = ""
     #: Without these, the columns that no field reads are taken to be of no consequence.
     doubts: Doubts | None = None
+    #: The fields of the columns that follow a heading, for a format that names those after the user's own things.
+    following: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: The simplified words that a mapping may give a field in place of a column, for every row.
     constants: Mapping[str, Collection[str]] = field(default_factory=dict)
 

@@ -63,6 +63,16 @@ def test_shopifys_inventory_is_summed_over_its_locations():
     assert dict(Stock.objects.values_list("key", "on_hand")) == {"MUG": 9, "CUP": 0}
 
 
+def test_shopifys_shorter_inventory_has_a_column_for_each_location():
+    content = lines(
+        "Handle,SKU,HS Code,COO,Home,Depot", "a,MUG,69,DE,4,2", "b,CUP,,,not stocked,1", "c,POT,,,not stocked,"
+    )
+    assert verdicts(load("stock", content)) == ["done", "done", "skipped"]
+    assert dict(Stock.objects.values_list("key", "on_hand")) == {"MUG": 6, "CUP": 1}
+    load("stock", content, columns={"on_hand": "Home"})
+    assert stock() == (4, 0)
+
+
 def test_what_shopify_does_not_track_and_a_cancelled_delivery_are_skipped():
     products = lines(
         "Handle,Variant SKU,Variant Inventory Tracker,Variant Inventory Qty", "a,MUG,shopify,3", "b,PDF,,0"
