@@ -29,7 +29,7 @@ def rows_of(sheet: Any, with_formulas: Callable[[], Any], *, zeros_are_stale: bo
 
 def _whole(sheet: Any) -> Iterator[Any]:
     sheet.reset_dimensions()  # Some programs state a wrong size, which would cut rows off.
-    return iter(sheet.iter_rows())
+    yield from sheet.iter_rows()
 
 
 def _may_lack_value(cell: Any, zeros_are_stale: bool) -> bool:
