@@ -60,8 +60,10 @@ def _take_messages(request: HttpRequest) -> list[tuple[int, str]]:
 def acting_once(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpResponse:
     if request.method != "POST" or TOKEN not in request.POST:
         return view()
-    # With its content, since a form that is changed and sent again asks for something else.
-    form = repr([request.user.pk, request.path, sorted(request.POST.lists())])
+    # With its content, since a form that is changed and sent again asks for something else. The CSRF token is no
+    # part of that: the page renews it as it sends the form.
+    content = sorted(field for field in request.POST.lists() if field[0] != "csrfmiddlewaretoken")
+    form = repr([request.user.pk, request.path, content])
     key, seal = (salted_hmac(f"orders.once.{use}", form, algorithm="sha256").digest() for use in ("key", "seal"))
     cipher = Fernet(base64.urlsafe_b64encode(seal))
 

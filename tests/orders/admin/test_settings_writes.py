@@ -48,7 +48,7 @@ def role(name):
 
 def test_a_key_is_made_once_and_a_repeat_shows_the_same_for_a_while(manager, monkeypatch):
     form = values(manager.get(f"{KEYS}add/"))
-    first, second = (manager.post(f"{KEYS}add/", form).context["secret"] for _ in range(2))
+    first, second = (manager.post(f"{KEYS}add/", form | {"csrfmiddlewaretoken": n}).context["secret"] for n in "12")
     assert (second, ApiKey.objects.get().digest) == (first, ApiKey.hash(first))
     stored = str(connection.cursor().execute("select * from actors_receipt").fetchall())
     assert first not in stored and form["_once"] not in stored
