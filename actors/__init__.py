@@ -6,7 +6,7 @@ from actors.bodies import Converted, Missing, Removed, Renamed
 from actors.client.asks import submit
 from actors.client.merging import amerge, checkpoint, merge
 from actors.client.refs import LONGEST_KEY, Ref
-from actors.context import in_handler, now, once_per_batch, sender, sender_id
+from actors.context import batch_messages, in_handler, now, once_per_batch, sender, sender_id
 from actors.declare.children import ChildList
 from actors.declare.effects import (
     Append,
@@ -120,6 +120,7 @@ __all__ = [
     "add_pruner",
     "added",
     "amerge",
+    "batch_messages",
     "checkpoint",
     "creates",
     "enqueue",

@@ -22,6 +22,8 @@ class Surroundings(Protocol):
     @property
     def now(self) -> datetime: ...
 
+    def messages(self) -> list[tuple[str, str | None, object]]: ...
+
     def query(self, calls: list[Any], *, reading: bool) -> list[Any]: ...
 
 
@@ -49,6 +51,15 @@ def sender_id() -> str | None:
     """In a handler, the `user_id` of the command as text, or None if no user sent it."""
     batch = current_batch.get()
     return None if batch is None or batch.sender_id is None else str(batch.sender_id)
+
+
+def batch_messages(tenant: str, kind: type[T]) -> list[tuple[str | None, T]]:
+    """In a handler, the batch's commands of one kind for a tenant, each with its key. One read can then serve them all.
+
+    It is only a forecast: letters are not among them, and a command may yet be left for a later batch.
+    """
+    found = batch.messages() if (batch := current_batch.get()) else []
+    return [(key, message) for owner, key, message in found if owner == tenant and isinstance(message, kind)]
 
 
 def once_per_batch(read: Callable[[K], T]) -> Callable[[K], T]:

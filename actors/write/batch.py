@@ -47,6 +47,7 @@ class Batch:
         self.running: Running | None = None
         #: The monotonic time after which it starts no further handler.
         self.until = math.inf
+        self._commands: list[Command] = []
         #: The commands that it had no time for.
         self.unreached: list[Command] = []
         self.sender = ""
@@ -66,6 +67,9 @@ class Batch:
     def now(self) -> datetime:
         return self.slots.now
 
+    def messages(self) -> list[tuple[str, str | None, object]]:
+        return [(command.tenant, command.key, command.message) for command in self._commands]
+
     def query(self, calls: list[Call], *, reading: bool) -> list[Any]:
         return self.access.run(calls, reading=reading)
 
@@ -74,6 +78,7 @@ class Batch:
 
         `between` is called before each, when nothing that is unsaved can be undone any more.
         """
+        self._commands = commands
         outcomes: dict[Command, Outcome] = {}
         waiting: set[Slot] = set()
         started = time.monotonic()

@@ -5,8 +5,9 @@ from collections.abc import Collection
 
 from django.db import models
 
-from actors import Append, Effects, Statement, in_handler, once_per_batch, query
+from actors import Append, Effects, Statement, batch_messages, in_handler, once_per_batch, query
 from actors.models import Appended
+from orders.messages import Create
 from orders.refusals import DuplicateReference, invalid
 from orders.text import loosely, tidy
 
@@ -79,7 +80,12 @@ class Spellings:
         return [key] if key in alike else sorted(alike)
 
 
-_of_batch = once_per_batch(Spellings)
+@once_per_batch
+def _of_batch(tenant: str) -> Spellings:
+    """One query serves all the new orders of a batch."""
+    orders = batch_messages(tenant, Create)
+    skus = {line.sku for _, order in orders for line in order.lines}
+    return Spellings(tenant).load([key for key, _ in orders if key], skus)
 
 
 def skus_of_new_order(tenant: str, reference: str, skus: list[str]) -> list[str]:

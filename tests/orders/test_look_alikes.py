@@ -2,8 +2,9 @@
 
 import pytest
 
+from actors import Command, execute
 from orders import messages as m
-from orders.models import Order, Stock
+from orders.models import Order, Stock, spelling
 from orders.services.audit import audit
 from orders.text import tidy
 from tests.orders.admin.staff import ORDERS, Staff, text, values
@@ -159,3 +160,12 @@ def test_the_back_office_makes_no_twin(shop):
     typed = {"reference": ALIKE[1], "currency": "EUR", "lines.0.quantity": "1", "lines.0.unit_price": "1.00"}
     answer = manager.post(f"{ORDERS}add/", values(manager.get(f"{ORDERS}add/")) | typed)
     assert "already has an order" in text(answer)
+
+
+def test_a_batch_of_new_orders_looks_its_spellings_up_once(shop, monkeypatch):
+    set_stock("MUG", 5)
+    asked, query = [], spelling.query
+    monkeypatch.setattr(spelling, "query", lambda call: asked.append(call) or query(call))
+    orders = [m.Create(currency="EUR", lines=[line("mug"), line(f"POT-{n}")]) for n in range(20)]
+    execute([Command(Order, order, tenant=shop.slug, key=str(n)) for n, order in enumerate(orders)])
+    assert (len(asked), {order.lines[0].sku for order in Order.objects.all()}) == (1, {"MUG"})
