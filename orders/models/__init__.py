@@ -8,6 +8,7 @@ from orders.models.files import LoadedRow
 from orders.models.order import Order
 from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment
 from orders.models.providers import IncomingMessage, PaymentAttempt, ProviderAccount, Tracker
+from orders.models.reordering import Reordering
 from orders.models.shop import ApiKey, MailSetting, PaymentMethod, SentMail, Shop
 from orders.models.spelling import Spelling
 from orders.models.statements import LoadedStatement, Share, StatementCredit, UnmatchedPayment
@@ -38,6 +39,7 @@ __all__ = [
     "PaymentMethod",
     "ProviderAccount",
     "Refund",
+    "Reordering",
     "SavedMapping",
     "SentMail",
     "SettingChange",

@@ -31,7 +31,7 @@ def test_support_takes_a_phone_order_in_the_second_shop_and_one_unit_off_another
     other_shop.staff.add(shop.staff.get())
     page.goto(f"{ORDERS}add/")
     expect(page.get_by_label("Currency")).to_have_value("EUR")
-    page.get_by_label("Shop", exact=True).select_option(other_shop.slug)
+    page.get_by_role("combobox", name="Shop").select_option(other_shop.slug)
     expect(page.get_by_label("Currency")).to_have_value("JPY")
     for label, typed in {"E-mail": "bo@example.com", "Quantity": "2", "Unit price": "800"}.items():
         page.get_by_label(label).first.fill(typed)

@@ -18,8 +18,7 @@ from orders.admin.commands import consequences, narration
 from orders.admin.commands.consequences import Consequences, Watch
 from orders.admin.commands.narration import Deed
 from orders.admin.wording import counted
-from orders.models import Order, Stock
-from orders.models.reordering import Reordering
+from orders.models import Order, Reordering, Stock
 from orders.services import cautions, queries
 
 #: Sends commands to one order. It raises a refusal, or gives the outcome that holds it.

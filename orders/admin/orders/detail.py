@@ -17,8 +17,7 @@ from orders.admin.commands.forms import new_token
 from orders.admin.orders import badges, journal, timeline
 from orders.admin.pages import page
 from orders.messages import Pay
-from orders.models import Order
-from orders.models.reordering import Reordering
+from orders.models import Order, Reordering
 from orders.providers.charges import Charge
 from orders.services import breakdown
 from orders.values import LARGEST_ID
