@@ -56,6 +56,15 @@ def test_a_change_that_would_lose_values_or_break_running_code_is_refused(before
         written(release(**before), release(**after))
 
 
+def test_a_rename_is_written_only_if_it_keeps_the_column(monkeypatch):
+    before = release(a=models.IntegerField(default=0))
+    kept = written(before, release(b=models.IntegerField(default=0, db_column="a")))
+    assert {type(operation).__name__ for operation in kept.operations} == {"AlterField", "RenameField"}
+    monkeypatch.setattr(MigrationQuestioner, "ask_rename", lambda *question: True)
+    with pytest.raises(CommandError, match='Let `b` keep it, with db_column="a"'):
+        written(before, release(b=models.IntegerField(default=0)))
+
+
 @pytest.mark.django_db
 @pytest.mark.parametrize(
     ("field", "default", "value"),

@@ -14,7 +14,7 @@ def test_a_fresh_install_that_runs_every_migration_has_every_state_enabled(insta
         install.run(release, "makemigrations")
     assert [path.stem for path in sorted(install.migrations.glob("0*"))] == [
         "0001_initial",
-        "0002_historicalticket_owner_ticket_owner",
+        "0002_fields_ticket_owner",
         "0003_ticket_states",
         "0004_ticket_states",
     ]

@@ -77,4 +77,4 @@ def test_the_table_fails_when_a_waiting_state_has_no_timer(shop):
         return order
 
     with pytest.raises(AssertionError, match="No timer will send payment_timeout in AWAITING_PAYMENT"):
-        check_table(Order, TABLE, without_timers, sample)
+        check_table(Order, TABLE, without_timers, sample, or_as_declared=True)
