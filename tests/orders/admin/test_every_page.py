@@ -109,7 +109,7 @@ def test_nothing_changes_or_leaks_for_those_who_may_not(scene, shop, other_shop,
 def test_the_same_forms_do_work_for_the_shops_own_manager(scene, manager):
     changed, before = set(), everything()
     for url in addresses(scene):
-        if re.search("/do/(?!refund/)|/history/|/delete/", url):
+        if re.search("/do/(?!refund/|add_note/)|/history/|/delete/", url):
             continue
         with transaction.atomic():
             manager.force_login(manager.user)  # Setting a password replaces the session, which is then rolled back.
