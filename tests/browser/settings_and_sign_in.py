@@ -145,7 +145,7 @@ def test_a_manager_removes_someone_who_also_works_elsewhere(page, shop):
     page.get_by_role("link", name="sam").click()
     send_unseen(page, "Remove from Acme")
     button(page, "Remove from Acme").click()
-    expect(page.locator(".messagelist")).to_contain_text("sam no longer works in Acme")
+    expect(page.locator(".messagelist")).to_contain_text("Sam no longer works in Acme")
     assert list(sam.shops.all()) == [rival]
 
 
