@@ -47,7 +47,7 @@ def variables(values: Mapping[str, object]) -> list[tuple[str, str]]:
     return [(name, _described(name, value)) for name, value in values.items()]
 
 
-def _described(name: str, value: object) -> str:
+def _described(name: str, value: Any) -> str:
     match value:
         case [first, *_]:
             return f"For {{% for each in {name} %}}, with {', '.join(f'each.{part}' for part in first)}"

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import secrets
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from django.conf import settings
@@ -33,11 +34,11 @@ class Authenticator(ThrottlingMixin, Device):  # type: ignore[misc]
     django-otp's own devices store both in the clear, where a backup would give them away.
     """
 
-    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="authenticator")
+    user: Any = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="authenticator")
     #: In hexadecimal.
     key = SecretField()
     #: The half minute of the last code that was taken, so that none works twice.
-    last_step = models.BigIntegerField(default=-1)
+    last_step: Any = models.BigIntegerField(default=-1)
     recovery_digests = models.JSONField(default=list)
 
     class Meta:
