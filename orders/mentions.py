@@ -55,12 +55,12 @@ class Person:
         # Banks also run a name together.
         full += [("".join(way),) for words in full for way in (words, words[::-1]) if len("".join(way)) > 2 * _TELLING]
         emails = [rf"(?<![\w.+-]){re.escape(_fold(email))}(?![\w-]|\.\w)" for email in self.emails]
-        words = {word for name in (*names, *full) for word in name}
+        parts = {word for name in (*names, *full) for word in name}
         self._email = _any_of(emails)
         self._full_names = [[re.compile(_word_pattern(word)) for word in name] for name in full]
         self._surname = _any_of(_word_pattern(name[-1]) for name in names)
-        self._telling = _any_of(_word_pattern(word) for word in words if len(word) >= _TELLING or _unspaced(word))
-        self._anything = _any_of([*emails, *map(_word_pattern, words)])
+        self._telling = _any_of(_word_pattern(word) for word in parts if len(word) >= _TELLING or _unspaced(word))
+        self._anything = _any_of([*emails, *map(_word_pattern, parts)])
 
     def addressed_in(self, text: str) -> bool:
         return bool(self._email.search(_fold(text)))

@@ -1,5 +1,6 @@
 """What is allowed, and yet likely to be a mistake. The order's page, previews and paper all warn from here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -9,7 +10,7 @@ from django.db.models.functions import Coalesce
 from actors.models import DeadLetter
 from orders.jobs import PAYMENT_REQUESTS, SendMail
 from orders.messages import EditAddress, ResendMail
-from orders.models import Customer, MailSetting, Order, PaymentMethod, SentMail, Shipment
+from orders.models import Customer, MailSetting, Order, PaymentMethod, SentMail
 from orders.services import search
 from orders.status import AWAITING_PAYMENT, OPEN
 
@@ -103,19 +104,19 @@ def lacks_an_address(order: Order) -> bool:
     return order.status in OPEN and order.units_to_ship > 0 and not found
 
 
-def _about_the_number(order: Order, parcel: Shipment) -> list[Caution]:
-    others = search.parcels_numbered(parcel.tracking_number).filter(
-        order__tenant=order.tenant, shipped_at__gt=parcel.shipped_at - NUMBER_KEPT
-    )
-    keys = others.exclude(order=order.id).order_by("order__key").values_list("order__key", flat=True).distinct()[:3]
-    text = f"Tracking number {parcel.tracking_number} is also on a parcel of order {', '.join(keys)}."
-    return [Caution(text)] if keys else []
+def _about_the_numbers(order: Order) -> Iterator[Caution]:
+    if not (parcels := [parcel for parcel in order.open_parcels if parcel.tracking_number][-_MOST_PARCELS:]):
+        return
+    alike = search.parcels_numbered(*(parcel.tracking_number for parcel in parcels)).exclude(order=order.id)
+    recent = alike.filter(order__tenant=order.tenant, shipped_at__gt=parcels[0].shipped_at - NUMBER_KEPT)
+    others = list(recent.order_by("order__key").values_list("tracking_number", "order__key")[:_MOST_PARCELS])
+    for number in (parcel.tracking_number for parcel in parcels):
+        if keys := dict.fromkeys(key for other, key in others if search.backwards(other) == search.backwards(number)):
+            yield Caution(f"Tracking number {number} is also on a parcel of order {', '.join(keys)}.")
 
 
 def of(order: Order) -> list[Caution]:
     cautions = _about_the_request(order) if order.status == AWAITING_PAYMENT else []
     if lacks_an_address(order):
         cautions.append(NO_ADDRESS)
-    for parcel in [parcel for parcel in order.open_parcels if parcel.tracking_number][-_MOST_PARCELS:]:
-        cautions += _about_the_number(order, parcel)
-    return list(dict.fromkeys(cautions))
+    return list(dict.fromkeys([*cautions, *_about_the_numbers(order)]))

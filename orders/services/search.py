@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from django.db.models import Q, QuerySet
-from django.db.models.lookups import Exact, StartsWith
+from django.db.models.lookups import In, StartsWith
 
 from orders.models import Customer, Order, Payment, Shipment
 from orders.models.parts import NUMBER_BACKWARDS
@@ -50,7 +50,7 @@ def with_email(email: str) -> QuerySet[Customer]:
     return Customer.objects.filter(*pieces, email__iexact=email)
 
 
-def _backwards(number: str) -> str:
+def backwards(number: str) -> str:
     return number.replace(" ", "").upper()[::-1]
 
 
@@ -59,9 +59,9 @@ def _numbered_parcels() -> QuerySet[Shipment]:
     return Shipment.objects.filter(tracking_number__gt="")
 
 
-def parcels_numbered(number: str) -> QuerySet[Shipment]:
+def parcels_numbered(*numbers: str) -> QuerySet[Shipment]:
     """Of every shop, however the number is grouped."""
-    return _numbered_parcels().filter(Exact(NUMBER_BACKWARDS, _backwards(number)))
+    return _numbered_parcels().filter(In(NUMBER_BACKWARDS, list(map(backwards, numbers))))
 
 
 def matching(orders: QuerySet[Order], tenants: list[str], text: str) -> QuerySet[Order]:
@@ -93,7 +93,7 @@ def _named_exactly(tenants: list[str], text: str) -> list[int]:
 
 
 def _with_a_number_ending(tenants: list[str], text: str) -> list[int]:
-    if len(ending := _backwards(text)) < _SHORTEST_ENDING or not any(map(str.isdigit, ending)):
+    if len(ending := backwards(text)) < _SHORTEST_ENDING or not any(map(str.isdigit, ending)):
         return []
     parcels = _numbered_parcels().filter(StartsWith(NUMBER_BACKWARDS, ending), order__tenant__in=tenants)
     return list(parcels.values_list("order_id", flat=True)[:_FEW])
