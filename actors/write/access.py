@@ -48,6 +48,8 @@ class Access:
         try:
             yield
         finally:
+            # The plan refers back to the batch, which would keep its rows in memory until the collector's next run.
+            self._plan = lambda mark: []
             db.execute_wrappers.remove(execute_wrapper)
             connection.cursor_factory = make_cursor
 
