@@ -67,6 +67,10 @@ class Message(Named):
     #: Timers and providers send internal messages. They get no endpoint, button or permission.
     internal: ClassVar[bool] = False
 
+    def _types(self) -> tuple[Self, None]:
+        """Never called: it lets a type checker match the message and infer its reply in one step."""
+        raise NotImplementedError
+
 
 class Event(Message, Effect):
     """Something that happened. A handler returns it to publish it, or `Record`s it to react to it too."""
@@ -108,8 +112,7 @@ class Askable(Message, Generic[R]):
     def reply(self, value: R) -> Reply:
         return Reply(self.reply_to, value, None)
 
-    def _types(self) -> tuple[Self, R]:
-        """Never called: it lets a type checker match the message and infer its reply in one step."""
+    def _types(self) -> tuple[Self, R]:  # type: ignore[override]
         raise NotImplementedError
 
 

@@ -43,7 +43,7 @@ class Request(Effect, Generic[M, R]):
 
     to: Target[M]
     #: One that is not `Askable` is answered with None once it has been handled.
-    message: Asking[M, R] | M
+    message: Asking[M, R]
     _: KW_ONLY
     then: Answer[R]
     timeout: timedelta | float | None = timedelta(seconds=10)

@@ -27,11 +27,7 @@ class Action(Generic[R]):
 class Call(Action[R]):
     """Ask an actor. There is no timeout, which would leave open whether there is something to undo."""
 
-    @overload
-    def __init__(self, to: Ref[M], message: Asking[M, R]) -> None: ...
-    @overload
-    def __init__(self: "Call[None]", to: Ref[M], message: M) -> None: ...
-    def __init__(self, to: Ref[Any], message: Any) -> None:
+    def __init__(self, to: Ref[M], message: Asking[M, R]) -> None:
         self.to: Ref[Any] = to
         self.message: Any = message
 
