@@ -117,9 +117,9 @@ except ValueError as error:
     raise ImproperlyConfigured(f"ORDERKEEP_TRUSTED_PROXIES must list addresses or networks: {error}") from None
 
 _cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-# Each has WEB_THREADS database connections, so a large machine must not take all of the server's.
 WEB_WORKERS = env.number("ORDERKEEP_WEB_WORKERS", min(_cores, 8))
-WEB_THREADS = env.number("ORDERKEEP_WEB_THREADS", 4)
+# Requests that run at once share commits, but each has a database connection. So there are about 32 in all.
+WEB_THREADS = env.number("ORDERKEEP_WEB_THREADS", min(max(32 // WEB_WORKERS, 4), 16))
 LONGEST_QUEUE_WAIT = env.number("ORDERKEEP_QUEUE_SECONDS", 10)
 
 ROOT_URLCONF = "config.urls"

@@ -111,24 +111,27 @@ class ChildList(UserList[C]):
 
     def where(self, key: Callable[[Any], Hashable], value: Hashable) -> Iterator[C]:
         """The children for which `key` gives the value. It must read only columns, and be no new lambda."""
-        if not self.stored or self._table.has_objects:
+        if not self.stored:
             return (child for child in self.readable() if key(child) == value)
         with self._remembered(key, self.stored) as (positions, known):
             for at in range(known, len(self.stored)):
-                positions.setdefault(key(self.stored[at]), []).append(at)
+                positions.setdefault(key(self._read(self.stored[at])), []).append(at)
         touched = dict(sorted(self.touched.items()))
         unseen = (at for at in positions.get(value, ()) if at not in touched)
         return map(self.__getitem__, merge(unseen, [at for at, child in touched.items() if key(child) == value]))
 
     def sums(self, term: Callable[[Any], tuple[Hashable, int]]) -> dict[Any, int]:
         """Totals by key, where `term` gives a child's key and amount. It is such a function as `where` takes."""
-        if not self.stored or self._table.has_objects:
+        if not self.stored:
             return _added({}, map(term, self.readable()))
         with self._remembered(term, self.stored) as (totals, known):
-            totals = dict(_added(totals, map(term, self.stored[known:])))
-        replaced = (term(self.stored[at]) for at in self.touched if at < len(self.stored))
+            totals = dict(_added(totals, map(term, map(self._read, self.stored[known:]))))
+        replaced = (term(self._read(self.stored[at])) for at in self.touched if at < len(self.stored))
         _added(totals, ((key, -amount) for key, amount in replaced))
         return _added(totals, map(term, self.touched.values()))
+
+    def _read(self, row: Row) -> Row:
+        return self._table.with_objects(row) if self._table.has_objects else row
 
     @contextmanager
     def _remembered(self, function: object, rows: list[Row]) -> Iterator[tuple[dict[Any, Any], int]]:

@@ -88,7 +88,7 @@ def test_when_every_turn_is_taken_requests_are_refused_and_not_run(site):
     assert all(refusal.getheader("X-Request-ID") for refusal in refusals)
     assert [(r.status, r.getheader("Retry-After")) for r in refusals] == [(503, "2")] * 3
     assert refusals[0].json["code"] == "UNAVAILABLE"
-    assert "<h1>Service Unavailable</h1>" in refusals[2].text
+    assert "<title>Not available just now" in refusals[2].text
     assert [call.result().status for call in stuck] == [200, 200]
     assert site.call("orders/?reference=shed").json["results"] == []
 

@@ -308,7 +308,7 @@ class TestAccess:
         reader, order = Api(shop, read_only=True), place()
         for method, path in routes():
             status = reader.call(method, path.format(id=order.id, sku="MUG")).status_code
-            assert status in ((200, 404) if method == "GET" else (403,))
+            assert status in ((200, 400, 404) if method == "GET" else (403,))  # Some reads need a parameter.
 
     def test_another_shops_key_sees_and_changes_nothing(self, shop, other_shop):
         rival, order = Api(other_shop), in_state("PAID")

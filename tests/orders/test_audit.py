@@ -6,6 +6,7 @@ from actors.audit import engine_checks
 from actors.testing import drain
 from orders import messages as m
 from orders.services.audit import CHECKS, audit
+from tests.orders.admin.test_desk import DAMAGES
 from tests.orders.cast import in_state, paid, send, set_stock, units
 
 
@@ -69,6 +70,7 @@ def test_audit_names_the_row_that_was_corrupted(orders, corruption, finding):
 
 def test_every_check_is_seen_to_fail():
     starts = tuple(finding.partition(": ")[2] for _, finding in CORRUPTIONS)
+    starts += tuple(finding.partition(": ")[2] for _, finding in DAMAGES)
     assert [check.fault for check in (*engine_checks(), *CHECKS) if not check.fault.startswith(starts)] == []
 
 

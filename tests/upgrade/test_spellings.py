@@ -22,7 +22,7 @@ def test_an_order_and_its_payment(acme, typed):
     assert Order.objects.count() == count
     assert acme.do(order, "record_payment", amount=500, method="transfer", reference="bank odd")["paid"] == 500
     acme.load("payments", f"date,amount,currency,reference\n2026-01-05,15.00,EUR,{typed}\n")
-    acme.load("tracking", f"order,tracking,sku\n{typed},T1,CAFÉ\n")
+    acme.load("tracking", f"order,tracking,sku\n{typed},ODD-1,CAFÉ\n")
     assert (acme.refresh(order)["status"], order["paid"]) == ("SHIPPED", 2000)
 
 

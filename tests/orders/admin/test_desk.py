@@ -158,21 +158,32 @@ def test_erasure_reaches_a_booked_credit_under_any_name_and_loading_again_does_n
     assert list(UnmatchedPayment.objects.values_list("payer", "purpose", "amount")) == [("", "", 2000)]
 
 
-@pytest.mark.parametrize(
-    "damage, finding",
-    [
-        ("update orders_unmatchedpayment set amount = amount + 1 where status = 'open'", "The statement"),
-        ("delete from orders_statementcredit", "The statement"),
-        ("update orders_unmatchedpayment set status = 'dismissed' where status = 'open'", "The statement"),
-        ("update orders_share set payment_id = 0", "The statement"),
-        ("update orders_unmatchedpayment set status = 'open'", "The credit"),
-        ("update orders_share set amount = amount + 1", "orders.Order"),
-    ],
-)
+UNEQUAL = "what is booked, waiting and dismissed of it does not add up to its"
+DAMAGES = [
+    (
+        "update orders_unmatchedpayment set amount = amount + 1 where status = 'open'",
+        f"The statement: {UNEQUAL} credits",
+    ),
+    ("delete from orders_statementcredit", f"The statement: {UNEQUAL} credits"),
+    (
+        "update orders_unmatchedpayment set status = 'dismissed' where status = 'open'",
+        f"The statement: {UNEQUAL} credits",
+    ),
+    ("update orders_share set payment_id = 0", f"The statement: {UNEQUAL} credits"),
+    ("update orders_unmatchedpayment set status = 'open'", f"The credit: {UNEQUAL} amount"),
+    (
+        "update orders_share set amount = amount + 1",
+        "orders.Order: statements account for more than one of its payments",
+    ),
+]
+
+
+@pytest.mark.parametrize(("damage", "finding"), DAMAGES)
 def test_the_audit_notices_a_statement_that_does_not_add_up(shop, damage, finding):
     place(reference="1001")
     load("payments", "reference,amount\n1001,15\nnone,3\n")
     assert LoadedStatement.objects.get().totals == {"EUR": 1800} and list(audit()) == []
     with connection.cursor() as cursor:
         cursor.execute(damage)
-    assert any(line.startswith(finding) for line in audit())
+    subject, fault = finding.split(": ")
+    assert any(line.startswith(subject) and fault in line for line in audit())

@@ -100,6 +100,7 @@ def test_pages_run_by_the_time_placed_whatever_the_ids(manager, monkeypatch, fil
     ],
 )
 def test_the_list_reads_an_index_that_is_in_its_order(manager, filters, column, index):
+    sql("truncate orders_order, orders_shipment cascade")  # Or the statistics that other tests leave would decide.
     send(paid(), m.Ship("UPS", "1Z6784"))
     with CaptureQueriesContext(connection) as queries:
         manager.get(ORDERS, filters)

@@ -22,6 +22,7 @@ def shop(django_db_setup, django_db_blocker):
 @pytest.fixture(autouse=True)
 def tasks_run_at_once():
     """Beat's tasks send one for each shop."""
+    app.set_current()  # An earlier test's worker may have made its own app the current one.
     app.conf.task_always_eager = app.conf.task_eager_propagates = True
     yield
     app.conf.task_always_eager = False
