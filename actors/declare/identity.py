@@ -6,10 +6,10 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db import models
 
-from actors.errors import NotFound
+from actors.errors import DirectWrite, NotFound
 from actors.storage import sql
 from actors.storage.actor_sql import LAST_ID, NEXT_ID
-from actors.storage.rows import ActorId, Table
+from actors.storage.rows import ActorId, Row, Table
 
 
 class Identity:
@@ -21,6 +21,8 @@ class Identity:
         makes_ids = self.has_sequence or (self.pk.has_default() and table.column("id").type is not str)
         self.key_field: str | None = model.key_field if makes_ids else "id"
         self.tenant_field: str | None = model.tenant_field
+        #: The columns that the address was made from.
+        self.fixed = [c.name for c in table.columns if c.field.name in (self.key_field, self.tenant_field)]
         #: The statement that finds an actor missing also draws its id, which saves a round trip.
         self.numbered_on_load = self.has_sequence and self.key_field != "id"
 
@@ -49,6 +51,12 @@ class Identity:
         if self.key_field == "id" and self.has_sequence and not 0 < int(key) <= self._last_id():
             raise NotFound(f"There is no such {self.table.model._meta.verbose_name}. Start one with `new_key()`.")
         return values
+
+    def refuse_move(self, before: Row, after: Row) -> None:
+        """Letters and refs would go on naming the old address. None is let through, for `on_delete=SET_NULL`."""
+        for name in self.fixed:
+            if getattr(after, name) not in (getattr(before, name), None):
+                raise DirectWrite(f"The {name} of {self.table.model.__name__} names the actor, and cannot change.")
 
     def _last_id(self) -> int:
         return sql.query(LAST_ID(self.table.quoted, self.pk.column)) or 0

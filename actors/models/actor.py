@@ -7,8 +7,10 @@ from uuid import UUID
 
 from django.db import connection, models
 from django.db.backends.utils import truncate_name
+from django.db.models.fields.related_descriptors import ReverseManyToOneDescriptor
 from django.db.models.signals import class_prepared
 from django.dispatch import receiver
+from django.utils.functional import cached_property
 from django_fsm import FSMField
 
 from actors.client.refs import Ref
@@ -42,6 +44,14 @@ def _refuse(self: object, *args: Any, **kwargs: Any) -> NoReturn:
 
 class ReadOnlyQuerySet(models.QuerySet[T]):
     update = delete = bulk_create = bulk_update = _refuse
+
+
+class _ReadOnlyReverse(ReverseManyToOneDescriptor):  # type: ignore[type-arg]
+    """`user.tickets.add(ticket)` would update the ticket through Django's base manager, which is never ours."""
+
+    @cached_property
+    def related_manager_cls(self) -> Any:
+        return type("RelatedManager", (super().related_manager_cls,), {"add": _refuse})
 
 
 class _Guarded(models.Model):
@@ -171,6 +181,15 @@ class Actor(_Guarded, _Takes[M]):
     def clean_fields(self, exclude: Any = None) -> None:
         engine_fields = (field.name for field in self._meta.concrete_fields if not field.editable)
         super().clean_fields({*(exclude or ()), *engine_fields})
+
+
+@receiver(class_prepared)
+def _guard_relations(sender: type[models.Model], **kwargs: Any) -> None:
+    """Django gives the related models their accessors just after this signal."""
+    if issubclass(sender, _Guarded):
+        for field in sender._meta.local_fields:
+            if isinstance(field, models.ForeignKey) and field.many_to_one:
+                field.related_accessor_class = _ReadOnlyReverse  # type: ignore[attr-defined]
 
 
 @receiver(class_prepared)

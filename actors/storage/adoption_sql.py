@@ -47,10 +47,16 @@ class AdoptionSql:
     def _stamping(self, key_field: str, tenant_field: str | None, added: Collection[str]) -> str:
         """Old code does not know the engine's columns, so a write that leaves them alone is one of its own.
 
-        It knows no machine either, so its versions are marked as forced.
+        It knows no machine either, so its versions are marked as forced. It may not give a row another key or tenant,
+        since letters and refs name the row by those.
         """
         version = self.version
         tenant = f"coalesce(new.{self.column(tenant_field)}::text, '')" if tenant_field else "''"
+        address = [self.column(name) for name in (key_field, tenant_field) if name]
+        moved = " or ".join(
+            f"new.{column} is distinct from old.{column} and new.{column} is not null" for column in address
+        )
+        fixed = f"The {' and the '.join(filter(None, (key_field, tenant_field)))} of an actor cannot change."
         created, updated = (
             f"new.{name} := actors_now();" if name in added else "" for name in ("created_at", "updated_at")
         )
@@ -64,6 +70,9 @@ class AdoptionSql:
                 {created}
               elsif new.{version} = old.{version} and new.forced_version is not distinct from old.forced_version
                   and new::text <> old::text then
+                if {moved} then
+                  raise check_violation using message = {self.editor.quote_value(fixed)}, detail = tg_table_name;
+                end if;
                 new.{version} := old.{version} + 1;
               else
                 return new;

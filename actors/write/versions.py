@@ -45,6 +45,8 @@ def advance(
                 announcing.announce_moves(unsaved, slot, actor, previous)
             return
         row = msgspec.structs.replace(row)
+    if slot.type.identity.fixed and before is not None:
+        slot.type.identity.refuse_move(before, row)
     if slot.disabled:
         gates.check(slot, row)
     row.id, row.tenant, row.key = slot.id, slot.address.tenant, slot.address.key

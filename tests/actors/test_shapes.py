@@ -53,6 +53,14 @@ def test_the_key_and_the_tenant_fill_the_fields_that_hold_them():
             Ticket.ref(unknown, tenant=ann.pk).ask(m.Add())
 
 
+def test_a_handler_cannot_move_its_row_to_another_tenant():
+    ann, bob = (Keeper.objects.create(name=name) for name in ("ann", "bob"))
+    ticket = make(Ticket, keeper=ann).self_ref
+    with pytest.raises(DirectWrite, match="keeper_id of Ticket"):
+        ticket.ask(setting(keeper=bob))
+    assert (ticket.ask(m.Add()), Ticket.objects.get().keeper) == (1, ann)
+
+
 def test_own_columns_keep_their_names_and_the_machine_guards_the_right_one():
     Badge.ref("a").ask(m.Open())
     assert sql("select state, version, actor_version from zoo_badge") == [("open", 7, 1)]

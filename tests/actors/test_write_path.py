@@ -16,10 +16,10 @@ from actors import (
     sender,
 )
 from actors.models import Letter, OutboxJob, PendingEvent, Receipt, Timer
-from actors.testing import drain, race
-from tests.actors.cast import batch, count, crash, do, errors, held, job, returning, sql, stored, uncommitted
+from actors.testing import drain, make, race
+from tests.actors.cast import batch, count, crash, do, errors, held, job, returning, setting, sql, stored, uncommitted
 from tests.actors.zoo.messages import Add, Added, Entered, Note, Open, Swap
-from tests.actors.zoo.models import Counter, Door, Keeper, TooMuch, Visitor
+from tests.actors.zoo.models import Counter, Door, Keeper, Specimen, TooMuch, Visitor
 
 pytestmark = pytest.mark.usefixtures("commits")
 a, b = Counter.ref("a"), Counter.ref("b")
@@ -252,6 +252,16 @@ def test_the_orm_cannot_write_past_the_path(write):
     batch(Open(), Entered("ann"), key="d", model=Door)
     with pytest.raises(DirectWrite):
         write()
+
+
+def test_a_related_manager_cannot_write_past_the_path():
+    keeper, specimen = Keeper.objects.create(name="kim"), make(Specimen)
+    for write in keeper.specimen_set.add, lambda row: keeper.specimen_set.set([row]):
+        with pytest.raises(DirectWrite):
+            write(specimen)
+    assert keeper.specimen_set.count() == 0
+    specimen.self_ref.ask(setting(keeper=keeper))
+    assert list(Keeper.objects.prefetch_related("specimen_set").get().specimen_set.all()) == [specimen]
 
 
 def test_the_path_recovers_when_its_prepared_statements_are_dropped():
