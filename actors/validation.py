@@ -4,6 +4,7 @@ import dataclasses
 import json
 from collections import Counter, defaultdict
 from contextlib import suppress
+from decimal import Decimal
 from functools import cache
 from typing import Any, get_type_hints
 
@@ -135,11 +136,15 @@ class _Field:
         self.type, self.extra = unwrap(info)
         item = self.type.item_type if isinstance(self.type, inspect.ListType) else self.type
         self.nested = reader(item.cls) if isinstance(item, inspect.DataclassType) else None
-        self.is_plain = not (self.nested or isinstance(self.type, inspect.DateTimeType))
+        self.is_plain = not (self.nested or isinstance(self.type, inspect.DateTimeType | inspect.DecimalType))
 
     def read(self, raw: msgspec.Raw, path: str, errors: Errors) -> Any:
         if self.nullable and bytes(raw) == b"null":
             return None
+        if isinstance(self.type, inspect.DecimalType):
+            if isinstance(number := self.decode(raw), Decimal) and not number.is_finite():
+                raise ValueError("It must be a finite number")
+            return number
         if self.nested is None:
             years = self.extra.get("years", _YEARS)
             if (time := self.decode(raw)).year not in years:

@@ -20,6 +20,7 @@ _FIELDS: dict[type, type[forms.Field]] = {
     inspect.DateType: forms.DateField,
     inspect.DateTimeType: forms.DateTimeField,
     inspect.TimeType: forms.TimeField,
+    inspect.TimeDeltaType: forms.DurationField,
     inspect.UUIDType: forms.UUIDField,
 }
 

@@ -1,11 +1,13 @@
 """Gives a viewset one endpoint for each command of its actor."""
 
+from contextlib import suppress
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 from django.db import DataError
 from django.http import HttpResponse, QueryDict
+from msgspec import inspect
 from rest_framework.decorators import action
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.renderers import JSONRenderer
@@ -59,7 +61,7 @@ class CommandsMixin(SendsCommands, _View):
         data = self.request.data
         try:
             message, extras = body.read(
-                validation.fields_of(msgspec.json.encode(data.dict() if isinstance(data, QueryDict) else data))
+                validation.fields_of(msgspec.json.encode(_typed(data, body) if isinstance(data, QueryDict) else data))
             )
         except (UnicodeError, TypeError):
             raise validation.refusal({"body": ["It must be JSON, and its text valid Unicode."]}) from None
@@ -71,6 +73,18 @@ class CommandsMixin(SendsCommands, _View):
 
     def _view(self, actor: Actor[Any]) -> msgspec.Raw:
         return msgspec.Raw(JSONRenderer().render(self.get_serializer(actor).data))
+
+
+def _typed(form: QueryDict, body: validation.Reader) -> dict[str, Any]:
+    """A form has only text. What is not its field's type stays text, for the reader to say so."""
+    values: dict[str, Any] = form.dict()
+    for name in values.keys() & body.declared.keys():
+        hint = body.declared[name][0]
+        if isinstance(validation.unwrap(inspect.type_info(hint))[0], inspect.CollectionType):
+            values[name] = form.getlist(name)
+        with suppress(msgspec.ValidationError):
+            values[name] = msgspec.convert(values[name], hint, strict=False)
+    return values
 
 
 def _endpoint(name: str, message: Any) -> object:

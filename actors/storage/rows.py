@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import UUID
 
 import msgspec
-from django.db import DEFAULT_DB_ALIAS, connection, models
+from django.db import DEFAULT_DB_ALIAS, DataError, connection, models
 from django.db.models.base import ModelState
 from django.db.models.expressions import DatabaseDefault
 from django.db.models.sql import Query
@@ -81,7 +81,11 @@ class ValueField(models.JSONField):
         except NotYet:
             if in_handler():
                 raise
+        try:
             return msgspec.json.decode(stored, type=self.holds)
+        except msgspec.ValidationError:
+            # This code's classes cannot hold it at all, and one such row must not fail every list that it is in.
+            return msgspec.json.decode(stored)
 
     def get_prep_value(self, value: Any) -> Any:
         return msgspec.to_builtins(value)
@@ -173,6 +177,9 @@ class Column:
     def _round(self, value: Any) -> Decimal:
         """Round as PostgreSQL will, or the batch's next message would see more digits than were stored."""
         number: Decimal = self.field.to_python(value)
+        rounds_past_the_last = Decimal(f"{'9' * self.field.max_digits}5e-{self.field.decimal_places + 1}")
+        if number.copy_abs() >= rounds_past_the_last:
+            raise DataError(f"The number is too large for {self.field.name}.")
         return number.quantize(Decimal(1).scaleb(-self.field.decimal_places), context=_ROUNDING)
 
     def _from_text(self, text: str) -> Any:

@@ -1,4 +1,5 @@
 import math
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from uuid import uuid4
@@ -9,6 +10,7 @@ from django.utils.safestring import mark_safe
 from django.utils.translation import gettext_lazy
 
 from actors import SetTimer
+from actors.models import ValueField
 from actors.storage.actor_sql import _array
 from actors.storage.prepared import Prepared
 from actors.testing import drain
@@ -135,3 +137,19 @@ def test_a_time_that_could_not_be_read_back_fails_its_message_and_leaves_the_act
     assert errors(batch(*messages, model=Specimen)) == [OverflowError, OverflowError, None]
     specimen.ask(setting(seen=datetime.fromisoformat("2026-01-01T00:00:00+16:00")))
     assert stored(model=Specimen).seen == datetime(2025, 12, 31, 8, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("price", ["1e28", "-1e2000", "9" * 28 + ".995"])
+def test_a_decimal_that_is_too_large_names_its_field(price):
+    with pytest.raises(DataError, match="too large for price"):
+        specimen.ask(setting(price=Decimal(price)))
+
+
+@dataclass(frozen=True)
+class Address:
+    street: str
+
+
+def test_a_value_that_only_a_newer_class_can_hold_shows_as_json():
+    read = ValueField(Address).read
+    assert (read(b'{"street": "High", "floor": 2}'), read(b'{"road": "High"}')) == (Address("High"), {"road": "High"})

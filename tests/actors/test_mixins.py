@@ -1,5 +1,8 @@
 """The DRF and admin mixins, as an ordinary project uses them."""
 
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
 from uuid import uuid4
 
 import pytest
@@ -19,8 +22,9 @@ from rest_framework import (
     viewsets,
 )
 
-from actors import api
+from actors import Invalid, Message, api, validation
 from actors.admin import CommandsMixin
+from actors.admin.forms import MessageForm
 from actors.admin.types import ActorTypeAdmin
 from actors.declare.machine import transitions_of
 from actors.models import HostedType
@@ -39,7 +43,11 @@ class BadgeViewSet(api.CommandsMixin, viewsets.ReadOnlyModelViewSet):
     serializer_class = BadgeSerializer
     # DRF's own classes, in place of Orderkeep's.
     authentication_classes, permission_classes = [authentication.SessionAuthentication], [permissions.IsAuthenticated]
-    parser_classes, renderer_classes, throttle_classes = [parsers.JSONParser], [renderers.JSONRenderer], []
+    parser_classes, renderer_classes, throttle_classes = (
+        [parsers.JSONParser, parsers.MultiPartParser],
+        [renderers.JSONRenderer],
+        [],
+    )
     content_negotiation_class = negotiation.DefaultContentNegotiation
 
     def get_exception_handler(self):
@@ -152,3 +160,28 @@ def test_a_transitions_own_permission_holds_at_both_entrances(ada, monkeypatch):
     assert (refused.status_code, refused.json()["code"]) == (403, "NOT_PERMITTED")
     post(ada, badge, "add")
     assert post(ada, badge, "open").json()["status"] == "open"
+
+
+def test_a_form_body_has_numbers_too(ada):
+    url = f"/badges/{make(Badge).pk}/add/"
+    assert ada.post(url, {"amount": "2", "version": "0"}).json()["reply"] == 2
+    assert list(ada.post(url, {"amount": "two", "other": "1"}).json()["errors"]) == ["amount", "other"]
+
+
+@dataclass(frozen=True)
+class Bill(Message):
+    rate: Decimal | None = None
+    spent: timedelta = timedelta(hours=1)
+
+
+@pytest.mark.parametrize("rate", ["NaN", "-Infinity", "sNaN"])
+def test_a_decimal_must_be_a_number(rate):
+    with pytest.raises(Invalid, match="rate: It must be a finite number"):
+        validation.validated(Bill, {"rate": rate})
+
+
+def test_a_form_takes_a_duration_as_django_writes_it():
+    shown = {field.name: field.value() for field in MessageForm(Bill, initial={"_version": 0})}
+    for typed, meant in ({}, Bill()), ({"spent": "1:30:00", "rate": "2.5"}, Bill(Decimal("2.5"), timedelta(hours=1.5))):
+        form = MessageForm(Bill, shown | typed)
+        assert (form.errors, form.message) == ({}, meant)
