@@ -56,6 +56,8 @@ class Person:
         full += [("".join(way),) for words in full for way in (words, words[::-1]) if len("".join(way)) > 2 * _TELLING]
         emails = [rf"(?<![\w.+-]){re.escape(_fold(email))}(?![\w-]|\.\w)" for email in self.emails]
         parts = {word for name in (*names, *full) for word in name}
+        #: Plain ASCII text that names the person holds one of these, which lets a database pass over the rest.
+        self.clues = {*map(_fold, self.emails), *(max(name, key=len) for name in full)}
         self._email = _any_of(emails)
         self._full_names = [[re.compile(_word_pattern(word)) for word in name] for name in full]
         self._surname = _any_of(_word_pattern(name[-1]) for name in names)

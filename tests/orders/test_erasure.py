@@ -22,7 +22,7 @@ from orders.mentions import Person
 from orders.models import BulkRun, Entry, Order, PaymentAttempt, PaymentClaim, UnmatchedPayment, Upload
 from orders.services.audit import audit
 from orders.services.configuration import configure
-from orders.services.erasure import erase_customer
+from orders.services.erasure import erase, erase_customer, find
 from tests.orders.admin.staff import ORDERS, Staff, text
 from tests.orders.cast import ORDER_BODY, SHOP, Api, in_state, line, paid, place, send, units
 from tests.orders.files.desk import load
@@ -233,6 +233,34 @@ def test_a_note_on_somebody_elses_order_loses_the_name_and_nothing_more(shop):
     assert (send(other).holds[0].reason, other.customer.name) == ("Ask [erased] [erased], her brother", "Ada Example")
     assert set(reasons) == {"", "She called", "Ask [erased] [erased], her brother"}
     assert Order.history.filter(id=namesake.id).first().history_change_reason == "Zebulon Pike called"
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"),
+    [
+        ("Zebulon O\u2019Dwyer", "Zebulon O'Dwyer"),
+        ("Zebulon Garcia", "Zebulon García"),
+        ("Zebulon Müller-Lüdenscheid", "ZEBULON MUELLER LUEDENSCHEID"),
+        ("Pike, Zebulon J.", "Zebulon Pike"),
+    ],
+)
+def test_a_note_on_somebody_elses_order_is_found_in_another_spelling(shop, name, typed):
+    place(name=name, email="z@example.com")
+    send(place(), m.AddNote(f"Same card as {typed}?"))
+    erase_customer(SHOP, "z@example.com")
+    assert places_that_know() == set()
+
+
+def test_an_order_to_their_name_and_street_is_shown_and_goes_only_if_ticked(shop):
+    home = m.Address(name="Zebulon Pike", line1="2 Peak Road", postal_code="80809", country="US")
+    place(**THEM | {"shipping_address": home})
+    gift = place(shipping_address=home)
+    place(shipping_address=m.Address(name="Zebulon Pike", line1="7 Other Road", postal_code="80809", country="US"))
+    place(shipping_address=m.Address(name="Clara Pike", line1="2 Peak Road", postal_code="80809", country="US"))
+    findings = find(SHOP, email=THEM["email"])
+    assert [(trace.id, trace.likely) for trace in findings.traces if trace.optional] == [(gift.id, False)]
+    assert erase(findings, ticked=[f"order:{gift.id}"]) == 2
+    assert send(gift).customer.erased
 
 
 def test_other_customers_and_other_shops_keep_their_details(shop, other_shop):

@@ -12,7 +12,7 @@ from orders.mentions import Person
 from orders.messages import EditAddress
 from orders.models import Customer, Order, Payment, Refund, Upload
 from orders.models.reordering import Reordering
-from orders.search_text import plain, plain_spellings
+from orders.search_text import plain
 from orders.services import queries, search
 from orders.services.erasure import credits
 from orders.services.erasure.traces import Findings, Trace
@@ -31,7 +31,7 @@ def find(tenant: str, *, email: str = "", reference: str = "") -> Findings:
     for customer in Customer.objects.filter(order__in=former):
         if plain(customer.name) in full_names:
             own[customer.order_id] = "It had this address, and still has their name."
-    doubtful = _same_name(tenant, person) | _at_former_addresses(tenant, own)
+    doubtful = _same_home(tenant, person, own) | _same_name(tenant, person) | _at_former_addresses(tenant, own)
     doubtful |= dict.fromkeys(former, "It had this address. Tick it if the customer is still the same.")
     traces = [*_orders(own, person, sure=True), *_orders(_without(doubtful, own), person, sure=False)]
     mentions = _mentions(tenant, person) | dict.fromkeys(former, "It once had this address.")
@@ -96,6 +96,22 @@ def _same_name(tenant: str, person: Person) -> dict[int, str]:
     return dict.fromkeys(ids, "It has their name, and no e-mail address.")
 
 
+def _same_home(tenant: str, person: Person, own: dict[int, str]) -> dict[int, str]:
+    """Their name at their street: an order under another e-mail address of theirs, or somebody's gift to them."""
+    homes = {home for customer in Customer.objects.filter(order__in=list(own)) for home in _homes(customer, person)}
+    ids: list[int] = []
+    for name in filter(person.named_in, person.names) if homes else ():
+        namesakes = Customer.objects.filter(search__contains=plain(name), order__tenant=tenant)
+        ids += (customer.order_id for customer in namesakes if homes & _homes(customer, person))
+    return dict.fromkeys(ids, "It has their name and street. If it is a gift to them, its buyer's details go as well.")
+
+
+def _homes(customer: Customer, person: Person) -> set[tuple[str, str]]:
+    addresses = filter(None, [customer.shipping_address, customer.billing_address])
+    theirs = (one for one in addresses if one.line1 and person.named_in(one.name or customer.name))
+    return {(plain(one.line1), plain(one.postal_code)) for one in theirs}
+
+
 def _reorders(tenant: str, own: dict[int, str]) -> dict[int, str]:
     """A reorder copies the customer. So both orders are theirs, unless one has since been given to somebody else."""
     found: dict[int, str] = {}
@@ -120,16 +136,16 @@ def _same_customer(one: Customer, other: Customer) -> bool:
 
 def _mentions(tenant: str, person: Person) -> dict[int, str]:
     """Other orders on which staff have typed the customer's full name or address."""
-    last_words = [name.split()[-1] for name in filter(person.named_in, person.names)]
-    clues = {*person.emails, *last_words, *(one for word in last_words for one in plain_spellings(word))}
     places: list[tuple[QuerySet[Any], str, str]] = [
         (Order.history.filter(tenant=tenant), "id", "history_change_reason"),
         (Payment.objects.filter(order__tenant=tenant), "order_id", "reference"),
         (Refund.objects.filter(order__tenant=tenant), "order_id", "reference"),
     ]
     texts: dict[int, str] = {}
-    for rows, id, column in places if clues else ():
-        likely = rows.filter(Q(*((f"{column}__icontains", clue) for clue in clues), _connector=Q.OR))
+    for rows, id, column in places if person.clues else ():
+        with_a_clue = Q(*((f"{column}__icontains", clue) for clue in person.clues), _connector=Q.OR)
+        # The database cannot take accents off, so all text that may have some is read here.
+        likely = rows.filter(with_a_clue | Q((f"{column}__regex", r"[^\x01-\x7f]")))
         found = likely.order_by("pk").values_list(id, column).iterator()
         texts |= {order: text for order, text in found if person.named_in(text)}
     # On a namesake's order, the name means the namesake.
