@@ -16,7 +16,7 @@ for (const button of document.querySelectorAll("[data-back]")) {
 }
 
 // On a phone a list has no heading row, so each cell names its column.
-for (const table of document.querySelectorAll("#result_list")) {
+for (const table of document.querySelectorAll(".results > #result_list")) {
   const labels = [...table.tHead.rows[0].cells].map((cell) => cell.querySelector(".text").textContent.trim());
   for (const row of table.tBodies[0].rows) for (const cell of row.cells) cell.dataset.label = labels[cell.cellIndex];
   table.classList.add("labelled");
