@@ -1,5 +1,7 @@
 """What a caller passes in with a file, and what it gets back."""
 
+import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -52,7 +54,8 @@ class Options:
     def named(self, option: str, value: str = "") -> str:
         """How the person who loads the file gives an option. It reads well after "with"."""
         if option not in self.labels:
-            return f"--{option} {value}".rstrip()
+            as_typed = value if re.fullmatch(r"(?!#)[\w=#.,/:-]*", value) else shlex.quote(value)
+            return f"--{option} {as_typed}".rstrip()
         return f"“{value}” under “{self.labels[option]}”" if value else f"“{self.labels[option]}”"
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orders.files.formats import details, states
-from orders.files.parsing.doubts import Doubts
+from orders.files.parsing.doubts import CURRENCY, TRIAL, Doubts, Hint, is_amount
 from orders.files.parsing.layout import Holds, Layout
 
 #: JSON lists, which hold what the figures beside them sum up.
@@ -66,11 +66,22 @@ EXPORTED = HEAD | LINE | LINE_PAST | ONCE
 REQUIRED = [("reference",), ("quantity",), ("unit_price", "line_total")]
 #: These belong to nothing but a line, so a file need not say so.
 _HEADINGS = {f"line_{name}": [f"line_{name}", name] for name in ("tax_rate", "external_id")}
+_SUM_OF = r"^(?:order |total )?(?:{})(?: amount| total| cost| costs| fee| charge| price| value)?$"
+#: A `total` that is read is checked, which shows any amount that has been missed.
+_HINTS = [
+    CURRENCY,
+    TRIAL,
+    Hint("refunded", r"\brefund(?:s|ed)? (?:amount|total)|(?:amount|total) refund", is_amount),
+    Hint("", r"^discount (?:rate|percent\w*|pct)$", is_amount, ["total", "discount", "line_discount", "line_total"]),
+    Hint("discount", _SUM_OF.format("discounts?|coupon|rabatt"), is_amount, ["total", "line_discount", "line_total"]),
+    Hint("shipping", _SUM_OF.format("shipping|postage|freight|versandkosten"), is_amount, ["total", "line_shipping"]),
+    Hint("tax", _SUM_OF.format("tax|taxes|sales tax|vat|gst"), is_amount, ["total", "line_tax", "line_tax_rate"]),
+]
 OWN = Layout(
     EXPORTED | SHORTHAND | PER_LINE | {"shop": Holds.IDENTIFIER},
     REQUIRED,
     _HEADINGS | {"status": ["status", "order status"]},
-    doubts=Doubts("status", marks={"returned", "unpaid"}, harmless={"new", "ok", "active"}),
+    doubts=Doubts("status", marks={"returned", "unpaid", "creditnote"}, harmless={"new", "ok", "active"}, hints=_HINTS),
     constants={"status": states.WORDS},
 )
 EXPORT = replace(OWN, name="an Orderkeep export", known_by=["line_credited"], usual_mark=("line_credited", "."))

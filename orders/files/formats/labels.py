@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from orders.files.parsing.doubts import Doubts, says_nothing
+from orders.files.parsing.doubts import TRIAL, Doubts, Hint, is_amount, one_of, says_nothing
 from orders.files.parsing.layout import ORDER_HEADINGS, TRACKING_HEADINGS, Holds, Layout, simplified
 from orders.files.parsing.rows import Row
 
@@ -12,14 +12,20 @@ _HEADINGS = {
     "tracking_number": [*TRACKING_HEADINGS, "Shipment - Tracking Number"],
     "carrier": ["carrier", "courier", "tracking company", "shipping carrier", "Carrier - Name", "Shipment - Carrier"],
     "sku": ["sku", "item sku"],
-    "quantity": ["quantity", "qty", "units", "item quantity", "item qty"],
+    "quantity": ["quantity", "qty", "units", "item quantity", "item qty", "quantity shipped", "qty shipped"],
     "status": ["status", "label status", "shipment status", "shipping status"],
     "tracking_status": ["tracking status", "delivery status"],
     "refund_status": ["refund status"],
-    "voided": ["voided", "void", "is voided", "void flag", "Shipment - Voided", "cancelled", "canceled", "refunded"],
+    "voided": [
+        *["voided", "void", "is voided", "void flag", "void indicator", "Shipment - Voided", "Shipment - Void Flag"],
+        *["cancelled", "canceled", "refunded", "deleted", "storniert"],
+    ],
     "voided_at": ["voided at", "void date", "voided date", "Shipment - Void Date"],
-    "is_return": ["is return", "return label", "is return label"],
+    "is_return": ["is return", "return label", "is return label", "Shipment - Is Return"],
 }
+_is_return = one_of({"return", "returnlabel", "inbound", "retoure"})
+_is_outbound = one_of({"outbound", "outgoing", "shipment", "shipping", "standard"})
+_HINTS = [TRIAL, Hint("is_return", "", _is_return), Hint("quantity", r"\b(?:quantity|qty)\b", is_amount)]
 PLAIN = Layout(
     {
         **dict.fromkeys(_HEADINGS, Holds.TEXT),
@@ -28,7 +34,11 @@ PLAIN = Layout(
     },
     [("reference",), ("tracking_number",)],
     _HEADINGS,
-    doubts=Doubts("status", harmless={"shipped", "fulfilled", "paid", "completed", "delivered", "success", "verified"}),
+    doubts=Doubts(
+        "status",
+        harmless={"shipped", "fulfilled", "paid", "completed", "delivered", "success", "verified"},
+        hints=_HINTS,
+    ),
 )
 
 
@@ -57,8 +67,15 @@ _VALID = re.compile(
 #: A carrier turns down the refund of a label that it has carried.
 _KEPT = re.compile(r"rejected|denied|declined|\Anot|eligible")
 
+_NOTED_VOID = re.compile(r"\b(?:void(?:ed)?|cancell?ed|refunded)\b", re.IGNORECASE)
+_SEVERAL = re.compile(r"\d{8}[^\W\d]{0,2}(?:\s*[,;/|&]\s*|\s+)(?=\w{10})\w{0,12}\d{8}")
+#: A spreadsheet keeps 15 digits of a number, and fills up with zeros.
+_ROUNDED = re.compile(r"\d{15}0{5,}")
+
 
 def is_void(row: Row) -> bool:
+    if _NOTED_VOID.search(str(row.cells.get("tracking_number", ""))):
+        return True
     if not all(says_nothing(row.cells.get(field, "")) for field in ("voided", "voided_at")):
         return True
     refund = row.cells.get("refund_status", "")
@@ -75,11 +92,16 @@ def why_no_parcel(row: Row) -> str:
         return "It has no tracking number."
     if is_void(row):
         return "The label is void."
-    if row.flag("is_return"):
+    way = row.cells.get("is_return", "")
+    if _is_return(way) or (not _is_outbound(way) and row.flag("is_return")):
         return "It is the label of a return."
     if _NOT_BOUGHT.search(status):
         return f"Its status is {row.text('status')}."
     if status and not _VALID.search(status):
         fix = row.table.options.named("map", "status=")
         raise row.wrong("status", f"That does not say whether the parcel left. If all did, leave it out with {fix}.")
+    if _SEVERAL.search(number):
+        raise row.wrong("tracking_number", "That is several numbers. Give each a row of its own.")
+    if _ROUNDED.fullmatch(number):
+        raise row.wrong("tracking_number", "A spreadsheet has rounded it. Load the file as it was downloaded.")
     return ""

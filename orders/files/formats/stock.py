@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
-from orders.files.parsing.doubts import UNDONE, Doubts
+from orders.files.parsing.doubts import UNDONE, Doubts, Hint, one_of
 from orders.files.parsing.layout import Holds, Layout, simplified
 from orders.files.parsing.rows import Row
 from orders.files.results import RowError
 from orders.messages import AdjustStock, SetStock
 from orders.values import MOST_UNITS
 
+#: A list of movements may give what left without a sign.
+_OUTGOING = Hint("", "", one_of({"out", "outbound", "outgoing", "stockout", "issue", "issued", "decrease", "abgang"}))
 PLAIN = Layout(
     {
         **dict.fromkeys(["sku", "reference"], Holds.IDENTIFIER),
@@ -23,7 +25,9 @@ PLAIN = Layout(
         "reference": ["reference", "delivery note"],
         "status": ["status", "stock status"],
     },
-    doubts=Doubts("status", harmless={"ok", "active", "received", "instock", "outofstock", "taxable"}),
+    doubts=Doubts(
+        "status", harmless={"ok", "active", "received", "instock", "outofstock", "taxable"}, hints=[_OUTGOING]
+    ),
 )
 #: It has a row for each variant at each location. People fill in `On hand (new)` to change a count.
 INVENTORY = Layout(

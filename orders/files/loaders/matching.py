@@ -25,10 +25,13 @@ _AS_ORDER = re.compile(rf"(?:#\s?|\b{_ORDER}[\W_]{{0,3}}(?:{_NUMBER}[\W_]{{0,3}}
 #: Banks have orders of their own, and a # also numbers flats, cards and cheques.
 _AS_OTHER = re.compile(
     r"\b(?:(?:standing|money|payment|purchase|transfer|postal)\W?order|apt|apartment|suite|ste|unit|flat|room|box|store"
-    r"|branch|card|check|cheque|account|acct|customer|member|invoice|inv|conf|confirmation|trace|transaction)"
+    r"|branch|card|check|cheque|account|acct|customer|member|invoice|inv|conf|confirmation|trace|transaction"
+    r"|deposit|slip|batch|atm|terminal)"
     rf"\W{{0,3}}(?:{_NUMBER}\W{{0,3}})?\Z",
     re.IGNORECASE,
 )
+#: What stands before the last four digits of a card or an account.
+_MASK = re.compile(r"(?:[*\u2022]|\bx{2,}[ -]|\bending(?: in| with)? )\Z", re.IGNORECASE)
 #: Such as WEB-1077. Unlike a bare number, it is in nobody's address by chance.
 _PREFIXED = re.compile(r"[^\W\d_]{2,}[-_/]?\d{3,}[-/\w]*")
 _MOST_WORDS = 3
@@ -62,6 +65,8 @@ def _mentions(text: str, year: int) -> Iterator[_Mention]:
         yield _Mention(*whole.span(), whole[0], whole[0].startswith("#"))
     words = list(_WORD.finditer(text))
     for at, word in enumerate(words):
+        if len(word[0]) == 4 and _MASK.search(text, max(word.start() - 30, 0), word.start()):
+            continue
         glued = _GLUED.match(word[0])
         for start in word.start(), *([word.start() + glued.end()] if glued else []):
             lead = text, max(start - 30, 0), start

@@ -200,7 +200,11 @@ def _taken_back(row: Row, payer: str, text: str) -> set[str]:
     # Where Stripe gives a refund's own id and not its charge's, only the quoted description ties the two.
     found = re.fullmatch(r"REFUND FOR \w+ \((.+)\)", text)
     quote = simplified(found[1]) if found and not _id(row.cells).startswith(("ch_", "py_")) else ""
-    return {_id(row.cells), _id(row.cells, "other_id"), _id(row.cells, "related"), quote} - {""}
+    ties = {_id(row.cells, "other_id"), _id(row.cells, "related"), quote} - {""}
+    if not ties and _id(row.cells).startswith("txn_"):
+        # The report was exported without its charges' ids, so any charge of this amount may be meant.
+        return {f"{_figure(row)} "}
+    return {_id(row.cells), *ties, *re.findall(r"\b(?:ch|py)_\w+", text)} - {""}
 
 
 def _says(row: Row, name: str) -> str:

@@ -1,9 +1,10 @@
 """Stops a file of an unknown format if a column that nothing reads may change what its rows mean."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from orders import money
 from orders.files.parsing.cells import plain, simplified
 from orders.files.parsing.sources import Cell
 from orders.text import fold
@@ -18,9 +19,48 @@ UNDONE = frozenset(
     ]
 )
 #: "State" is missing because it is usually part of an address. Its cells are still looked at.
-_STATUS = re.compile(r"status|statut|\b(?:stato|etat|zustand|outcome)\b")
+_STATUS = re.compile(r"status|statut|\b(?:stato|etat|zustand|outcome|result)\b")
 _NOTHING = re.compile(r"\W*(?:[0.,]*|false|falsch|no|n|nein|non|none|null|n/?a)\W*", re.IGNORECASE)
 _LONGEST_WORD = 30
+_AMOUNT = re.compile(r"\D{0,4}[\d.,' ]*[1-9][\d.,' ]*\D{0,4}")
+
+Test = Callable[[Cell], bool]
+
+
+def says_nothing(cell: Cell) -> bool:
+    """Such as 0.00, "No" or a dash."""
+    return len(text := plain(cell)) <= _LONGEST_WORD and bool(_NOTHING.fullmatch(text))
+
+
+def is_amount(cell: Cell) -> bool:
+    """One that is not zero."""
+    return len(text := plain(cell)) <= _LONGEST_WORD and bool(_AMOUNT.fullmatch(text))
+
+
+def one_of(words: Collection[str]) -> Test:
+    return lambda cell: isinstance(cell, str) and len(cell) <= _LONGEST_WORD and simplified(cell) in words
+
+
+@dataclass(frozen=True)
+class Hint:
+    """A kind of column that matters, under whatever heading a program gives it."""
+
+    #: The field that would read it, if there is one. The hint lapses once that field has a column.
+    field: str
+    #: Searched in the heading's words, which are in lower case. A column without a heading has its number.
+    heading: str
+    is_telling: Test = lambda cell: not says_nothing(cell)
+    #: Further fields that make the column needless.
+    unless: Collection[str] = ()
+
+
+#: A currency that the money was converted from, or that a fee is in, is not the row's.
+CURRENCY = Hint(
+    "currency",
+    r"^(?!.*\b(?:orig\w*|foreign|local|fee)\b).*(?:currency|\bccy\b|wae?hrung)|^\d+$",
+    lambda cell: plain(cell).upper() in money.currencies(),
+)
+TRIAL = Hint("", r"^(?:is )?(?:test|sandbox)(?: mode| order| label| payment)?$")
 
 
 @dataclass(frozen=True)
@@ -35,19 +75,24 @@ class Doubts:
     marks: Collection[str] = ()
     #: All that a column with "status" in its heading may say.
     harmless: Collection[str] = ()
+    hints: Sequence[Hint] = ()
 
-    def test_for(self, heading: Cell) -> Callable[[Cell], bool]:
-        """Tells whether a filled cell under this heading is a reason to stop."""
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", plain(heading)[:200])
-        words = fold(spaced).split()
+    def tests_for(self, heading: Cell, read: Collection[str]) -> Iterator[tuple[str, Test]]:
+        """Each reason to stop at a filled cell under this heading, with the field that would read it."""
+        said = " ".join(_words(heading))
+        for hint in self.hints:
+            if re.search(hint.heading, said) and not any(field in read for field in (hint.field, *hint.unless)):
+                yield hint.field, hint.is_telling
+        yield self.field, self._test_for(heading)
+
+    def _test_for(self, heading: Cell) -> Test:
+        words = _words(heading)
         if _STATUS.search(" ".join(words)):
             return lambda cell: simplified(cell) not in self.harmless and not says_nothing(cell)
         if any(word in self.words for word in words):
             return lambda cell: not says_nothing(cell)
-        telling = {*self.words, *self.marks}
-        return lambda cell: isinstance(cell, str) and len(cell) <= _LONGEST_WORD and simplified(cell) in telling
+        return one_of({*self.words, *self.marks})
 
 
-def says_nothing(cell: Cell) -> bool:
-    """Such as 0.00, "No" or a dash."""
-    return len(text := plain(cell)) <= _LONGEST_WORD and bool(_NOTHING.fullmatch(text))
+def _words(heading: Cell) -> list[str]:
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", plain(heading)[:200].replace("%", " rate "))).split()

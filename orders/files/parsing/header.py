@@ -47,14 +47,19 @@ def unread(table: Table, width: int) -> list[int]:
     options, headings = table.options, table.layout.headings
     dropped = [name for field, to in options.columns.items() if not to for name in headings.get(field, [field])]
     names = _names(table.header)
-    left_out = {simplified(name) for name in (*options.ignore, *dropped)} - {""}
+    left_out = {_name(name) for name in (*options.ignore, *dropped)} - {""}
     known = {*table.columns.values(), *(_position(name, names) for name in options.ignore)}
     known |= {at for at, name in enumerate(names) if name in left_out}
     return [at for at in range(width) if at not in known]
 
 
+def _name(heading: Cell) -> str:
+    """Punctuation does not matter, but "Tax %" holds something else than "Tax"."""
+    return simplified(plain(heading).replace("%", "rate"))
+
+
 def _names(header: list[Cell]) -> list[str]:
-    return [simplified(cell) for cell in header]
+    return [_name(cell) for cell in header]
 
 
 def _candidates(grid: Grid, layouts: Sequence[Layout], options: Options) -> Iterator[Table]:
@@ -62,7 +67,7 @@ def _candidates(grid: Grid, layouts: Sequence[Layout], options: Options) -> Iter
         if not any(names := _names(header)):
             continue
         # Only the first that fits, so that a known format that lacks a column is not read as a plain table.
-        fitting = (layout for layout in layouts if set(map(simplified, layout.known_by)) <= set(names))
+        fitting = (layout for layout in layouts if set(map(_name, layout.known_by)) <= set(names))
         if layout := next(fitting, None):
             columns = _columns(names, layout, options)
             constants = {
@@ -75,7 +80,7 @@ def _candidates(grid: Grid, layouts: Sequence[Layout], options: Options) -> Iter
 
 def _position(column: str, names: list[str]) -> int | None:
     """Of a column that is given by its heading, or as #3 or 3."""
-    numbered, name = _POSITION.fullmatch(column), simplified(column)
+    numbered, name = _POSITION.fullmatch(column), _name(column)
     if name and name in names and not (numbered and "#" in column):
         return names.index(name)
     return int(numbered[1]) - 1 if numbered else None
@@ -87,12 +92,12 @@ def _columns(names: list[str], layout: Layout, options: Options) -> dict[str, in
     free = {name: at for at, name in reversed(list(enumerate(names))) if name and at not in taken}
     columns = {}
     for field in layout.fields:
-        usual = (free[name] for name in map(simplified, layout.headings.get(field, [field])) if name in free)
+        usual = (free[name] for name in map(_name, layout.headings.get(field, [field])) if name in free)
         at = mapped[field] if field in mapped else next(usual, None)
         if at is not None and at < len(names):
             columns[field] = at
     for heading, fields in layout.following.items():
-        last = free.get(simplified(heading), len(names))
+        last = free.get(_name(heading), len(names))
         columns.update(zip(fields, sorted(at for at in free.values() if at > last), strict=False))
     return columns
 

@@ -47,7 +47,8 @@ def written(cell: Cell) -> Written:
     text = unicodedata.normalize("NFKC", cell[:100]).translate(_LOOKALIKES).strip()
     if _SCIENTIFIC.fullmatch(text):
         return Written(dict.fromkeys(".,", Decimal(text.replace(",", "."))))
-    if len(cell) > 100 or not (parts := _PARTS.fullmatch(text)):
+    # A spreadsheet's #DIV/0! is no zero.
+    if len(cell) > 100 or text.startswith("#") or not (parts := _PARTS.fullmatch(text)):
         raise ValueError(_NOT_A_NUMBER)
     before, digits, after = parts.groups()
     after, debit = re.subn(r"\b(?:DR|DB)\b", "", re.sub(r"\bCR\b", "", after.upper()))

@@ -23,6 +23,7 @@ from orders.files.results import FileError, Options
 #: Gives the key of the group that a row belongs to.
 Grouping = Callable[[dict[str, Cell]], str]
 
+_NO_FIELD = "No field reads such a column, so change those rows"
 _SUM = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|(opening|closing) balance):?", re.IGNORECASE)
 
 
@@ -114,14 +115,15 @@ class Reader:
         for number, raw in rows:
             if len(raw) > width:
                 width = len(raw)
-                tests = [(at, doubts.test_for(table.heading_at(at))) for at in unread(table, width)]
-            for at, is_telling in tests:
+                spare = unread(table, width)
+                tests = [(at, *test) for at in spare for test in doubts.tests_for(table.heading_at(at), table.columns)]
+            for at, field, is_telling in tests:
                 if at < len(raw) and raw[at] and is_telling(raw[at]):
                     column = table.heading_at(at)
+                    fix = f"Have it read, as with {named('map', f'{field}={column}')}" if field else _NO_FIELD
                     raise FileError(
                         f"Row {number} has {quoted(raw[at])} in the column {column!r}, which is not read and may "
-                        f"change what the row means. Have it read, as with {named('map', f'{doubts.field}={column}')}, "
-                        f"or leave it out with {named('ignore', column)}."
+                        f"change what the row means. {fix}, or leave it out with {named('ignore', column)}."
                     )
             yield number, raw
 

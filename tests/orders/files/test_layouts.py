@@ -60,7 +60,7 @@ def test_a_mapping_gives_a_status_for_the_whole_file():
 )
 def test_an_unread_column_that_may_undo_a_row_stops_the_file_until_it_is_mapped_or_ignored(heading, cell):
     text, column = f"reference,amount,{heading}\nA,5,\nB,5,{cell}", heading or "#3"
-    with pytest.raises(FileError, match=f"Row 3 has '{cell}' in the column '{column}'.*--map status=.*--ignore"):
+    with pytest.raises(FileError, match=f"Row 3 has '{cell}' in the column '{column}'.*--map '?status=.*--ignore"):
         read(text)
     assert read(text, columns={"status": column})[1][3]["status"] == cell
     assert list(read(text, ignore=[column])[1]) == [2, 3]

@@ -1,13 +1,12 @@
 """The payment files that are tables: Stripe's and PayPal's reports, and what banks and couriers export."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from orders.files.formats.statements import words
 from orders.files.parsing.cells import plain, simplified
-from orders.files.parsing.doubts import UNDONE, Doubts
+from orders.files.parsing.doubts import CURRENCY, TRIAL, UNDONE, Doubts, Test
 from orders.files.parsing.layout import ORDER_HEADINGS, TRACKING_HEADINGS, Holds, Layout
 from orders.files.parsing.sources import Cell
 from orders.models.record import TOKEN_KEY
@@ -27,9 +26,9 @@ class StatementLayout(Layout):
 
 
 class _BankDoubts(Doubts):
-    def test_for(self, heading: Cell) -> Callable[[Cell], bool]:
+    def _test_for(self, heading: Cell) -> Test:
         """Also a "no" under a heading such as Cleared and, under none, a sign or a letter that may mark a debit."""
-        is_telling = super().test_for(heading)
+        is_telling = super()._test_for(heading)
         if simplified(heading).removeprefix("is") in words.SETTLED:
             return lambda cell: is_telling(cell) or simplified(cell) in words.NO
         if not re.fullmatch(r"#\d+|\W*", plain(heading)):
@@ -81,6 +80,8 @@ _HEADINGS = {
         "currency",
         "ccy",
         "currency code",
+        "payment currency",
+        "account currency",
         "Währung",
         "Waehrung",
         "Munt",
@@ -132,6 +133,7 @@ BANK = StatementLayout(
         words=UNDONE | {"debit", "withdrawal", "disputed", "chargeback", "returned", "retour", "bounced"},
         marks={*words.DEBITS, *words.UNSETTLED, *words.PARTLY_UNDONE, "payout", "interest", "fee"} - {"info", "sent"},
         harmless=words.SETTLED,
+        hints=[CURRENCY, TRIAL],
     ),
     constants={"status": words.SETTLED, "direction": words.CREDITS},
 )
@@ -146,6 +148,11 @@ REVOLUT = replace(
     name="a Revolut statement",
     known_by=["Started Date", "Completed Date", "State"],
     headings=_HEADINGS | {"status": ["State"]},
+)
+REVOLUT_BUSINESS = replace(
+    REVOLUT,
+    known_by=["Date started (UTC)", "Date completed (UTC)"],
+    headings=_HEADINGS | {"status": ["State"], "date": ["Date completed (UTC)"], "payer": ["Sender name", "Payer"]},
 )
 
 #: `other_id` is a second id of the same payment, and `related` that of the payment which a refund takes back.
@@ -239,4 +246,14 @@ PAYPAL = StatementLayout(
 )
 PAYPAL_GERMAN = replace(PAYPAL, known_by=["Datum", "Uhrzeit", "Zeitzone", "Name"])
 
-LAYOUTS = STRIPE_PAYMENTS, STRIPE_ITEMIZED, STRIPE_BALANCE, PAYPAL, PAYPAL_GERMAN, SPARKASSE, REVOLUT, BANK
+LAYOUTS = (
+    STRIPE_PAYMENTS,
+    STRIPE_ITEMIZED,
+    STRIPE_BALANCE,
+    PAYPAL,
+    PAYPAL_GERMAN,
+    SPARKASSE,
+    REVOLUT,
+    REVOLUT_BUSINESS,
+    BANK,
+)

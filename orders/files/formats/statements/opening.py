@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import IO
 
+from orders import money
 from orders.files.formats.statements import camt, ofx, swift
 from orders.files.formats.statements.entries import Entry, joined, unwrapped
 from orders.files.formats.statements.layouts import FIELDS, LAYOUTS, StatementLayout
@@ -34,7 +36,7 @@ def table_of(stream: IO[bytes], grids: list[Grid], options: Options) -> Table:
                 return _of_entries(stream, layout, entries, options)
         if start.lstrip().startswith("<"):
             raise FileError("This is XML or HTML, but neither a CAMT nor an OFX statement.")
-    return _with_whole_text(_with_plain_debits(find_table(grids, LAYOUTS, options)))
+    return _with_whole_text(_with_plain_debits(_with_currency_above(find_table(grids, LAYOUTS, options))))
 
 
 def _of_entries(
@@ -62,6 +64,17 @@ def _rewritten(table: Table, rewrite: Callable[[list[Cell]], None]) -> Grid:
     return Grid(rows, table.grid.sheet)
 
 
+def _with_currency_above(table: Table) -> Table:
+    """Some banks name the account's currency only once, in a line above the header."""
+    if "currency" not in table.columns and "currency" not in table.options.columns:
+        labels = set(map(simplified, table.layout.headings.get("currency", ())))
+        for row in islice(table.grid.rows(), table.header_row):
+            *label, code = re.findall(r"\w+", " ".join(map(plain, row))[:100]) or [""]
+            if simplified("".join(label)) in labels and code in money.currencies():
+                return replace(table, constants=table.constants | {"currency": code})
+    return table
+
+
 def _with_plain_debits(table: Table) -> Table:
     """A row that is a debit by its amount is skipped anyway, so its unread cells need not stop the file."""
     amount, spare = table.columns["amount"], unread(table, len(table.header))
@@ -69,12 +82,13 @@ def _with_plain_debits(table: Table) -> Table:
     def clear(row: list[Cell]) -> None:
         if _NO_CREDIT.fullmatch(plain(row[amount])[:100]):
             for at in spare:
-                if at not in texts and row[at] and is_telling[at](row[at]):
+                if at not in texts and row[at] and any(is_telling(row[at]) for _, is_telling in tests[at]):
                     row[at] = ""
 
     if (doubts := table.layout.doubts) is None:
         return table
-    texts, is_telling = _further_texts(table), {at: doubts.test_for(table.heading_at(at)) for at in spare}
+    texts = _further_texts(table)
+    tests = {at: list(doubts.tests_for(table.heading_at(at), table.columns)) for at in spare}
     return replace(table, grid=_rewritten(table, clear))
 
 

@@ -31,6 +31,7 @@ PARTLY_UNDONE = frozenset(
 UNSETTLED = UNDONE | {
     *["pdng", "futr", "info", "processing", "scheduled", "authorised", "authorized", "uncaptured", "incomplete"],
     *["unpaid", "blocked", "reverted", "returned", "bounced", "removed", "unclaimed", "uncleared", "chargeback"],
+    *["refused", "entfernt"],
     *["requirespaymentmethod", "requiresconfirmation", "requiresaction", "requirescapture", "disputelost"],
     *["vorgemerkt", "umsatzvorgemerkt", "offen", "abgelehnt", "zuruckgezahlt", "ruckgangiggemacht", "enattente"],
     *["echoue", "refuse", "pendiente", "fallido", "rechazado", "devuelto", "insospeso", "rifiutato", "mislukt"],
@@ -41,7 +42,7 @@ NO_ID = frozenset(["", "notprovided", "nonref", "na", "none", "0"])
 
 #: As a debit it takes a payment back. As a credit it is the shop's own money coming home.
 REVERSAL = re.compile(
-    r"refund|revers|\breturn|\bretour|chargeback|dispute|storno|stornier|erstattung"
+    r"refund|revers|\breturn|\bretour|chargeback|dispute|_failure|storno|stornier|erstattung"
     r"|rue?ck(?:zahlung|buchung|lastschrift|u?e?berweisung|gabe)"
 )
 #: A type of row that is seldom a customer's payment, in a file that may list its debits without a sign.
