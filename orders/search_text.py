@@ -44,7 +44,7 @@ def of_customer(
     # A VAT id is also there without its spaces and dots, since everyone groups it differently.
     values = [email, name, customer_id, vat_id, "".join(filter(str.isalnum, vat_id))]
     for address in filter(None, addresses):
-        values += address.name, address.company, address.postal_code
+        values += address.name, address.company, address.postal_code, address.postal_code.replace(" ", "")
         if address.phone:
             values.append(f"+{phone_digits(address.phone)}")
     text = "\n".join(dict.fromkeys(filter(None, [reference, *values])))

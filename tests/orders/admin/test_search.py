@@ -22,7 +22,7 @@ SAID = {
     "yildiz": ["YILDIZ", "y\u0131ld\u0131z", "ismail"],
     "muller": ["muller", "Mueller", "müller"],
     "schroeder": ["Schröder"],
-    "gift": ["grete olsen", "søren", "soeren", "hammer gmbh", "olsen 80331"],
+    "gift": ["grete olsen", "søren", "soeren", "hammer gmbh", "olsen 80331", "sw1a1aa", "SW1A 1AA"],
     "phone": ["+49 30 1234567", "030/1234567", "0049301234567", "123 45 67", "+1 415 555 0132", "4155550132"],
     "parcel": ["1Z999AA10123456784", "1z 999 aa1 01 2345 6784", "456784", "6784"],
     "ann": ["ann@example.com", "ANN@example.com"],
@@ -48,7 +48,8 @@ def callers(shop, other_shop):
     ):
         place(reference=reference, email=email)
     gift = m.Address(name="Grete Olsen", postal_code="80331")
-    place(reference="gift", shipping_address=gift, billing_address=m.Address(name="Søren", company="Hammer GmbH"))
+    payer = m.Address(name="Søren", company="Hammer GmbH", postal_code="SW1A 1AA")
+    place(reference="gift", shipping_address=gift, billing_address=payer)
     phones = {"shipping_address": "+49 (0)30 123 45 67", "billing_address": "(415) 555-0132"}
     place(reference="phone", **{which: m.Address(phone=phone) for which, phone in phones.items()})
     for slug in SHOP, other_shop.slug:
