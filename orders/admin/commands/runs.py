@@ -21,7 +21,7 @@ from orders.admin.commands.consequences import Consequences, Watch
 from orders.admin.commands.declared import explain
 from orders.models import Order, Shop
 from orders.models.bulk import BulkChunk, BulkResult, BulkRun
-from orders.services import queries
+from orders.services import cautions, queries
 
 CHUNK = 200
 KEPT = timedelta(days=7)
@@ -178,7 +178,17 @@ def _try(chunk: BulkChunk, orders: list[Order]) -> Fates:
     done = [order for order in commands if order.id not in fates]
     found = watch.between(done, queries.orders_by_id(shop.slug, [order.id for order in done]))
     # Releasing another hold than the one that was there comes to the same, and yet is not what was confirmed.
-    return fates | {order.id: {**found[order.id], "about": sharing.row_meant(order, cls)} for order in done}
+    return fates | {
+        order.id: {**found[order.id], **_packed(order, found[order.id]), "about": sharing.row_meant(order, cls)}
+        for order in done
+    }
+
+
+def _packed(before: Order, found: Consequences) -> Consequences:
+    """A parcel is not the one that was confirmed once it has other units, or has lost its address."""
+    if "parcel:" not in found:
+        return {}
+    return {"units": before.units_to_ship, "unaddressed": int(cautions.lacks_an_address(before))}
 
 
 def prune() -> int:

@@ -23,6 +23,7 @@ from orders.admin.orders.selection import Selection
 from orders.admin.pages import page, paged
 from orders.models import Order
 from orders.models.bulk import BulkRun
+from orders.services.cautions import NO_ADDRESS
 from orders.services.queries import each_order, heading
 
 _SAMPLE = 20
@@ -126,6 +127,7 @@ def _confirm(request: HttpRequest, run: BulkRun) -> HttpResponseBase:
         announcement=run.is_rehearsed and Announcement(told, runs.seal(run)),
         unconfirmed=unconfirmed,
         refusing=refusing,
+        unaddressed=forecast.get("unaddressed", 0),
         hopeless=refusing * 2 > run.total,
         sample=[
             (heading(o), _in_words(forecasts.get(o.id, {})))
@@ -139,7 +141,8 @@ def _in_words(forecast: Consequences | str, orders: int = 1) -> str:
     if isinstance(forecast, str):
         return f"Will refuse: {forecast}"
     deeds = [deed.present for deed in consequences.deeds(forecast, orders=orders)]
-    return f"This {get_text_list(deeds, 'and')}." if deeds else ""
+    warning = f" {NO_ADDRESS.text}" if orders == 1 and forecast.get("unaddressed") else ""
+    return f"This {get_text_list(deeds, 'and')}.{warning}" if deeds else ""
 
 
 def _own_runs(request: HttpRequest) -> QuerySet[BulkRun]:

@@ -17,6 +17,7 @@ from orders.files.results import Fate, Result, RowError
 from orders.messages import AddBox, CorrectTracking, Ship
 from orders.models import LoadedRow, MailSetting, Order
 from orders.refusals import NothingToShip
+from orders.services.cautions import NO_ADDRESS, lacks_an_address
 from orders.services.queries import orders_at, places_of, portions
 from orders.services.search import keys_for
 from orders.text import tidy
@@ -117,7 +118,8 @@ class TrackingLoader(Loader):
                 return CorrectTracking(parcel.id, number, carrier=carrier), f"It replaces the void label {void}."
         if begun and not order.units_to_ship:
             return AddBox(carrier, number), "It is a further box. The order's units are listed with the first."
-        return Ship(carrier, number, packing.take(order, rows)), ""
+        remark = NO_ADDRESS.text if lacks_an_address(order) else ""
+        return Ship(carrier, number, packing.take(order, rows)), remark
 
     def _execute(self, plans: list[_Plan]) -> Iterator[Result]:
         outcomes = execute([self.command(plan.message, plan.order.key) for plan in plans])

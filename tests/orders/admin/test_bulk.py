@@ -191,3 +191,18 @@ def test_a_packing_slip_has_the_address_and_warns_of_a_hold(manager):
 def test_too_many_orders_to_print_are_refused(manager, monkeypatch):
     monkeypatch.setattr(printing, "MOST_ORDERS", 1)
     assert "Narrow the filter" in text(choose(manager, "packing_slips", paid(), paid()))
+
+
+def test_shipping_warns_of_orders_with_no_address(manager):
+    page = text(choose(manager, "ship", paid(), paid(shipping_address=None)))
+    assert "1 of 2 will ship with no shipping address." in page
+    assert page.count("The order has no shipping address.") == 1
+
+
+def test_an_order_that_has_lost_units_or_its_address_since_the_forecast_does_not_ship(manager):
+    fewer, nowhere, same = paid(), paid(), paid()
+    page = choose(manager, "ship", fewer, nowhere, same)
+    send(fewer, messages.EditLines([messages.NewQuantity(fewer.lines[0].id, 2)]))
+    send(nowhere, messages.EditAddress(messages.Address(country="DE")))
+    manager.post(address(page), values(page))
+    assert states() == ["PAID", "PAID", "SHIPPED"]

@@ -123,3 +123,9 @@ def test_a_refused_row_ships_once_its_cause_is_gone():
     send(made, messages.Pay(1500))
     assert verdicts(load("tracking", content)) == ["done"]
     assert order("1001").shipments[0].tracking_number == "123456789012"
+
+
+def test_a_parcel_for_an_order_with_no_address_needs_a_look():
+    paid(reference="A", shipping_address=None)
+    (result,) = load("tracking", lines("reference,tracking_number", "A,T1"))
+    assert (result.doubtful, result.message) == (True, "Shipped as T1. The order has no shipping address.")
