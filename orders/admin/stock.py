@@ -122,5 +122,5 @@ def _send(request: HttpRequest, form: OnceForm, tenant: str, sku: str) -> int | 
     except Refused as refusal:
         form.try_again(refusal)
         return None
-    messages.success(request, f"{sku} now has {now:,} on hand.")
+    messages.success(request, f"SKU {sku} now has {now:,} on hand.")
     return cast(int, outcome.id)

@@ -160,3 +160,9 @@ def test_void_is_offered_only_for_a_payment_that_can_be_voided(manager):
         page = manager.order(order)
         assert ("/do/void_payment/" in page.text, "can only be refunded" in text(page)) == (False, True)
     assert "/do/void_payment/" in manager.order(paid()).text
+
+
+def test_a_sku_keeps_its_case_in_the_answer(manager):
+    adding = "/admin/orders/stock/add/"
+    page = manager.post(adding, values(manager.get(adding)) | {"sku": "ab-1", "on_hand": "4"}, follow=True)
+    assert "ab-1 now has 4 on hand." in text(page)
