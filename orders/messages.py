@@ -188,6 +188,8 @@ class CarryIn(Internal):
     reference: str
     provider: str
     reason: str
+    #: What the customer has had back already. It counts towards the shop's limit for a second person.
+    refunded_before: int = 0
 
 
 @dataclass(frozen=True)

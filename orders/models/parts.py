@@ -176,7 +176,7 @@ class ReturnCredit:
 class Wait:
     """What a refund keeps until it is approved."""
 
-    #: The id of the user who caused it.
+    #: The id of the user who caused it. Empty if it came in a file that no user loaded.
     asked_by: str
     #: The provider that is to pay it out. Without one, staff do.
     provider: str = ""

@@ -11,7 +11,7 @@ from orders.refusals import (
 from orders.rules import holds, inventory, mails
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find
-from orders.rules.money import cash, credits, sales
+from orders.rules.money import approvals, cash, credits, sales
 from orders.text import tidy
 
 
@@ -34,9 +34,12 @@ def reorder(order: Order, reference: str) -> Effects:
     effects: Effects = [events.Reordered(reference, sum(part.amount for part in carried))]
     effects.append(Append(Reordering(tenant=order.tenant, original=order.key, successor=reference)))
     effects.append(Then(sales.repeat(order), to=successor))
+    gone_back = sum(one.amount for one in order.refunds if one.counts and one.status != Refund.Status.CARRIED)
+    gone_back += approvals.refunded_before(order)
+    why = f"Carried over from order {order.key}."
     for part in carried:
         source = find(order.payments, part.payment, "payment")
         name = source.reference or f"{order.key}/{source.id}"
-        carry = messages.CarryIn(part.amount, name, source.provider, f"Carried over from order {order.key}.")
+        carry = messages.CarryIn(part.amount, name, source.provider, why, gone_back)
         effects.append(Then(carry, to=successor))
     return effects

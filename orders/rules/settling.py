@@ -119,7 +119,7 @@ def _pay_surplus(order: Order, msg: object, left_owed: int) -> Effects:
     reason = getattr(msg, "reason", None) or _REASONS.get(type(msg), "The order was changed.")
     named = msg.payment if isinstance(msg, messages.Repaying) else None
     parts = cash.draw(order, surplus, "More was paid than was due." if excess else reason, named=named, excess=excess)
-    paid_back = cash.pay_back(order, parts)
+    paid_back = cash.pay_back(order, parts, cause=msg)
     approvals.note_the_credit(order, msg, parts)
     return reversed_ + paid_back
 

@@ -88,6 +88,7 @@ class PastRefund:
     chargeback: bool = False
     credit: Amount = 0
     unexplained: Amount = 0
+    awaits_approval: bool = False
     entry: Count | None = None
 
 

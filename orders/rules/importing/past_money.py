@@ -2,13 +2,13 @@
 
 from datetime import datetime
 
-from actors import Invalid
+from actors import Invalid, sender_id
 from orders import money
-from orders.models.parts import Hold, Line, Refund
+from orders.models.parts import Hold, Line, Refund, Wait
 from orders.models.record import OrderRecord as Order
 from orders.rules.importing import past_journal
 from orders.rules.importing.past import Import, PastLine, PastPayment, PastRefund
-from orders.rules.money import cash, credits, journal
+from orders.rules.money import approvals, cash, credits, journal
 from orders.status import CANCELLED, GONE, PAID, RETURNED
 
 
@@ -54,10 +54,18 @@ def _book_refunds(order: Order, msg: Import) -> None:
     disputes = {hold.reference for hold in msg.holds if hold.kind == Hold.Kind.DISPUTE and hold.reference}
     for was in msg.refunds or ():
         _book_refund(order, was, was.chargeback or (msg.written_off is None and was.reference in disputes))
+    _keep_waiting(order, msg.refunds or [])
     taken = cash.refunded_by_payment(order)
     for number, payment in enumerate(order.payments, 1):
         if taken.get(payment.id, 0) > (0 if payment.voided else payment.amount):
             raise Invalid(f"The refunds of payment {number} come to more than it does.")
+
+
+def _keep_waiting(order: Order, past: list[PastRefund]) -> None:
+    """A file is no approval, and anyone can edit one. So it also counts who loads a refund that is yet to be paid."""
+    for refund, was in zip(order.refunds, past, strict=True):
+        if refund.awaits_staff and (was.awaits_approval or approvals.whose_must_wait(order) is not None):
+            refund.wait = Wait(sender_id() or "", goodwill=refund.credit)
 
 
 def _book_refund(order: Order, was: PastRefund, chargeback: bool) -> None:
@@ -66,7 +74,8 @@ def _book_refund(order: Order, was: PastRefund, chargeback: bool) -> None:
     if max(was.credit, was.unexplained) > was.amount:
         raise Invalid("A refund's credit, and what is unexplained of it, cannot be more than its amount.")
     payment = order.payments[was.payment - 1]
-    values = {name: value for name, value in vars(was).items() if name not in ("payment", "status", "entry")}
+    apart = ("payment", "status", "entry", "awaits_approval")
+    values = {name: value for name, value in vars(was).items() if name not in apart}
     values["chargeback"] = chargeback
     carried = was.status == Refund.Status.CARRIED
     refund = cash.add_refund(order, payment, **values, status=was.status.value if carried else "requested")

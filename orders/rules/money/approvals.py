@@ -8,11 +8,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from django.contrib.auth.models import User
+from django.db.models import Sum
 
 from actors import now, once_per_batch, sender_id
 from orders import messages
-from orders.models.parts import Refund, ReturnCredit, Wait
+from orders.models.parts import UNDONE, Refund, ReturnCredit, Wait
 from orders.models.record import OrderRecord as Order
+from orders.models.reordering import Reordering
 from orders.refusals import NeedsApproval
 from orders.rules.lookup import find
 from orders.rules.money import credits, journal
@@ -26,17 +28,35 @@ def _may_refund(user_id: str) -> bool:
     return user is not None and user.has_perm(RIGHT)
 
 
-def whose_must_wait(order: Order) -> str | None:
-    """For the refunds that are being made: the user who cannot let them leave alone, or None if they may leave.
-
-    The shop's limit is on all of an order's refunds together, so that it cannot be passed in small steps.
-    """
+def whose_must_wait(order: Order, cause: object = None) -> str | None:
+    """For the refunds that are being made: the user who cannot let them leave alone, or None if they may leave."""
     user = sender_id()
-    if user is not None and (order.shop.needs_second_person(order.refunded, order.currency) or not _may_refund(user)):
+    if user is not None and (not _may_refund(user) or _needs_second_person(order, cause)):
         return user
     # What is asked for again in place of a refund that was waiting, as after a lost dispute, goes on waiting.
     replaced = next(order.refunds.where(_withdrawn_while_waiting, now()), None) if user is None else None
     return replaced.wait.asked_by if replaced and replaced.wait else None
+
+
+def _needs_second_person(order: Order, cause: object) -> bool:
+    """The limit is on all refunds together, so that it cannot be passed in small steps or begun afresh by a reorder."""
+    if not order.shop.second_person_above:
+        return False
+    # While a reorder is being placed, neither its link nor what it did to the original's refunds has been stored.
+    earlier = cause.refunded_before if isinstance(cause, messages.CarryIn) else refunded_before(order)
+    return order.shop.needs_second_person(earlier + order.refunded, order.currency)
+
+
+def refunded_before(order: Order) -> int:
+    """What has gone back to the customer from the orders whose money was carried over to this one."""
+    refunded = 0
+    if any(payment.method == "carried" for payment in order.payments):
+        key, links = order.key, Reordering.objects.filter(tenant=order.tenant)
+        left = Refund.objects.filter(order__tenant=order.tenant).exclude(status__in=[*UNDONE, Refund.Status.CARRIED])
+        while link := links.filter(successor=key).first():
+            key = link.original
+            refunded += left.filter(order__key=key).aggregate(sum=Sum("amount", default=0))["sum"]
+    return refunded
 
 
 def _withdrawn_while_waiting(refund: Refund) -> datetime | None:

@@ -51,10 +51,10 @@ def check_refundable(order: Order, amount: int, payment: int | None = None) -> N
         raise RefundTooLarge(f"{asked} is more than the {left} that is left to refund{of_what}.", refundable=most)
 
 
-def pay_back(order: Order, refunds: list[Refund], *, by_hand: bool = False) -> Effects:
+def pay_back(order: Order, refunds: list[Refund], *, by_hand: bool = False, cause: object = None) -> Effects:
     """Every refund that we make passes here, so this is where one is stopped that needs approval."""
     effects: Effects = []
-    asked_by = approvals.whose_must_wait(order)
+    asked_by = approvals.whose_must_wait(order, cause)
     for refund in refunds:
         effects.append(events.RefundRequested(refund.id, refund.amount))
         provider = "" if by_hand else _provider_for(order, refund)

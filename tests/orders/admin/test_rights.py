@@ -6,13 +6,14 @@ from django.contrib.auth.models import Permission
 from actors import Command, execute
 from actors.models import OutboxJob
 from orders import facts, messages, money
-from orders.models import Order
+from orders.models import Order, Shop
 from orders.refusals import NeedsApproval
 from orders.services.audit import audit
 from orders.services.configuration import configure
 from tests.orders.admin.staff import ORDERS, Staff, hire, text
 from tests.orders.admin.test_bulk import run
 from tests.orders.cast import SHOP, place, send, units, whole
+from tests.orders.files.desk import exported, load
 
 
 @pytest.fixture(autouse=True)
@@ -146,3 +147,35 @@ def test_a_command_that_a_role_lacks_says_who_can(shop):
     assert "Refund Ask someone with the role finance or manager." in text(support.order(order))
     denied = support.get(f"{ORDERS}{order.id}/do/ship/")
     assert (denied.status_code, "Ask someone with the role manager or warehouse." in text(denied)) == (403, True)
+
+
+def test_a_reorder_does_not_begin_the_limit_afresh(shop):
+    configure(SHOP, 'second_person_above = "EUR 6"')
+    order, manager = by_card(), hire("manager", shop)
+    as_user(manager, order, messages.Refund("Late", 500))
+    for reference in "second", "third":
+        as_user(manager, as_user(manager, order, messages.Cancel("Again")), messages.Reorder(reference))
+        order = Order.objects.get(key=reference)
+    for amount in 100, 1:
+        as_user(manager, order, messages.Refund("Late", amount))
+    assert [one.awaits_approval for one in order.refunds] == [False, True]
+
+
+@pytest.mark.parametrize(("limit", "said"), [(9, "asks for approval to refund EUR 5.00"), (10, "refunds EUR 5.00")])
+def test_a_reorder_announces_the_refund_of_what_it_carries_in_excess(shop, limit, said):
+    configure(SHOP, f'second_person_above = "EUR {limit}"')
+    order, manager, support = by_card(), Staff("manager", shop), hire("support", shop)
+    for user, left in (manager.user, 2), (support, 1):
+        as_user(user, order, messages.EditLines([messages.NewQuantity(order.lines[0].id, left)]))
+    as_user(support, order, messages.Cancel("Again"))
+    assert f"with EUR 10.00 paid, {said}" in manager.preview(order, "reorder")
+
+
+def test_a_refund_that_waits_still_waits_after_an_export_and_import(shop):
+    as_user(hire("support", shop), by_card(), messages.Cancel("Asked for"))
+    copy = Shop.objects.create(slug="copy", name="Copy")
+    load("orders", exported(), shop="copy")
+    order = Order.objects.get(tenant="copy")
+    assert [one.awaits_approval for one in order.refunds] == [True]
+    Staff("finance", copy).do(order, "approve_refund")
+    assert [(one.awaits_approval, one.awaits_staff) for one in order.refunds] == [(False, True)]

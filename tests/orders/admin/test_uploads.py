@@ -4,11 +4,13 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
+from orders import messages
 from orders.admin.files import upload_work, uploads
 from orders.files.loaders.stock import StockLoader
 from orders.models import SavedMapping, Stock, Upload
-from tests.orders.admin.staff import ORDERS, text
-from tests.orders.cast import SHOP, paid, stock
+from tests.orders.admin.staff import ORDERS, Staff, text
+from tests.orders.cast import SHOP, paid, send, stock
+from tests.orders.files.desk import exported, order
 
 UPLOADS = f"{ORDERS}uploads/"
 
@@ -112,3 +114,12 @@ def test_a_load_that_no_worker_has_begun_stops_at_once(manager, monkeypatch):
     stopped = step(manager, page, "stop")
     assert "before any row went in" in text(stopped) and not stopped.context["here"]
     assert (Stock.objects.count(), Upload.objects.get().parts.count()) == (0, 0)
+
+
+def test_a_refund_in_a_file_waits_unless_whoever_loads_it_may_refund(shop):
+    send(paid(reference="OLD"), messages.Cancel("Asked for"))
+    content = exported()
+    for role, waits in ("support", True), ("manager", False):
+        staff = Staff(role, shop)
+        step(staff, upload(staff, "orders", content.replace("OLD", role)), "load")
+        assert [one.awaits_approval for one in order(role).refunds] == [waits]
