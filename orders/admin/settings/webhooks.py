@@ -74,13 +74,17 @@ class WebhookEndpointAdmin(SettingsAdmin, PerShopAdmin):
         return {
             "failing": queueing.waiting(endpoint).filter(error__isnull=False).count(),
             "given_up": queueing.given_up(endpoint).count(),
-            "last_taken": endpoint.attempts.filter(error="").order_by("-id").first(),
+            "last_taken": _last_taken(endpoint),
             "rotation": _rotation(endpoint),
         }
 
     def save_model(self, request: HttpRequest, obj: WebhookEndpoint, form: Any, change: bool) -> None:
         # Saving it whole would need its secrets, whose key may be lost.
         obj.save(update_fields=form.changed_data if change else None)
+        if change and obj.enabled and "enabled" in form.changed_data and (last := _last_taken(obj)):
+            # Said now, since the next event that it takes hides where the gap began.
+            advice = f"To send what it has missed, use “Send events again” on its page, from {last.position + 1}."
+            messages.warning(request, f"Nothing was queued for the endpoint while it was disabled. {advice}")
         if change and obj.enabled and {"url", "enabled"} & {*form.changed_data}:
             queueing.resume(obj)
 
@@ -111,6 +115,11 @@ class WebhookEndpointAdmin(SettingsAdmin, PerShopAdmin):
 
     def send_failed(self, request: HttpRequest, endpoint: WebhookEndpoint) -> None:
         _send(request, lambda: queueing.send_failed(endpoint))
+
+
+def _last_taken(endpoint: WebhookEndpoint) -> WebhookAttempt | None:
+    """By position, since orders overtake one another and old events are sent again."""
+    return endpoint.attempts.filter(error="").order_by("-position", "-id").first()
 
 
 def _rotation(endpoint: WebhookEndpoint) -> str:

@@ -80,6 +80,22 @@ def test_correcting_the_address_sends_what_waits(manager, receiver):
     assert receiver.types == ["paid", "shipped"]
 
 
+def test_enabling_an_endpoint_names_the_position_from_which_it_missed_events(manager, subscribe):  # noqa: F811
+    receiver, order = subscribe(), paid()
+    page = f"/admin/orders/webhookendpoint/{receiver.endpoint.id}/"
+    drain()
+    manager.post(f"{page}replay/", {"first": 1, "last": 1})
+    drain()
+    WebhookEndpoint.objects.update(enabled=False)
+    send(order, messages.Ship())
+    drain()
+    receiver.requests.clear()
+    answer = manager.post(f"{page}change/", values(manager.get(f"{page}change/")) | {"enabled": "on"}, follow=True)
+    manager.post(f"{page}replay/", {"first": re.search(r"on its page, from (\d+)\.", answer.text)[1]})
+    drain()
+    assert receiver.types == ["shipped"]
+
+
 def test_a_retry_links_to_its_order_and_endpoint_and_is_tried_now_by_its_own_manager(manager, receiver, other_shop):
     page = manager.get(RETRIES).text
     assert f"{ORDERS}{receiver.order.id}/change/" in page and f"{receiver.page}change/" in page
