@@ -3,6 +3,13 @@ PYTHON ?= python3
 REF ?= HEAD~1
 JOBS ?= 3
 BIN := .venv/bin
+# Between them, these use every dependency.
+QUICK := tests/test_private_names.py tests/actors/test_write_path.py tests/actors/test_machine.py tests/actors/test_libraries.py \
+	tests/actors/test_mixins.py tests/actors/test_asks.py tests/actors/test_outbox.py tests/config/test_settings.py \
+	tests/orders/test_api.py tests/orders/test_webhooks.py tests/orders/test_mail.py tests/orders/test_over_tls.py \
+	tests/orders/files/test_reading.py tests/orders/files/test_values.py tests/orders/files/test_statements.py \
+	tests/orders/admin/test_signing_in.py tests/orders/admin/test_settings.py \
+	tests/orders/providers/test_stripe_contract.py tests/orders/providers/test_easypost_contract.py
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --custom-compile-command "make pins"
 
 .PHONY: run test test-lowest test-previous upgrade-fixture browser trial rollout-trial lint bench fuzz chaos hosts pins
@@ -18,7 +25,7 @@ test: .venv/dev.installed
 test-lowest: .venv/dev.installed
 	rm -rf build/lowest
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --require-hashes --no-deps --target build/lowest --requirement requirements/lowest.txt
-	PYTHONPATH=$$PWD/build/lowest $(BIN)/python -m pytest --numprocesses=$(JOBS) --dist=worksteal -m "not slow" $(ARGS)
+	PYTHONPATH=$$PWD/build/lowest $(BIN)/python -m pytest --numprocesses=$(JOBS) --dist=worksteal -m "not slow" $(or $(ARGS),$(QUICK))
 
 # 1,000 orders through the provider stand-ins, with every fault on, a restore, a killed worker and an outage.
 trial: .venv/dev.installed

@@ -1,5 +1,6 @@
 """The `orderkeep` command, which is also `manage.py`."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,7 @@ from django.core.management import execute_from_command_line
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # At the default, much of the start goes into collections that find nothing.
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     try:
         execute_from_command_line()
