@@ -4,6 +4,7 @@ import asyncio
 import time
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -94,7 +95,9 @@ class Ask:
         if getattr(AsyncToSync.executors, "current", None) and await sync_to_async(in_transaction)():
             command = self._joining()
             try:
-                return await sync_to_async(self._run_in_transaction)(command)
+                # In a context of its own. If this task is cancelled, asgiref copies the thread's variables back to
+                # it as they are just then, and the caller would go on as if it were inside a handler.
+                return await sync_to_async(lambda: copy_context().run(self._run_in_transaction, command))()
             finally:
                 command.deadline = 0  # If this task was cancelled, the thread goes on and must not apply it.
         if self.address.actor in hosted and self._is_over(outcome := await shared.arun(self._command(), self.timeout)):
