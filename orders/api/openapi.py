@@ -62,8 +62,21 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
 
 def schema_of(hint: Any) -> dict[str, Any]:
     (schema,), components = msgspec.json.schema_components([hint], ref_template=_REF)
-    _components.update(components)
-    return schema
+    # Several enums are called Status or Kind, and as components one would take the other's place.
+    enums = {_REF.format(name=name): {"enum": one["enum"]} for name, one in components.items() if "enum" in one}
+    _components.update({name: _inlined(one, enums) for name, one in components.items() if "enum" not in one})
+    inlined: dict[str, Any] = _inlined(schema, enums)
+    return inlined
+
+
+def _inlined(node: Any, targets: dict[str, Any]) -> Any:
+    if isinstance(node, list):
+        return [_inlined(item, targets) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if (target := targets.get(node.get("$ref", ""))) is not None:
+        return {key: value for key, value in node.items() if key != "$ref"} | target
+    return {key: _inlined(value, targets) for key, value in node.items()}
 
 
 def request_schema(body: Reader, **fixed: Any) -> dict[str, Any]:

@@ -343,3 +343,10 @@ def test_the_docs_page_loads_nothing_from_elsewhere(db):
     page = Client().get("/api/v1/docs/").text
     assert "/static/drf_spectacular_sidecar/" in page
     assert "//" not in "".join(part.split('"')[0] for marker in ('src="', 'href="') for part in page.split(marker)[1:])
+
+
+def test_enums_of_one_name_keep_their_own_values_in_the_schema(db):
+    schemas = Client().get("/api/v1/schema/?format=json").json()["components"]["schemas"]
+    assert "sale" in schemas["Entry"]["properties"]["kind"]["enum"]
+    assert "dispute" in schemas["Hold"]["properties"]["kind"]["enum"]
+    assert "PAID" in schemas["Order"]["properties"]["status"]["enum"]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orders.files.formats import details, states
-from orders.files.parsing.doubts import CURRENCY, TRIAL, Doubts, Hint, is_amount
+from orders.files.parsing.doubts import CURRENCY, TRIAL, Doubts, Hint, is_amount, one_of
 from orders.files.parsing.layout import Holds, Layout
 
 #: JSON lists, which hold what the figures beside them sum up.
@@ -71,6 +71,7 @@ _SUM_OF = r"^(?:order |total )?(?:{})(?: amount| total| cost| costs| fee| charge
 _HINTS = [
     CURRENCY,
     TRIAL,
+    Hint("status", r"^fulfill?(?:ment|ed)$", one_of({"fulfilled", "shipped", "delivered", "yes", "true"})),
     Hint("refunded", r"\brefund(?:s|ed)? (?:amount|total)|(?:amount|total) refund", is_amount),
     Hint("", r"^discount (?:rate|percent\w*|pct)$", is_amount, ["total", "discount", "line_discount", "line_total"]),
     Hint("discount", _SUM_OF.format("discounts?|coupon|rabatt"), is_amount, ["total", "line_discount", "line_total"]),

@@ -25,6 +25,12 @@ Grouping = Callable[[dict[str, Cell]], str]
 
 _NO_FIELD = "No field reads such a column, so change those rows"
 _SUM = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|(opening|closing) balance):?", re.IGNORECASE)
+_CUT_AT_THOUSANDS = re.compile(r"\D{0,4}\d{1,3},\d{3}(\.\d\d)?")
+
+
+def _is_cut(raw: list[Cell], amounts: list[int]) -> bool:
+    """An unquoted 1,035.00 takes two cells. If the last column is empty, the row only seems to end in a separator."""
+    return any(_CUT_AT_THOUSANDS.fullmatch(f"{raw[at]},{raw[at + 1]}") for at in amounts)
 
 
 class Reader:
@@ -60,6 +66,7 @@ class Reader:
         texts = columns[Holds.TEXT] + columns[Holds.RATE]
         identifiers, times = columns[Holds.IDENTIFIER], columns[Holds.TIME]
         numbers = [(*column, holds == Holds.MONEY) for holds in (Holds.COUNT, Holds.MONEY) for column in columns[holds]]
+        amounts = [at for _, at, _ in columns[Holds.MONEY]]
         width, plain = len(table.header), cells.plain
         for number, raw in self._undoubted(self._body()):
             self.count += 1
@@ -70,7 +77,7 @@ class Reader:
             fault = ""
             if len(raw) < width:
                 raw += [""] * (width - len(raw))
-            elif len(raw) > width and not table.grid.sheet and any(map(plain, raw[width:])):
+            elif len(raw) > width and not table.grid.sheet and (any(map(plain, raw[width:])) or _is_cut(raw, amounts)):
                 fault = f"It has {len(raw)} cells and the header has {width}. Put quotes around text with a separator."
             if table.grid.sheet and UNCALCULATED in raw:
                 self._check_calculated(number, raw)

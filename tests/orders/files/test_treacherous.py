@@ -30,6 +30,8 @@ LABEL = "Order,Tracking", "1001,T1"
         ("payments", PAYMENT, "Settlement currency", "SEK", "--map 'currency=Settlement currency'"),
         ("payments", PAYMENT, "", "SEK", "--map currency=#3, or leave it out with --ignore '#3'"),
         ("payments", PAYMENT, "Result", "Refused", "--map status=Result"),
+        ("payments", PAYMENT, "Internal note", "NSF returned", "No field"),
+        ("orders", ORDER, "Fulfillment", "Fulfilled", "--map status=Fulfillment"),
         ("payments", PAYMENT, "Test", "true", "No field"),
         ("tracking", LABEL, "Direction", "Inbound", "--map is_return=Direction"),
         ("tracking", LABEL, "Picked qty", "1", "--map 'quantity=Picked qty'"),
@@ -121,3 +123,10 @@ def test_a_direction_tells_a_return_and_a_shipped_quantity_is_read():
     content = lines(f"{LABEL[0]},Way,SKU,Quantity Shipped", "1001,T1,Inbound,MUG,1", "1001,T2,Outbound,MUG,1")
     assert verdicts(load("tracking", content, columns={"is_return": "Way"})) == ["skipped", "done"]
     assert [list(parcel.units.values()) for parcel in order("1001").shipments] == [[1]]
+
+
+@pytest.mark.parametrize(("amount", "verdict"), [("1,035.00,", "refused"), ("15.00,115.00,", "done")])
+def test_an_amount_that_a_thousands_comma_has_cut_in_two_is_not_booked(amount, verdict):
+    place(reference="1001")
+    content = lines("Date,Description,Amount,Balance", f"2026-01-02,order 1001,{amount}")
+    assert verdicts(load("payments", content, currency="EUR")) == [verdict]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from orders.files.formats.statements import words
 from orders.files.parsing.cells import plain, simplified
-from orders.files.parsing.doubts import CURRENCY, TRIAL, UNDONE, Doubts, Test
+from orders.files.parsing.doubts import CURRENCY, TRIAL, UNDONE, Doubts, Hint, Test
 from orders.files.parsing.layout import ORDER_HEADINGS, TRACKING_HEADINGS, Holds, Layout
 from orders.files.parsing.sources import Cell
 from orders.models.record import TOKEN_KEY
@@ -133,7 +133,11 @@ BANK = StatementLayout(
         words=UNDONE | {"debit", "withdrawal", "disputed", "chargeback", "returned", "retour", "bounced"},
         marks={*words.DEBITS, *words.UNSETTLED, *words.PARTLY_UNDONE, "payout", "interest", "fee"} - {"info", "sent"},
         harmless=words.SETTLED,
-        hints=[CURRENCY, TRIAL],
+        hints=[
+            CURRENCY,
+            TRIAL,
+            Hint("", r"\b(?:note|comment|remark)s?\b", lambda cell: bool(words.ODD_TEXT.search(plain(cell).lower()))),
+        ],
     ),
     constants={"status": words.SETTLED, "direction": words.CREDITS},
 )

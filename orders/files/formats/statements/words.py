@@ -54,7 +54,7 @@ ODD_TYPE = re.compile(
 #: Free text is the payer's own, so only the bank's set phrases count there.
 ODD_TEXT = re.compile(
     r"\b(?:payout|^stripe|auszahlung|reversal|refund|chargeback|storno|retoure|returned (?:payment|item|cheque|check)"
-    r"|interest (?:paid|payment|earned)|(?:steuer)?erstattung|rue?ck(?:buchung|lastschrift|u?e?berweisung))\b"
+    r"|nsf|interest (?:paid|payment|earned)|(?:steuer)?erstattung|rue?ck(?:buchung|lastschrift|u?e?berweisung))\b"
 )
 #: A line that gives a balance or a sum in the column of the amounts.
 BALANCE = re.compile(
