@@ -87,7 +87,8 @@ def _complaints(hosts: list[Process]) -> list[str]:
 def _suites(folder: Path, packages: Packages) -> bool:
     with Postgres(folder, packages.env, packages.find(SYSTEM)) as postgres:
         postgres.await_ready()
-        command = [sys.executable, "-m", "pytest", "-q", "tests/actors", "tests/examples", "tests/orders"]
+        command = [sys.executable, "-m", "pytest", "-q", "--numprocesses=3", "--dist=worksteal"]
+        command += ["tests/actors", "tests/examples", "tests/orders"]
         # The provider trial backs up and restores, which takes this version's programs.
         env = os.environ | packages.env | {"DATABASE_URL": postgres.url()}
         env["PATH"] = f"{postgres.programs}{os.pathsep}{env['PATH']}"
