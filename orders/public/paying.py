@@ -37,10 +37,8 @@ def payment_link(request: HttpRequest, link: str, reopen: bool = True) -> HttpRe
         return HttpResponseRedirect(checkout.url, status=303)
     amounts = {name: money.show(getattr(order, name), order.currency) for name in ("due", "kept")}
     context = {"order": order, "stage": stage or "waiting", **amounts}
-    page = render(request, "orders/pay/status.html", context)
-    if stage == "unavailable":
-        page.status_code, page["Retry-After"] = 503, "2"
-    return page
+    status = 503 if stage == "unavailable" else 200
+    return render(request, "orders/pay/status.html", context, status=status)
 
 
 @never_cache
