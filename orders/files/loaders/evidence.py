@@ -17,7 +17,7 @@ NO_ORDER = "It names no order of the shop."
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Conclusion:
     """With an order it is booked there, with a payment it is that one, and with a problem it waits for staff."""
 
     order: Order | None = None
@@ -64,25 +64,25 @@ class Books:
     def _day(self, at: datetime) -> date:
         return at.astimezone(self._zone).date()
 
-    def weigh(self, credit: Credit, named: dict[Match, bool], holders: set[int]) -> Verdict:
+    def weigh(self, credit: Credit, named: dict[Match, bool], holders: set[int]) -> Conclusion:
         """`holders` are the orders that have a payment under one of its ids."""
         if verdict := self._known_by_id(credit, named, holders):
             return verdict
         if credit.doubt:
-            return Verdict(problem=credit.doubt)
+            return Conclusion(problem=credit.doubt)
         if not named:
-            return Verdict(problem=NO_ORDER)
+            return Conclusion(problem=NO_ORDER)
         payment, orders = credit.payment, [self.orders[match.id] for match in named]
         announced = [self.orders[match.id] for match, sure in named.items() if sure]
         exact = [order for order in orders if (order.due, order.currency) == (payment.amount, payment.currency)]
         meant = announced or exact or orders
         # Unless the amount settles it, a second order that awaits money may be meant as well.
         if len(meant) > 1 or (meant[0] not in exact and any(order.due for order in orders if order != meant[0])):
-            return Verdict(problem=f"It names several orders: {', '.join(order.key for order in orders[:10])}.")
+            return Conclusion(problem=f"It names several orders: {', '.join(order.key for order in orders[:10])}.")
         problem = self._against(credit, meant[0], bool(announced))
-        return Verdict(problem=problem) if problem else Verdict(meant[0])
+        return Conclusion(problem=problem) if problem else Conclusion(meant[0])
 
-    def _known_by_id(self, credit: Credit, named: dict[Match, bool], holders: set[int]) -> Verdict | None:
+    def _known_by_id(self, credit: Credit, named: dict[Match, bool], holders: set[int]) -> Conclusion | None:
         """Staff, a provider or an import may have booked it under its own id."""
         own = {match.id for match in named}
         found = [
@@ -98,11 +98,11 @@ class Books:
             has = f"Order {order.key} has a payment {payment.reference} of {money.show(payment.amount, order.currency)}"
             same = (payment.amount, order.currency) == (credit.payment.amount, credit.payment.currency)
             if payment.voided:
-                return Verdict(problem=f"{has}, which has been voided.")
+                return Conclusion(problem=f"{has}, which has been voided.")
             # A provider's own word on which order it was for outweighs a number in the text.
             if same and (order.id in own or payment.provider or not any(named.values())):
-                return Verdict(order, payment)
-            return Verdict(problem=f"{has}, which may be this one.")
+                return Conclusion(order, payment)
+            return Conclusion(problem=f"{has}, which may be this one.")
         return None
 
     def _against(self, credit: Credit, order: Order, announced: bool) -> str:
