@@ -307,8 +307,9 @@ class TestAccess:
     def test_a_read_only_key_reads_and_never_writes(self, shop):
         reader, order = Api(shop, read_only=True), place()
         for method, path in routes():
-            status = reader.call(method, path.format(id=order.id, sku="MUG")).status_code
-            assert status in ((200, 400, 404) if method == "GET" else (403,))  # Some reads need a parameter.
+            query = "?email=ada@example.com" if path.startswith("customers/") else ""
+            status = reader.call(method, path.format(id=order.id, sku="MUG") + query).status_code
+            assert status in ((200, 404) if method == "GET" else (403,))
 
     def test_another_shops_key_sees_and_changes_nothing(self, shop, other_shop):
         rival, order = Api(other_shop), in_state("PAID")
