@@ -1,5 +1,6 @@
-"""The order's lifecycle: every message that it takes, in which states, and where each leads.
+"""The order's lifecycle: the messages that it takes, in which states, and where each leads.
 
+It inherits those of larger subjects from `lifecycle/`.
 After each handler, `rules/settling.py` refunds, holds and moves on as need be.
 """
 
@@ -9,13 +10,15 @@ from typing import Any
 from django.db import models
 from django.db.models import F, Q
 
-from actors import Effects, Ignore, Move, When, creates, now, on_enter, on_exit, receives, sender, transition
+from actors import Effects, Move, When, creates, now, on_enter, on_exit, receives, sender, transition
 from actors.models import StatusField
-from orders import events, facts, messages, refusals
+from orders import events, messages, refusals
 from orders.jobs import SyncCheckout
 from orders.models.indexes import UNSETTLED
-from orders.models.parts import Hold, Refund, Shipment
-from orders.models.record import OrderRecord
+from orders.models.lifecycle.reported import Reported
+from orders.models.lifecycle.returning import Returning
+from orders.models.lifecycle.shipping import Shipping
+from orders.models.parts import Hold, Refund
 from orders.rules import (
     cancelling,
     deadlines,
@@ -27,15 +30,13 @@ from orders.rules import (
     mails,
     parcels,
     payments,
-    provider_facts,
     refunds,
     settling,
-    tracking,
 )
 from orders.rules.importing import restoring
 from orders.rules.inventory import Shelf, with_stock
-from orders.rules.lookup import find, pick
-from orders.rules.money import cash, credits, sales
+from orders.rules.lookup import find
+from orders.rules.money import cash, sales
 from orders.status import (
     ACCEPTED,
     AWAITING_PAYMENT,
@@ -55,7 +56,7 @@ from orders.status import (
 )
 
 
-class Order(OrderRecord):
+class Order(Reported, Returning, Shipping):
     status = StatusField(
         Status,
         initial=NEW,
@@ -231,89 +232,6 @@ class Order(OrderRecord):
     def reorder(self, msg: messages.Reorder) -> Effects:
         return cancelling.reorder(self, msg.reference)
 
-    # Parcels
-
-    @with_stock
-    @transition(status, TO_SHIP, When(guards.all_sent, SHIPPED), conditions=[guards.not_held, guards.something_to_ship])
-    def ship(self, msg: messages.Ship, shelf: Shelf) -> Effects:
-        picked = pick(self, msg.lines, "to_ship", "shipped")
-        inventory.consume(picked, shelf)
-        for line, units in picked:
-            line.shipped += units
-        shipment = parcels.send(self, picked, msg.carrier, msg.tracking_number)
-        told = mails.send(self, "shipped", shipment=shipment.id)
-        return told if guards.all_sent(self) else [parcels.sent(shipment), *told]
-
-    @transition(status, SHIPPED)
-    def add_box(self, msg: messages.AddBox) -> Effects:
-        shipment = parcels.send(self, [], msg.carrier, msg.tracking_number)
-        return [parcels.sent(shipment), *mails.send(self, "shipped", shipment=shipment.id)]
-
-    @with_stock
-    @transition(status, TO_SHIP, SHIPPED, conditions=[guards.held_only_for_the_remainder, guards.partly_shipped])
-    def cancel_remainder(self, msg: messages.CancelRemainder, shelf: Shelf) -> Effects:
-        dropped = pick(self, None, "to_ship", "dropped")
-        credits.credit_units(self, dropped)
-        return parcels.drop(self, dropped, shelf) + holds.release_all(self)
-
-    @on_enter(SHIPPED)
-    def announce_shipped(self) -> Effects:
-        last = self.shipments[-1] if self.shipments else None
-        return [events.Shipped(last.id, last.carrier, last.tracking_number) if last else events.Shipped()]
-
-    @transition(status, SHIPPED, DELIVERED)
-    def deliver(self, msg: messages.Deliver) -> Effects:
-        for shipment in self.open_parcels:
-            parcels.arrive(shipment)
-        return []
-
-    @transition(status, SHIPPED, When(guards.all_arrived, DELIVERED))
-    @transition(status, TO_SHIP, conditions=[guards.parcel_on_its_way])
-    def deliver_parcel(self, msg: messages.DeliverParcel) -> Effects:
-        return parcels.deliver(self, parcels.open_parcel(self, msg.shipment))
-
-    @on_enter(DELIVERED)
-    def announce_delivered(self) -> Effects:
-        return [events.Delivered()]
-
-    @transition(status, [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way])
-    def correct_tracking(self, msg: messages.CorrectTracking) -> Effects:
-        shipment = parcels.open_parcel(self, msg.shipment)
-        parcels.renumber(shipment, msg.carrier, msg.tracking_number)
-        corrected = events.TrackingCorrected(shipment.id, shipment.carrier, shipment.tracking_number)
-        return [corrected, *mails.send(self, "shipped", shipment=shipment.id)]
-
-    @with_stock
-    @transition(status, [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way, guards.not_held])
-    def resend_parcel(self, msg: messages.ResendParcel, shelf: Shelf) -> Effects:
-        if not (picked := parcels.give_up(self, msg.shipment, Shipment.Status.LOST)):
-            raise refusals.NothingToShip("All of this parcel's units have come back.")
-        inventory.consume(picked, shelf, reserved=False)
-        shipment = parcels.send(self, picked, msg.carrier, msg.tracking_number)
-        shipment.replaces = msg.shipment
-        told = mails.send(self, "shipped", shipment=shipment.id)
-        return [events.ParcelLost(msg.shipment), parcels.sent(shipment), *told]
-
-    @transition(status, [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way])
-    def refund_parcel(self, msg: messages.RefundParcel) -> Effects:
-        return parcels.refund_lost(self, msg.shipment)
-
-    # Returns
-
-    @with_stock
-    @transition(status, SENT, When(guards.all_back, RETURNED), conditions=[guards.something_out])
-    @transition(status, TO_SHIP, conditions=[guards.something_out])
-    def receive_return(self, msg: messages.ReceiveReturn, shelf: Shelf) -> Effects:
-        picked = parcels.take_back(self, msg)
-        received = events.ReturnReceived({line.id: units for line, units in picked}, msg.restock)
-        return [received, *inventory.restock(picked if msg.restock else [], shelf)]
-
-    @on_enter(RETURNED)
-    def announce_returned(self) -> Effects:
-        for shipment in self.open_parcels:
-            shipment.status = Shipment.Status.LOST.value
-        return [events.Returned(), *holds.release_all(self)]
-
     # Moving on by itself, when nothing is left to do in a state
 
     @transition(status, TO_SHIP, When(guards.all_sent, SHIPPED))
@@ -354,45 +272,6 @@ class Order(OrderRecord):
         if self.status in TO_SHIP:
             return inventory.reserve_or_hold(self, shelf)
         return parcels.follow_quantities(self, shelf)
-
-    # What providers report. Each fact is taken in every state.
-
-    @with_stock
-    @transition(status, UNPAID, When(guards.covered, PAID))
-    @transition(status, all_but(*UNPAID))
-    def payment_confirmed(self, msg: facts.PaymentConfirmed, shelf: Shelf) -> Effects:
-        return msg.answered(provider_facts.confirm_payment(self, msg))
-
-    @with_stock
-    @transition(status, AWAITING_PAYMENT, CANCELLED)
-    @transition(status, all_but(AWAITING_PAYMENT))
-    def payment_declined(self, msg: facts.PaymentDeclined, shelf: Shelf) -> Effects:
-        if self.status != AWAITING_PAYMENT:
-            return msg.answered([Ignore(f"The order is {self.status}, and not waiting for this payment.")])
-        return msg.answered(cancelling.cancel(self, msg.reason, shelf))
-
-    @receives
-    def refund_reported(self, msg: facts.RefundReported) -> Effects:
-        return msg.answered(provider_facts.follow_refund(self, msg))
-
-    @receives
-    def dispute_reported(self, msg: facts.DisputeReported) -> Effects:
-        return msg.answered(provider_facts.follow_dispute(self, msg))
-
-    @receives
-    def parcel_scanned(self, msg: facts.ParcelScanned | facts.ParcelTroubled) -> Effects:
-        return msg.answered(tracking.follow(self, msg))
-
-    @transition(status, SHIPPED, When(guards.all_arrived, DELIVERED))
-    @transition(status, all_but(SHIPPED))
-    def parcel_delivered(self, msg: facts.ParcelDelivered) -> Effects:
-        return msg.answered(tracking.follow(self, msg))
-
-    @receives
-    def conclude_charge(self, msg: facts.ConcludeCharge) -> Effects:
-        if msg.failure:
-            raise msg.failure.exception()
-        return []
 
     # Edits
 

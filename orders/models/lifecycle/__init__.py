@@ -1,0 +1,1 @@
+"""Parts of the lifecycle that `Order` inherits, each an abstract model with the handlers of one subject."""
