@@ -1,6 +1,6 @@
 """Holds, edits, notes and erasure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -8,7 +8,7 @@ from msgspec import Meta
 from actors import added
 from orders.details import Address
 from orders.jobs import MailKind
-from orders.messages.base import Internal, NewQuantity, OrderMessage, Repaying
+from orders.messages.base import Internal, NewLine, NewQuantity, OrderMessage, Repaying
 from orders.values import (
     MOST_LINES,
     Email,
@@ -51,10 +51,11 @@ class EditAddress(OrderMessage):
 
 @dataclass(frozen=True)
 class EditLines(Repaying):
-    """Set the ordered quantities. The difference is refunded, or holds a paid order until it is paid."""
+    """Set the ordered quantities, or add products. The difference is refunded, or holds a paid order until paid."""
 
-    lines: Annotated[list[NewQuantity], Meta(min_length=1, max_length=MOST_LINES)]
+    lines: Annotated[list[NewQuantity], Meta(max_length=MOST_LINES)] = field(default_factory=list)
     reason: Reason | None = None
+    add: Annotated[list[NewLine], Meta(max_length=MOST_LINES)] = added([])
 
 
 @dataclass(frozen=True)

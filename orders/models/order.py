@@ -10,7 +10,7 @@ from typing import Any
 from django.db import models
 from django.db.models import F, Q
 
-from actors import Effects, Move, When, creates, now, on_enter, on_exit, receives, sender, transition
+from actors import Effects, Move, When, creates, needs, now, on_enter, on_exit, receives, sender, transition
 from actors.models import StatusField
 from orders import events, messages, refusals
 from orders.jobs import SyncCheckout
@@ -19,6 +19,7 @@ from orders.models.lifecycle.reported import Reported
 from orders.models.lifecycle.returning import Returning
 from orders.models.lifecycle.shipping import Shipping
 from orders.models.parts import Hold, Refund
+from orders.models.stock import Stock
 from orders.rules import (
     cancelling,
     deadlines,
@@ -282,9 +283,11 @@ class Order(Reported, Returning, Shipping):
         return [events.Edited(self.total)]
 
     @with_stock
+    @needs(Stock, sales.added_skus)
     @transition(status, [*UNPAID, PAID])
-    def edit_lines(self, msg: messages.EditLines, shelf: Shelf) -> Effects:
-        sales.requantify(self, msg.lines)
+    def edit_lines(self, msg: messages.EditLines, shelf: Shelf, added: Shelf) -> Effects:
+        sales.edit(self, msg)
+        shelf.update(added)
         effects = [events.Edited(self.total), *inventory.release_surplus(self, shelf)]
         if self.status == PAID:
             effects += inventory.reserve_or_hold(self, shelf)

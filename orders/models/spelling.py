@@ -97,10 +97,16 @@ def skus_of_new_order(tenant: str, reference: str, skus: list[str]) -> list[str]
     known = _of_batch(tenant).load([reference], skus)
     if known.key(ORDER, reference) != reference:
         raise DuplicateReference
+    return as_tracked(known, skus, "lines")
+
+
+def as_tracked(known: Spellings, skus: list[str], field: str) -> list[str]:
+    """Each SKU of the lines in a message's field, as the shop tracks it."""
+    known.load(skus=skus)
     meant = {sku: known.tracked_as(sku) or [tidy(sku)] for sku in set(skus)}
     for at, sku in enumerate(skus):
         if len(meant[sku]) > 1:
-            raise invalid(f"lines[{at}].sku", f"The shop tracks {' and '.join(meant[sku])}. Spell it as one of them.")
+            raise invalid(f"{field}[{at}].sku", f"The shop tracks {' and '.join(meant[sku])}. Spell it as one of them.")
     return [meant[sku][0] for sku in skus]
 
 

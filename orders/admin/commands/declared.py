@@ -46,10 +46,14 @@ class Input:
         return isinstance(self.type, inspect.ListType)
 
     @property
-    def members(self) -> list["Input"]:
-        """The fields of the dataclass that it holds, alone or in a list."""
+    def held(self) -> type | None:
+        """The dataclass that it holds, alone or in a list."""
         held = self.type.item_type if isinstance(self.type, inspect.ListType) else self.type
-        return inputs_of(held.cls) if isinstance(held, inspect.DataclassType) else []
+        return held.cls if isinstance(held, inspect.DataclassType) else None
+
+    @property
+    def members(self) -> list["Input"]:
+        return inputs_of(self.held) if self.held else []
 
 
 def _read_inputs(cls: type) -> list[Input]:
@@ -60,6 +64,7 @@ def _read_inputs(cls: type) -> list[Input]:
 inputs_of: Callable[[Any], list[Input]] = cache(_read_inputs)
 
 _LABELS = {
+    "add": "Products to add",
     "add_note": "Add a note",
     "by_hand": "Pay out by hand",
     "created_at": "Placed at",

@@ -16,10 +16,13 @@ from orders.admin.access import signature
 from orders.admin.commands import choices, prefill, units
 from orders.admin.commands.declared import Input, explain, inputs_of, label, with_labels
 from orders.admin.commands.fields import ShopsForm, UnitsField, field_for, plain
+from orders.messages import NewLine
 from orders.models import Order
 from orders.values import MOST_LINES, MOST_UNITS
 
 _SPARE_ROWS = 3
+#: Of a new line.
+USUAL_COLUMNS = "sku", "name", "quantity", "unit_price", "tax_rate", "requires_shipping"
 
 
 @dataclass
@@ -63,11 +66,13 @@ class MessageForm(ShopsForm):
         self._readers: dict[str, Callable[[], Any]] = {}
         #: Fields by the path under which a refusal names them, where the two differ.
         self._paths: dict[str, str] = {}
+        #: The fields that take the quantities of new lines.
+        self._new_units: list[str] = []
         self._inputs = inputs_of(cls) if inputs is None else inputs
         self._is_edit = prefill.is_edit(cls.stored_name)
         if order:
             self._inputs = prefill.asked(order, cls.stored_name, self._inputs)
-        for input in self._usual_first(self._inputs):
+        for input in _usual_first(self._inputs, self.usual):
             guess = prefill.value(order, cls.stored_name, input) if order else None
             if not input.members:
                 self._readers[input.name] = self._single(input, guess)
@@ -80,10 +85,6 @@ class MessageForm(ShopsForm):
 
     def _is_rare(self, name: str) -> bool:
         return bool(self.usual) and name not in self.usual
-
-    def _usual_first(self, inputs: list[Input], prefix: str = "") -> list[Input]:
-        places = {name: at for at, name in enumerate(self.usual)}
-        return sorted(inputs, key=lambda input: places.get(prefix + input.name, len(places)))
 
     def _add(self, name: str, input: Input, guess: Any = None) -> forms.Field:
         offered = choices.of(self.order, self.cls.stored_name, input) if self.order else []
@@ -158,7 +159,7 @@ class MessageForm(ShopsForm):
         def read() -> Any:
             typed = {id: self._typed(row) for id, row in rows.items()}
             if self._is_edit:
-                filled = units.edited(order, typed)
+                filled = units.edited(order, typed, adds=any(self.cleaned_data.get(name) for name in self._new_units))
             else:
                 parcel = bool(self.cleaned_data.get("shipment"))
                 filled = units.picked(command, typed, needed=prefilled or input.required, names_a_parcel=parcel)
@@ -174,14 +175,16 @@ class MessageForm(ShopsForm):
     def _rows(self, input: Input) -> Callable[[], Any]:
         posted = {int(m[1]) for name in self.data if (m := re.match(rf"{input.name}\.(\d{{1,5}})\.", name))}
         numbers = sorted(posted | set(range(_SPARE_ROWS)))[:MOST_LINES]
-        members = self._usual_first(input.members, f"{input.name}.")
+        usual = self.usual or (tuple(f"{input.name}.{name}" for name in USUAL_COLUMNS) if input.held is NewLine else ())
+        members = _usual_first(input.members, usual, f"{input.name}.")
         rows = [{member.name: f"{input.name}.{number}.{member.name}" for member in members} for number in numbers]
         for row in rows:
             for member in members:
                 self._add(row[member.name], member).required = False
         section = Section(label(input.name), [label(member.name) for member in members], grows=True)
         section.rows, section.folded = [([], list(row.values())) for row in rows], self._is_rare(input.name)
-        if rare := sum(self._is_rare(f"{input.name}.{member.name}") for member in members):
+        self._new_units += [row["quantity"] for row in rows if input.held is NewLine]
+        if usual and (rare := sum(f"{input.name}.{member.name}" not in usual for member in members)):
             section.plain_columns = len(members) - rare
         self.sections.append(section)
 
@@ -252,6 +255,11 @@ class MessageForm(ShopsForm):
             for name in (names if section.folded else names[section.plain_columns or len(names) :])
         )
         return any(self.data.get(name) or name in self.errors for name in folded)
+
+
+def _usual_first(inputs: list[Input], usual: tuple[str, ...], prefix: str = "") -> list[Input]:
+    places = {name: at for at, name in enumerate(usual)}
+    return sorted(inputs, key=lambda input: places.get(prefix + input.name, len(places)))
 
 
 def as_shown(value: Any) -> str:

@@ -160,6 +160,8 @@ def _refunds(refunds: Pairs, currency: str) -> Iterator[Deed]:
 
 
 def _units(lines: Pairs) -> Iterator[Deed]:
+    if added := [f"{new.quantity} \N{MULTIPLICATION SIGN} {_item(new)}" for old, new in lines if not old]:
+        yield Deed("add", _some(added))
     lines = [(old, new) for old, new in lines if old]
     for count, verb in _LINE_COUNTS.items():
         if moved := [(new, units) for old, new in lines if (units := getattr(new, count) - getattr(old, count)) > 0]:

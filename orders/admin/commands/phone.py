@@ -13,10 +13,10 @@ from django.utils import timezone
 from actors import Outcome, Refused
 from orders import money
 from orders.admin.access import require, shops_of
-from orders.admin.commands import confirming
+from orders.admin.commands import confirming, taxes
 from orders.admin.commands.confirming import Unconfirmed
 from orders.admin.commands.fields import KeyField, ShopField
-from orders.admin.commands.forms import OnceForm, new_token
+from orders.admin.commands.forms import USUAL_COLUMNS, OnceForm, new_token
 from orders.admin.pages import page
 from orders.messages import Create
 from orders.models import Order, Shop
@@ -33,7 +33,7 @@ class PhoneOrderForm(OnceForm):
 
     usual = (
         *("currency", "payment_method", "name", "email", "shipping_address", "lines"),
-        *(f"lines.{name}" for name in ("sku", "name", "quantity", "unit_price", "tax_rate", "requires_shipping")),
+        *(f"lines.{name}" for name in USUAL_COLUMNS),
         *("shipping", "shipping_tax_rate", "shipping_method", "prices_include_tax", "note"),
     )
 
@@ -51,26 +51,15 @@ class PhoneOrderForm(OnceForm):
         self.fields["locale"].help_text = "Such as de or de-AT."
 
     def complete(self, message: Create) -> Create:
-        """No storefront has worked out this order's tax, so a rate that is typed without one gives it."""
         if message.tax is not None:
             return message
-
-        def tax(typed: int | None, price: int, rate: str | None) -> int | None:
-            if typed is not None or rate is None:
-                return typed
-            share = tax_share(rate, message.prices_include_tax)
-            if share and message.discount:
-                raise invalid("discount", "Tax depends on which lines it is for. Enter it on those, or enter the tax.")
-            return money.share(max(price, 0), share.numerator, share.denominator)
-
-        lines = [
-            replace(line, tax=tax(line.tax, line.quantity * line.unit_price - line.discount, line.tax_rate))
-            for line in message.lines
-        ]
-        shipping = message.shipping - message.shipping_discount
-        return replace(
-            message, lines=lines, shipping_tax=tax(message.shipping_tax, shipping, message.shipping_tax_rate)
-        )
+        included, shipping = message.prices_include_tax, message.shipping - message.shipping_discount
+        given = [(line.tax, line.tax_rate) for line in message.lines]
+        given.append((message.shipping_tax, message.shipping_tax_rate))
+        if message.discount and any(tax is None and tax_share(rate, included) for tax, rate in given):
+            raise invalid("discount", "Tax depends on which lines it is for. Enter it on those, or enter the tax.")
+        shipping_tax = taxes.of(shipping, message.shipping_tax, message.shipping_tax_rate, included)
+        return replace(message, lines=taxes.on_lines(message.lines, included), shipping_tax=shipping_tax)
 
     def clean_created_at(self) -> datetime | None:
         """The page is in the zone of the user's first shop, which need not be the one that they chose."""

@@ -27,14 +27,12 @@ def picked(command: str, typed: Typed, *, needed: bool, names_a_parcel: bool) ->
     return filled
 
 
-def edited(order: Order, typed: Typed) -> Typed:
+def edited(order: Order, typed: Typed, *, adds: bool) -> Typed:
     """The rows that were changed. Staff type what is to be left, and a line's quantity also counts refunded units."""
     changed = {}
     for line in order.lines:
         if (row := typed[line.id]) and row != {"quantity": line.refundable}:
             changed[line.id] = row | ({"quantity": row["quantity"] + line.refunded} if "quantity" in row else {})
-    if not changed:
-        raise forms.ValidationError("Nothing has been changed.")
-    if not any(typed[line.id].get("quantity", line.refundable) for line in order.lines):
+    if changed and not adds and not any(typed[line.id].get("quantity", line.refundable) for line in order.lines):
         raise forms.ValidationError("That would leave nothing. Cancel the order instead.")
     return changed

@@ -1,5 +1,6 @@
 """The form of a command, on top of its order's page."""
 
+from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -11,11 +12,12 @@ from django.utils.text import get_text_list
 from actors import Message, Refused, StaleVersion
 from orders import money
 from orders.admin.access import open_order
-from orders.admin.commands import narration, prefill, sending
+from orders.admin.commands import narration, prefill, sending, taxes
 from orders.admin.commands.confirming import Announcement, Unconfirmed
+from orders.admin.commands.declared import inputs_of
 from orders.admin.commands.forms import OnceForm, as_shown, new_token
 from orders.admin.orders import detail, timeline
-from orders.messages import RecordPayment
+from orders.messages import NewLine, RecordPayment
 from orders.models import Order
 from orders.providers.charges import Charge
 from orders.values import LARGEST_ID
@@ -24,6 +26,12 @@ from orders.values import LARGEST_ID
 class CommandForm(OnceForm):
     #: The version that the page showed.
     version = forms.IntegerField(min_value=0, max_value=LARGEST_ID, widget=forms.HiddenInput)
+
+    def complete(self, message: Any) -> Message:
+        included = bool(self.order and self.order.prices_include_tax)
+        typed = [input.name for input in inputs_of(self.cls) if input.held is NewLine and getattr(message, input.name)]
+        taxed: Message = replace(message, **{name: taxes.on_lines(getattr(message, name), included) for name in typed})
+        return taxed
 
 
 def command_page(request: HttpRequest, order: Order, cls: type[Message]) -> HttpResponse:

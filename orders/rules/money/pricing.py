@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from orders import money
-from orders.messages import Create, NewQuantity
+from orders.messages import Create, NewLine, NewQuantity
 from orders.models.parts import Line
 from orders.refusals import invalid
 
@@ -26,12 +26,22 @@ class Part:
     def given(cls, price: int, discount: int, tax: int | None, rate: str | None) -> "Part":
         return cls(price, discount, tax or 0, rate, tax is not None or (rate is not None and not Decimal(rate)))
 
+    @classmethod
+    def of(cls, line: NewLine) -> "Part":
+        return cls.given(line.quantity * line.unit_price, line.discount, line.tax, line.tax_rate)
+
     @property
     def net(self) -> int:
         return max(self.price - self.discount, 0)
 
     def amount(self, tax_included: bool) -> int:
         return self.price - self.discount + (0 if tax_included else self.tax)
+
+    def check(self, field: str, tax_included: bool, discount_before_tax: int) -> None:
+        if self.amount(tax_included) < 0:
+            raise invalid(f"{field}discount", "It is more than the price that it is taken off.")
+        if tax_included and self.tax > self.price - discount_before_tax:
+            raise invalid(f"{field}tax", "It is more than the price that includes it.")
 
 
 def divide(msg: Create) -> tuple[list[Part], Part]:
@@ -40,7 +50,7 @@ def divide(msg: Create) -> tuple[list[Part], Part]:
     That is settled once, at intake, so that partial refunds add up exactly later.
     """
     included = msg.prices_include_tax
-    lines = [Part.given(new.quantity * new.unit_price, new.discount, new.tax, new.tax_rate) for new in msg.lines]
+    lines = [Part.of(new) for new in msg.lines]
     shipping = Part.given(msg.shipping, msg.shipping_discount, msg.shipping_tax, msg.shipping_tax_rate)
     parts = [*lines, shipping]
     tax = _unclaimed("tax", msg.tax, sum([part.tax for part in parts]), msg)
@@ -51,12 +61,8 @@ def divide(msg: Create) -> tuple[list[Part], Part]:
     if tax:
         _spread_tax(tax, lines, shipping, included)
     for at, (part, own_discount) in enumerate(zip(parts, own_discounts, strict=True)):
-        field = "shipping_" if part is shipping else f"lines[{at}]."
-        if part.amount(included) < 0:
-            raise invalid(f"{field}discount", "It is more than the price that it is taken off.")
         # An export has the order's discount on the lines already, and that may be a gift card which covered their tax.
-        if included and part.tax > part.price - (0 if msg.internal else own_discount):
-            raise invalid(f"{field}tax", "It is more than the price that includes it.")
+        part.check("shipping_" if part is shipping else f"lines[{at}].", included, 0 if msg.internal else own_discount)
     if discount:
         # It is more than the lines' prices, as a gift card can be, so it covers their tax and then the shipping.
         shipping.discount += _spread_discount(discount, lines, [line.amount(included) for line in lines])

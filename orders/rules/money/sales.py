@@ -6,15 +6,15 @@ from datetime import datetime
 from typing import Any
 
 from orders import details, events, money, search_text
-from orders.messages import Create, NewLine, NewQuantity
+from orders.messages import Create, EditLines, NewLine, NewQuantity
 from orders.models.parts import Customer, Line
 from orders.models.record import OrderRecord as Order
-from orders.models.spelling import skus_of_new_order
+from orders.models.spelling import Spellings, as_tracked, skus_of_new_order
 from orders.refusals import AlreadyShipped, invalid
 from orders.rules.lookup import find
 from orders.rules.money import credits, journal, pricing
 from orders.rules.money.journal import SALE
-from orders.values import BUILT_IN_METHODS
+from orders.values import BUILT_IN_METHODS, MOST_LINES
 
 _LINE_FIELDS = [field.name for field in fields(NewLine)]
 
@@ -46,12 +46,16 @@ def fill(order: Order, msg: Create) -> None:
     order.discount = order.shipping_discount = shipping.discount
     skus = skus_of_new_order(order.tenant, order.key, [new.sku for new in msg.lines])
     for new, part, sku in zip(msg.lines, lines, skus, strict=True):
-        decided = {"sku": sku, "tax": part.tax, "discount": part.discount}
-        order.lines.add(Line(**vars(new) | decided, tax_included=msg.prices_include_tax))
-        order.tax += part.tax
-        order.discount += part.discount
+        _add_line(order, new, part, sku)
     describe_customer(order, **details.values_of(msg))
     _post_sale(order, 1, order.created_at)
+
+
+def _add_line(order: Order, new: NewLine, part: pricing.Part, sku: str) -> Line:
+    order.tax += part.tax
+    order.discount += part.discount
+    decided = {"sku": sku, "tax": part.tax, "discount": part.discount}
+    return order.lines.add(Line(**vars(new) | decided, tax_included=order.prices_include_tax))
 
 
 def _post_sale(order: Order, sign: int, at: datetime | None = None) -> None:
@@ -108,7 +112,34 @@ def _part_of(line: Line, units: int) -> NewLine:
     return NewLine(**{name: getattr(line, name) for name in _LINE_FIELDS} | figures)
 
 
-def requantify(order: Order, changes: list[NewQuantity]) -> None:
+def added_skus(order: Order, msg: EditLines) -> list[str]:
+    return as_tracked(Spellings(order.tenant), [new.sku for new in msg.add], "add") if msg.add else []
+
+
+def edit(order: Order, msg: EditLines) -> None:
+    if not (msg.lines or msg.add):
+        raise invalid("lines", "Name a line to change, or one to `add`.")
+    _requantify(order, msg.lines)
+    _add(order, msg.add, added_skus(order, msg))
+    if not any(line.quantity for line in order.lines):
+        raise invalid("lines", "That would leave nothing. Cancel the order instead.")
+    pricing.check_size(order.total + order.discount)
+
+
+def _add(order: Order, lines: list[NewLine], skus: list[str]) -> None:
+    """They have only the tax and discount that they come with, and no share of those given for the whole order."""
+    if len(order.lines) + len(lines) > MOST_LINES:
+        raise invalid("add", f"An order can have at most {MOST_LINES:,} lines.")
+    for at, (new, sku) in enumerate(zip(lines, skus, strict=True)):
+        if new.quantity < 1:
+            raise invalid(f"add[{at}].quantity", "It must be at least 1.")
+        part = pricing.Part.of(new)
+        part.check(f"add[{at}].", order.prices_include_tax, part.discount)
+        line = _add_line(order, new, part, sku)
+        journal.post(order, SALE, line.amount, line.tax, **credits.about_line(line))
+
+
+def _requantify(order: Order, changes: list[NewQuantity]) -> None:
     for change in changes:
         line = find(order.lines, change.id, "lines")
         if change.quantity < (settled := max(line.shipped + line.cancelled, line.refunded)):
@@ -126,6 +157,3 @@ def requantify(order: Order, changes: list[NewQuantity]) -> None:
         order.discount += line.discount - discount
         journal.post(order, SALE, line.amount - amount, line.tax - tax, **credits.about_line(line))
         credits.fit_to_line(order, line)
-    if not any(line.quantity for line in order.lines):
-        raise invalid("lines", "That would leave nothing. Cancel the order instead.")
-    pricing.check_size(order.total + order.discount)

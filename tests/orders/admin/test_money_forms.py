@@ -127,3 +127,13 @@ def test_each_role_has_exactly_its_commands(db):
     }
     known = {*" ".join(expected.values()).split()}  # A new command is placed by its fields.
     assert {role: commands(role) & known for role in expected} == {r: set(said.split()) for r, said in expected.items()}
+
+
+def test_staff_swap_a_line_for_a_new_product_whose_tax_follows_from_its_rate(manager):
+    order = place()
+    typed = {"add.0.sku": "POT", "add.0.quantity": "2", "add.0.unit_price": "10", "add.0.tax_rate": "19"}
+    typed[f"lines.{order.lines[0].id}"] = "0"
+    assert "adds 2 \N{MULTIPLICATION SIGN} POT" in manager.preview(order, "edit_lines", **typed)
+    manager.do(order, "edit_lines", **typed)
+    order.refresh_from_db()
+    assert (order.total, order.tax, order.lines[1].requires_shipping) == (2380, 380, True)
