@@ -145,8 +145,8 @@ def is_final(error: BaseException | None) -> bool:
 
 
 def is_stored(error: BaseException) -> bool:
-    """Whether an idempotency key keeps it. A message that came before its actor must get through later."""
-    return is_final(error) and not isinstance(error, NotStarted)
+    """Whether an idempotency key keeps it. A message that came before its actor or its right must get through later."""
+    return is_final(error) and not isinstance(error, NotStarted | NotPermitted)
 
 
 @dataclass(frozen=True)

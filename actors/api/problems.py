@@ -20,7 +20,6 @@ class PreconditionFailed(Refused):
 #: Every other refusal is a conflict with the actor's state.
 _STATUSES = {
     Invalid: 400,
-    NotPermitted: 403,
     NotFound: 404,
     PreconditionFailed: 412,
     TooLarge: 413,
@@ -29,7 +28,7 @@ _STATUSES = {
 
 
 def describe(refusal: Refused) -> dict[str, Any]:
-    status = _STATUSES.get(type(refusal), 409)
+    status = 403 if isinstance(refusal, NotPermitted) else _STATUSES.get(type(refusal), 409)
     problem = {"status": status, "code": refusal.code, "detail": str(refusal)}
     return problem | refusal.details | problem  # A detail cannot take the place of these three.
 

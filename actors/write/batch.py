@@ -220,6 +220,8 @@ class Batch:
         del self.chain[-1 - len(others) : -1]
         if row is None:
             effects = [*effects, *self._entry_effects(slot, actor)]
+        if command.review:
+            command.review(actor, effects)
         name, reason = message.stored_name, getattr(message, "reason", None) or command.reason
         publishes = isinstance(message, Event) or any(isinstance(effect, Event) for effect in effects)
         versions.advance(self.unsaved, slot, actor, name, str(reason), command, self.slots.now, always=publishes)

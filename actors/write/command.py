@@ -11,7 +11,7 @@ import msgspec
 from actors import tracing
 from actors.declare import effects
 from actors.declare.registry import ActorModel, hosted
-from actors.messages import DISCARD, Askable, Message, as_requested
+from actors.messages import DISCARD, Askable, Effects, Message, as_requested
 from actors.storage.records import Origin
 from actors.storage.rows import ActorId
 
@@ -55,6 +55,8 @@ class Command:
     initial: dict[str, Any] | None = None
     #: Renders the actor as this command left it, for `Outcome.view`.
     view: Callable[[Any], object] | None = None
+    #: Sees the actor and the effects after each handler that this command runs, `Then`s included, and may refuse.
+    review: Callable[[Any, Effects], None] | None = None
     #: The request that caused it, for the logs of all that follows.
     request_id: str | None = field(default_factory=tracing.request_id.get)
     #: The monotonic time after which nobody waits for it any more, and it must not commit.
@@ -88,6 +90,7 @@ class Command:
             by=self.by,
             user_id=self.user_id,
             reason=self.reason,
+            review=self.review,
         )
 
 

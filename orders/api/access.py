@@ -1,4 +1,4 @@
-"""Who is calling: a key names one shop, and may be read-only."""
+"""Who is calling: a key names one shop, and has scopes."""
 
 from typing import Any
 
@@ -7,8 +7,10 @@ from rest_framework.exceptions import APIException, AuthenticationFailed, Thrott
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
+from orders.api import rights
 from orders.api.throttles import FailedKeyRate
 from orders.models import ApiKey
+from orders.scopes import Scope
 from orders.services.queries import KeyHolder, key_holder
 
 
@@ -38,4 +40,9 @@ class KeyAllows(BasePermission):
 
     def has_permission(self, request: Request, view: object) -> bool:
         holder = request.auth
-        return isinstance(holder, KeyHolder) and (not holder.read_only or request.method in SAFE_METHODS)
+        reading = request.method in SAFE_METHODS
+        if not isinstance(holder, KeyHolder) or (holder.read_only and not reading):
+            return False
+        if scope := getattr(view, "read_scope", None) if reading else getattr(view, "write_scope", Scope.ALL):
+            rights.require(holder, scope)
+        return True

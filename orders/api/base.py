@@ -12,6 +12,7 @@ from rest_framework.views import APIView
 
 from actors import once, validation
 from actors.api import SendsCommands
+from orders.scopes import Scope
 from orders.services.queries import KeyHolder
 
 _DIGITS = re.compile(r"-?[0-9]{1,30}")
@@ -19,6 +20,10 @@ _DIGITS = re.compile(r"-?[0-9]{1,30}")
 
 class Endpoint(SendsCommands, APIView):
     """Its authentication, permissions, throttles, formats and errors are those of `settings.REST_FRAMEWORK`."""
+
+    #: What a key needs for a GET, and for any other method. With None, any key gets as far as the method.
+    read_scope: Scope | None = None
+    write_scope: Scope | None = Scope.ALL
 
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         """DRF's view, request and response refer to each other, so all that they hold would wait for the garbage

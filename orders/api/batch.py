@@ -7,11 +7,11 @@ import msgspec
 from django.http import HttpResponse
 from rest_framework.request import Request
 
-from actors import Command, Invalid, Outcome, validation
+from actors import Command, Outcome, Refused, validation
 from actors.api import EXPECTED, Number
 from actors.api.problems import TooLarge
 from actors.validation import Reader
-from orders.api import bodies, problems
+from orders.api import bodies, problems, rights
 from orders.api.base import Endpoint
 from orders.api.openapi import operation, request_schema
 from orders.messages import Create
@@ -43,6 +43,8 @@ def _schema() -> dict[str, Any]:
 
 
 class Commands(Endpoint):
+    write_scope = None  # Each command has its own.
+
     @operation("batch", bodies.Results[bodies.BatchResult], body=_schema())
     def post(self, request: Request) -> HttpResponse:
         """Run up to 1,000 commands. Those for one order run in the order given, and a refusal stops no other."""
@@ -57,23 +59,24 @@ class Commands(Endpoint):
         commands = [command for command in read if isinstance(command, Command)]
         outcomes = iter(queries.execute_in_portions(commands, [cast(int, command.id) for command in commands]))
         return bodies.Results(
-            [problems.describe(c) if isinstance(c, Invalid) else _result(c, next(outcomes)) for c in read]
+            [problems.describe(c) if isinstance(c, Refused) else _result(c, next(outcomes)) for c in read]
         )
 
-    def _read(self, item: msgspec.Raw) -> Command | Invalid:
+    def _read(self, item: msgspec.Raw) -> Command | Refused:
         try:
             fields = validation.fields_of(item)
             if (reader := _BY_JSON_NAME.get(bytes(fields.get("command", b"")))) is None:
                 raise validation.refusal({"command": [f"It must be one of {', '.join(_READERS)}."]})
             message, extras = reader.read(fields)
-        except Invalid as error:
+            review = rights.admit(self.holder, message)
+        except Refused as error:
             return error
         target: dict[str, Any] = {
             "id": extras.get("order"),
             "key": tidy(extras["reference"]) if "reference" in extras else None,
             "version": extras.get("version"),
         }
-        return Command(Order, message, tenant=self.holder.shop, by=self.sender, **target)
+        return Command(Order, message, tenant=self.holder.shop, by=self.sender, review=review, **target)
 
 
 def _result(command: Command, outcome: Outcome) -> object:

@@ -19,6 +19,8 @@ _BODY = Reader(charges.Charge, version=EXPECTED)
 
 
 class ChargeCard(Endpoint):
+    write_scope = charges.Charge.scope
+
     @operation("charge", bodies.Order, body=_BODY)
     def post(self, request: Request, id: int) -> HttpResponse:
         asked, extras = _BODY.read(self.fields())

@@ -12,6 +12,7 @@ from actors import NotFound, validation
 from orders.api import customer_data
 from orders.api.base import Endpoint
 from orders.api.openapi import operation
+from orders.scopes import Scope
 from orders.services import erasure
 from orders.services.erasure.traces import Findings, Trace
 from orders.values import Email, Short
@@ -49,6 +50,8 @@ class Found(msgspec.Struct):
 
 
 class _AboutACustomer(Endpoint):
+    read_scope = Scope.CUSTOMERS
+
     def findings(self) -> Findings:
         whom: Whom = self.query(Whom)
         if not (findings := whom.find(self.holder.shop)).traces:
@@ -72,6 +75,8 @@ class Export(_AboutACustomer):
 
 
 class Erase(Endpoint):
+    write_scope = Scope.CUSTOMERS
+
     @operation("erase_customer", Erased, body=validation.reader(Erasure))
     def post(self, request: Request) -> HttpResponse:
         self.refuse_if_match()

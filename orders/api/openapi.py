@@ -28,7 +28,7 @@ _PROBLEMS = {
     503: "UNAVAILABLE",
 }
 _WRITE_PROBLEMS = {
-    403: "FORBIDDEN, for a read-only key.",
+    403: "FORBIDDEN, for a read-only key, or with the `scope` that the key lacks.",
     409: "ILLEGAL_TRANSITION, CONCURRENT_UPDATE, REQUEST_IN_PROGRESS, or a guard's own code.",
     412: "STALE_VERSION",
     413: "TOO_LARGE",

@@ -12,7 +12,7 @@ from rest_framework.settings import api_settings
 from actors import Message, NotFound
 from actors.api import EXPECTED, versioned
 from actors.validation import Reader
-from orders.api import bodies
+from orders.api import bodies, rights
 from orders.api.base import Endpoint
 from orders.api.openapi import operation
 from orders.api.pagination import Window
@@ -37,6 +37,7 @@ def no_such_order() -> NotFound:
 
 
 class Orders(Endpoint):
+    write_scope = Create.scope
     pagination_class: Any = api_settings.DEFAULT_PAGINATION_CLASS
 
     @operation("list_orders", bodies.Page[bodies.Order], query=Filters)
@@ -62,9 +63,8 @@ class Orders(Endpoint):
     @operation("create_order", bodies.Order, body=NEW_ORDER, status=201)
     def post(self, request: Request) -> HttpResponse:
         message, extras = NEW_ORDER.read(self.fields())
-        response = self.send(
-            Order, message, bodies.Order.of, key=search.order_key(self.holder.shop, extras["reference"])
-        )
+        key = search.order_key(self.holder.shop, extras["reference"])
+        response = self.send(Order, message, bodies.Order.of, key=key, review=rights.admit(self.holder, message))
         if response.status_code == 200:
             response.status_code, response["Location"] = 201, f"{request.path}{self.outcome.id}/"
         return response
@@ -105,9 +105,12 @@ def command_endpoint(message: type[Message]) -> Any:
     body = Reader(message, version=EXPECTED)
 
     class OrderCommand(Endpoint):
+        write_scope = rights.scope_of(message)
+
         @operation(message.stored_name, bodies.Order, body=body)
         def post(self, request: Request, id: int) -> HttpResponse:
             command, extras = body.read(self.fields())
-            return self.send(Order, command, bodies.Order.of, extras["version"], id=id)
+            review = rights.admit(self.holder, command)
+            return self.send(Order, command, bodies.Order.of, extras["version"], id=id, review=review)
 
     return OrderCommand.as_view()

@@ -14,6 +14,7 @@ from orders.api.openapi import operation
 from orders.messages import AdjustStock, SetStock
 from orders.models import Stock
 from orders.models.spelling import STOCK, Spellings
+from orders.scopes import Scope
 from orders.values import Key
 
 _SET, _ADJUST = Reader(SetStock, version=EXPECTED), Reader(AdjustStock, version=EXPECTED)
@@ -25,6 +26,8 @@ class _Path:
 
 
 class OneStock(Endpoint):
+    write_scope = Scope.STOCK
+
     @operation("get_stock", bodies.Stock)
     def get(self, request: Request, sku: str) -> HttpResponse:
         """Read a SKU's stock. One that has never been set is untracked, and not found."""

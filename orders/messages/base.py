@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar
 from msgspec import Meta
 
 from actors import Message, added
+from orders.scopes import Scope
 from orders.values import (
     MOST_LINES,
     Amount,
@@ -58,6 +59,20 @@ SomeUnits = Annotated[list[Units], Meta(min_length=1, max_length=MOST_LINES)]
 class OrderMessage(Message):
     #: It changes nothing that staff base a decision on, so it does not make an open page stale.
     quiet: ClassVar[bool] = False
+    #: What an API key needs to send it. Whatever turns out to pay money back needs `refunds` too.
+    scope: ClassVar[Scope] = Scope.ALL
+    #: It only carries out what somebody else has asked for, so a refund that follows is not its sender's doing.
+    decided_earlier: ClassVar[bool] = False
+
+    @property
+    def asks_for_refund(self) -> bool:
+        """Its sender wants to lower the price, even if nothing has been paid that could go back."""
+        return False
+
+    @property
+    def may_cancel_later(self) -> bool:
+        """It has no effect on money now, and sets something going that can end in a cancellation."""
+        return False
 
 
 class Internal(OrderMessage):

@@ -9,6 +9,7 @@ from actors import added
 from orders.details import Address
 from orders.jobs import MailKind
 from orders.messages.base import Internal, NewLine, NewQuantity, OrderMessage, Repaying
+from orders.scopes import Scope
 from orders.values import (
     MOST_LINES,
     Email,
@@ -23,6 +24,8 @@ from orders.values import (
 class Hold(OrderMessage):
     """Stop the order from shipping until this hold is released. Its owner is the sender unless named."""
 
+    scope = Scope.ORDERS
+
     reason: Reason
     owner: Short = ""
 
@@ -30,6 +33,8 @@ class Hold(OrderMessage):
 @dataclass(frozen=True)
 class Release(OrderMessage):
     """Release one hold."""
+
+    scope = Scope.ORDERS
 
     hold: HoldId
 
@@ -43,6 +48,8 @@ class Allocate(Internal):
 class EditAddress(OrderMessage):
     """Change where the order goes, and whom it is for. A new address replaces the old one whole."""
 
+    scope = Scope.ORDERS
+
     shipping_address: Address | None = None
     name: Name | None = None
     email: Email | None = None
@@ -53,6 +60,8 @@ class EditAddress(OrderMessage):
 class EditLines(Repaying):
     """Set the ordered quantities, or add products. The difference is refunded, or holds a paid order until paid."""
 
+    scope = Scope.ORDERS
+
     lines: Annotated[list[NewQuantity], Meta(max_length=MOST_LINES)] = field(default_factory=list)
     reason: Reason | None = None
     add: Annotated[list[NewLine], Meta(max_length=MOST_LINES)] = added([])
@@ -62,6 +71,7 @@ class EditLines(Repaying):
 class AddNote(OrderMessage):
     """Add a note to the timeline."""
 
+    scope = Scope.ORDERS
     quiet = True
 
     text: Reason
@@ -74,6 +84,8 @@ class AddNote(OrderMessage):
 @dataclass(frozen=True)
 class ResendMail(OrderMessage):
     """Send one of the order's mails again, to the address and with the figures that the order has now."""
+
+    scope = Scope.ORDERS
 
     kind: Literal["latest", MailKind] = "latest"
 

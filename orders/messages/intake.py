@@ -8,6 +8,7 @@ from msgspec import Meta
 from actors import added
 from orders.details import Details
 from orders.messages.base import Internal, NewLine, OrderMessage
+from orders.scopes import Scope
 from orders.values import (
     MOST_LINES,
     Amount,
@@ -23,6 +24,7 @@ from orders.values import (
 class Create(Details, OrderMessage):
     """Take an order in. Its total is the lines plus shipping and tax, less the discount."""
 
+    scope = Scope.ORDERS
     former_order = ("currency", "lines")
 
     currency: Currency
@@ -45,12 +47,20 @@ class Create(Details, OrderMessage):
 class RequestPayment(OrderMessage):
     """Reserve the stock and ask the customer to pay. Unpaid at the deadline, the order is cancelled."""
 
+    scope = Scope.ORDERS
+
     deadline_at: Time | None = None
+
+    @property
+    def may_cancel_later(self) -> bool:
+        return self.deadline_at is not None
 
 
 @dataclass(frozen=True)
 class ExtendDeadline(OrderMessage):
     """Give the customer longer to pay."""
+
+    scope = Scope.ORDERS
 
     deadline_at: Time
 
@@ -77,9 +87,13 @@ class PaymentTimeout(Internal):
 class Accept(OrderMessage):
     """Reserve the stock and let the order ship before it is paid, as for cash on delivery or an invoice."""
 
+    scope = Scope.ORDERS
+
 
 @dataclass(frozen=True)
 class Cancel(OrderMessage):
     """Cancel the order, release its stock and refund what was paid."""
+
+    scope = Scope.ORDERS
 
     reason: Reason

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from orders.messages.base import Internal, OrderMessage, Repaying, SomeUnits
+from orders.scopes import Scope
 from orders.values import (
     Amount,
     Key,
@@ -22,6 +23,8 @@ from orders.values import (
 class Pay(OrderMessage):
     """Record that exactly what is due has been paid."""
 
+    scope = Scope.PAYMENTS
+
     amount: Amount
     provider: Short = ""
     payment_id: Short = ""
@@ -30,6 +33,8 @@ class Pay(OrderMessage):
 @dataclass(frozen=True)
 class RecordPayment(OrderMessage):
     """Record any amount that has arrived, once per reference. What is not due is refunded."""
+
+    scope = Scope.PAYMENTS
 
     amount: PositiveAmount
     method: Key
@@ -58,6 +63,8 @@ class CompletePayment(Internal):
 class VoidPayment(OrderMessage):
     """Strike out a payment that was booked by mistake. No money moves."""
 
+    scope = Scope.REFUNDS
+
     payment: PaymentId
     reason: Reason
 
@@ -65,6 +72,8 @@ class VoidPayment(OrderMessage):
 @dataclass(frozen=True)
 class WriteOff(OrderMessage):
     """Forgive what is still due, or a part. Beyond a small shortfall it must be a bad debt, on goods that have left."""
+
+    scope = Scope.REFUNDS
 
     reason: Reason
     amount: PositiveAmount | None = None
@@ -74,6 +83,8 @@ class WriteOff(OrderMessage):
 @dataclass(frozen=True)
 class Refund(Repaying):
     """Refund an amount, or else lines and shipping. Refunded units that have not left no longer ship."""
+
+    scope = Scope.REFUNDS
 
     reason: Reason
     amount: PositiveAmount | None = None
@@ -86,6 +97,8 @@ class Refund(Repaying):
 class Credit(Repaying):
     """Lower the price by an amount, or else by lines and shipping. What has been paid beyond it is refunded."""
 
+    scope = Scope.REFUNDS
+
     reason: Reason
     amount: PositiveAmount | None = None
     lines: SomeUnits | None = None
@@ -95,6 +108,8 @@ class Credit(Repaying):
 @dataclass(frozen=True)
 class ExplainRefund(OrderMessage):
     """Say what a refund that was made elsewhere was for: goods, goodwill, or a mistake that leaves the money due."""
+
+    scope = Scope.REFUNDS
 
     refund: RefundId
     purpose: Literal["goods", "goodwill", "mistake"] = "goods"
@@ -107,12 +122,16 @@ class ExplainRefund(OrderMessage):
 class ApproveRefund(OrderMessage):
     """Let a refund go ahead that waits for approval, and tell the customer."""
 
+    scope = Scope.REFUNDS
+
     refund: RefundId
 
 
 @dataclass(frozen=True)
 class DeclineRefund(OrderMessage):
     """Turn down a refund that waits for approval. Money for goods that the customer never got stays owed."""
+
+    scope = Scope.REFUNDS
 
     refund: RefundId
     reason: Reason
@@ -122,6 +141,8 @@ class DeclineRefund(OrderMessage):
 class ConfirmRefund(OrderMessage):
     """Confirm that a refund has been paid out by hand."""
 
+    scope = Scope.REFUNDS
+
     refund: RefundId
     reference: Short = ""
 
@@ -130,6 +151,8 @@ class ConfirmRefund(OrderMessage):
 class FailRefund(OrderMessage):
     """Record that a refund could not be paid out. The money stays owed to the customer."""
 
+    scope = Scope.REFUNDS
+
     refund: RefundId
     reason: Reason
 
@@ -137,5 +160,7 @@ class FailRefund(OrderMessage):
 @dataclass(frozen=True)
 class Reorder(OrderMessage):
     """Place this cancelled order again under a new reference, with the money that has not been paid back."""
+
+    scope = Scope.REFUNDS
 
     reference: Key

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from actors import added
 from orders.messages.base import Internal, OrderMessage, Repaying, SomeUnits
+from orders.scopes import Scope
 from orders.values import (
     Reason,
     ShipmentId,
@@ -17,6 +18,8 @@ from orders.values import (
 @dataclass(frozen=True)
 class Ship(OrderMessage):
     """Send a parcel. Without lines, it holds all that is left."""
+
+    scope = Scope.FULFILMENT
 
     carrier: Short = ""
     tracking_number: Short = ""
@@ -35,6 +38,8 @@ class AddBox(Internal):
 class CancelRemainder(Repaying):
     """Drop and refund the units that have not left."""
 
+    scope = Scope.FULFILMENT
+
     reason: Reason
 
 
@@ -42,10 +47,14 @@ class CancelRemainder(Repaying):
 class Deliver(OrderMessage):
     """Record that every parcel has arrived."""
 
+    scope = Scope.FULFILMENT
+
 
 @dataclass(frozen=True)
 class DeliverParcel(OrderMessage):
     """Record that one parcel has arrived."""
+
+    scope = Scope.FULFILMENT
 
     shipment: ShipmentId
 
@@ -53,6 +62,8 @@ class DeliverParcel(OrderMessage):
 @dataclass(frozen=True)
 class CorrectTracking(OrderMessage):
     """Correct a parcel's tracking number, and its carrier if one is given."""
+
+    scope = Scope.FULFILMENT
 
     shipment: ShipmentId
     tracking_number: Short
@@ -63,6 +74,8 @@ class CorrectTracking(OrderMessage):
 class ResendParcel(OrderMessage):
     """Give a parcel up for lost, and send its units again."""
 
+    scope = Scope.FULFILMENT
+
     shipment: ShipmentId
     carrier: Short = ""
     tracking_number: Short = ""
@@ -72,6 +85,8 @@ class ResendParcel(OrderMessage):
 class RefundParcel(Repaying):
     """Give a parcel up for lost, and refund its units."""
 
+    scope = Scope.REFUNDS
+
     shipment: ShipmentId
 
 
@@ -79,11 +94,17 @@ class RefundParcel(Repaying):
 class ReceiveReturn(Repaying):
     """Take back some lines, a parcel that was refused, or else all that is out."""
 
+    scope = Scope.FULFILMENT
+
     lines: SomeUnits | None = None
     shipment: ShipmentId | None = None
     restock: bool = False
     refund: bool = False
     shipping: Annotated[bool, Meta(description="With `refund`, the shipping is refunded too.")] = added(False)
+
+    @property
+    def asks_for_refund(self) -> bool:
+        return self.refund
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import zoneinfo
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import cache, cached_property
 from typing import Any, Self, get_args
@@ -18,6 +19,7 @@ from orders import mail_templates, money
 from orders.jobs import MailKind
 from orders.mail_wording import sample, try_out
 from orders.provider_registry import PAYMENT_PROVIDERS
+from orders.scopes import Scope
 from orders.text import ascii_mailbox
 from orders.values import BUILT_IN_METHODS
 
@@ -219,6 +221,8 @@ class ApiKey(models.Model):
     shop = models.ForeignKey(Shop, models.CASCADE, related_name="api_keys")
     name = models.CharField(max_length=100, blank=True)
     read_only = models.BooleanField(default=False)
+    #: Values of `Scope`. A key with none can still read.
+    scopes = models.JSONField(db_default=[Scope.ALL.value], blank=True)
     prefix = models.CharField(max_length=12, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -241,8 +245,10 @@ class ApiKey(models.Model):
         return key
 
     @classmethod
-    def issue(cls, shop: Shop, *, name: str = "", read_only: bool = False) -> tuple[Self, str]:
-        record = cls(shop=shop, name=name, read_only=read_only)
+    def issue(
+        cls, shop: Shop, *, name: str = "", read_only: bool = False, scopes: Iterable[str] = (Scope.ALL,)
+    ) -> tuple[Self, str]:
+        record = cls(shop=shop, name=name, read_only=read_only, scopes=list(scopes))
         key = record.generate()
         record.save()
         return record, key

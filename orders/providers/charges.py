@@ -16,6 +16,7 @@ from orders.providers.inbox import Source
 from orders.providers.reports import PaymentReport
 from orders.refusals import NothingDue, PaymentDeclined
 from orders.rules import deadlines
+from orders.scopes import Scope
 from orders.status import UNPAID
 from orders.values import Key
 
@@ -23,6 +24,8 @@ from orders.values import Key
 @dataclass(frozen=True)
 class Charge(OrderMessage):
     """Charge what is due to a saved payment method. Both ids are the provider's."""
+
+    scope = Scope.PAYMENTS
 
     customer: Key
     payment_method: Key

@@ -9,6 +9,7 @@ import msgspec
 
 from actors import CHILD_IDS, Command, Outcome, Statement, execute, query
 from orders.models import Order
+from orders.scopes import Scope
 
 
 class KeyHolder(msgspec.Struct):
@@ -16,12 +17,16 @@ class KeyHolder(msgspec.Struct):
     prefix: str
     name: str
     read_only: bool
+    scopes: frozenset[str]
+
+    def has(self, scope: Scope) -> bool:
+        return "all" in self.scopes or scope.value in self.scopes
 
 
 _KEY_HOLDER = Statement(
     "key_holder",
     """select to_json(k) from (
-         select shop_id as shop, prefix, name, read_only from orders_apikey
+         select shop_id as shop, prefix, name, read_only, scopes from orders_apikey
          where digest = $1 and revoked_at is null) k""",
     KeyHolder,
 )

@@ -33,7 +33,7 @@ def left_to_set_up(request: HttpRequest, slugs: list[str]) -> dict[Shop, list[St
     shops = Shop.objects.filter(slug__in=slugs, show_checklist=True).annotate(
         has_provider=Exists(providers.exclude(api_key="")),
         has_instructions=Exists(PaymentMethod.objects.filter(shop=shop).exclude(instructions="")),
-        has_key=Exists(ApiKey.objects.filter(shop=shop, revoked_at=None, read_only=False)),
+        has_key=Exists(ApiKey.objects.filter(shop=shop, revoked_at=None, read_only=False).exclude(scopes=[])),
         has_orders=Exists(Order.objects.filter(tenant=shop)),
         colleagues=Count("staff", filter=Q(staff__is_active=True) & ~Q(staff=request.user.pk)),
     )

@@ -15,9 +15,11 @@ from orders.admin import once
 from orders.admin.access import user_of
 from orders.admin.base import PerShopAdmin
 from orders.admin.settings.base import SettingsAdmin
+from orders.admin.settings.forms import SettingsForm
 from orders.admin.wording import counted
 from orders.models import ApiKey, Shop
 from orders.models.shop import time_zones
+from orders.scopes import Scope
 from orders.services.changes import recorded
 
 
@@ -62,6 +64,18 @@ class PaymentMethodAdmin(SettingsAdmin, PerShopAdmin):
     )
 
 
+class NewKeyForm(SettingsForm):
+    scopes = forms.MultipleChoiceField(
+        label="Besides reading, it may",
+        choices=Scope.choices,
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        initial=[Scope.ORDERS.value, Scope.PAYMENTS.value],
+        help_text="The first two suit a storefront. Without Refunds, the key is refused whatever would pay money back, "
+        "such as cancelling a paid order.",
+    )
+
+
 class ApiKeyAdmin(SettingsAdmin, PerShopAdmin):
     intro = "A storefront or another program needs one to call the API."
     list_display = ("__str__", "shop", "access", "created_at", "revoked_at")
@@ -72,10 +86,18 @@ class ApiKeyAdmin(SettingsAdmin, PerShopAdmin):
     actions = ("revoke",)
 
     def access(self, key: ApiKey) -> str:
-        return "None" if key.revoked_at else "Read" if key.read_only else "Read and write"
+        if key.revoked_at:
+            return "None"
+        if key.read_only or not key.scopes:
+            return "Read"
+        return "Everything" if Scope.ALL in key.scopes else ", ".join(["Read", *key.scopes])
+
+    def get_form(self, request: HttpRequest, obj: ApiKey | None = None, change: bool = False, **kwargs: Any) -> Any:
+        """A key's rights never change, so that whoever has one can count on what it cannot do."""
+        return super().get_form(request, obj, change, **kwargs, form=SettingsForm if obj else NewKeyForm)
 
     def get_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> Any:
-        return ["name", *self.fixed_fields] if obj else ["shop", "name", "read_only"]
+        return ["name", *self.fixed_fields] if obj else ["shop", "name", "scopes"]
 
     def has_delete_permission(self, request: HttpRequest, obj: ApiKey | None = None) -> bool:
         """A revoked key stays, since histories name it."""
@@ -85,6 +107,7 @@ class ApiKeyAdmin(SettingsAdmin, PerShopAdmin):
         if change:
             obj.save(update_fields=["name"])
         else:
+            obj.scopes = form.cleaned_data["scopes"]  # Django takes an empty choice for none made.
             vars(obj)["key"] = obj.generate()
             obj.save()
 

@@ -73,11 +73,21 @@ def test_a_manager_cannot_take_over_an_account_that_reaches_further(manager, sho
     assert "Rival" not in manager.get(f"/admin/auth/user/{target.id}/change/", follow=True).text
 
 
+def test_a_new_key_suits_a_storefront_unless_other_scopes_are_ticked(manager):
+    assert manager.get("/admin/orders/apikey/add/").context["adminform"].form["scopes"].value() == [
+        "orders",
+        "payments",
+    ]
+    shown = '{"scopes": ["orders", "payments"]}'
+    manager.post("/admin/orders/apikey/add/", {"shop": SHOP, "scopes": ["orders", "stock"], "_shown": shown})
+    assert "Read, orders, stock" in manager.get("/admin/orders/apikey/").text
+
+
 def test_an_api_key_is_shown_once_and_works_until_it_is_revoked(manager):
     key = manager.post("/admin/orders/apikey/add/", {"shop": SHOP, "name": "till"}).context["secret"]
     id, caller = ApiKey.objects.get().id, Client(headers={"authorization": f"Bearer {key}"})
     assert key not in manager.get(f"/admin/orders/apikey/{id}/change/").text
-    assert caller.get("/api/v1/orders/").status_code == 200
+    assert (caller.get("/api/v1/orders/").status_code, caller.post("/api/v1/orders/").status_code) == (200, 403)
     manager.post("/admin/orders/apikey/", {"action": "revoke", "_selected_action": id})
     assert caller.get("/api/v1/orders/").status_code == 401
 
