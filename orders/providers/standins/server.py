@@ -9,8 +9,9 @@ import time
 import urllib.request
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 from urllib.parse import parse_qsl, urlsplit
@@ -44,10 +45,23 @@ class Faults:
     next: list[Fault] = field(default_factory=list)
 
 
+class Request(NamedTuple):
+    method: str
+    path: str
+    query: str
+    headers: Message
+    body: str
+
+
 class Answer(NamedTuple):
     status: int
     #: JSON, a page, or for a 303 the address.
-    body: Json | str
+    body: Json | list[Json] | str
+    headers: Mapping[str, str] = {}
+
+
+#: The connection is closed without a word.
+NO_ANSWER = Answer(0, "")
 
 
 class Refusal(Exception):
@@ -126,8 +140,8 @@ class StandIn(ABC):
                 with self.lock:
                     self.unsent.append((time.time() + 2**tries, tries + 1, body))
 
-    def _post(self, body: bytes, headers: dict[str, str]) -> bool:
-        request = urllib.request.Request(self.webhook_url, body, headers | {"Content-Type": "application/json"})
+    def _post(self, body: bytes, headers: dict[str, str], url: str = "") -> bool:
+        request = urllib.request.Request(url or self.webhook_url, body, {"Content-Type": "application/json"} | headers)
         try:
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30):
                 return True
@@ -144,6 +158,13 @@ class StandIn(ABC):
             return self.faults.next.pop(0)
         faults: list[Fault] = ["throttle", "fail", "fail_after"]
         return next((fault for fault in faults if self._happens(fault)), None)
+
+    def handle(self, request: Request) -> Answer:
+        """A service that takes no bearer token overrides this."""
+        method, path, query, headers, body = request
+        is_json = body and headers.get_content_type() == "application/json"
+        values = json.loads(body) if is_json else dict(parse_qsl(body or query))
+        return self.answer(method, path, values, headers.get("Authorization"), headers.get("Idempotency-Key"))
 
     def answer(self, method: str, path: str, values: Json, bearer: str | None, key: str | None) -> Answer:
         if not key:
@@ -206,24 +227,25 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         stand_in, url = self.server.stand_in, urlsplit(self.path)
         sent = self.rfile.read(int(self.headers.get("Content-Length") or 0)).decode()
-        is_json = sent and self.headers.get_content_type() == "application/json"
-        values = json.loads(sent) if is_json else dict(parse_qsl(sent or url.query))
-        bearer, key = self.headers.get("Authorization"), self.headers.get("Idempotency-Key")
-        status, body = stand_in.answer(self.command, url.path, values, bearer, key)
+        status, body, headers = stand_in.handle(Request(self.command, url.path, url.query, self.headers, sent))
+        if status == NO_ANSWER.status:
+            return
         time.sleep(stand_in.dice.uniform(0, stand_in.faults.slow))
         content = (body if isinstance(body, str) else json.dumps(body)).encode()
         try:
             self.send_response(status)
             if status == 303:
                 self.send_header("Location", str(body))
-            self.send_header("Content-Type", "text/html" if isinstance(body, str) else "application/json")
+            kind = "text/html" if isinstance(body, str) else "application/json"
+            for name, value in {"Content-Type": kind, **headers}.items():
+                self.send_header(name, value)
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
             self.wfile.write(content)
         except ConnectionError:
             self.close_connection = True
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_DELETE = do_GET
 
     def log_message(self, format: str, *args: Any) -> None:
         """A line for every call would drown the demo's own output."""
