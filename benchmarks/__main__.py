@@ -15,12 +15,15 @@ from pathlib import Path
 import django
 from django.core.management import call_command
 
-from benchmarks import baseline, chart, peers
+from benchmarks import chart, peers
 from benchmarks.harness import Case, cases, database
+from benchmarks.peers import with_baseline, with_vendure
 from config.embedded.lease import lease
 from config.embedded.server import Server
 
 MODULES = [
+    "day",
+    "real",
     "actors",
     "commands",
     "crowds",
@@ -31,10 +34,13 @@ MODULES = [
     "rollout",
     "lifecycle",
     "upkeep",
-    "whole",
 ]
 #: Each takes a database of its own, a case's name, the number of stored orders and of runs.
-PEERS: dict[str, Callable[[str, str, int, int], float | None]] = {"baseline": baseline.measure, **peers.MEASURES}
+PEERS: dict[str, Callable[[str, str, int, int], float | None]] = {
+    "baseline": with_baseline.measure,
+    "vendure": with_vendure.measure,
+    **peers.MEASURES,
+}
 
 
 def say(text: str) -> None:
@@ -54,16 +60,23 @@ def postgres() -> Iterator[str]:
             yield server.url
 
 
-def row(case: Case, ours: float, theirs: float | None) -> str:
-    if case.most_ms:
-        return f"| {case.name} | {ours:,.1f} ms | | | | at most {case.most_ms:,g} ms |"
-    peer = [str(case.peer), f"{theirs:,.1f}", f"{ours / theirs:.1f}x"] if theirs else ["", "", ""]
-    return "| " + " | ".join([case.name, f"{ours:,.1f}", *peer, f"{case.target:g}x" if case.target else ""]) + " |"
+def row(*cells: str) -> None:
+    print("| " + " | ".join([*cells, *[""] * (6 - len(cells))]) + " |", flush=True)
+
+
+def medians(case: Case, repeat: int) -> dict[str, float]:
+    runs = [case.measure() for _ in range(case.runs or repeat)]
+    figures = [run if isinstance(run, dict) else {"": run} for run in runs]
+    return {name: statistics.median(run[name] for run in figures) for name in figures[0]}
+
+
+def verdict(target: str, met: bool) -> str:
+    return target if met else f"{target}, missed"
 
 
 def choose(patterns: list[str]) -> list[Case]:
     if not patterns:
-        return [case for case in cases.values() if case.peer or case.most_ms]
+        return [case for case in cases.values() if case.has_target]
     if unknown := [pattern for pattern in patterns if not fnmatch.filter(cases, pattern)]:
         raise SystemExit(f"There is no case {', '.join(unknown)}. Choose from {', '.join(cases)}.")
     matches = (cases[name] for pattern in patterns for name in fnmatch.filter(cases, pattern))
@@ -90,20 +103,26 @@ def main(options: argparse.Namespace, stack: ExitStack) -> None:
     ratios = []
     with shop.sequencing():
         for case in chosen:
-            ours = statistics.median(case.measure() for _ in range(case.runs or options.repeat))
-            theirs = peer_rate(case.peer, case.peer_case) if case.peer else None
-            print(row(case, ours, theirs), flush=True)
-            if case.peer and case.target and theirs:
-                ratios.append((case.name, case.peer, ours / theirs, case.target))
+            (_, ours), *others = medians(case, options.repeat).items()
+            rates = {peer: theirs for peer in case.peers if (theirs := peer_rate(peer.name, peer.case or case.name))}
+            for peer, theirs in rates.items():
+                ratios.append((case.name, peer.name, ratio := ours / theirs, peer.target))
+                target = verdict(f"{peer.target:g}x", ratio >= peer.target)
+                row(case.name, f"{ours:,.1f}", peer.name, f"{theirs:,.1f}", f"{ratio:.1f}x", target)
+            if case.most_ms:
+                row(case.name, f"{ours:,.1f} ms", "", "", "", verdict(f"{case.most_ms:g} ms", ours <= case.most_ms))
+            elif not rates:
+                target = verdict(f"{case.least:g}", ours >= case.least) if case.least else ""
+                row(case.name, f"{ours:,.1f}", "", "", "", target)
+            for name, figure in others:
+                row(f"{case.name}, {name}", f"{figure:,.1f}")
     if options.chart and ratios:
         options.chart.write_text(chart.svg(ratios))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument(
-        "cases", nargs="*", help="names or patterns such as '*'; by default, the cases with a peer or a limit"
-    )
+    parser.add_argument("cases", nargs="*", help="names or patterns such as '*'; by default, the cases with a target")
     parser.add_argument("--chart", type=Path, metavar="SVG", help="draw the ratios into this file")
     parser.add_argument("--orders", type=int, default=100_000, help="orders stored before timing")
     parser.add_argument("--repeat", type=int, default=3, help="runs of each case")

@@ -4,7 +4,6 @@ import asyncio
 import os
 import random
 import signal
-import statistics
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
@@ -20,6 +19,7 @@ from actors import Command, Message, execute, feed, projector, testing
 from actors.models import Letter, OutboxJob
 from actors.workers import mailbox
 from benchmarks.callers import ask_together
+from benchmarks.client import p99_ms
 from benchmarks.harness import case, rate, require, running
 from benchmarks.sizes import ASKS_ALONE, JOBS, KEYS, LETTERS
 from benchmarks.workload.models import Add, Delay, Enqueue, Publish, Remind, Sum, Sums, Tally
@@ -49,7 +49,7 @@ def _ask_together(keys: int) -> float:
     return speed
 
 
-@case("pgqueuer", 3)
+@case(("pgqueuer", 3))
 def outbox_drain() -> float:
     """Through a Celery worker, which is stopped while the jobs are queued. The time includes its task's way there."""
     tenant = uuid4().hex
@@ -67,17 +67,17 @@ def outbox_drain() -> float:
     return JOBS / (last.get().seconds - started)
 
 
-@case("casty", 4)
+@case(("casty", 5))
 def ask_hot_key() -> float:
     return _ask_together(1)
 
 
-@case("casty", 2)
+@case(("casty", 2))
 def ask_100_keys() -> float:
     return _ask_together(KEYS)
 
 
-@case("dbos", 8)
+@case(("dbos", 10))
 def ask_one_caller() -> float:
     ref = Tally.ref("only", tenant=uuid4().hex)
     ref.ask(Add(1))
@@ -86,7 +86,7 @@ def ask_one_caller() -> float:
     return speed
 
 
-@case("procrastinate", 20)
+@case(("procrastinate", 30))
 def mailbox_drain() -> float:
     _send(tenant := uuid4().hex, [Add(1)] * KEYS)
     with transaction.atomic():
@@ -137,7 +137,7 @@ def outbox_latency_p99() -> float:
             ref.ask(Enqueue(time.monotonic()))
             time.sleep(pauses.uniform(0.15, 0.2))
         _wait_for(delays, _SAMPLES, "the jobs that ran")
-    return 1000 * statistics.quantiles(delays.values_list("seconds", flat=True), n=100, method="inclusive")[-1]
+    return p99_ms(delays.values_list("seconds", flat=True))
 
 
 @case(most_ms=1000)

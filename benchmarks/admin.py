@@ -51,12 +51,12 @@ def _ticked(action: str) -> dict[str, object]:
     return {"action": action, "_selected_action": list(range(first, first + PAGE))}
 
 
-@case("baseline", 2)
+@case(("baseline", 10))
 def admin_list() -> float:
     return _page(f"{ORDERS}?status__exact=NEW", "Next page")
 
 
-@case("baseline", 15)
+@case(("baseline", 25))
 def admin_search() -> float:
     """Part of one old order's e-mail address. A single hit opens the order, so this includes that page."""
     oldest = Order.objects.filter(tenant=shop.SHOP).earliest("id")

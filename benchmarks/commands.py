@@ -27,27 +27,27 @@ def _in_batches(ids: list[int]) -> float:
     return speed
 
 
-@case("baseline", 3)
+@case(("baseline", 3))
 def command() -> float:
     return _one_by_one(shop.new_orders(1000))
 
 
-@case("baseline", like="command")
+@case(("baseline", 3, "command"))
 def command_tracked() -> float:
     return _one_by_one(shop.new_orders(1000, prefix="TRACKED"))
 
 
-@case("baseline", 7)
+@case(("baseline", 7))
 def bulk() -> float:
     return _in_batches(shop.new_orders(3000))
 
 
-@case("baseline", like="bulk")
+@case(("baseline", 6, "bulk"))
 def bulk_tracked() -> float:
     return _in_batches(shop.new_orders(3000, prefix="TRACKED"))
 
 
-@case("baseline", 5)
+@case(("baseline", 5))
 def deadlines() -> float:
     ids = shop.new_orders(3000)
     deadline = timezone.now() + timedelta(seconds=3)

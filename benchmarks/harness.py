@@ -1,5 +1,6 @@
 """What every benchmark shares: cases, clocks, databases and side processes."""
 
+import os
 import re
 import subprocess
 import sys
@@ -8,39 +9,46 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import psycopg
 
 ROOT = Path(__file__).resolve().parent.parent
+F = TypeVar("F", bound=Callable[[], Any])
+
+
+class Peer(NamedTuple):
+    name: str
+    #: The ratio to reach.
+    target: float
+    #: The peer's name for the same work, if it has another.
+    case: str = ""
 
 
 @dataclass(frozen=True)
 class Case:
     name: str
-    #: Does the work once, checks that it was done, and gives the rate per second.
-    measure: Callable[[], float]
-    peer: str | None = None
-    #: The peer's name for the same work.
-    peer_case: str | None = None
-    target: float | None = None
+    #: Does the work once, checks that it was done, and gives the rate per second, or that and other figures by name.
+    measure: Callable[[], float | dict[str, float]]
+    peers: tuple[Peer, ...] = ()
     #: For a case that gives milliseconds instead of a rate, the most that it should give.
     most_ms: float | None = None
+    #: For a case with no peer, the rate to reach.
+    least: float | None = None
     #: For a case too long to repeat. It runs only when it is named.
     runs: int | None = None
+
+    @property
+    def has_target(self) -> bool:
+        return bool(self.peers) or self.most_ms is not None or self.least is not None
 
 
 cases: dict[str, Case] = {}
 
 
-def case(
-    peer: str | None = None,
-    target: float | None = None,
-    like: str | None = None,
-    most_ms: float | None = None,
-    runs: int | None = None,
-) -> Callable[..., Callable[[], float]]:
-    def register(measure: Callable[[], float]) -> Callable[[], float]:
-        cases[measure.__name__] = Case(measure.__name__, measure, peer, like or measure.__name__, target, most_ms, runs)
+def case(*peers: tuple[Any, ...], **options: Any) -> Callable[[F], F]:
+    def register(measure: F) -> F:
+        cases[measure.__name__] = Case(measure.__name__, measure, tuple(Peer(*peer) for peer in peers), **options)
         return measure
 
     return register
@@ -86,8 +94,10 @@ def database(server: str, name: str, keep: bool = False) -> Iterator[str]:
 
 
 @contextmanager
-def running(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen([sys.executable, *arguments], cwd=ROOT, stdout=subprocess.DEVNULL) as process:
+def running(*arguments: str, **settings: str) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen(
+        [sys.executable, *arguments], cwd=ROOT, env=os.environ | settings, stdout=subprocess.DEVNULL
+    ) as process:
         try:
             yield process
         finally:

@@ -12,7 +12,7 @@ from orders.models import Order, ProviderAccount
 _SECRET = "whsec_bench"
 
 
-@case()
+@case(least=375)
 def incoming_webhooks() -> float:
     # With no API key, nothing is ever called.
     account = ProviderAccount.objects.create(shop_id=shop.SHOP, provider="stripe", webhook_secret=_SECRET)

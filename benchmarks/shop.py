@@ -23,11 +23,11 @@ def send(ids: Sequence[int], message: Message) -> None:
             outcome.check()
 
 
-def new_orders(count: int, *, prefix: str = "SKU", lines: int = 3, tenant: str = SHOP) -> list[int]:
+def new_orders(count: int, *, prefix: str = "SKU", skus: int = 1000, lines: int = 3, tenant: str = SHOP) -> list[int]:
     def create(number: int) -> Command:
         reference = uuid4().hex
         items = [
-            NewLine(sku=f"{prefix}-{(number + k) % 1000}", name="Item", quantity=1, unit_price=500)
+            NewLine(sku=f"{prefix}-{(number + k) % skus}", name="Item", quantity=1, unit_price=500)
             for k in range(lines)
         ]
         email, name = f"{reference[-10:]}@example.com", f"Customer {number}"

@@ -6,3 +6,5 @@ KEYS = 100
 ASKS_EACH, ASKS_ALONE = 500, 1000
 JOBS = 30_000
 LETTERS = 3000
+#: The tracked SKUs that a shop's real work draws on.
+SKUS = 50

@@ -1,10 +1,7 @@
 """What operators and workers do: audit, moving states, webhooks, mail, and starting up."""
 
 import io
-import socket
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
 from django.core.management import call_command
@@ -13,8 +10,10 @@ from django.test import override_settings
 from actors import testing
 from actors.models import OutboxJob
 from actors.workers import outbox
-from benchmarks import shop, wrk
+from benchmarks import shop
 from benchmarks.harness import case, rate, require
+from benchmarks.server import serving
+from benchmarks.working import sinks
 from orders.messages import Pay
 from orders.models import Order, SentMail, Shop, WebhookAttempt, WebhookEndpoint
 from orders.services.audit import audit
@@ -46,25 +45,15 @@ def mail_to_files() -> float:
     return speed
 
 
-class _Receiver(BaseHTTPRequestHandler):
-    def do_POST(self) -> None:
-        self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.rfile.read(int(self.headers["Content-Length"]))
-        self.send_response_only(204)
-        self.end_headers()
-
-
-@case()
+@case(least=720)
 def outgoing_webhooks() -> float:
-    """On one thread, to a receiver in this same process."""
+    """On one thread."""
     owner = Shop.objects.create(slug=uuid4().hex, name="Hooked")
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Receiver) as receiver, override_settings(WEBHOOKS_ALLOW_PRIVATE=True):
-        threading.Thread(target=receiver.serve_forever, daemon=True).start()
-        endpoint = WebhookEndpoint.objects.create(shop=owner, url=f"http://127.0.0.1:{receiver.server_port}/")
+    with sinks() as (_, url), override_settings(WEBHOOKS_ALLOW_PRIVATE=True):
+        endpoint = WebhookEndpoint.objects.create(shop=owner, url=url)
         shop.new_orders(_JOBS, tenant=owner.slug)
         testing.drain(jobs=False)
         speed = rate(_JOBS, lambda: outbox.drain_lane(owner.slug, f"webhook {endpoint.id}"))
-        receiver.shutdown()
     require(WebhookAttempt.objects.filter(endpoint=endpoint, status_code=204).count(), _JOBS, "the webhooks taken")
     return speed
 
@@ -73,5 +62,5 @@ def outgoing_webhooks() -> float:
 def start_up() -> float:
     """From `up` on a migrated database to its first answer."""
     started = time.perf_counter()
-    with wrk.server():
+    with serving():
         return 1000 * (time.perf_counter() - started)

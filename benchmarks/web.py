@@ -1,57 +1,54 @@
-"""One endpoint at a time, served by `up --only web`."""
+"""One endpoint at a time, served by `up --only web`, with nothing else going on."""
+
+from uuid import uuid4
+
+import msgspec
 
 from benchmarks import shop, wrk
 from benchmarks.harness import case, require
+from benchmarks.server import serving
 from orders.models import Order
 
-_SCRIPT = """
-local sent = 0
-function request()
-  sent = sent + 1
-  local id = tostring(%(first)d + sent %% %(count)d)
-  return wrk.format("%(method)s", (("%(path)s"):gsub("{}", id)), headers, (([[%(body)s]]):gsub("{}", sent)))
-end
-"""
-#: Seconds of load. The first run warms the workers.
-_RUNS = 2, 3
 
-
-def _call(url: str, seconds: int, method: str, path: str, ids: list[int], body: str = "") -> tuple[int, float]:
-    values = {"method": method, "path": f"/api/v1/{path}", "first": ids[0], "count": len(ids), "body": body}
-    return wrk.load(url, seconds, _SCRIPT % values)
-
-
-@case("baseline", 3)
+@case(("baseline", 4))
 def http_pay() -> float:
-    with wrk.server("--only=web") as (url, _):
-        for seconds in _RUNS:
-            ids = shop.new_orders(3000 * seconds)
-            answered, speed = _call(url, seconds, "POST", "orders/{}/pay/", ids, f'{{"amount": {shop.TOTAL}}}')
+    with serving("--only=web") as server:
+        for seconds in wrk.RUNS:
+            ids = shop.new_orders(2000 * seconds)
+            answered, speed = server.repeat(seconds, "POST", "orders/{}/pay/", ids, f'{{"amount": {shop.TOTAL}}}')
     require(shop.count(ids, "PAID") >= answered, True, "that every answer stands for a paid order")
     return speed
 
 
-@case("baseline", 3)
+@case(("baseline", 4))
 def http_create() -> float:
-    with wrk.server("--only=web") as (url, _):
-        for seconds in _RUNS:
-            before = Order.objects.count()
-            answered, speed = _call(url, seconds, "POST", "orders/", [0], wrk.new_order())
+    lines = [{"sku": f"SKU-{k}", "name": "Item", "quantity": 1, "unit_price": 500} for k in range(3)]
+    order = {
+        "currency": "EUR",
+        "lines": lines,
+        "email": "a@example.com",
+        "name": "A B",
+        "shipping_address": shop.ADDRESS,
+    }
+    with serving("--only=web") as server:
+        for seconds in wrk.RUNS:
+            before, body = Order.objects.count(), msgspec.json.encode(order | {"reference": f"{uuid4().hex[:8]}-{{}}"})
+            answered, speed = server.repeat(seconds, "POST", "orders/", list(range(100_000)), body.decode())
     require(Order.objects.count() - before >= answered, True, "that every answer stands for a new order")
     return speed
 
 
 def _read(path: str, ids: list[int]) -> float:
-    with wrk.server("--only=web") as (url, _):
-        return [_call(url, seconds, "GET", path, ids) for seconds in _RUNS][-1][1]
+    with serving("--only=web") as server:
+        return server.read(path, ids)
 
 
-@case("baseline", 4)
+@case(("baseline", 5))
 def http_get() -> float:
-    return _read("orders/{}/", shop.new_orders(10_000))
+    return _read("orders/{}/", shop.new_orders(5000))
 
 
-@case("baseline", 3)
+@case(("baseline", 5))
 def http_list() -> float:
     return _read("orders/", shop.new_orders(50))
 
