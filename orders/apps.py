@@ -2,6 +2,7 @@ from importlib import import_module
 
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate
+from django.utils.module_loading import autodiscover_modules
 
 _WORK = (
     "admin.background",
@@ -21,6 +22,7 @@ class OrdersConfig(AppConfig):
         # Each of these declares job runners, projections or other work for the workers as it is imported.
         for module in _WORK:
             import_module(f"orders.{module}")
+        autodiscover_modules("order_rules")
 
         from orders.admin.settings import roles
 

@@ -12,6 +12,7 @@ from msgspec import Struct, defstruct
 from orders import details, models
 from orders.messages import Units
 from orders.models.parts import awaits_approval, line_amount
+from orders.rules import additions
 from orders.status import Status
 
 T = TypeVar("T")
@@ -159,7 +160,7 @@ class Order(_Described):  # type: ignore[misc]
             list(map(Refund.of, kind.refunds.peek(order))),
             Shipment.all(kind.shipments.peek(order) and order.shipments),
             Hold.all(order.open_holds),
-            order.actor_type.actions(order),
+            additions.actions(order),
         )
         return cls(*values)
 

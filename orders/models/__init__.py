@@ -5,6 +5,7 @@ from orders.models.claim import PaymentClaim
 from orders.models.entry import Entry
 from orders.models.figures import OrdersPlaced, TimeInState
 from orders.models.files import LoadedRow
+from orders.models.hold_rules import HoldRule
 from orders.models.order import Order
 from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment
 from orders.models.providers import IncomingMessage, PaymentAttempt, ProviderAccount, Tracker
@@ -26,6 +27,7 @@ __all__ = [
     "Customer",
     "Entry",
     "Hold",
+    "HoldRule",
     "IncomingMessage",
     "Line",
     "LoadedRow",

@@ -21,6 +21,7 @@ from orders.models.lifecycle.shipping import Shipping
 from orders.models.parts import Hold, Refund
 from orders.models.stock import Stock
 from orders.rules import (
+    additions,
     cancelling,
     deadlines,
     erasing,
@@ -32,6 +33,7 @@ from orders.rules import (
     parcels,
     payments,
     refunds,
+    screening,
     settling,
 )
 from orders.rules.importing import restoring
@@ -98,8 +100,15 @@ class Order(Reported, Returning, Shipping):
 
     def around_handler(self, handler: Callable[..., Effects | None], message: Any, *needed: Any) -> Effects:
         before = settling.Before(self.status, self.balance, self.refunded)
+        # An app's guards see the order as the command finds it, and a new order once it has been filled in.
+        if not (is_new := isinstance(message, messages.Create)):
+            additions.vet(self, message)
         effects = handler(self, message, *needed) or []
-        return settling.settle(self, before, message, effects, needed[0] if needed else {})
+        if is_new:
+            additions.vet(self, message)
+        effects = settling.settle(self, before, message, effects, needed[0] if needed else {})
+        effects += screening.screen(self, message, effects)
+        return effects + additions.react(self, message, effects)
 
     # Intake
 

@@ -313,12 +313,14 @@ class Hold(Child):
         REFUNDED = "refunded"
         ERASED = "erased"
         DISPUTE = "dispute"
+        RULE = "rule"
 
     order = parent("orders.Order")
     kind = models.TextField(choices=Kind)
     reason = models.TextField()
     owner = models.TextField()
     #: The provider's id for a dispute, and the furthest `DisputeState` that it has reported.
+    #: For a rule's hold, the reference has its grounds.
     reference = models.TextField(blank=True)
     stage = models.TextField(blank=True, default="")
     placed_at = models.DateTimeField()

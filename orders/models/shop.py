@@ -81,6 +81,14 @@ class Shop(models.Model):
         help_text="Such as EUR 500, USD 550. It counts all refunds of one order. In a currency that is left out, "
         "every refund then needs a second person. Leave it empty for none.",
     )
+    #: A shop that was there before this setting has promised its customers no window, so its row has 0.
+    return_window_days = models.PositiveSmallIntegerField(
+        "days to ask for a return",
+        default=14,
+        db_default=0,
+        validators=[MaxValueValidator(3660)],
+        help_text="For how long after delivery the customer's page takes a request. With 0 it takes none.",
+    )
     require_two_factor = models.BooleanField(
         "require two-factor sign-in",
         default=False,

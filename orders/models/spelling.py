@@ -32,14 +32,17 @@ class Spelling(Appended):
         default_permissions = ()
 
 
+# This is the only query that a new order makes, so it also says whether the shop has hold rules. Asking for those
+# separately would cost every shop that has none a round trip.
 _LOOK_UP = Statement(
     "spellings",
     """select json_build_array(
          array(select json_build_array(s.actor, s.loose, s.key) from json_array_elements($2) wanted, lateral (
            select * from orders_spelling where tenant = $1 and actor = wanted->>0 and loose = wanted->>1 offset 0) s),
          array(select kind from unnest(array['orders.Order', 'orders.Stock']) kind
-               where not exists (select from orders_spelling where tenant = $1 and actor = kind)))""",
-    tuple[list[tuple[str, str, str]], list[str]],
+               where not exists (select from orders_spelling where tenant = $1 and actor = kind)),
+         exists(select from orders_holdrule where shop_id = $1))""",
+    tuple[list[tuple[str, str, str]], list[str], bool],
 )
 
 
@@ -50,13 +53,14 @@ class Spellings:
         self.tenant = tenant
         self._keys: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._absent: list[str] = []
+        self.may_have_hold_rules = True
 
     def load(self, references: Collection[str] = (), skus: Collection[str] = ()) -> "Spellings":
         """Ask for many at once."""
         kinds = [(actor, keys) for actor, keys in ((ORDER, references), (STOCK, skus)) if actor not in self._absent]
         asked = {(actor, loosely(key)) for actor, keys in kinds for key in keys if "\0" not in key}
         if wanted := [one for one in asked if one not in self._keys]:
-            found, self._absent = query(_LOOK_UP(self.tenant, wanted))
+            found, self._absent, self.may_have_hold_rules = query(_LOOK_UP(self.tenant, wanted))
             self._keys.update({one: [] for one in wanted})
             for actor, loose, key in found:
                 self._keys[actor, loose].append(key)
@@ -86,6 +90,10 @@ def _of_batch(tenant: str) -> Spellings:
     orders = batch_messages(tenant, Create)
     skus = {line.sku for _, order in orders for line in order.lines}
     return Spellings(tenant).load([key for key, _ in orders if key], skus)
+
+
+def may_have_hold_rules(tenant: str) -> bool:
+    return _of_batch(tenant).may_have_hold_rules
 
 
 def skus_of_new_order(tenant: str, reference: str, skus: list[str]) -> list[str]:

@@ -17,8 +17,8 @@ def _kind_while_open(hold: Hold) -> str | None:
 
 
 def place(order: Order, kind: str, reason: str, owner: str = SYSTEM) -> Effects:
-    """Staff and disputes can place any number of holds. Of any other kind, one is enough."""
-    if kind not in (Hold.Kind.MANUAL, Hold.Kind.DISPUTE) and open_of(order, kind):
+    """Staff, disputes and rules can place any number of holds. Of any other kind, one is enough."""
+    if kind not in (Hold.Kind.MANUAL, Hold.Kind.DISPUTE, Hold.Kind.RULE) and open_of(order, kind):
         return []
     hold = order.holds.add(Hold(kind=str(kind), reason=reason, owner=owner, placed_at=now()))
     return [events.Held(hold.id, hold.kind)]

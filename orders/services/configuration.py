@@ -1,15 +1,19 @@
 """A shop's settings as TOML. What a file leaves out stays as it is."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from django.core.exceptions import ValidationError
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import models, transaction
 from msgspec import UNSET, UnsetType
 
 from orders.jobs import MailKind
-from orders.models import MailSetting, PaymentMethod, ProviderAccount, Shop
+from orders.models import HoldRule, MailSetting, PaymentMethod, ProviderAccount, Shop
 from orders.services.changes import recorded
+
+_BY = "the configure_shop command"
+_Value = str | int | bool
 
 
 class _Section(msgspec.Struct, forbid_unknown_fields=True):
@@ -17,14 +21,19 @@ class _Section(msgspec.Struct, forbid_unknown_fields=True):
         for name, value in msgspec.structs.asdict(self).items():
             if isinstance(value, str | int):
                 setattr(row, name, value)
-        try:
-            row.full_clean()
-        except ValidationError as error:
-            raise ValueError(
-                " ".join(f"{path}{name}: {' '.join(said)}" for name, said in error.message_dict.items())
-            ) from None
-        with recorded(row, "the configure_shop command"):
-            row.save()
+        _save(row, path)
+
+
+def _save(row: models.Model, path: str) -> None:
+    try:
+        row.full_clean()
+    except ValidationError as error:
+        places = {name: f"{path}{name}".removesuffix(f".{NON_FIELD_ERRORS}") for name in error.message_dict}
+        raise ValueError(
+            " ".join(f"{places[name]}: {' '.join(said)}" for name, said in error.message_dict.items())
+        ) from None
+    with recorded(row, _BY):
+        row.save()
 
 
 class MethodSection(_Section):
@@ -45,6 +54,34 @@ class ProviderSection(_Section):
     api_base: str | UnsetType = UNSET
 
 
+class HoldRuleSection(_Section):
+    reason: str
+    total_above: int | None = None
+    currency: str = ""
+    countries: str | list[str] = ""
+    countries_except: str | list[str] = ""
+    payment_methods: str | list[str] = ""
+    skus: str | list[str] = ""
+    metadata: dict[str, _Value | list[_Value]] = {}
+
+    def apply(self, row: models.Model, path: str = "") -> None:
+        """A rule is replaced whole, since a condition that was left over would let orders through."""
+        lists = {name: _listed(getattr(self, name)) for name in ("countries", "countries_except", "payment_methods")}
+        skus = _listed(self.skus)
+        pairs = [f"{key} = {value}" for key, values in self.metadata.items() for value in _listed(values) or [""]]
+        if any("=" in key for key in self.metadata) or any("\n" in text for text in pairs):
+            raise ValueError(f"{path}metadata: A key cannot have = in it, nor a value more than one line.")
+        texts = {name: ", ".join(items) for name, items in lists.items()}
+        values = {"reason": self.reason, "total_above": self.total_above, "currency": self.currency, "from_file": True}
+        vars(row).update(values, **texts, skus="\n".join(skus), metadata="\n".join(pairs))
+        _save(row, path)
+
+
+def _listed(given: _Value | Sequence[_Value]) -> list[str]:
+    values = [given] if isinstance(given, str | int) else given
+    return [str(value).lower() if isinstance(value, bool) else str(value) for value in values]
+
+
 class ShopFile(_Section):
     name: str | UnsetType = UNSET
     time_zone: str | UnsetType = UNSET
@@ -52,10 +89,12 @@ class ShopFile(_Section):
     payment_window_minutes: int | UnsetType = UNSET
     write_off_percent: int | UnsetType = UNSET
     second_person_above: str | UnsetType = UNSET
+    return_window_days: int | UnsetType = UNSET
     require_two_factor: bool | UnsetType = UNSET
     show_checklist: bool | UnsetType = UNSET
     methods: dict[str, MethodSection] = {}
     mail: dict[MailKind, MailSection] = {}
+    hold_rules: list[HoldRuleSection] | None = None
     stripe: ProviderSection | None = None
     easypost: ProviderSection | None = None
     #: Those that an app of the user's has added.
@@ -71,12 +110,27 @@ def configure(slug: str, toml: str) -> tuple[Shop, bool]:
     settings.apply(shop)
     for method, section in settings.methods.items():
         section.apply(_row(PaymentMethod, shop=shop, method=method), f"methods.{method}.")
+    if settings.hold_rules is not None:
+        _replace_hold_rules(shop, settings.hold_rules)
     for kind, mail in settings.mail.items():
         mail.apply(_row(MailSetting, shop=shop, kind=kind), f"mail.{kind}.")
     for name, account in ({"stripe": settings.stripe, "easypost": settings.easypost} | settings.providers).items():
         if account is not None:
             account.apply(_row(ProviderAccount, shop=shop, provider=name), f"{name}.")
     return shop, created
+
+
+def _replace_hold_rules(shop: Shop, sections: list[HoldRuleSection]) -> None:
+    """Those that staff made in the back office stay, unless the file has one with the same reason."""
+    left = list(shop.hold_rules.select_for_update(no_key=True).order_by("-from_file", "id"))
+    for at, section in enumerate(sections):
+        if rule := next((rule for rule in left if rule.reason == section.reason.strip()), None):
+            left.remove(rule)
+        section.apply(rule or HoldRule(shop=shop), f"hold_rules[{at}].")
+    for rule in left:
+        if rule.from_file:
+            with recorded(rule, _BY):
+                rule.delete()
 
 
 def _row(model: type[models.Model], **key: Any) -> models.Model:

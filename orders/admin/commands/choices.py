@@ -8,6 +8,7 @@ from actors import Message
 from orders import money
 from orders.admin.commands.declared import Input, explain, inputs_of, label
 from orders.models import Order, Payment
+from orders.rules import additions
 from orders.rules.money import cash
 
 Choices = list[tuple[Any, str]]
@@ -40,7 +41,7 @@ _NAMES: dict[str, Callable[[Any, str], str]] = {
 
 def why_not(order: Order, message: type[Message]) -> str:
     """Why the command cannot work now, whatever is typed."""
-    if blocker := Order.actor_type.blocker(order, message):
+    if blocker := Order.actor_type.blocker(order, message) or additions.blocker(order, message):
         return explain(blocker)
     name = message.stored_name
     for input in inputs_of(message):

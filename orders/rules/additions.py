@@ -1,0 +1,88 @@
+"""Keeps and runs what a user's app has added to the order's commands. `orders/extending.py` is how it adds them."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from actors import Effect, Effects, Event, Message, Refused, Tell, Then
+from orders.messages import Create
+from orders.models.record import OrderRecord as Order
+from orders.rules import screening
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class PlaceHold(Effect):
+    """Hold an open order, in the same version. Once released, it comes back only with another reason or `about`."""
+
+    reason: str
+    about: str = ""
+
+
+@dataclass
+class Added:
+    """Each under the class of message that it was declared for."""
+
+    guards: dict[type, list[tuple[Callable[[Any], bool], type[Refused]]]] = field(default_factory=dict)
+    checks: dict[type, list[Callable[[Any, Any], None]]] = field(default_factory=dict)
+    reactions: dict[type, list[Callable[[Any, Any], Effects]]] = field(default_factory=dict)
+
+
+added = Added()
+
+
+def can_be_refused(message: type[Message]) -> bool:
+    """Facts, timers and the order's own steps cannot. An import is internal only in that it has no endpoint."""
+    return not message.internal or issubclass(message, Create)
+
+
+def _declared_for(message: type, table: dict[type, list[T]]) -> Iterator[T]:
+    return (each for kind in message.__mro__ for each in table.get(kind, ()))
+
+
+def blocker(order: Order, message: type[Message]) -> Refused | None:
+    """Why an app's guard would refuse the command, whatever its values."""
+    return next((refusal() for allows, refusal in _declared_for(message, added.guards) if not allows(order)), None)
+
+
+def actions(order: Order) -> list[str]:
+    """The commands that the state and all guards allow now."""
+    names = order.actor_type.actions(order)
+    return [name for name in names if not blocker(order, order.actor_type.commands[name])] if added.guards else names
+
+
+def vet(order: Order, msg: Message) -> None:
+    if (added.guards or added.checks) and can_be_refused(type(msg)):
+        if refusal := blocker(order, type(msg)):
+            raise refusal
+        for check in _declared_for(type(msg), added.checks):
+            check(order, msg)
+
+
+def react(order: Order, msg: Message, effects: Effects) -> Effects:
+    """A message that publishes no event has changed nothing, as with a payment that is reported twice."""
+    if not (added.reactions and (published := [effect for effect in effects if isinstance(effect, Event)])):
+        return []
+    refusable, more = can_be_refused(type(msg)), list[Effect]()
+    for cause in msg, *published:
+        for reaction in _declared_for(type(cause), added.reactions):
+            try:
+                declared = reaction(order, cause)
+            except Refused as refusal:
+                if refusable:
+                    raise
+                logger.warning("%s cannot refuse %s with %s.", reaction.__qualname__, msg.stored_name, refusal.code)
+                continue
+            for effect in declared:
+                if isinstance(effect, PlaceHold):
+                    more += screening.hold_once(order, effect.reason, screening.Grounds((effect.about,)))
+                elif isinstance(effect, Then) and not refusable:
+                    # In this transaction, its refusal would undo the fact.
+                    more.append(Tell(effect.to or order.self_ref, effect.message))
+                else:
+                    more.append(effect)
+    return more
