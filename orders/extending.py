@@ -56,6 +56,4 @@ def after(cause: type[M]) -> Callable[[Callable[[Order, M], Effects]], Callable[
 
 def _must_be_refusable(command: type[Message]) -> None:
     if not (isinstance(command, type) and issubclass(command, OrderMessage) and additions.can_be_refused(command)):
-        raise TypeError(
-            f"{command!r} is not a command from orders.messages. Facts, timers and events are never refused."
-        )
+        raise TypeError(f"{command!r} is not a command from orders.messages. Facts and timers are never refused.")

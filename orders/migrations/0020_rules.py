@@ -15,6 +15,8 @@ class Migration(migrations.Migration):
             model_name="shop",
             name="return_window_days",
             field=models.PositiveSmallIntegerField(
+                blank=True,
+                null=True,
                 db_default=0,
                 default=14,
                 help_text="For how long after delivery the customer's page takes a request. With 0 it takes none.",

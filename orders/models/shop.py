@@ -84,6 +84,8 @@ class Shop(models.Model):
     #: A shop that was there before this setting has promised its customers no window, so its row has 0.
     return_window_days = models.PositiveSmallIntegerField(
         "days to ask for a return",
+        null=True,
+        blank=True,
         default=14,
         db_default=0,
         validators=[MaxValueValidator(3660)],

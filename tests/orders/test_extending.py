@@ -47,7 +47,7 @@ def confirmed(order):
 def test_the_manuals_guards_govern_the_command_its_action_and_its_button(policy, api, shop):
     order, staff = paid(shipping_method="express"), Staff("warehouse", shop)
     answer = api.command(order, "ship", {"tracking_number": "T1"})
-    assert (answer.status_code, answer.json()["code"], send(order).version) == (409, "PHONE_MISSING", 2)
+    assert (answer.status_code, answer.json()["code"], send(order).version) == (409, "PHONE_MISSING", 1)
     assert "ship" not in api.get(f"orders/{order.id}/").json()["actions"]
     assert "ship" not in staff.order(order).context["can"]
     assert "Express parcels need the customer's phone number." in text(staff.order(order))
@@ -62,7 +62,7 @@ def test_the_manuals_effects_are_part_of_the_payment_and_come_once(policy, mailo
     send(order, confirmed(order), confirmed(order))
     assert (order.status, order.version, [hold.reason for hold in order.holds]) == (
         "PAID",
-        2,
+        1,
         ["Waiting for the engraver"],
     )
     drain()

@@ -77,12 +77,12 @@ def test_the_manuals_rules_hold_from_the_first_version_and_only_in_their_shop(ap
     body = ORDER_BODY | {"shipping": 50000, "payment_method": "invoice"}
     answer = api.post("orders/", body).json()
     assert (answer["version"], [(hold["kind"], hold["reason"]) for hold in answer["holds"]]) == (
-        1,
+        0,
         [("rule", "Large order"), ("rule", "Invoice abroad")],
     )
     order = Order.objects.get()
     assert events_of(order) == ["created", "held", "held"]
-    assert set(FeedEvent.objects.values_list("version", flat=True)) == {1}
+    assert set(FeedEvent.objects.values_list("version", flat=True)) == {0}
     with pytest.raises(OnHold):
         send(order, m.Accept(), m.Ship())
     assert send(released(send(order)), m.Ship()).status == "SHIPPED"
