@@ -1,6 +1,7 @@
 from orders.models.authenticator import Authenticator
 from orders.models.bulk import BulkChunk, BulkResult, BulkRun
 from orders.models.changes import SettingChange
+from orders.models.channels import Channel, ChannelOrder, ChannelStock
 from orders.models.claim import PaymentClaim
 from orders.models.entry import Entry
 from orders.models.figures import OrdersPlaced, TimeInState
@@ -24,6 +25,9 @@ __all__ = [
     "BulkChunk",
     "BulkResult",
     "BulkRun",
+    "Channel",
+    "ChannelOrder",
+    "ChannelStock",
     "Customer",
     "Entry",
     "Hold",

@@ -314,6 +314,8 @@ class Hold(Child):
         ERASED = "erased"
         DISPUTE = "dispute"
         RULE = "rule"
+        #: The order's store has a change that could not follow here.
+        CONFLICT = "conflict"
 
     order = parent("orders.Order")
     kind = models.TextField(choices=Kind)

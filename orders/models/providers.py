@@ -12,7 +12,7 @@ from orders import provider_registry
 from orders.models.shop import Shop
 from orders.secrets import SecretField
 
-_URL = RegexValidator(r"\Ahttps?://[^\s/@?#]+(/[^\s?#]*)?\Z", "It must be an http or https address.")
+HTTP_ADDRESS = RegexValidator(r"\Ahttps?://[^\s/@?#]+(/[^\s?#]*)?\Z", "It must be an http or https address.")
 _TOKEN = RegexValidator(r"\A[!-~]+\Z", "It must be ASCII, with no spaces or line breaks.")
 
 
@@ -27,7 +27,11 @@ class ProviderAccount(models.Model):
     webhook_secret = SecretField(blank=True, help_text="Without it, no webhook is accepted.")
     previous_webhook_secret = SecretField(blank=True, help_text="Also accepted. Empty it once a rotation is over.")
     api_base = models.CharField(
-        "API base", max_length=500, blank=True, validators=[_URL], help_text="Leave empty for the provider's own."
+        "API base",
+        max_length=500,
+        blank=True,
+        validators=[HTTP_ADDRESS],
+        help_text="Leave empty for the provider's own.",
     )
     reconciled_at = models.DateTimeField(default=timezone.now, editable=False)
     #: The same moment by the database's clock, which fires deadlines and may differ from a host's.

@@ -20,6 +20,8 @@ class OrderRecord(Actor[OrderMessage]):
     payment_method = models.TextField()
     #: Stands for the order outside the database. Its id alone would be given out again after a restore.
     token = models.TextField(default="")
+    #: The name of the channel that it came through, if any.
+    channel = models.TextField(default="", db_default="")
     #: Where the sale counts for tax: the country of the shipping address, or else of the billing address.
     country = models.TextField(default="")
     prices_include_tax = models.BooleanField(default=False)

@@ -1,4 +1,4 @@
-"""One POST to an address that a shop has typed, so it is limited in where it goes and how long it takes."""
+"""One request to an address that a shop has typed, so it is limited in where it goes and how long it takes."""
 
 import asyncio
 import ssl
@@ -20,30 +20,40 @@ _LONGEST_PAUSE = timedelta(days=1)
 
 
 class PrivateAddress(Refused):
-    """The address is in a private network. ORDERKEEP_WEBHOOKS_ALLOW_PRIVATE=1 lets webhooks go there."""
+    """The address is in a private network. ORDERKEEP_WEBHOOKS_ALLOW_PRIVATE=1 lets calls go there."""
 
 
 def post(url: str, headers: dict[str, str], body: bytes) -> httpx.Response:
-    """Follows no redirect, and reads no answer beyond its headers."""
+    """Reads no answer beyond its headers."""
+    return send(httpx.Request("POST", url, headers=headers, content=body))
+
+
+def send(request: httpx.Request, *, most_bytes: int = 0) -> httpx.Response:
+    """Follows no redirect. With `most_bytes` it reads the answer, and raises `httpx.ReadError` for a longer one."""
     release_connection()
-    target = httpx.URL(url)
-    host = target.raw_host.decode()
-    headers = {**headers, "Host": target.netloc.decode()}
+    target = request.url
+    request.extensions["sni_hostname"] = host = target.raw_host.decode()
     if not settings.WEBHOOKS_ALLOW_PRIVATE:
         try:
             # It connects to the very address that was checked, or a second lookup could give another.
-            target = target.copy_with(host=filter_host(host, target.port or 0, allow_loopback=False).strip("[]"))
+            request.url = target.copy_with(host=filter_host(host, target.port or 0, allow_loopback=False).strip("[]"))
         except InvalidIPAddress:
             raise PrivateAddress from None
-    request = httpx.Request("POST", target, headers=headers, content=body, extensions={"sni_hostname": host})
-    return asyncio.run(asyncio.wait_for(_send(request), TIME_LIMIT))
+    return asyncio.run(asyncio.wait_for(_exchange(request, most_bytes), TIME_LIMIT))
 
 
-async def _send(request: httpx.Request) -> httpx.Response:
+async def _exchange(request: httpx.Request, most_bytes: int) -> httpx.Response:
     async with httpx.AsyncHTTPTransport(verify=_certificates()) as transport:
-        response = await transport.handle_async_request(request)
+        response, body = await transport.handle_async_request(request), bytearray()
+        if most_bytes:
+            # No compression is asked for, so none is undone, and a small answer cannot unpack into a huge one.
+            async for chunk in response.aiter_raw():
+                body += chunk
+                if len(body) > most_bytes:
+                    raise httpx.ReadError("The answer is too long.")
         await response.aclose()
-        return response
+    headers = [(name, value) for name, value in response.headers.raw if name.lower() != b"content-encoding"]
+    return httpx.Response(response.status_code, headers=headers, content=bytes(body), request=request)
 
 
 @cache
