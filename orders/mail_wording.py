@@ -14,7 +14,7 @@ from orders.details import Address
 from orders.mail_templates import BadTemplate
 
 #: Other mails would always have these empty.
-_ONLY_IN = {"amount": "refund", "carrier": "shipped", "tracking_number": "shipped"}
+_ONLY_IN = {"amount": "refund", "carrier": "shipped", "tracking_number": "shipped", "tracking_url": "shipped"}
 
 _QUOTED_OR_FILTER = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\|\s*\w+""")
 #: A name with its dotted parts, unless a value is being given to it.

@@ -41,6 +41,11 @@ def show(amount: int, currency: str) -> str:
     return f"{currency} {to_major(amount, currency):,f}"
 
 
+def show_signed(amount: int, currency: str) -> str:
+    """As part of a sum, with any minus in front."""
+    return "\N{MINUS SIGN}" * (amount < 0) + show(abs(amount), currency)
+
+
 def by_currency(text: str) -> dict[str, int]:
     """Reads amounts such as "EUR 500, JPY 80000". Raises ValueError."""
     amounts: dict[str, int] = {}

@@ -16,8 +16,8 @@ import psycopg
 from actors.errors import Refused
 from actors.tracing import request_id
 
-#: Whoever has this path can see the order and pay for it.
-_PAYMENT_LINK = re.compile(r"(?<=/pay/)[^/\s]+")
+#: Whoever has such a path can see the order, and pay for it or ask for a return.
+_CUSTOMERS_LINK = re.compile(r"(?<=/pay/)[^/\s]+|(?<=/order/)[0-9]+\.[^/\s]+")
 
 
 class JsonLines(logging.Formatter):
@@ -35,7 +35,7 @@ class JsonLines(logging.Formatter):
             "logger": record.name,
             "process": record.process,
             "request_id": request_id.get(),
-            "message": _PAYMENT_LINK.sub("...", self._message(record, raised)),
+            "message": _CUSTOMERS_LINK.sub("...", self._message(record, raised)),
             **getattr(record, "fields", {}),
             "exceptions": [{"error": self._describe(error), "frames": _frames(error)} for error in raised] or None,
         }

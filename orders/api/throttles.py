@@ -17,16 +17,32 @@ def _counts(second: int) -> Counter[str]:
     return Counter()
 
 
+@lru_cache(maxsize=1)
+def _counts_of_minute(minute: int) -> Counter[str]:
+    return Counter()
+
+
 class PerSecond(BaseThrottle):
     """DRF's own throttles rewrite a list of all recent requests each time, which is too slow at these rates."""
 
+    def counts(self) -> Counter[str]:
+        return _counts(int(time.monotonic()))
+
     def count(self, sender: str) -> int:
-        counts = _counts(int(time.monotonic()))
+        counts = self.counts()
         counts[sender] += 1  # Threads that race let a request too many through, which is cheaper than a lock.
         return counts[sender]
 
     def wait(self) -> float:
         return 1
+
+
+class PerMinute(PerSecond):
+    def counts(self) -> Counter[str]:
+        return _counts_of_minute(int(time.monotonic()) // 60)
+
+    def wait(self) -> float:
+        return 60 - int(time.monotonic()) % 60
 
 
 class KeyRate(PerSecond):

@@ -1,1 +1,1 @@
-"""The addresses that need no key and no login: providers' webhooks, and the link that customers follow to pay."""
+"""The addresses that need no key and no login: providers' webhooks, and the links that customers are mailed."""

@@ -1,7 +1,5 @@
 """The link that a customer follows to pay. It leads to the provider's page, or says why it does not."""
 
-import re
-
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
@@ -14,8 +12,6 @@ from orders.providers import checkouts, debits
 from orders.providers.base import ProviderUnavailable
 from orders.providers.watching import logger
 from orders.rules import deadlines
-
-_LINK = re.compile(r"([0-9]{1,18})\.([A-Za-z0-9_-]+)")
 
 
 @never_cache
@@ -45,13 +41,13 @@ def payment_link(request: HttpRequest, link: str, reopen: bool = True) -> HttpRe
 @require_safe
 def mangled_link(request: HttpRequest, rest: str = "") -> HttpResponse:
     """Mail programs cut a link's last slash off, or take the full stop or bracket after it for a part of it."""
-    if found := _LINK.match(rest):
+    if found := links.PATTERN.match(rest):
         return HttpResponseRedirect(f"/pay/{found[0]}/")
     return render(request, "orders/pay/unknown.html", status=404)
 
 
 def _order_behind(link: str) -> Order | None:
-    parts = _LINK.fullmatch(link)
+    parts = links.PATTERN.fullmatch(link)
     if not (parts and (order := Order.objects.filter(id=parts[1]).first())):
         return None
     if links.signs(parts[2], order.token):

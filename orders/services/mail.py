@@ -17,7 +17,7 @@ from django.utils.dateformat import format as format_date
 
 from actors import Attempt, Prepared, Refused, release_connection, tracing
 from actors.models import DeadLetter
-from orders import details, mail_templates, mail_wording, money
+from orders import carriers, details, links, mail_templates, mail_wording, money
 from orders.jobs import PAYMENT_REQUESTS, SendMail
 from orders.models import Line, MailSetting, Order, Refund, SentMail, Shop, Status
 from orders.rules.money import journal
@@ -158,8 +158,10 @@ def _values(order: Order, job: SendMail) -> dict[str, object]:
         "deadline": order.deadline_at and format_date(order.deadline_at.astimezone(shop.zone), "j F Y, H:i T"),
         "instructions": _instructions(order),
         "payment_url": order.payment_url,
+        "order_url": links.order_url(order.id, order.token, order.customer.email),
         "carrier": shipment and shipment.carrier,
         "tracking_number": shipment and shipment.tracking_number,
+        "tracking_url": shipment and carriers.tracking_url(shipment.carrier, shipment.tracking_number, order.country),
     }
     # A template would print "None".
     return {name: "" if value is None else value for name, value in values.items()}

@@ -13,6 +13,7 @@ from orders.rules.money import journal
 register = template.Library()
 
 register.filter("money", money.show)
+register.filter("term", money.show_signed)
 register.filter("rate", journal.rate)
 register.filter("label", declared.label)
 register.filter("moment", wording.moment)
@@ -41,12 +42,6 @@ def span(time: timedelta) -> str:
 @register.filter
 def age(time: datetime) -> str:
     return span(timezone.now() - time)
-
-
-@register.filter
-def term(amount: int, currency: str) -> str:
-    """As part of a sum, with any minus in front."""
-    return "\N{MINUS SIGN}" * (amount < 0) + money.show(abs(amount), currency)
 
 
 @register.filter

@@ -1,0 +1,114 @@
+"""What a customer is shown of their order. The page gets only these values, so nothing that staff typed reaches it."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from orders import carriers, money
+from orders.models import Line, Order, Refund, Shipment, Status
+from orders.services import breakdown
+from orders.status import TO_SHIP
+
+_HEADLINES: dict[str, str] = {
+    Status.NEW: "We have your order",
+    Status.AWAITING_PAYMENT: "We are waiting for your payment",
+    Status.SHIPPED: "Your order is on its way",
+    Status.DELIVERED: "Your order has been delivered",
+    Status.CANCELLED: "Your order has been cancelled",
+    Status.RETURNED: "Your order is closed",
+}
+_PARCELS: dict[str, str] = {
+    Shipment.Status.SHIPPED: "On its way",
+    Shipment.Status.TROUBLE: "Delayed",
+    Shipment.Status.DELIVERED: "Delivered",
+    Shipment.Status.LOST: "Did not arrive",
+    Shipment.Status.RETURNED: "Back with us",
+}
+_REFUNDS: dict[str, str] = {
+    Refund.Status.SUCCEEDED: "Refunded",
+    Refund.Status.REQUESTED: "Refund on its way",
+    Refund.Status.CARRIED: "Moved to another order",
+}
+
+
+class Parcel(NamedTuple):
+    state: str
+    carrier: str
+    tracking_number: str
+    tracking_url: str
+    shipped_at: datetime
+    delivered_at: datetime | None
+    contents: list[str]
+
+
+def of(order: Order) -> dict[str, Any]:
+    names = {line.id: name_of(line) for line in order.lines}
+    address, wants_money = order.customer.shipping_address, order.due and order.status != Status.NEW
+    return {
+        "shop": order.shop.name,
+        "shop_email": order.shop.sender,
+        "reference": order.reference,
+        "placed_at": order.created_at,
+        "headline": _headline(order),
+        "due": money.show(order.due, order.currency) if wants_money else "",
+        "deadline_at": order.deadline_at,
+        "payment_url": order.payment_url,
+        "instructions": order.shop.method(order.payment_method).instructions if wants_money else "",
+        "parcels": [_parcel(shipment, names, order.country) for shipment in order.shipments],
+        "lines": [_line(line, order.currency) for line in order.lines if line.quantity],
+        "terms": _shown(order, [("Items", breakdown.subtotal(order)), *breakdown.terms_of_total(order)[1:]]),
+        "total": money.show(order.total, order.currency),
+        "included_tax": money.show(order.tax, order.currency) if order.prices_include_tax and order.tax else "",
+        "payments": _shown(order, _payments(order)),
+        "address": str(replace(address, name=address.name or order.customer.name, phone="")) if address else "",
+    }
+
+
+def name_of(line: Line) -> str:
+    return line.name or line.sku or "Item"
+
+
+def _headline(order: Order) -> str:
+    if order.status in TO_SHIP:
+        return "Part of your order has been sent" if order.shipments else "We are preparing your order"
+    return _HEADLINES.get(order.status, _HEADLINES[Status.NEW])
+
+
+def _parcel(shipment: Shipment, names: dict[int, str], country: str) -> Parcel:
+    return Parcel(
+        _PARCELS[shipment.status],
+        shipment.carrier,
+        shipment.tracking_number,
+        carriers.tracking_url(shipment.carrier, shipment.tracking_number, country),
+        shipment.shipped_at,
+        shipment.delivered_at,
+        [f"{units} \N{MULTIPLICATION SIGN} {names[id]}" for id, units in shipment.units.items()],
+    )
+
+
+def _line(line: Line, currency: str) -> tuple[str, str, str]:
+    fates = [(line.cancelled, "cancelled"), (line.returned, "returned"), (line.lost, "lost on the way")]
+    remark = ", ".join(f"{units} {fate}" for units, fate in fates if units)
+    return (
+        f"{line.quantity} \N{MULTIPLICATION SIGN} {name_of(line)}",
+        remark,
+        money.show(line.quantity * line.unit_price, currency),
+    )
+
+
+def _payments(order: Order) -> breakdown.Terms:
+    """A refund that awaits approval may yet be declined, so neither it nor its credit is shown."""
+    back, undecided = dict.fromkeys([*_REFUNDS.values(), "Taken back by your bank"], 0), 0
+    for refund in order.refunds:
+        if refund.awaits_approval:
+            undecided += 0 if refund.excess else refund.amount
+        elif refund.counts:
+            back["Taken back by your bank" if refund.chargeback else _REFUNDS[refund.status]] += refund.amount
+    taken_off = max(order.credited - undecided, 0) + order.written_off
+    terms = [("Taken off the price", -taken_off), ("Paid", order.paid), *back.items()]
+    terms += [("Still to be refunded", order.owed), ("Left to pay", order.due if order.paid or taken_off else 0)]
+    return [(label, amount) for label, amount in terms if amount]
+
+
+def _shown(order: Order, terms: breakdown.Terms) -> list[tuple[str, str]]:
+    return [(label, money.show_signed(amount, order.currency)) for label, amount in terms]
