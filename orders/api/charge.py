@@ -32,6 +32,8 @@ class ChargeCard(Endpoint):
             try:
                 charges.charge(id, asked.customer, asked.payment_method, version=version, key=key)
             except Refused as refusal:
+                if refusal.retryable:
+                    raise  # No key keeps it, and as a command's outcome it would be tried again for seconds.
                 failure = Failure.of(refusal)
         same = fingerprint(Order.actor_type.name, id, asked)
         return self.answer(Order, ConcludeCharge(failure), bodies.Order.of, id=id, fingerprint=same)
