@@ -3,6 +3,7 @@ from django.core.management import call_command
 from django.db import connections
 
 from tests.database import empty_database
+from tests.emptying import remember_first_rows
 
 #: These fixtures start processes or build databases.
 SLOW_FIXTURES = {"orderkeep", "site", "processes", "python", "release", "install"}
@@ -22,6 +23,7 @@ def django_db_setup(pytestconfig, django_test_environment, django_db_blocker):
     with empty_database(pytestconfig):
         with django_db_blocker.unblock():
             call_command("migrate", run_syncdb=True, verbosity=0)
+            remember_first_rows()
         yield
         presence.withdraw()
         connections.close_all()

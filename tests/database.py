@@ -24,6 +24,8 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
     os.environ["ORDERKEEP_TEST_SERVER"] = os.environ.get("DATABASE_URL", "")
 GIVEN_URL = os.environ["ORDERKEEP_TEST_SERVER"]
 NAME = f"test_orderkeep_{secrets.token_hex(6)}"
+#: Tests kill processes and never the machine, so whatever has reached the kernel is safe.
+NO_FSYNC = "alter system set fsync = off"
 SERVER = pytest.StashKey[Server]()
 
 
@@ -41,10 +43,18 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         os.environ.pop(name, None)
 
 
+def skip_the_disk(url: str) -> None:
+    with psycopg.connect(url, autocommit=True) as owner:
+        owner.execute(NO_FSYNC)
+        owner.execute("select pg_reload_conf()")
+
+
 @contextmanager
 def empty_database(config: pytest.Config) -> Iterator[None]:
     server = config.stash[SERVER]
     with nullcontext() if GIVEN_URL else lease(server), database(GIVEN_URL or server.url, NAME) as url:
+        if not GIVEN_URL:
+            skip_the_disk(server.url)
         # No test on this database crashes its server, so none needs a commit to wait for the disk.
         with psycopg.connect(url, autocommit=True) as owner:
             owner.execute(f"alter database {NAME} set synchronous_commit = off")

@@ -11,6 +11,7 @@ from config.runtime import data
 from config.runtime.locks import locked
 from tests.config.installation import Installation
 from tests.config.site import Site
+from tests.database import NO_FSYNC
 
 
 @contextmanager
@@ -31,7 +32,7 @@ def give_database(installation):
     with locked(template.with_suffix(".lock")):
         if not template.exists():
             with installed() as first:
-                first.python("from django.db import connection; connection.connect()")
+                first.python(f"from django.db import connection; connection.cursor().execute({NO_FSYNC!r})")
                 subprocess.run(["cp", "-a", first.data / "postgres", template], check=True)
     data.create(installation.data)
     subprocess.run(["cp", "-a", template, installation.data / "postgres"], check=True)

@@ -8,15 +8,12 @@ from orders.models import Shop
 from orders.providers import errands
 from orders.services.audit import audit
 from tests.orders.cast import SHOP
-from tests.orders.providers.world import World, empty_tables
+from tests.orders.providers.world import World
 
 
 @pytest.fixture
-def shop(django_db_setup, django_db_blocker):
-    """Commits are real, as with `transactional_db`, whose flush takes longer than these tests."""
-    with django_db_blocker.unblock():
-        yield Shop.objects.create(slug=SHOP, name="Acme", time_zone="Australia/Brisbane")
-        empty_tables()
+def shop(transactional_db):
+    return Shop.objects.create(slug=SHOP, name="Acme", time_zone="Australia/Brisbane")
 
 
 @pytest.fixture(autouse=True)

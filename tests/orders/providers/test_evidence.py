@@ -18,8 +18,9 @@ from orders.providers import inbox
 from orders.providers.reports import PaymentReport
 from orders.refusals import PaymentTaken
 from orders.services.configuration import configure
+from tests.emptying import empty_tables
 from tests.orders.cast import SHOP, place, send
-from tests.orders.providers.world import empty_tables, fates, post, refunds
+from tests.orders.providers.world import fates, post, refunds
 
 
 def restore_to_before(order):

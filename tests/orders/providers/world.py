@@ -3,7 +3,6 @@
 import json
 from contextlib import ExitStack
 
-from django.db import connection
 from django.test import Client
 
 from actors.testing import drain
@@ -18,13 +17,6 @@ from tests.orders.cast import SHOP, place, send
 
 def post(url, body, headers):
     return Client().post(url, body, "application/json", headers=headers)
-
-
-def empty_tables(*, keep=()):
-    """Deleting is quicker than truncating, but the journal refuses it."""
-    tables = {name for name in connection.introspection.table_names() if name.startswith(("actors_", "orders_"))}
-    deletes = [f"delete from {name}" for name in tables - {"actors_hostedtype", "orders_entry", *keep}]
-    connection.cursor().execute(";".join(["truncate orders_entry", *deletes]))
 
 
 def fates(**filters):
