@@ -205,7 +205,7 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "Amounts are integers in the currency's minor unit. A key belongs to one shop.",
     "OAS_VERSION": "3.1.0",
     "SCHEMA_PATH_PREFIX": "/api/v1",
-    "PATH_CONVERTER_OVERRIDES": {"id": {"type": "integer", "minimum": 0}},
+    "PATH_CONVERTER_OVERRIDES": {"id": {"oneOf": [{"type": "integer", "minimum": 0}, {"const": "by-reference"}]}},
     "SERVE_INCLUDE_SCHEMA": False,
     "POSTPROCESSING_HOOKS": ["orders.api.openapi.add_components"],
     "SWAGGER_UI_DIST": "SIDECAR",

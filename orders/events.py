@@ -145,11 +145,16 @@ class ParcelSent(Event, name="order.parcel_sent"):
 
 @dataclass(frozen=True)
 class Shipped(Event, name="order.shipped"):
-    """Nothing is left to send. It names the last parcel, if there was one."""
+    """Nothing is left to send. It names the last parcel, if there was one.
+
+    Unless `new_parcel` is true, that parcel left earlier and has had its `order.parcel_sent`.
+    """
 
     shipment: int | None = None
     carrier: str = ""
     tracking_number: str = ""
+    #: Events that an earlier release published do not say.
+    new_parcel: bool | None = None
 
 
 @dataclass(frozen=True)

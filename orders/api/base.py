@@ -1,21 +1,36 @@
 """What every endpoint shares: the key, the body and the query string. The engine's mixin sends its commands."""
 
 import hashlib
-import re
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import msgspec
 from django.http import HttpResponse
+from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from actors import once, validation
+from actors import NotFound, once, validation
 from actors.api import SendsCommands
+from orders.api import query_strings
 from orders.scopes import Scope
+from orders.services import search
 from orders.services.queries import KeyHolder
+from orders.values import Key
 
-_DIGITS = re.compile(r"-?[0-9]{1,30}")
+#: In place of an order's id, it says that the query string names the order. In a path, the reference `7/ship` could
+#: not be told from a command to order `7`, and proxies would rewrite others.
+BY_REFERENCE = "by-reference"
+
+
+@dataclass(frozen=True)
+class Named:
+    reference: Annotated[Key, msgspec.Meta(description=f"The order's, if `id` is `{BY_REFERENCE}`.")]
+
+
+def no_such_order() -> NotFound:
+    return NotFound("The shop has no such order.")
 
 
 class Endpoint(SendsCommands, APIView):
@@ -35,6 +50,17 @@ class Endpoint(SendsCommands, APIView):
         self.request.parser_context = {}
         vars(self).clear()
         return response
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        """A method always gets the order's id, however the request named the order."""
+        super().initial(request, *args, **kwargs)
+        if kwargs.get("id") == BY_REFERENCE:
+            reference = self.query(Named).reference
+            if not (ids := search.ids_by_reference(self.holder.shop, [reference])):
+                raise no_such_order()
+            self.kwargs["id"] = ids[reference]
+        elif "id" in kwargs and request.META.get("QUERY_STRING") and "reference" in request.query_params:
+            raise validation.refusal({"reference": [f"Put `{BY_REFERENCE}` in place of the id, or leave this out."]})
 
     @property
     def default_response_headers(self) -> dict[str, str]:
@@ -61,13 +87,7 @@ class Endpoint(SendsCommands, APIView):
         return self.request.data if self.request.body else {}
 
     def query(self, parameters: type) -> Any:
-        """The query string as a dataclass. A misspelt filter is refused, since ignoring it would list everything."""
-        numbers = validation.reader(parameters).numbers
-        given = {name: text for name, text in self.request.query_params.dict().items() if text}
-        values = {
-            name: int(text) if name in numbers and _DIGITS.fullmatch(text) else text for name, text in given.items()
-        }
-        return validation.validated(parameters, values)
+        return query_strings.read(parameters, self.request.query_params, self.holder.shop)
 
     def refuse_if_match(self) -> None:
         """Its sender counts on a condition, and a request for several orders has no one version to hold it against."""

@@ -5,9 +5,9 @@ from datetime import datetime
 from functools import cache
 from itertools import starmap
 from operator import attrgetter
-from typing import Any, Generic, Self, TypeVar, get_type_hints
+from typing import Annotated, Any, Generic, Self, TypeVar, get_type_hints
 
-from msgspec import Struct, defstruct
+from msgspec import Meta, Struct, defstruct
 
 from orders import details, models
 from orders.messages import Units
@@ -115,6 +115,7 @@ class _Figures(Struct):
     reference: str
     status: Status
     version: int
+    channel: str
     currency: str
     payment_method: str
     prices_include_tax: bool
@@ -222,6 +223,8 @@ class BatchResult(Struct, omit_defaults=True):
     id: int | None = None
     code: str | None = None
     detail: str | None = None
+    errors: dict[str, list[str]] | None = None
+    scope: str | None = None
 
 
 class Results(Struct, Generic[T]):
@@ -231,3 +234,7 @@ class Results(Struct, Generic[T]):
 class Page(Struct, Generic[T]):
     results: list[T]
     next: str | None
+
+
+class OrderPage(Page[Order]):
+    poll_from: Annotated[datetime | None, Meta(description="With `changed_since`, its value for the next poll.")] = None

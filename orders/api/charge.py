@@ -8,9 +8,8 @@ from actors.api import EXPECTED
 from actors.models import Receipt
 from actors.validation import Reader
 from orders.api import bodies
-from orders.api.base import Endpoint
+from orders.api.base import Endpoint, no_such_order
 from orders.api.openapi import operation
-from orders.api.orders import no_such_order
 from orders.facts import ConcludeCharge
 from orders.models import Order
 from orders.providers import charges
@@ -21,7 +20,7 @@ _BODY = Reader(charges.Charge, version=EXPECTED)
 class ChargeCard(Endpoint):
     write_scope = charges.Charge.scope
 
-    @operation("charge", bodies.Order, body=_BODY)
+    @operation("charge", bodies.Order, body=_BODY, scope=write_scope)
     def post(self, request: Request, id: int) -> HttpResponse:
         asked, extras = _BODY.read(self.fields())
         shop, key, version = self.holder.shop, self.idempotency_key(), self.expected_version(extras["version"])

@@ -60,7 +60,7 @@ class _AboutACustomer(Endpoint):
 
 
 class Traces(_AboutACustomer):
-    @operation("find_customer", Found, query=Whom)
+    @operation("find_customer", Found, query=Whom, scope=Scope.CUSTOMERS)
     def get(self, request: Request) -> HttpResponse:
         """List all that erasing a customer would touch, with what speaks against it."""
         findings = self.findings()
@@ -68,7 +68,7 @@ class Traces(_AboutACustomer):
 
 
 class Export(_AboutACustomer):
-    @operation("export_customer", customer_data.CustomerData, query=Whom)
+    @operation("export_customer", customer_data.CustomerData, query=Whom, scope=Scope.CUSTOMERS)
     def get(self, request: Request) -> StreamingHttpResponse:
         """All that the shop has stored about a customer, to hand to them."""
         return StreamingHttpResponse(customer_data.document(self.findings()), "application/json")
@@ -77,7 +77,7 @@ class Export(_AboutACustomer):
 class Erase(Endpoint):
     write_scope = Scope.CUSTOMERS
 
-    @operation("erase_customer", Erased, body=validation.reader(Erasure))
+    @operation("erase_customer", Erased, body=validation.reader(Erasure), scope=write_scope)
     def post(self, request: Request) -> HttpResponse:
         self.refuse_if_match()
         asked: Erasure = validation.reader(Erasure).read(self.fields())[0]

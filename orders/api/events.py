@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from actors import Refused, sequence_feed
 from actors.api import Number
 from actors.models import FeedEvent
-from orders.api import bodies
+from orders.api import bodies, event_schemas
 from orders.api.base import Endpoint
 from orders.api.openapi import operation
 from orders.models import Order
@@ -32,7 +32,7 @@ class PositionAhead(Refused):
 
 
 class Events(Endpoint):
-    @operation("list_events", bodies.Results[bodies.Event], query=Cursor, conflict=PositionAhead.code)
+    @operation("list_events", event_schemas.describe(), query=Cursor, conflict=PositionAhead.code)
     def get(self, request: Request) -> HttpResponse:
         """List up to 1,000 events after a position, each order's in version order. Only a restore leaves a gap."""
         cursor: Cursor = self.query(Cursor)

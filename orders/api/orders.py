@@ -1,6 +1,6 @@
 """Orders: create, list, read, history, and one endpoint for each command."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 from django.http import HttpResponse
@@ -8,63 +8,60 @@ from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.settings import api_settings
+from rest_framework.utils.urls import replace_query_param
 
-from actors import Message, NotFound
+from actors import Message
 from actors.api import EXPECTED, versioned
 from actors.validation import Reader
-from orders.api import bodies, rights
-from orders.api.base import Endpoint
+from orders.api import bodies, problems, rights
+from orders.api.base import Endpoint, no_such_order
+from orders.api.filters import Filters
 from orders.api.openapi import operation
-from orders.api.pagination import Window
-from orders.messages import Create
-from orders.models import Entry, Order, Status
-from orders.models.spelling import ORDER, Spellings
-from orders.services import queries, search
-from orders.values import Key, Short
+from orders.messages import Create, OrderMessage
+from orders.models import Entry, Order
+from orders.refusals import DuplicateReference
+from orders.services import polling, queries, search
+from orders.values import Key
 
 NEW_ORDER = Reader(Create, reference=Key)
 
 
-@dataclass(frozen=True)
-class Filters(Window):
-    status: Status | None = None
-    reference: Short | None = None
-    q: Short | None = None
+class _SendsToOrder(Endpoint):
+    def command(self, message: OrderMessage, version: int | None = None, **target: Any) -> HttpResponse:
+        review = rights.admit(self.holder, message)
+        response = self.send(Order, message, bodies.Order.of, version, review=review, **target)
+        if reference := problems.taken_reference(self.outcome.error, message, target.get("key")):
+            existing = search.ids_by_reference(self.holder.shop, [reference]).get(reference)
+            response.content = problems.respond(DuplicateReference(id=existing)).content
+        return response
 
 
-def no_such_order() -> NotFound:
-    return NotFound("The shop has no such order.")
-
-
-class Orders(Endpoint):
+class Orders(_SendsToOrder):
     write_scope = Create.scope
     pagination_class: Any = api_settings.DEFAULT_PAGINATION_CLASS
 
-    @operation("list_orders", bodies.Page[bodies.Order], query=Filters)
+    @operation("list_orders", bodies.OrderPage, query=Filters)
     def get(self, request: Request) -> HttpResponse:
-        """List the shop's orders, newest first. `q` searches as the back office does."""
-        self.window: Filters = self.query(Filters)
+        """List the shop's orders that match every filter, newest first. A filter that is repeated matches any value."""
+        self.window = filters = cast(Filters, self.query(Filters))
+        # Before the orders are read, so that whatever that read cannot see yet has a later time.
+        poll_from = filters.changed_since and (filters.poll_from or polling.settled_until())
         paginator: BasePagination = self.pagination_class()
-        page = paginator.paginate_queryset(cast(Any, self._find), request, self) or []
+        page = paginator.paginate_queryset(cast(Any, partial(filters.find, self.holder.shop)), request, self) or []
         # An order may have moved on since it was found.
-        orders = [order for order in queries.orders_at(page) if self.window.status in (None, order.status)]
-        return paginator.get_paginated_response([bodies.Order.of(order) for order in orders])
+        orders = [order for order in queries.orders_at(page) if not filters.status or order.status in filters.status]
+        response = paginator.get_paginated_response([bodies.Order.of(order) for order in orders])
+        if poll_from:
+            following = response.data.next and replace_query_param(
+                response.data.next, "poll_from", poll_from.isoformat()
+            )
+            response.data = bodies.OrderPage(response.data.results, following, poll_from)
+        return response
 
-    def _find(self, before: int, limit: int) -> list[queries.Place]:
-        filters = self.window
-        shop, status = self.holder.shop, filters.status and filters.status.value
-        if not (filters.reference or filters.q):
-            return queries.newest_places(shop, status, before, limit)
-        key = filters.reference and (Spellings(shop).key(ORDER, filters.reference) or filters.reference)
-        exact = {name: value for name, value in (("status", status), ("key", key)) if value}
-        orders = search.matching(Order.objects.filter(tenant=shop, id__lt=before, **exact), [shop], filters.q or "")
-        return queries.places_of(orders.order_by("-id").values_list("id", flat=True)[:limit])
-
-    @operation("create_order", bodies.Order, body=NEW_ORDER, status=201)
+    @operation("create_order", bodies.Order, body=NEW_ORDER, status=201, scope=write_scope)
     def post(self, request: Request) -> HttpResponse:
         message, extras = NEW_ORDER.read(self.fields())
-        key = search.order_key(self.holder.shop, extras["reference"])
-        response = self.send(Order, message, bodies.Order.of, key=key, review=rights.admit(self.holder, message))
+        response = self.command(message, key=search.order_key(self.holder.shop, extras["reference"]))
         if response.status_code == 200:
             response.status_code, response["Location"] = 201, f"{request.path}{self.outcome.id}/"
         return response
@@ -104,13 +101,12 @@ class Journal(Endpoint):
 def command_endpoint(message: type[Message]) -> Any:
     body = Reader(message, version=EXPECTED)
 
-    class OrderCommand(Endpoint):
+    class OrderCommand(_SendsToOrder):
         write_scope = rights.scope_of(message)
 
-        @operation(message.stored_name, bodies.Order, body=body)
+        @operation(message.stored_name, bodies.Order, body=body, scope=write_scope)
         def post(self, request: Request, id: int) -> HttpResponse:
             command, extras = body.read(self.fields())
-            review = rights.admit(self.holder, command)
-            return self.send(Order, command, bodies.Order.of, extras["version"], id=id, review=review)
+            return self.command(command, extras["version"], id=id)
 
     return OrderCommand.as_view()

@@ -2,7 +2,7 @@
 
 import logging
 from http import HTTPStatus
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
@@ -13,19 +13,25 @@ from rest_framework.exceptions import APIException
 from actors import Invalid, Refused
 from actors.api import problems
 from actors.api.problems import TooLarge
+from orders.messages import Create, Reorder
 from orders.providers.base import ProviderUnavailable
+from orders.refusals import DuplicateReference
 
 logger = logging.getLogger("orders")
 
 
 class Problem(msgspec.Struct):
-    """Some codes add fields: `errors` by field for INVALID, `version` for a conflict, `due` for a wrong amount."""
+    """Some codes add further fields, such as `due` for a wrong amount."""
 
     type: str
     title: str
     status: int
     code: str
     detail: str
+    errors: Annotated[dict[str, list[str]], msgspec.Meta(description="For INVALID, by field.")] | None = None
+    id: Annotated[int, msgspec.Meta(description="For DUPLICATE_REFERENCE, the order that has it.")] | None = None
+    scope: Annotated[str, msgspec.Meta(description="For FORBIDDEN, what the key lacks.")] | None = None
+    version: Annotated[int, msgspec.Meta(description="For a stale version, the present one.")] | None = None
 
 
 _CODES = {400: "INVALID", 401: "UNAUTHENTICATED", 403: "FORBIDDEN", 429: "RATE_LIMITED"}
@@ -51,6 +57,13 @@ def describe(error: Exception) -> dict[str, Any]:
         return {"status": 503, "code": "UNAVAILABLE", "detail": detail}
     logger.error("A request failed", exc_info=error)
     return {"status": 500, "code": "INTERNAL", "detail": "Something went wrong on our side."}
+
+
+def taken_reference(error: Exception | None, message: object, key: str | None) -> str | None:
+    """The reference of a new order, if that is why a command was refused. A payment's can be a duplicate too."""
+    if not isinstance(error, DuplicateReference):
+        return None
+    return message.reference if isinstance(message, Reorder) else key if isinstance(message, Create) else None
 
 
 def respond(error: Exception) -> HttpResponse:

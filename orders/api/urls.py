@@ -2,18 +2,24 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.urls import include, path, re_path, register_converter
-from django.urls.converters import IntConverter
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularSwaggerView
 from rest_framework.negotiation import DefaultContentNegotiation
 
 from actors import NotFound
 from orders.api import batch, charge, customers, events, openapi, orders, problems, stock
+from orders.api.base import BY_REFERENCE
 from orders.models import Order
 
 
-class Id(IntConverter):
-    regex = "[0-9]{1,18}"
+class Id:
+    regex = f"[0-9]{{1,18}}|{BY_REFERENCE}"
+
+    def to_python(self, value: str) -> int | str:
+        return value if value == BY_REFERENCE else int(value)
+
+    def to_url(self, value: int | str) -> str:
+        return str(value)
 
 
 register_converter(Id, "id")

@@ -82,6 +82,9 @@ class Order(Reported, Returning, Shipping):
             models.Index(fields=["tenant", "id"], condition=UNSETTLED, name="orders_order_unsettled"),
             models.Index(fields=["tenant", "created_at"], name="orders_order_by_date"),
             models.Index(fields=["tenant", "status", "created_at"], name="orders_order_by_status_date"),
+            models.Index(
+                fields=["tenant", "channel", "id"], condition=Q(channel__gt=""), name="orders_order_by_channel"
+            ),
         ]
         constraints = [
             models.CheckConstraint(

@@ -34,7 +34,12 @@ class Customer(Child):
 
     class Meta:
         default_permissions = ()
-        indexes = [GinIndex(fields=["search"], opclasses=["gin_trgm_ops"], name="orders_customer_search")]
+        indexes = [
+            GinIndex(fields=["search"], opclasses=["gin_trgm_ops"], name="orders_customer_search"),
+            models.Index(
+                fields=["customer_id", "order"], condition=Q(customer_id__gt=""), name="orders_customer_by_id"
+            ),
+        ]
 
 
 # These two also take the rows that `Children.peek` gives.
@@ -85,6 +90,8 @@ class Line(Child):
 
     class Meta:
         default_permissions = ()
+        # No command changes either column, so an update of a line can leave the index alone.
+        indexes = [models.Index(fields=["sku", "order"], condition=Q(sku__gt=""), name="orders_line_by_sku")]
         constraints = [
             models.CheckConstraint(
                 name="orders_line_adds_up",

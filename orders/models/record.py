@@ -121,6 +121,11 @@ class OrderRecord(Actor[OrderMessage]):
         """The units that the message in hand has taken back for a refund, by their line's id."""
         return {}
 
+    @cached_property
+    def new_parcels(self) -> set[int]:
+        """The ids of those that the message in hand has sent."""
+        return set()
+
     @property
     def open_holds(self) -> list[Hold]:
         return [hold for hold in self.holds if hold.released_at is None] if OrderRecord.holds.peek(self) else []

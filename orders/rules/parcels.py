@@ -16,9 +16,11 @@ from orders.status import SHIPPED
 
 def send(order: Order, picked: Picked, carrier: str, tracking_number: str) -> Shipment:
     units = {line.id: count for line, count in picked}
-    return order.shipments.add(
+    shipment = order.shipments.add(
         Shipment(carrier=carrier, tracking_number=tracking_number, units=units, status="shipped", shipped_at=now())
     )
+    order.new_parcels.add(shipment.id)
+    return shipment
 
 
 def sent(shipment: Shipment) -> events.ParcelSent:

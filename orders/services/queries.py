@@ -1,8 +1,7 @@
 """Prepared statements for what every request reads: its key, and whole orders."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -66,18 +65,31 @@ def places_of(ids: Iterable[int]) -> list[Place]:
     return query(_PLACES(list(ids))) or []
 
 
-def newest_places(tenant: str, status: str | None, before: int, limit: int) -> list[Place]:
-    arguments = [tenant, before, limit] + ([status] if status else [])
-    return query(_newest(bool(status))(*arguments)) or []
+# Written as `= any`, a column stays in the sort order, which then only the matching index can give.
+_NEWEST = Statement(
+    "newest_orders",
+    f"""select json_agg({_PLACE} order by a.id desc) from (
+          select * from orders_order where tenant = any(array[$1]) and id < $2
+          order by tenant desc, id desc limit $3::int) a""",
+    list[Place],
+)
+# The newest of each state come from the index, and the newest of those make the page.
+_NEWEST_IN_STATES = Statement(
+    "newest_orders_in_states",
+    f"""select json_agg({_PLACE} order by a.id desc) from (
+          select o.* from json_array_elements_text($4) wanted(state), lateral (
+            select tenant, id, entry_count, version from orders_order
+            where tenant = any(array[$1]) and status = any(array[wanted.state]) and id < $2
+            order by tenant desc, status desc, id desc limit $3::int) o
+          order by id desc limit $3::int) a""",
+    list[Place],
+)
 
 
-@cache
-def _newest(by_status: bool) -> Statement:
-    # Written as `= any`, a column stays in the sort order, which then only the matching index can give.
-    status, order = ("and status = any(array[$4])", "status desc,") if by_status else ("", "")
-    rows = f"""select * from orders_order where tenant = any(array[$1]) {status} and id < $2
-               order by tenant desc, {order} id desc limit $3::int"""
-    return Statement("newest_orders", f"select json_agg({_PLACE} order by a.id desc) from ({rows}) a", list[Place])
+def newest_places(tenant: str, states: Collection[str], before: int, limit: int) -> list[Place]:
+    """In any of the states, if some are given."""
+    call = _NEWEST_IN_STATES(tenant, before, limit, list(set(states))) if states else _NEWEST(tenant, before, limit)
+    return query(call) or []
 
 
 def portions(places: Iterable[Place]) -> Iterator[list[Place]]:

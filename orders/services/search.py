@@ -44,6 +44,16 @@ def by_reference(tenant: str, reference: str) -> Order | None:
     return min(found, key=lambda order: keys.index(order.key), default=None)
 
 
+def ids_by_reference(tenant: str, references: Collection[str]) -> dict[str, int]:
+    """Of those that name an order. A program means the reference that it gave, so `#1001` is not `1001`."""
+    if not references:
+        return {}
+    known = Spellings(tenant).load(references)
+    keys = {reference: known.key(ORDER, reference) for reference in references}
+    ids = dict(Order.objects.filter(tenant=tenant, key__in=keys.values()).values_list("key", "id"))
+    return {reference: ids[key] for reference, key in keys.items() if key in ids}
+
+
 def with_email(email: str) -> QuerySet[Customer]:
     """Of every shop. The pieces let the index be used, and are in `search` whichever release wrote it."""
     pieces = [Q(search__contains=piece) for piece in re.findall("[a-z0-9@._+-]+", email.lower())]

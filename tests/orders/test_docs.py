@@ -22,4 +22,4 @@ def test_the_order_and_the_batch_are_taken(api):
     created = api.post("orders/", order | {"shipping": 0}).json()
     for command in batch["commands"][:2]:
         command["order"] = created["id"]
-    assert [result["status"] for result in api.post("orders/batch/", batch).json()["results"]] == [200, 200, 201]
+    assert [result["status"] for result in api.post("orders/batch/", batch).json()["results"]] == [200, 200, 201, 200]

@@ -240,7 +240,10 @@ class TestHandlersWithoutADatabase:
         order = self.order()
         assert order.pay(m.Pay(1500), {}) == [events.Paid(1500), SendMail("paid")]
         parcel = 7_000_001
-        assert order.ship(m.Ship("DHL", "T1"), {}) == [SendMail("shipped", parcel), events.Shipped(parcel, "DHL", "T1")]
+        assert order.ship(m.Ship("DHL", "T1"), {}) == [
+            SendMail("shipped", parcel),
+            events.Shipped(parcel, "DHL", "T1", True),
+        ]
         assert order.deliver(m.Deliver()) == [events.Delivered()]
 
     def test_cancelling_a_paid_order_frees_its_stock_and_refunds_it(self):

@@ -52,8 +52,10 @@ class Shipping(OrderRecord):
 
     @on_enter(SHIPPED)
     def announce_shipped(self) -> Effects:
-        last = self.shipments[-1] if self.shipments else None
-        return [events.Shipped(last.id, last.carrier, last.tracking_number) if last else events.Shipped()]
+        if not self.shipments:
+            return [events.Shipped(new_parcel=False)]
+        last = self.shipments[-1]
+        return [events.Shipped(last.id, last.carrier, last.tracking_number, new_parcel=last.id in self.new_parcels)]
 
     @transition("status", SHIPPED, DELIVERED)
     def deliver(self, msg: messages.Deliver) -> Effects:
