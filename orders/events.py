@@ -213,6 +213,14 @@ class Released(Event, name="order.released"):
 
 
 @dataclass(frozen=True)
+class ReservationMoved(Event, name="order.reservation_moved"):
+    """Units are to ship from another location, by staff's choice or after a count."""
+
+    #: All that is left to ship, as units by line id for each location's name.
+    locations: dict[str, dict[int, int]]
+
+
+@dataclass(frozen=True)
 class Edited(Event, name="order.edited"):
     total: int
 

@@ -26,7 +26,7 @@ class SendMail(Job, name="mail"):
 
 @dataclass(frozen=True)
 class AllocateStock(Job, name="allocate_stock"):
-    """Offer these SKUs to the orders that are held for stock."""
+    """Take these SKUs from the orders that a count has left short, and offer what is free to those that wait."""
 
     skus: list[str]
 

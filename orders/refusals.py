@@ -41,7 +41,7 @@ class OutOfStock(Refused):
 
 
 class StockReserved(Refused):
-    """Orders have reserved more units than that would leave."""
+    """That would leave fewer than no units on hand."""
 
 
 class AlreadyShipped(Refused):

@@ -47,6 +47,9 @@ Rate = Annotated[
 Method = Annotated[
     str, _text(1, 50, "[a-z0-9][a-z0-9_-]*", "It must be a payment method's name, such as card.", method=True)
 ]
+LocationName = Annotated[
+    str, _text(1, 200, f"{_PRINTABLE}*", "It must be the name of one of the shop's locations.", location=True)
+]
 #: Every shop has these, and may set up more.
 BUILT_IN_METHODS = ("card", "transfer", "cash_on_delivery", "invoice")
 Metadata = Annotated[

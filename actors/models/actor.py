@@ -156,6 +156,10 @@ class Actor(_Guarded, _Takes[M]):
         """Runs each handler, with its transition and hooks. Override it for what must follow every one of them."""
         return handler(self, message, *needed)
 
+    def changed_by_another(self, before: Any) -> Effects:
+        """The events and jobs to follow when a handler that `needs` this actor has changed it from `before`."""
+        return []
+
     def force_status(self, status: str) -> None:
         """In a handler, set the status past the machine. The version is marked as forced in the history."""
         vars(self)["status"], self.forced_version = str(status), FORCED

@@ -226,7 +226,10 @@ class Batch:
         publishes = isinstance(message, Event) or any(isinstance(effect, Event) for effect in effects)
         versions.advance(self.unsaved, slot, actor, name, str(reason), command, self.slots.now, always=publishes)
         for other, copy in others.items():
+            before = other.row
             versions.advance(self.unsaved, other, copy, name, str(slot.address), command, self.slots.now, always=False)
+            for effect in () if other.row is before else copy.changed_by_another(before):
+                declare(self.unsaved, other, message, effect, self.slots.now)
         row = slot.state.row
         if isinstance(message, Event):
             effects = [message, *effects]

@@ -32,6 +32,8 @@ class Instance(Protocol):
         self, handler: Callable[..., Effects | None], message: Message, *needed: object
     ) -> Effects | None: ...
 
+    def changed_by_another(self, before: ActorRow) -> Effects: ...
+
 
 class State(msgspec.Struct, gc=False):
     """An actor between two messages. It is replaced and never changed, so a message is undone by going back."""

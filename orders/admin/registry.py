@@ -8,7 +8,7 @@ from orders import models
 from orders.admin import failures
 from orders.admin.files.unmatched import UnmatchedPaymentAdmin
 from orders.admin.routes import OrderAdmin
-from orders.admin.settings import hold_rules, mails, providers, record, shops, webhooks
+from orders.admin.settings import hold_rules, locations, mails, providers, record, shops, webhooks
 from orders.admin.settings.staff import RoleAdmin, StaffAdmin
 from orders.admin.stock import StockAdmin
 
@@ -22,6 +22,7 @@ admin.site.register(models.Stock, StockAdmin)
 admin.site.register(models.Shop, shops.ShopAdmin)
 admin.site.register(models.PaymentMethod, shops.PaymentMethodAdmin)
 admin.site.register(models.HoldRule, hold_rules.HoldRuleAdmin)
+admin.site.register(models.Location, locations.LocationAdmin)
 admin.site.register(models.MailSetting, mails.MailSettingAdmin)
 admin.site.register(models.ApiKey, shops.ApiKeyAdmin)
 admin.site.register(models.SettingChange, record.SettingChangeAdmin)

@@ -39,6 +39,7 @@ _MENU: dict[str, list[tuple[str, str, list[str]]]] = {
         ("Staff", "auth_user_changelist", ["auth.view_user"]),
         ("Roles", "auth_group_changelist", ["auth.view_group"]),
         ("Payment methods", "orders_paymentmethod_changelist", ["orders.view_paymentmethod"]),
+        ("Locations", "orders_location_changelist", ["orders.view_location"]),
         ("Hold rules", "orders_holdrule_changelist", ["orders.view_holdrule"]),
         ("E-mails", "orders_mailsetting_changelist", ["orders.view_mailsetting"]),
         ("API keys", "orders_apikey_changelist", ["orders.view_apikey"]),

@@ -88,7 +88,7 @@ class StockAdmin(ReadOnly, PerShopAdmin):
         offered = {
             name: StockForm(cls, request.POST if name == sent else None, auto_id=f"{name}_%s", initial=shown.copy())
             for name, cls in stock_type.commands.items()
-            if user_of(request).has_perm(stock_type.permission(name))
+            if user_of(request).has_perm(stock_type.permission(name)) and name != "transfer_stock"
         }
         if sent in offered and offered[sent].is_valid() and _send(request, offered[sent], stock.tenant, stock.key):
             return redirect(request.path)

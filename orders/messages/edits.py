@@ -40,11 +40,6 @@ class Release(OrderMessage):
 
 
 @dataclass(frozen=True)
-class Allocate(Internal):
-    """Stock that the order may be waiting for has come free."""
-
-
-@dataclass(frozen=True)
 class EditAddress(OrderMessage):
     """Change where the order goes, and whom it is for. A new address replaces the old one whole."""
 

@@ -1,15 +1,14 @@
-"""What can be sent to a stock."""
+"""What can be sent to a stock, and to an order about its stock."""
 
 from dataclasses import dataclass
 from typing import Annotated
 
 from msgspec import Meta
 
-from actors import Message
-from orders.values import (
-    MOST_UNITS,
-    Count,
-)
+from actors import Message, added
+from orders.messages.base import Internal, OrderMessage, SomeUnits
+from orders.scopes import Scope
+from orders.values import MOST_UNITS, Count, LocationName, Quantity
 
 
 @dataclass(frozen=True)
@@ -17,6 +16,7 @@ class SetStock(Message):
     """Set the units on hand, after a count. From then on the SKU is tracked."""
 
     on_hand: Count
+    location: LocationName | None = added(None)
 
 
 @dataclass(frozen=True)
@@ -24,3 +24,37 @@ class AdjustStock(Message):
     """Add units, or take them away."""
 
     delta: Annotated[int, Meta(ge=-MOST_UNITS, le=MOST_UNITS)]
+    location: LocationName | None = added(None)
+
+
+@dataclass(frozen=True)
+class TransferStock(Message):
+    """Record that units have gone from one location to another. Reservations that are left without units follow."""
+
+    source: LocationName
+    to: LocationName
+    quantity: Quantity
+
+
+@dataclass(frozen=True)
+class MoveReservation(OrderMessage):
+    """Ship some units from another location, or without lines all that are left."""
+
+    scope = Scope.FULFILMENT
+
+    to: LocationName
+    lines: SomeUnits | None = None
+    source: Annotated[LocationName, Meta(description="Only units at this location move.")] | None = None
+
+
+@dataclass(frozen=True)
+class Allocate(Internal):
+    """It is the order's turn for stock that has come free."""
+
+
+@dataclass(frozen=True)
+class GiveWay(Internal):
+    """A count has found fewer units of a SKU at a location than are reserved there."""
+
+    sku: str
+    location: int

@@ -7,6 +7,7 @@ from orders.models.entry import Entry
 from orders.models.figures import OrdersPlaced, TimeInState
 from orders.models.files import LoadedRow
 from orders.models.hold_rules import HoldRule
+from orders.models.location import Location
 from orders.models.order import Order
 from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment
 from orders.models.providers import IncomingMessage, PaymentAttempt, ProviderAccount, Tracker
@@ -36,6 +37,7 @@ __all__ = [
     "Line",
     "LoadedRow",
     "LoadedStatement",
+    "Location",
     "MailSetting",
     "Order",
     "OrdersPlaced",

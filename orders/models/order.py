@@ -18,6 +18,7 @@ from orders.models.indexes import UNSETTLED
 from orders.models.lifecycle.reported import Reported
 from orders.models.lifecycle.returning import Returning
 from orders.models.lifecycle.shipping import Shipping
+from orders.models.lifecycle.stocking import Stocking
 from orders.models.parts import Hold, Refund
 from orders.models.stock import Stock
 from orders.rules import (
@@ -30,7 +31,6 @@ from orders.rules import (
     holds,
     inventory,
     mails,
-    parcels,
     payments,
     refunds,
     screening,
@@ -59,7 +59,7 @@ from orders.status import (
 )
 
 
-class Order(Reported, Returning, Shipping):
+class Order(Reported, Returning, Shipping, Stocking):
     status = StatusField(
         Status,
         initial=NEW,
@@ -279,13 +279,6 @@ class Order(Reported, Returning, Shipping):
             inventory.reserve(self, shelf)
         return holds.release(hold)
 
-    @with_stock
-    @receives
-    def allocate(self, msg: messages.Allocate, shelf: Shelf) -> Effects:
-        if self.status in TO_SHIP:
-            return inventory.reserve_or_hold(self, shelf)
-        return parcels.follow_quantities(self, shelf)
-
     # Edits
 
     @transition(status, [*OPEN, SHIPPED], conditions=[guards.customer_known])
@@ -301,7 +294,7 @@ class Order(Reported, Returning, Shipping):
         sales.edit(self, msg)
         shelf.update(added)
         effects = [events.Edited(self.total), *inventory.release_surplus(self, shelf)]
-        if self.status == PAID:
+        if self.status == PAID or holds.open_of(self, Hold.Kind.STOCK):
             effects += inventory.reserve_or_hold(self, shelf)
         elif self.status != NEW and not guards.covered(self):
             inventory.reserve(self, shelf)

@@ -73,6 +73,10 @@ class Line(Child):
     requires_shipping = models.BooleanField(default=True)
 
     reserved = models.IntegerField(default=0)
+    #: Its reserved units by location number, or 0 for where it ships from untracked. `rules/stock/places.py` reads it.
+    reserved_at = ValueField(dict[int, int], null=True)
+    #: The units that it lacks while the order is on hold for stock.
+    awaited = models.IntegerField(default=0, db_default=0)
     shipped = models.IntegerField(default=0)
     #: Units that were dropped before they left.
     cancelled = models.IntegerField(default=0)
@@ -90,8 +94,11 @@ class Line(Child):
 
     class Meta:
         default_permissions = ()
-        # No command changes either column, so an update of a line can leave the index alone.
-        indexes = [models.Index(fields=["sku", "order"], condition=Q(sku__gt=""), name="orders_line_by_sku")]
+        indexes = [
+            # No command changes either column, so an update of a line can leave the index alone.
+            models.Index(fields=["sku", "order"], condition=Q(sku__gt=""), name="orders_line_by_sku"),
+            models.Index(fields=["sku"], condition=Q(awaited__gt=0), name="orders_line_waiting"),
+        ]
         constraints = [
             models.CheckConstraint(
                 name="orders_line_adds_up",

@@ -1,43 +1,134 @@
-"""Stock is an actor for each SKU. A SKU without one is untracked, and always available."""
+"""Stock is an actor for each SKU, so one lock covers all its locations. A SKU without one is always available."""
+
+from typing import Any, NamedTuple
 
 from django.db import models
+from django.db.models import F, Q
 
 from actors import Effects, receives
-from actors.models import Actor
+from actors.models import Actor, ValueField
 from orders.jobs import AllocateStock
-from orders.messages import AdjustStock, SetStock
+from orders.messages import AdjustStock, SetStock, TransferStock
+from orders.models.location import ORIGINAL, Location, locations_of
 from orders.models.spelling import start_tracking
-from orders.refusals import StockReserved
+from orders.refusals import OutOfStock, StockReserved, invalid
+from orders.stock_events import Level, StockChanged
 
 
-class Stock(Actor[SetStock | AdjustStock]):
+class Count(NamedTuple):
+    on_hand: int = 0
+    reserved: int = 0
+
+    @property
+    def available(self) -> int:
+        return max(self.on_hand - self.reserved, 0)
+
+    @property
+    def short(self) -> int:
+        return max(self.reserved - self.on_hand, 0)
+
+
+def counts_of(stock: Any) -> dict[int, Count]:
+    """By location number, without those that have nothing. It also takes a stock's history record."""
+    stored = stock.counts or {ORIGINAL: (stock.on_hand, stock.reserved)}
+    return {int(number): Count(*count) for number, count in stored.items() if any(count)}
+
+
+class Stock(Actor[SetStock | AdjustStock | TransferStock]):
+    #: These two are sums over the locations.
     on_hand = models.BigIntegerField(default=0)
     reserved = models.BigIntegerField(default=0)
+    #: The same two for each location, by its number. It is null while all is at the original one.
+    counts = ValueField(dict[int, tuple[int, int]], null=True)
+    #: Reserved units that a count did not find, until orders have given them up. No reservation can raise it.
+    short = models.BigIntegerField(default=0, db_default=0)
+    #: What the orders that are on hold for stock still need.
+    awaited = models.BigIntegerField(default=0, db_default=0)
 
     class Meta:
         verbose_name_plural = "stock"
         default_permissions = ("view",)
         constraints = [
             models.CheckConstraint(
-                condition=models.Q(reserved__gte=0, reserved__lte=models.F("on_hand")), name="orders_never_oversold"
+                condition=Q(on_hand__gte=0, reserved__gte=0, reserved__lte=F("on_hand") + F("short")),
+                name="orders_only_counts_fall_short",
             )
         ]
 
     @property
     def available(self) -> int:
-        return self.on_hand - self.reserved
+        """One location's shortage counts against the others, since the orders that it fails will move there."""
+        return max(self.on_hand - self.reserved, 0)
+
+    @property
+    def contested(self) -> bool:
+        """Some order may have to give way, or may now be served."""
+        return bool(self.short or (self.awaited and self.available))
+
+    def at(self, location: int) -> Count:
+        return counts_of(self).get(location, Count())
+
+    def change(self, location: int, *, on_hand: int = 0, reserved: int = 0) -> None:
+        if self.counts or location != ORIGINAL:
+            was = self.at(location)
+            counts = counts_of(self) | {location: Count(was.on_hand + on_hand, was.reserved + reserved)}
+            stored = {number: (count.on_hand, count.reserved) for number, count in counts.items() if any(count)}
+            self.counts = stored if stored.keys() - {ORIGINAL} else None
+        self.on_hand += on_hand
+        self.reserved += reserved
+        if self.short:
+            self.short = min(self.short, self._missing())
+
+    def face_facts(self) -> Effects:
+        """The units on hand have changed, whatever was reserved."""
+        self.short = self._missing()
+        return [AllocateStock([self.key])] if self.contested else []
+
+    def _missing(self) -> int:
+        return sum(count.short for count in counts_of(self).values())
+
+    def levels(self) -> dict[str, Level]:
+        """By name and in the shop's order, for each location that is open or has something."""
+        counts = counts_of(self)
+        shown = [one for one in locations_of(self.tenant).all if not one.closed or one.number in counts]
+        return {one.name: Level(*counts.get(one.number, Count())) for one in shown}
 
     @receives
     def set_stock(self, msg: SetStock) -> Effects:
-        return self._count(msg.on_hand)
+        location = locations_of(self.tenant).named(msg.location, closed_too=not msg.on_hand)
+        return self._add({location.number: msg.on_hand - self.at(location.number).on_hand})
 
     @receives
     def adjust_stock(self, msg: AdjustStock) -> Effects:
-        return self._count(self.on_hand + msg.delta)
+        location = locations_of(self.tenant).named(msg.location, closed_too=msg.delta <= 0)
+        if (left := self.at(location.number).on_hand + msg.delta) < 0:
+            raise StockReserved(f"That would leave {left} of {self.key}{self._where(location)}.")
+        return self._add({location.number: msg.delta})
 
-    def _count(self, on_hand: int) -> Effects:
-        if on_hand < self.reserved:
-            raise StockReserved(f"That would leave {on_hand} of {self.key}, and {self.reserved} are reserved.")
-        added, self.on_hand = on_hand > self.on_hand, on_hand
+    @receives
+    def transfer_stock(self, msg: TransferStock) -> Effects:
+        locations = locations_of(self.tenant)
+        source, to = locations.named(msg.source, "source", closed_too=True), locations.named(msg.to, "to")
+        if source is to:
+            raise invalid("to", "It must be another location than the source.")
+        if msg.quantity > (there := self.at(source.number).on_hand):
+            raise OutOfStock(f"Only {there} of {self.key} are on hand at {source}.", skus=[self.key])
+        return self._add({source.number: -msg.quantity, to.number: msg.quantity})
+
+    def _add(self, units: dict[int, int]) -> Effects:
         effects = [] if self.version else start_tracking(self.tenant, self.key)
-        return [*effects, AllocateStock([self.key])] if added else effects
+        if self.version and not any(units.values()):
+            return []
+        for location, count in units.items():
+            self.change(location, on_hand=count)
+        return [*effects, *self.face_facts(), self._changed(sum(units.values()))]
+
+    def _where(self, location: Location) -> str:
+        return f" at {location}" if locations_of(self.tenant).several else ""
+
+    def changed_by_another(self, before: Any) -> Effects:
+        """Reserving publishes nothing here, since the order's own events tell of it and it is the hottest path."""
+        return [] if self.on_hand == before.on_hand else [self._changed(self.on_hand - before.on_hand)]
+
+    def _changed(self, delta: int) -> StockChanged:
+        return StockChanged(self.key, delta, self.on_hand, self.reserved, self.levels() if self.counts else None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from actors import Effect, Effects, Event, Message, Refused, Tell, Then
-from orders.messages import Create
+from orders.messages import Create, MoveReservation
 from orders.models.record import OrderRecord as Order
 from orders.rules import screening
 
@@ -50,8 +50,8 @@ def blocker(order: Order, message: type[Message]) -> Refused | None:
 
 
 def actions(order: Order) -> list[str]:
-    """The commands that the state and all guards allow now."""
-    names = order.actor_type.actions(order)
+    """The commands that the state and all guards allow now. Moving is left out, as that depends on the shop."""
+    names = [name for name in order.actor_type.actions(order) if name != MoveReservation.stored_name]
     return [name for name in names if not blocker(order, order.actor_type.commands[name])] if added.guards else names
 
 

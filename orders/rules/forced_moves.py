@@ -21,6 +21,7 @@ def move(order: Order, msg: Move, shelf: Shelf) -> Effects:
         effects += inventory.release_surplus(order, shelf, everything=True) + holds.release_all(order, Hold.Kind.STOCK)
     elif msg.target == AWAITING_PAYMENT:
         inventory.reserve(order, shelf)
+        effects += holds.release_all(order, Hold.Kind.STOCK)
         effects += deadlines.set_deadline(order, now() + order.shop.payment_window(order.payment_method))
         effects += deadlines.open_checkout(order)
     elif msg.target in OPEN:

@@ -1,11 +1,13 @@
-"""Offers stock that has come free to the orders that are held for it, oldest first."""
+"""Takes stock from the newest orders after a short count, and offers what is free to the oldest that wait."""
 
-from django.db.models import Exists, F, OuterRef, Subquery
+from django.db.models import Exists, F, OuterRef
 
-from actors import Attempt, Command, execute
+from actors import Attempt, Command, Message, execute
 from orders.jobs import AllocateStock
-from orders.messages import Allocate
-from orders.models import Hold, Line, Order, Stock
+from orders.messages import Allocate, GiveWay
+from orders.models import Line, Order, Stock
+from orders.models.stock import counts_of
+from orders.rules.stock import turns
 from orders.services.queries import places_of, portions
 from orders.status import TO_SHIP
 
@@ -13,12 +15,28 @@ _AT_ONCE = 200
 
 
 def allocate(tenant: str, skus: list[str]) -> None:
-    """An order that needs more than there is keeps waiting, and does not block those behind it."""
-    wants_them = Exists(Line.objects.filter(order=OuterRef("order"), sku__in=skus))
-    held = Hold.objects.filter(wants_them, kind=Hold.Kind.STOCK, released_at=None, order__tenant=tenant)
-    # Every cancellation comes here, so it must not lock a whole queue of orders that wait for something else.
-    held = held.exclude(_still_short(tenant))
-    _offer(tenant, list(held.order_by("order__created_at", "order_id").values_list("order_id", flat=True)))
+    """It reads without locks. Whatever changes afterwards brings a job of its own.
+
+    It serves all of the shop's queue, or an order for two SKUs could overtake an older one for the other SKU.
+    """
+    for stock in Stock.objects.filter(tenant=tenant, key__in=skus, short__gt=0):
+        for location, count in counts_of(stock).items():
+            if count.short:
+                _send(tenant, _to_give_way(stock, location), GiveWay(stock.key, location))
+    _send(tenant, [order for order, _ in turns.to_serve(tenant)], Allocate())
+
+
+def _to_give_way(stock: Stock, location: int) -> list[int]:
+    """Newest first, but a small order is not troubled if an older, larger one has to wait in any case."""
+    count, queue = stock.at(location), turns.holders(stock, location)
+    elsewhere = sum(other.available for other in counts_of(stock).values())
+    missing, chosen = count.short, []
+    for holder in dict.fromkeys(turns.left_out(queue, count.on_hand + elsewhere)[::-1] + queue[::-1]):
+        if missing <= 0:
+            break
+        chosen.append(holder.order)
+        missing -= holder.units
+    return chosen
 
 
 def queue_unreserved(tenant: str) -> None:
@@ -28,24 +46,17 @@ def queue_unreserved(tenant: str) -> None:
     """
     tracked = Stock.objects.filter(tenant=tenant, key=OuterRef("sku"))
     lacking = Line.objects.filter(Exists(tracked), order=OuterRef("id"), requires_shipping=True)
-    lacking = lacking.filter(quantity__gt=F("shipped") + F("cancelled") + F("reserved"))
+    lacking = lacking.filter(quantity__gt=F("shipped") + F("cancelled") + F("reserved") + F("awaited"))
     waiting = Order.objects.filter(Exists(lacking), tenant=tenant, status__in=TO_SHIP)
-    _offer(tenant, list(waiting.order_by("created_at", "id").values_list("id", flat=True)))
+    _send(tenant, list(waiting.order_by("created_at", "id").values_list("id", flat=True)), Allocate())
 
 
-def _offer(tenant: str, ids: list[int]) -> None:
+def _send(tenant: str, ids: list[int], message: Message) -> None:
     for start in range(0, len(ids), _AT_ONCE):
         for portion in portions(places_of(ids[start : start + _AT_ONCE])):
-            commands = [Command(Order, Allocate(), tenant=tenant, id=place.id, by="stock") for place in portion]
+            commands = [Command(Order, message, tenant=tenant, id=place.id, by="stock") for place in portion]
             for outcome in execute(commands):
                 outcome.check()
-
-
-def _still_short(tenant: str) -> Exists:
-    """It is read without locks. Stock that comes free afterwards brings a job of its own."""
-    available = Stock.objects.filter(tenant=tenant, key=OuterRef("sku")).values(units=F("on_hand") - F("reserved"))
-    lines = Line.objects.filter(order=OuterRef("order"), requires_shipping=True)
-    return Exists(lines.filter(quantity__gt=F("shipped") + F("cancelled") + F("reserved") + Subquery(available)))
 
 
 @AllocateStock.runner

@@ -1,7 +1,7 @@
 """A shop's settings as TOML. What a file leaves out stays as it is."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
@@ -9,8 +9,10 @@ from django.db import models, transaction
 from msgspec import UNSET, UnsetType
 
 from orders.jobs import MailKind
-from orders.models import HoldRule, MailSetting, PaymentMethod, ProviderAccount, Shop
+from orders.models import HoldRule, Location, MailSetting, PaymentMethod, ProviderAccount, Shop
+from orders.services import locations
 from orders.services.changes import recorded
+from orders.text import loosely
 
 _BY = "the configure_shop command"
 _Value = str | int | bool
@@ -26,6 +28,8 @@ class _Section(msgspec.Struct, forbid_unknown_fields=True):
 
 def _save(row: models.Model, path: str) -> None:
     try:
+        if isinstance(row, Location):
+            locations.check(row)
         row.full_clean()
     except ValidationError as error:
         places = {name: f"{path}{name}".removesuffix(f".{NON_FIELD_ERRORS}") for name in error.message_dict}
@@ -52,6 +56,11 @@ class ProviderSection(_Section):
     webhook_secret: str | UnsetType = UNSET
     previous_webhook_secret: str | UnsetType = UNSET
     api_base: str | UnsetType = UNSET
+
+
+class LocationSection(_Section):
+    label: str | UnsetType = UNSET
+    closed: bool | UnsetType = UNSET
 
 
 class HoldRuleSection(_Section):
@@ -93,6 +102,7 @@ class ShopFile(_Section):
     require_two_factor: bool | UnsetType = UNSET
     show_checklist: bool | UnsetType = UNSET
     methods: dict[str, MethodSection] = {}
+    locations: dict[str, LocationSection] = {}
     mail: dict[MailKind, MailSection] = {}
     hold_rules: list[HoldRuleSection] | None = None
     stripe: ProviderSection | None = None
@@ -110,6 +120,7 @@ def configure(slug: str, toml: str) -> tuple[Shop, bool]:
     settings.apply(shop)
     for method, section in settings.methods.items():
         section.apply(_row(PaymentMethod, shop=shop, method=method), f"methods.{method}.")
+    _configure_locations(shop, settings.locations)
     if settings.hold_rules is not None:
         _replace_hold_rules(shop, settings.hold_rules)
     for kind, mail in settings.mail.items():
@@ -131,6 +142,21 @@ def _replace_hold_rules(shop: Shop, sections: list[HoldRuleSection]) -> None:
         if rule.from_file:
             with recorded(rule, _BY):
                 rule.delete()
+
+
+def _configure_locations(shop: Shop, sections: dict[str, LocationSection]) -> None:
+    """A file that names all of the open ones also puts them in its order."""
+    by_name = {loosely(name): section for name, section in sections.items()}
+    if len(by_name) < len(sections):
+        raise ValueError("locations: Two of them differ only in case.")
+    names_all = not shop.locations.filter(closed=False).exclude(name__in=by_name).exists()
+    positions = {name: position for position, name in enumerate(by_name, 1)}
+    # Those to close come last, as another must be open by then.
+    for name, section in sorted(by_name.items(), key=lambda pair: pair[1].closed is True):
+        location = cast(Location, _row(Location, shop=shop, name=name))
+        if names_all:
+            location.position = positions[name]
+        section.apply(location, f"locations.{name}.")
 
 
 def _row(model: type[models.Model], **key: Any) -> models.Model:

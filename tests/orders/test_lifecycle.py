@@ -11,7 +11,7 @@ from actors.testing import check_table, illegal_in, stays, to
 from orders import events
 from orders import messages as m
 from orders import refusals as r
-from orders.jobs import AllocateStock, SendMail
+from orders.jobs import SendMail
 from orders.models import Order, Shop, Stock
 from orders.status import EVERY_STATE, TO_SHIP
 from tests.orders.cast import handle, in_state, line, paid, place, sample, send, units
@@ -252,7 +252,6 @@ class TestHandlersWithoutADatabase:
         assert handle(order, m.Cancel("Unwanted"), shelf) == [
             events.Cancelled("Unwanted"),
             SendMail("cancelled"),
-            AllocateStock(["MUG"]),
             events.Credited(1500, 0, 0),
             events.RefundRequested(7_000_001, 1500),
             SendMail("refund", amount=1500),

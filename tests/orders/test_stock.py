@@ -83,13 +83,6 @@ def test_freed_stock_is_not_offered_to_orders_that_still_lack_something_else(sho
     assert held(waiting) == [False]
 
 
-def test_a_count_cannot_take_away_reserved_units(shop):
-    set_stock("MUG", 5)
-    paid()
-    with pytest.raises(r.StockReserved):
-        set_stock("MUG", 2)
-
-
 def test_a_sku_that_becomes_tracked_later_is_not_oversold(shop):
     early, late = paid(), paid()
     set_stock("MUG", 4)

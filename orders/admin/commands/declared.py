@@ -32,6 +32,10 @@ class Input:
         return bool(self.marks.get("money"))
 
     @property
+    def is_location(self) -> bool:
+        return bool(self.marks.get("location"))
+
+    @property
     def children(self) -> str | None:
         """The kind of child row whose id it takes."""
         return self.marks.get("child")
@@ -91,6 +95,8 @@ _LABELS = {
     "delta": "Units to add, or with a minus to take away",
     "shipment": "Parcel",
     "sku": "SKU",
+    "source": "From",
+    "move_reservation": "Ship from another location",
 }
 
 

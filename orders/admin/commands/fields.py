@@ -120,6 +120,8 @@ def field_for(input: Input, currency: str, choices: list[tuple[Any, str]]) -> fo
             return forms.TypedChoiceField(coerce=int, empty_value=None, **options)
         case _ if input.children:
             return forms.TypedChoiceField(choices=[("", "—"), *choices], coerce=int, empty_value=None, **options)
+        case _ if input.is_location:
+            return forms.ChoiceField(choices=[("", "—"), *choices], **options)
         case _ if input.is_money:
             return MoneyField(currency, getattr(input.type, "ge", None) or 0, **options)
         case inspect.BoolType():

@@ -18,6 +18,7 @@ from orders.admin.commands.declared import Input, explain, inputs_of, label, wit
 from orders.admin.commands.fields import ShopsForm, UnitsField, field_for, plain
 from orders.messages import NewLine
 from orders.models import Order
+from orders.models.location import Locations, locations_of
 from orders.values import MOST_LINES, MOST_UNITS
 
 _SPARE_ROWS = 3
@@ -58,6 +59,7 @@ class MessageForm(ShopsForm):
         order: Order | None = None,
         inputs: list[Input] | None = None,
         currency: str = "",
+        locations: Locations | None = None,
         **options: Any,
     ) -> None:
         super().__init__(data, **options)
@@ -69,6 +71,10 @@ class MessageForm(ShopsForm):
         #: The fields that take the quantities of new lines.
         self._new_units: list[str] = []
         self._inputs = inputs_of(cls) if inputs is None else inputs
+        if order and any(input.is_location for input in self._inputs):
+            locations = locations_of(order.tenant)
+        self._locations = [(one.name, str(one)) for one in locations.open] if locations and locations.several else []
+        self._inputs = [input for input in self._inputs if self._locations or input.required or not input.is_location]
         self._is_edit = prefill.is_edit(cls.stored_name)
         if order:
             self._inputs = prefill.asked(order, cls.stored_name, self._inputs)
@@ -88,7 +94,7 @@ class MessageForm(ShopsForm):
 
     def _add(self, name: str, input: Input, guess: Any = None) -> forms.Field:
         offered = choices.of(self.order, self.cls.stored_name, input) if self.order else []
-        self.fields[name] = made = field_for(input, self.currency, offered)
+        self.fields[name] = made = field_for(input, self.currency, self._locations if input.is_location else offered)
         if guess is not None:
             made.initial = guess
         return made

@@ -24,6 +24,7 @@ _VALUES: dict[tuple[str, str], Callable[[Order], Any]] = {
 #: For a command that takes units of lines: the count to show beside each, its heading, and whether to start from it.
 _UNITS = {
     "ship": ("to_ship", "Left to ship", True),
+    "move_reservation": ("to_ship", "Left to ship", False),
     "refund": ("refundable", "Not refunded", False),
     "credit": ("refundable", "Not credited", False),
     "explain_refund": ("refundable", "Not credited", False),

@@ -20,7 +20,7 @@ _NARROWED = {"credit": ("Credit the shipping", {"shipping": True})}
 def shared_inputs(message: type[Message]) -> list[Input]:
     """What staff type once for all of the orders."""
     inputs = inputs_of(message)
-    return [i for i in inputs if not (i.is_money or i.children or i.members or i.name in _PARTICULAR)]
+    return [i for i in inputs if not (i.is_money or i.is_location or i.children or i.members or i.name in _PARTICULAR)]
 
 
 def _guessed_inputs(message: type[Message]) -> list[Input]:

@@ -10,8 +10,9 @@ from orders.models import Order
 Typed = dict[int, dict[str, Any]]
 
 #: To these commands no lines means all of them, unless a parcel is named.
-_ALL_BY_DEFAULT = ("ship", "receive_return")
+_ALL_BY_DEFAULT = ("ship", "receive_return", "move_reservation")
 HINTS = {
+    "move_reservation": "Left empty, all that is left to ship moves.",
     "receive_return": "Left empty, all that is out comes back.",
     "edit_lines": "Units that have been refunded are not counted. New amounts are in {currency} and for the whole "
     "line, with any such units. Left empty, they follow the units.",

@@ -16,8 +16,9 @@ from orders.admin.commands.declared import Input, inputs_of, label, purpose
 from orders.admin.commands.forms import new_token
 from orders.admin.orders import badges, journal, timeline
 from orders.admin.pages import page
-from orders.messages import Pay
+from orders.messages import MoveReservation, Pay
 from orders.models import Order, Reordering
+from orders.models.location import locations_of
 from orders.providers.charges import Charge
 from orders.services import breakdown
 from orders.values import LARGEST_ID
@@ -52,6 +53,8 @@ def button(order: Order, message: type[Message]) -> Button:
 def _buttons(request: HttpRequest, order: Order) -> tuple[dict[str, Button], list[tuple[str, str]]]:
     """The user's own, and who has each of the others that are possible now."""
     commands = dict(Order.actor_type.commands)
+    if not locations_of(order.tenant).several:
+        del commands[MoveReservation.stored_name]
     if order.due and order.shop.payment_providers:
         commands[Charge.stored_name] = Charge
     every = {Order.actor_type.permission(name): button(order, cls) for name, cls in commands.items()}

@@ -14,7 +14,7 @@ _COMMANDS = {
     "viewer": "",
     "support": "add_note hold release edit_address cancel cancel_remainder extend_deadline resend_mail "
     "request_payment accept edit_lines reorder",
-    "warehouse": "add_note ship deliver receive_return",
+    "warehouse": "add_note move_reservation ship deliver receive_return",
     "finance": "add_note request_payment extend_deadline accept write_off refund_parcel resend_mail",
     "manager": "",
 }

@@ -31,7 +31,7 @@ class Shipping(OrderRecord):
     )
     def ship(self, msg: messages.Ship, shelf: Shelf) -> Effects:
         picked = pick(self, msg.lines, "to_ship", "shipped")
-        inventory.consume(picked, shelf)
+        inventory.consume(self, picked, shelf)
         for line, units in picked:
             line.shipped += units
         shipment = parcels.send(self, picked, msg.carrier, msg.tracking_number)
@@ -84,7 +84,7 @@ class Shipping(OrderRecord):
     def resend_parcel(self, msg: messages.ResendParcel, shelf: Shelf) -> Effects:
         if not (picked := parcels.give_up(self, msg.shipment, Shipment.Status.LOST)):
             raise refusals.NothingToShip("All of this parcel's units have come back.")
-        inventory.consume(picked, shelf, reserved=False)
+        inventory.consume_again(self, picked, shelf)
         shipment = parcels.send(self, picked, msg.carrier, msg.tracking_number)
         shipment.replaces = msg.shipment
         told = mails.send(self, "shipped", shipment=shipment.id)

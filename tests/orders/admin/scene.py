@@ -48,6 +48,7 @@ def furnish(shop, order=None):
         "group": Group.objects.get(name="viewer"),
         "apikey": models.ApiKey.issue(shop, name=MARK)[0],
         "paymentmethod": shop.payment_methods.get_or_create(method="transfer", instructions=MARK)[0],
+        "location": shop.locations.get_or_create(name="home", label=MARK, number=0, position=1)[0],
         "holdrule": shop.hold_rules.create(reason=MARK, skus=MARK),
         "mailsetting": shop.mail_settings.get_or_create(kind="reminder", subject=MARK)[0],
         "unmatchedpayment": shop.unmatched_payments.create(digest=unique, reference=unique, payer=MARK, **money),

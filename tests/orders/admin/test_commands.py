@@ -14,7 +14,7 @@ from tests.orders.cast import in_state, line, paid, place, send, set_stock, stoc
 def test_an_order_has_a_button_for_each_allowed_command_and_a_reason_for_each_other(manager):
     order = send(paid(), messages.Hold("Check the address"))
     page = manager.order(order)
-    assert set(page.context["can"]) == set(Order.actor_type.actions(order))
+    assert set(page.context["can"]) == set(Order.actor_type.actions(order)) - {"move_reservation"}
     assert "Ship The order is on hold." in text(page).replace("ShipThe", "Ship The")
     assert "Not possible while the order is paid." in text(page)
 

@@ -141,7 +141,7 @@ def test_the_warehouse_tracks_a_sku_and_adjusts_it_once_but_not_below_what_is_re
     page = f"/admin/orders/stock/{Stock.objects.get().id}/change/"
     for _ in range(2):
         staff.post(page, {"command": "adjust_stock", "delta": "4", "token": "once"})
-    assert "3 are reserved" in text(staff.post(page, {"command": "set_stock", "on_hand": "1", "token": "other"}))
+    assert "would leave -1" in text(staff.post(page, {"command": "adjust_stock", "delta": "-10", "token": "other"}))
     assert stock() == (9, 3)
 
 

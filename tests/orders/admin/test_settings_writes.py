@@ -81,7 +81,7 @@ def test_neither_a_repeat_nor_a_stale_page_rotates_the_receivers_secret_away(man
 
 @pytest.mark.slow
 def test_every_form_of_the_settings_carries_a_token(shop, admin_client):
-    own = "auth/|shop/|paymentmethod|mailsetting|apikey|webhook|account/|deadletter|outboxjob|password_change"
+    own = "auth/|shop/|paymentmethod|location|mailsetting|apikey|webhook|account/|deadletter|outboxjob|password_change"
     pages = {url: admin_client.get(url).text for url in addresses(furnish(shop)) if re.search(own, url)}
     forms = [
         (url, form)

@@ -19,13 +19,13 @@ HEADER = "sku,on_hand,delta"
 def test_each_row_counts_or_adjusts_or_says_why_not():
     set_stock("MUG", 5)
     paid()
-    content = lines(HEADER, "CUP,7,", "POT,,4", "MUG,2,", "POT,,-1", "JUG,,", "PAN,-1,", "LID,1,1", "TIN,1,", "TIN,2,")
+    content = lines(HEADER, "CUP,7,", "POT,,4", "MUG,,-6", "POT,,-1", "JUG,,", "PAN,-1,", "LID,1,1", "TIN,1,", "TIN,2,")
     dry = load("stock", content, dry_run=True)
     assert Stock.objects.count() == 1
     results = load("stock", content)
     assert list(map(str, results)) == list(map(str, dry))
     assert verdicts(results) == ["done", "done", "refused", "done", "skipped", *["refused"] * 4]
-    assert "3 are reserved" in results[2].message and "has 9, 10" in results[-1].message
+    assert "would leave -1" in results[2].message and "has 9, 10" in results[-1].message
     assert dict(Stock.objects.values_list("key", "on_hand")) == {"MUG": 5, "CUP": 7, "POT": 3}
 
 

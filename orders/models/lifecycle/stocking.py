@@ -1,0 +1,31 @@
+"""Reservations that are made late, moved or lost."""
+
+from actors import Effects, receives, transition
+from orders import messages
+from orders.models.parts import Hold
+from orders.models.record import OrderRecord
+from orders.rules import holds, inventory
+from orders.rules.inventory import Shelf, with_stock
+from orders.rules.stock import moving
+from orders.status import ACCEPTED, AWAITING_PAYMENT, PAID, TO_SHIP
+
+
+class Stocking(OrderRecord):
+    class Meta:
+        abstract = True
+
+    @with_stock
+    @receives
+    def allocate(self, msg: messages.Allocate, shelf: Shelf) -> Effects:
+        waits = bool(holds.open_of(self, Hold.Kind.STOCK))
+        return inventory.reserve_or_hold(self, shelf, its_turn=waits) if waits or self.status in TO_SHIP else []
+
+    @with_stock
+    @receives
+    def give_way(self, msg: messages.GiveWay, shelf: Shelf) -> Effects:
+        return moving.give_way(self, shelf, msg.sku, msg.location)
+
+    @with_stock
+    @transition("status", [AWAITING_PAYMENT, ACCEPTED, PAID])
+    def move_reservation(self, msg: messages.MoveReservation, shelf: Shelf) -> Effects:
+        return moving.move(self, shelf, msg)

@@ -1,0 +1,23 @@
+"""What a stock publishes."""
+
+from dataclasses import dataclass
+
+from actors import Event
+
+
+@dataclass(frozen=True)
+class Level:
+    on_hand: int
+    reserved: int
+
+
+@dataclass(frozen=True)
+class StockChanged(Event, name="stock.changed"):
+    """The units on hand have changed by `delta`, or have moved between locations. The figures are those afterwards."""
+
+    sku: str
+    delta: int
+    on_hand: int
+    reserved: int
+    #: By name. It is null while all of the SKU is at the location that the shop started with.
+    locations: dict[str, Level] | None = None
