@@ -189,10 +189,62 @@ class Delivered(Event, name="order.delivered"):
 
 
 @dataclass(frozen=True)
+class ReturnRequested(Event, name="order.return_requested"):
+    """The customer wants to send these units back, for a `refund`, an `exchange` or a `replacement`."""
+
+    return_id: int
+    lines: dict[int, int]
+    wish: str
+
+
+@dataclass(frozen=True)
+class ReturnApproved(Event, name="order.return_approved"):
+    """The customer may send the goods."""
+
+    return_id: int
+
+
+@dataclass(frozen=True)
+class ReturnWithdrawn(Event, name="order.return_withdrawn"):
+    """These units of a return are no longer awaited."""
+
+    return_id: int
+    lines: dict[int, int]
+
+
+@dataclass(frozen=True)
+class ReturnRefunded(Event, name="order.return_refunded"):
+    """These units of a return are off the price, less the fee."""
+
+    return_id: int
+    lines: dict[int, int]
+    fee: int
+
+
+@dataclass(frozen=True)
+class Replaced(Event, name="order.replaced"):
+    """The order with this reference has been placed as an exchange or a replacement, with this much money."""
+
+    return_id: int
+    reference: str
+    carried: int
+
+
+@dataclass(frozen=True)
+class ReturnEnded(Event, name="order.return_ended"):
+    """A return is `refunded`, `replaced`, `declined` or `withdrawn`."""
+
+    return_id: int
+    status: str
+
+
+@dataclass(frozen=True)
 class ReturnReceived(Event, name="order.return_received"):
     #: Units by line id.
     lines: dict[int, int]
     restocked: bool
+    #: The return that the command named.
+    return_id: int | None = None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,17 @@ from typing import Literal
 
 from actors import Job, added
 
-MailKind = Literal["payment_request", "reminder", "paid", "shipped", "cancelled", "refund"]
+MailKind = Literal[
+    "payment_request",
+    "reminder",
+    "paid",
+    "shipped",
+    "cancelled",
+    "refund",
+    "return_approved",
+    "return_declined",
+    "replacement",
+]
 #: The mails that ask for money.
 PAYMENT_REQUESTS = "payment_request", "reminder"
 
@@ -22,6 +32,7 @@ class SendMail(Job, name="mail"):
     amount: int | None = None
     #: Staff asked for it. Once it has left, an earlier failure of the same mail needs nobody any more.
     again: bool = added(False)
+    return_id: int | None = added(None)
 
 
 @dataclass(frozen=True)

@@ -174,6 +174,8 @@ def sample() -> dict[str, object]:
         **dict.fromkeys(["total", "paid", "due"], "EUR 35.70"),
         **dict.fromkeys(["received", "credited", "refunded"], ""),
         "amount": "EUR 10.00",
+        "left_to_pay": "EUR 5.00",
+        "answer": "(What staff have written about the return)",
         "payment_method": "card",
         "deadline": "8 March 2025, 12:00 UTC",
         "payment_url": "https://example.com/pay/",

@@ -13,8 +13,14 @@ from orders import mail_templates
 from orders.details import Address
 from orders.mail_templates import BadTemplate
 
-#: Other mails would always have these empty.
-_ONLY_IN = {"amount": "refund", "carrier": "shipped", "tracking_number": "shipped", "tracking_url": "shipped"}
+#: Mails whose kind does not begin so would always have these empty.
+_ONLY_IN = {
+    "amount": "refund",
+    "carrier": "shipped",
+    "tracking_number": "shipped",
+    "tracking_url": "shipped",
+    "answer": "return",
+}
 
 _QUOTED_OR_FILTER = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\|\s*\w+""")
 #: A name with its dotted parts, unless a value is being given to it.
@@ -38,7 +44,9 @@ def standard(kind: str) -> tuple[str, str]:
 
 def sample(kind: str) -> dict[str, object]:
     """The variables of this kind of mail, for an ordinary order."""
-    values = {name: value for name, value in mail_templates.sample().items() if _ONLY_IN.get(name, kind) == kind}
+    values = {
+        name: value for name, value in mail_templates.sample().items() if kind.startswith(_ONLY_IN.get(name, kind))
+    }
     return values | {"summary": mail_templates.render(source("summary"), values).rstrip()}
 
 

@@ -64,6 +64,22 @@ class NoOpenParcel(Refused):
     """No parcel is on its way."""
 
 
+class NoOpenReturn(Refused):
+    """No return is waiting for this."""
+
+
+class NothingReceived(Refused):
+    """Nothing has come back that is still to be refunded or replaced."""
+
+
+class Disputed(Refused):
+    """A payment is disputed. Its money cannot go to another order until that is decided."""
+
+
+class RefundUnexplained(Refused):
+    """A refund was made elsewhere, and may have been for these goods. Say first what it was for."""
+
+
 class RefundTooLarge(Refused):
     """There is no money left to refund."""
 

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct, defstruct
 from orders import details, models
 from orders.messages import Units
 from orders.models.parts import awaits_approval, line_amount
+from orders.models.returns import ReturnLine
 from orders.rules import additions
 from orders.status import Status
 
@@ -110,6 +111,21 @@ class Shipment(_Copy):
     tracking_status: str
 
 
+class Return(_Copy):
+    """`note` is what the customer said, and `answer` what they were told. `replacements` are orders' references."""
+
+    id: int
+    status: models.Return.Status
+    wish: models.Return.Wish
+    lines: list[ReturnLine]
+    note: str
+    answer: str
+    fee: int
+    replacements: list[str]
+    requested_at: datetime
+    ended_at: datetime | None
+
+
 class _Figures(Struct):
     id: int
     reference: str
@@ -148,6 +164,7 @@ class Order(_Described):  # type: ignore[misc]
     refunds: list[Refund]
     shipments: list[Shipment]
     holds: list[Hold]
+    returns: list[Return]
     actions: list[str]
 
     @classmethod
@@ -161,6 +178,7 @@ class Order(_Described):  # type: ignore[misc]
             list(map(Refund.of, kind.refunds.peek(order))),
             Shipment.all(kind.shipments.peek(order) and order.shipments),
             Hold.all(order.open_holds),
+            Return.all(kind.returns.peek(order)),
             additions.actions(order),
         )
         return cls(*values)

@@ -10,4 +10,5 @@ from orders.messages.edits import *
 from orders.messages.intake import *
 from orders.messages.money import *
 from orders.messages.parcels import *
+from orders.messages.returns import *
 from orders.messages.stock import *

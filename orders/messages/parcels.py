@@ -9,6 +9,7 @@ from actors import added
 from orders.messages.base import Internal, OrderMessage, Repaying, SomeUnits
 from orders.scopes import Scope
 from orders.values import (
+    LocationName,
     Reason,
     ShipmentId,
     Short,
@@ -101,6 +102,7 @@ class ReceiveReturn(Repaying):
     restock: bool = False
     refund: bool = False
     shipping: Annotated[bool, Meta(description="With `refund`, the shipping is refunded too.")] = added(False)
+    location: LocationName | None = added(None)
 
     @property
     def asks_for_refund(self) -> bool:

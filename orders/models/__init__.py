@@ -12,6 +12,7 @@ from orders.models.order import Order
 from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment
 from orders.models.providers import IncomingMessage, PaymentAttempt, ProviderAccount, Tracker
 from orders.models.reordering import Reordering
+from orders.models.returns import Return
 from orders.models.shop import ApiKey, MailSetting, PaymentMethod, SentMail, Shop
 from orders.models.spelling import Spelling
 from orders.models.statements import LoadedStatement, Share, StatementCredit, UnmatchedPayment
@@ -48,6 +49,7 @@ __all__ = [
     "ProviderAccount",
     "Refund",
     "Reordering",
+    "Return",
     "SavedMapping",
     "SentMail",
     "SettingChange",

@@ -197,6 +197,9 @@ class Wait:
     #: The credits that declining it takes back.
     goodwill: int = 0
     returns: tuple[ReturnCredit, ...] = ()
+    #: With those go the lines of any fee, and what was settled of returns, as `Order.new_settlements` has it.
+    fees: tuple[int, ...] = ()
+    settlements: tuple[tuple[int, int, int], ...] = ()
 
 
 class Refund(Child):
@@ -208,7 +211,7 @@ class Refund(Child):
         FAILED = "failed"
         #: Staff had not paid it out yet, and it is no longer owed.
         WITHDRAWN = "withdrawn"
-        #: The money went to a reorder.
+        #: The money went to a reorder, an exchange or a replacement.
         CARRIED = "carried"
         #: A chargeback that the shop has won back on appeal.
         REVERSED = "reversed"

@@ -8,6 +8,7 @@ from actors.models import Actor, Children, ValueField
 from orders.messages import OrderMessage
 from orders.models.entry import Entry
 from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment, left_to_ship
+from orders.models.returns import Return, Successor
 from orders.models.shop import Shop, shop_of
 
 TOKEN_KEY = "orderkeep_token"
@@ -61,6 +62,10 @@ class OrderRecord(Actor[OrderMessage]):
     refunds = Children(Refund)
     shipments = Children(Shipment)
     holds = Children(Hold)
+    returns = Children(Return)
+
+    #: The exchange or replacement that the message in hand is placing.
+    successor: Successor | None = None
 
     class Meta:
         abstract = True
@@ -125,6 +130,11 @@ class OrderRecord(Actor[OrderMessage]):
     def new_parcels(self) -> set[int]:
         """The ids of those that the message in hand has sent."""
         return set()
+
+    @cached_property
+    def new_settlements(self) -> list[tuple[int, int, int]]:
+        """What the message in hand has settled of open returns: a return's id, a line's, and the units."""
+        return []
 
     @property
     def open_holds(self) -> list[Hold]:

@@ -4,7 +4,7 @@ from actors.models import Appended
 
 
 class Reordering(Appended):
-    """Links a cancelled order with the one that it was placed again as. Its version is the cancelled order's."""
+    """Links an order with its reorder, or an exchange or replacement of its goods. Its version is the first's."""
 
     pk = models.CompositePrimaryKey("tenant", "successor")
     tenant = models.TextField(db_collation="C")

@@ -4,6 +4,7 @@ from actors import IllegalTransition, guard, now
 from orders import refusals
 from orders.models.parts import Hold, awaits_approval
 from orders.models.record import OrderRecord as Order
+from orders.models.returns import Return, is_open
 from orders.status import ACCEPTED, AWAITING_PAYMENT, NEW
 
 
@@ -46,6 +47,51 @@ def something_to_ship(order: Order) -> bool:
 @guard(IllegalTransition)
 def something_out(order: Order) -> bool:
     return bool(order.shipments) and any(line.out for line in order.lines)
+
+
+@guard(IllegalTransition)
+def something_sent(order: Order) -> bool:
+    return bool(Order.shipments.peek(order))
+
+
+@guard(refusals.NoOpenReturn)
+def return_open(order: Order) -> bool:
+    return any(map(is_open, Order.returns.peek(order)))
+
+
+@guard(refusals.NoOpenReturn)
+def return_requested(order: Order) -> bool:
+    return any(one.status == Return.Status.REQUESTED for one in Order.returns.peek(order))
+
+
+@guard(refusals.NoOpenReturn)
+def return_awaited(order: Order) -> bool:
+    return any(line.awaited for one in Order.returns.peek(order) for line in one.lines)
+
+
+@guard(refusals.NothingReceived)
+def return_to_settle(order: Order) -> bool:
+    return any(line.to_settle for one in Order.returns.peek(order) if is_open(one) for line in one.lines)
+
+
+@guard(refusals.NothingReceived)
+def something_to_exchange(order: Order) -> bool:
+    return return_open(order) or any(line.returned for line in Order.lines.peek(order))
+
+
+@guard(refusals.Disputed)
+def undisputed(order: Order) -> bool:
+    """Releasing a dispute's hold does not decide it. Only an imported one may not say how far it has got."""
+    disputes = {hold.reference: hold for hold in Order.holds.peek(order) if hold.kind == Hold.Kind.DISPUTE}
+    return all(
+        hold.stage in ("won", "lost", "inquiry_closed") if hold.stage else hold.released_at
+        for hold in disputes.values()
+    )
+
+
+@guard(refusals.RefundUnexplained)
+def refunds_explained(order: Order) -> bool:
+    return not refund_unexplained(order)
 
 
 @guard(refusals.NoOpenParcel)

@@ -1,5 +1,7 @@
 """Finds the child rows that a command names."""
 
+from collections.abc import Callable
+from operator import attrgetter
 from typing import TypeVar
 
 from django.db.models import Model
@@ -21,10 +23,11 @@ def find(children: ChildList[C], id: int, field: str) -> C:
     return child
 
 
-def pick(order: Order, units: list[Units] | None, limit: str, verb: str) -> Picked:
-    """The lines and units that a command names, or else all that the attribute `limit` of each line allows."""
+def pick(order: Order, units: list[Units] | None, limit: str | Callable[[Line], int], verb: str) -> Picked:
+    """The lines and units that a command names, or else all that `limit` allows, which may name an attribute."""
+    most = attrgetter(limit) if isinstance(limit, str) else limit
     if units is None:
-        return [(line, left) for line in order.lines if (left := getattr(line, limit))]
+        return [(line, left) for line in order.lines if (left := most(line))]
     counts: dict[int, int] = {}
     for wanted in units:
         if wanted.quantity < 1:
@@ -32,6 +35,6 @@ def pick(order: Order, units: list[Units] | None, limit: str, verb: str) -> Pick
         counts[wanted.id] = counts.get(wanted.id, 0) + wanted.quantity
     picked = [(find(order.lines, id, "lines"), count) for id, count in counts.items()]
     for line, count in picked:
-        if count > (left := getattr(line, limit)):
+        if count > (left := most(line)):
             raise TooManyUnits(f"Only {left} of {line} can be {verb}, not {count}.", line=line.id)
     return picked

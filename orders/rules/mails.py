@@ -5,13 +5,21 @@ from orders import events
 from orders.jobs import MailKind, SendMail
 from orders.models.parts import Refund
 from orders.models.record import OrderRecord as Order
+from orders.models.returns import Return
 from orders.refusals import NothingToMail
 from orders.status import AWAITING_PAYMENT, CANCELLED, UNPAID
 
 
-def send(order: Order, kind: MailKind, *, shipment: int | None = None, amount: int | None = None) -> Effects:
+def send(
+    order: Order,
+    kind: MailKind,
+    *,
+    shipment: int | None = None,
+    amount: int | None = None,
+    return_id: int | None = None,
+) -> Effects:
     """Mail the customer, if they gave an address."""
-    return [SendMail(kind, shipment, amount)] if Order.customers.peek(order)[0].email else []
+    return [SendMail(kind, shipment, amount, return_id=return_id)] if Order.customers.peek(order)[0].email else []
 
 
 def ask_for_the_rest(order: Order, was_due: int, effects: Effects) -> Effects:
@@ -28,6 +36,10 @@ def still_true(order: Order) -> dict[MailKind, list[SendMail]]:
         mails["paid"] = [SendMail("paid", again=True)]
     if parcels := order.open_parcels or [one for one in order.shipments if one.delivered_at][-1:]:
         mails["shipped"] = [SendMail("shipped", shipment=parcel.id, again=True) for parcel in parcels]
+    for one in order.returns:
+        if one.status in (Return.Status.APPROVED, Return.Status.DECLINED):
+            kind: MailKind = "return_approved" if one.is_open else "return_declined"
+            mails[kind] = [SendMail(kind, again=True, return_id=one.id)]
     if order.status == CANCELLED:
         mails["cancelled"] = [SendMail("cancelled", again=True)]
     going_back = Refund.Status.REQUESTED, Refund.Status.SUCCEEDED

@@ -11,6 +11,7 @@ from orders.rules import guards, holds, inventory
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import Picked, find, pick
 from orders.rules.money import credits
+from orders.rules.returns import claims
 from orders.status import SHIPPED
 
 
@@ -60,7 +61,8 @@ def give_up(order: Order, id: int, status: Shipment.Status) -> Picked:
 
 def refund_lost(order: Order, id: int) -> Effects:
     picked = give_up(order, id, Shipment.Status.LOST)
-    credits.credit_units(order, uncredited(picked))
+    back = claims.back_unclaimed(order)
+    credits.credit_units(order, [(line, _uncredited(units, back(line))) for line, units in picked])
     for line, units in picked:
         line.lost += units
     return [events.ParcelLost(id)]
@@ -75,17 +77,26 @@ def take_back(order: Order, msg: messages.ReceiveReturn) -> Picked:
         picked = give_up(order, msg.shipment, Shipment.Status.RETURNED)
     else:
         raise invalid("lines", "Name either lines or a parcel.")
+    settled, unawaited = claims.count_arrival(order, picked, refund=msg.refund)
     if msg.refund:
-        order.new_returns.update({line.id: min(units, line.refundable) for line, units in uncredited(picked)})
-        credits.credit_units(order, uncredited(picked))
+        # The counts of the returns have these units already, and those of the lines do not.
+        back = claims.back_unclaimed(order)
+        for (line, units), (_, own), (_, others) in zip(picked, settled, unawaited, strict=True):
+            owed = own + _uncredited(others, back(line) + units - others - own)
+            order.new_returns[line.id] = min(owed, line.refundable)
+            credits.credit_units(order, [(line, owed)])
     if msg.shipping:
         credits.credit_shipping(order)
+    count_back(order, picked)
+    return picked
+
+
+def count_back(order: Order, picked: Picked) -> None:
     for line, units in picked:
         line.returned += units
     if not any(line.out for line in order.lines):
         for shipment in order.open_parcels:
             shipment.status = Shipment.Status.RETURNED.value
-    return picked
 
 
 def refused(order: Order) -> Picked:
@@ -101,9 +112,9 @@ def refused(order: Order) -> Picked:
     return [(line, count) for line in order.lines if (count := min(units[line.id], line.back_unrefunded)) > 0]
 
 
-def uncredited(picked: Picked) -> Picked:
-    """Of these units that are out, those still to refund. Units are alike, so refunded ones are taken to come first."""
-    return [(line, max(units - max(-line.back_unrefunded, 0), 0)) for line, units in picked]
+def _uncredited(units: int, back_unrefunded: int) -> int:
+    """Of so many units that are out, those still to refund. Units are alike, so refunded ones count first."""
+    return max(units + min(back_unrefunded, 0), 0)
 
 
 def drop(order: Order, picked: Picked, shelf: Shelf) -> Effects:

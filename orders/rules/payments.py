@@ -101,7 +101,7 @@ def record(order: Order, msg: messages.RecordPayment) -> Effects:
     # Any name is taken, but one spelling of it, so that month end has one row for PayPal and paypal.
     method = "_".join(tidy(msg.method).lower().split())
     if method in ("", "carried"):
-        raise invalid("method", "It must say how the money came. Only a reorder gets money as `carried`.")
+        raise invalid("method", "It must say how the money came. Only money from another order is `carried`.")
     return take(order, msg.amount, method, msg.reference, at=msg.received_at)
 
 
@@ -125,8 +125,12 @@ def take(
     return [] if becomes_paid else [events.PaymentRecorded(payment.id, amount)]
 
 
+def largest_shortfall(order: Order) -> int:
+    return order.total * order.shop.write_off_percent // 100
+
+
 def write_off(order: Order, msg: messages.WriteOff) -> Effects:
-    amount, most = msg.amount or order.due, order.total * order.shop.write_off_percent // 100
+    amount, most = msg.amount or order.due, largest_shortfall(order)
     if not 0 < amount <= order.due:
         raise invalid("amount", f"It must be within the {money.show(order.due, order.currency)} that is due.")
     if order.written_off + amount > most and not (msg.bad_debt and order.status in (*SENT, RETURNED)):

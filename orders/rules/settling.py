@@ -16,6 +16,7 @@ from orders.rules import guards, holds, inventory, mails, parcels, refunds
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find
 from orders.rules.money import approvals, cash, credits, journal
+from orders.rules.returns import claims, exchanges
 from orders.status import OPEN, PAID, RETURNED, SHIPPED, TO_SHIP, UNPAID
 
 
@@ -42,10 +43,13 @@ def settle(order: Order, before: Before, msg: object, effects: Effects, shelf: S
     if order.status == SHIPPED and guards.all_lost(order):
         credits.credit_shipping(order)
     _count_advance(order)
-    effects = effects + _pay_surplus(order, msg, left_owed)
+    effects = effects + _use_surplus(order, left_owed)
+    if new := order.successor:
+        effects += exchanges.place(order, new, max(order.owed - left_owed, 0))
+    effects += _pay_surplus(order, msg, left_owed) + claims.follow(order)
     # An order that an older release left RETURNED keeps its books for as long as nothing else changes them.
     all_back = order.status == RETURNED and (before.status != RETURNED or bool(order.new_entries))
-    came_back = all_back or isinstance(msg, messages.ReceiveReturn)
+    came_back = all_back or any(isinstance(effect, _ABOUT_RETURNS) for effect in effects)
     # Money can also fall due later for goods that are back, as when their payment is voided.
     if came_back or order.due > max(before.balance, 0):
         effects += _waive_what_is_back(order)
@@ -57,7 +61,13 @@ def settle(order: Order, before: Before, msg: object, effects: Effects, shelf: S
     if isinstance(msg, Move):
         # Nothing has happened that the customer asked for.
         effects = [effect for effect in effects if not isinstance(effect, SendMail)]
+    elif isinstance(msg, messages.TakeOver):
+        # Thanks for a payment would make the customer think that they had been charged again.
+        effects = [effect for effect in effects if effect != SendMail("paid")]
     return effects + _entries(order)
+
+
+_ABOUT_RETURNS = events.ReturnReceived, events.ReturnRefunded, events.Replaced, events.ReturnEnded
 
 
 def _left_owed(before: Before, effects: Effects) -> int:
@@ -90,6 +100,9 @@ def _count_advance(order: Order) -> None:
 
 def _waive_what_is_back(order: Order) -> Effects:
     """Nobody is chased for a refused parcel. With all goods back, nor for the shipping or cash on delivery's fee."""
+    if any(one.to_settle for one in claims.open_returns(order)):
+        # They may be exchanged, and are then still to be paid for.
+        return []
     owed = order.owed
 
     def enter() -> Effects:
@@ -100,12 +113,13 @@ def _waive_what_is_back(order: Order) -> Effects:
     effects = enter()
     if order.status == RETURNED:
         fees_too = order.payment_method == "cash_on_delivery"
-        credits.waive_the_rest(order, [line for line in order.lines if line.requires_shipping or fees_too])
+        lines = [line for line in order.lines if line.requires_shipping or fees_too]
+        credits.waive_the_rest(order, lines, shipping=not any(one.replacements for one in order.returns))
         effects += enter()
     return effects
 
 
-def _pay_surplus(order: Order, msg: object, left_owed: int) -> Effects:
+def _use_surplus(order: Order, left_owed: int) -> Effects:
     """Before any cash goes back, the surplus undoes write-offs, and then counts refunds made elsewhere."""
     if order.owed <= left_owed:
         return []
@@ -113,18 +127,27 @@ def _pay_surplus(order: Order, msg: object, left_owed: int) -> Effects:
     if counted := min(order.advanced, order.owed - left_owed):
         order.advanced -= counted
         credits.apportion(order, journal.first_entry(order))
+    return reversed_
+
+
+def _pay_surplus(order: Order, msg: object, left_owed: int) -> Effects:
     if (surplus := order.owed - left_owed) <= 0:
-        return reversed_
+        return []
     excess = any(entry.kind == journal.PAYMENT for entry in order.new_entries)
     reason = getattr(msg, "reason", None) or _REASONS.get(type(msg), "The order was changed.")
     named = msg.payment if isinstance(msg, messages.Repaying) else None
     parts = cash.draw(order, surplus, "More was paid than was due." if excess else reason, named=named, excess=excess)
     paid_back = cash.pay_back(order, parts, cause=msg)
     approvals.note_the_credit(order, msg, parts)
-    return reversed_ + paid_back
+    return paid_back
 
 
-_REASONS: dict[type, str] = {messages.ReceiveReturn: "Returned.", messages.RefundParcel: "The parcel was lost."}
+_REASONS: dict[type, str] = {
+    messages.ReceiveReturn: "Returned.",
+    messages.RefundReturn: "Returned.",
+    messages.Exchange: "Exchanged for less.",
+    messages.RefundParcel: "The parcel was lost.",
+}
 
 
 def _credited(order: Order) -> Effects:

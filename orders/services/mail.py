@@ -58,7 +58,7 @@ def _instructions(order: Order) -> str:
 
 def _failures_of(order: Order, job: SendMail) -> QuerySet[DeadLetter]:
     """Replaying one of these now would send the customer the same mail twice."""
-    same = {name: value for name in ("kind", "shipment", "amount") if (value := getattr(job, name))}
+    same = {name: value for name in ("kind", "shipment", "amount", "return_id") if (value := getattr(job, name))}
     return DeadLetter.objects.filter(
         actor=Order.actor_type.name, tenant=order.tenant, key=order.key, name=job.stored_name, body__contains=same
     )
@@ -96,6 +96,8 @@ def _setting(shop: str, kind: str) -> QuerySet[MailSetting]:
 def _pointless(order: Order, job: SendMail) -> bool:
     if job.kind == "refund":
         return not any(refund.status in (Refund.Status.REQUESTED, Refund.Status.SUCCEEDED) for refund in order.refunds)
+    if job.kind == "return_approved":
+        return not any(one.id == job.return_id and one.awaited for one in order.returns)
     if job.kind == "paid":
         # The order was free, or its payment has been voided. A shop's own text would thank for 0.00 too.
         return not order.paid
@@ -139,6 +141,8 @@ def _render(what: str, source: str, values: dict[str, object]) -> str:
 def _values(order: Order, job: SendMail) -> dict[str, object]:
     shop, shipment = order.shop, job.shipment and order.shipments.get(job.shipment)
     units = shipment.units if shipment else {line.id: line.quantity for line in order.lines}
+    if asked := job.return_id and order.returns.get(job.return_id):
+        units = {line.id: line.awaited if asked.is_open else line.quantity - line.settled for line in asked.lines}
     show = partial(money.show, currency=order.currency)
     values = {
         **details.values_of(order.customer),
@@ -154,11 +158,12 @@ def _values(order: Order, job: SendMail) -> dict[str, object]:
         "subtotal": show(breakdown.subtotal(order)),
         **{name: show(getattr(order, name)) for name in ("total", "paid", "due")},
         **_unless_zero(order.currency, **{name: getattr(order, name) for name in _OFTEN_ZERO}, amount=job.amount or 0),
-        **_unless_zero(order.currency, received=order.kept),
+        **_unless_zero(order.currency, received=order.kept, left_to_pay=order.due),
         "deadline": order.deadline_at and format_date(order.deadline_at.astimezone(shop.zone), "j F Y, H:i T"),
         "instructions": _instructions(order),
         "payment_url": order.payment_url,
         "order_url": links.order_url(order.id, order.token, order.customer.email),
+        "answer": asked and asked.answer,
         "carrier": shipment and shipment.carrier,
         "tracking_number": shipment and shipment.tracking_number,
         "tracking_url": shipment and carriers.tracking_url(shipment.carrier, shipment.tracking_number, order.country),

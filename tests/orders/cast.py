@@ -1,5 +1,6 @@
 """The orders and callers that the tests share."""
 
+from dataclasses import replace
 from random import Random
 from uuid import uuid4
 
@@ -99,6 +100,7 @@ def sample(name, order):
         "credit": ["Why", 100],
         "explain_refund": [first, "goodwill"],
         "reorder": [f"{order.key}-2"],
+        "take_over": ["Replaces", [], 1500, 0],
         "edit_lines": [[messages.NewQuantity(first, 2)]],
         "payment_confirmed": ["stripe", [f"pi_{order.id}"], 1500, "EUR"],
         "refund_reported": ["stripe", [f"pi_{order.id}"], 100, "succeeded", "re_1"],
@@ -108,6 +110,8 @@ def sample(name, order):
         "parcel_delivered": parcel,
     }
     message = Order.actor_type.messages[name]
+    if issubclass(message, messages.Replacing):
+        return replace(invent(message, order, Random(0)), lines=units(order, 1))
     return message(*arguments[name]) if name in arguments else invent(message, order, Random(0))
 
 

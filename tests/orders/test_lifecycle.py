@@ -36,6 +36,7 @@ NOT_UNDER_WAY = illegal_in(NEW, WAITING, DELIVERED, CANCELLED, RETURNED)
 ONLY_WAITING = stays(WAITING) | illegal_in(NEW, ACCEPTED, PAID, *LATE)
 ANY_MONEY = to(PAID, *EARLY) | stays(*LATE)
 NO_PARCEL_YET = to(r.NoOpenParcel, ACCEPTED, PAID) | NOT_UNDER_WAY
+NO_RETURN_YET = to(r.NoOpenReturn, ACCEPTED, PAID, SHIPPED, DELIVERED) | illegal_in(NEW, WAITING, CANCELLED, RETURNED)
 
 #: For an order of EUR 15.00 that reached each state by the shortest way. A message that is not here is held
 #: to its declaration.
@@ -69,6 +70,17 @@ TABLE = {
     "resend_parcel": stays(SHIPPED) | NO_PARCEL_YET,
     "refund_parcel": {SHIPPED: RETURNED} | NO_PARCEL_YET,
     "receive_return": to(RETURNED, SHIPPED, DELIVERED) | illegal_in(*EARLY, CANCELLED, RETURNED),
+    "request_return": stays(SHIPPED, DELIVERED) | illegal_in(*EARLY, CANCELLED, RETURNED),
+    "approve_return": NO_RETURN_YET,
+    "withdraw_return": NO_RETURN_YET,
+    "receive_items": NO_RETURN_YET,
+    "decline_return": NO_RETURN_YET | {RETURNED: r.NoOpenReturn},
+    "refund_return": to(r.NothingReceived, ACCEPTED, *WITH_MONEY) | illegal_in(NEW, WAITING, CANCELLED),
+    "replace": stays(SHIPPED, DELIVERED, RETURNED) | illegal_in(*EARLY, CANCELLED),
+    "exchange": to(r.NothingReceived, ACCEPTED, PAID, SHIPPED, DELIVERED)
+    | stays(RETURNED)
+    | illegal_in(NEW, WAITING, CANCELLED),
+    "take_over": {NEW: PAID} | illegal_in(WAITING, ACCEPTED, PAID, *LATE),
     "complete": stays(ACCEPTED, PAID, SHIPPED, DELIVERED, RETURNED) | illegal_in(NEW, WAITING, CANCELLED),
     "close": stays(SHIPPED, RETURNED) | illegal_in(*EARLY, DELIVERED, CANCELLED),
     "hold": stays(*EARLY) | illegal_in(*LATE),

@@ -10,7 +10,7 @@ from django.db.models import BooleanField, Exists, Func, OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from orders.models import Hold, Order, Refund, Shipment
+from orders.models import Hold, Order, Refund, Return, Shipment
 from orders.models.indexes import DUE, OWED
 from orders.services import cautions
 from orders.status import AWAITING_PAYMENT, NEW, TO_SHIP
@@ -52,6 +52,11 @@ def _due_soon() -> Q:
     return Q(status=AWAITING_PAYMENT) & (Q(deadline_at__lt=timezone.now() + SOON) | Q(deadline_at=None))
 
 
+def _returns(label: str, status: Return.Status) -> Queue:
+    returns = Return.objects.filter(status=status)
+    return Queue(label, lambda: _among(returns.values("order")), _first(returns, "requested_at"))
+
+
 QUEUES = {
     "new": Queue("New", lambda: Q(status=NEW), one_state=True),
     "cannot_pay": Queue("Not told how to pay", cautions.cannot_pay, alarming=True),
@@ -69,6 +74,9 @@ QUEUES = {
     "unexplained": Queue(
         "Refunds to explain", lambda: _among(_unexplained.values("order")), _first(_unexplained, "requested_at")
     ),
+    "returns_to_decide": _returns("Return requests to decide", Return.Status.REQUESTED),
+    "returns_awaited": _returns("Returns on their way", Return.Status.APPROVED),
+    "returns_to_settle": _returns("Returns to refund or replace", Return.Status.RECEIVED),
     "to_collect": Queue("Money still to collect", lambda: DUE),
     "trouble": Queue(
         "Parcel trouble", lambda: _among(_trouble.values("order")), _first(_trouble, "shipped_at"), alarming=True

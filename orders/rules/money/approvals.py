@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from django.contrib.auth.models import User
-from django.db.models import Sum
+from django.db.models import Q, Sum
 
 from actors import now, once_per_batch, sender_id
 from orders import messages
@@ -39,24 +39,34 @@ def whose_must_wait(order: Order, cause: object = None) -> str | None:
 
 
 def _needs_second_person(order: Order, cause: object) -> bool:
-    """The limit is on all refunds together, so that it cannot be passed in small steps or begun afresh by a reorder."""
+    """The limit is on all refunds together, so it cannot be passed in small steps or begun afresh on a new order."""
     if not order.shop.second_person_above:
         return False
     # While a reorder is being placed, neither its link nor what it did to the original's refunds has been stored.
-    earlier = cause.refunded_before if isinstance(cause, messages.CarryIn) else refunded_before(order)
-    return order.shop.needs_second_person(earlier + order.refunded, order.currency)
+    earlier = cause.refunded_before if isinstance(cause, messages.CarryIn) else _gone_back_from_linked(order)
+    return order.shop.needs_second_person(earlier + _gone_back_from(order), order.currency)
 
 
-def refunded_before(order: Order) -> int:
-    """What has gone back to the customer from the orders whose money was carried over to this one."""
-    refunded = 0
-    if any(payment.method == "carried" for payment in order.payments):
-        key, links = order.key, Reordering.objects.filter(tenant=order.tenant)
-        left = Refund.objects.filter(order__tenant=order.tenant).exclude(status__in=[*UNDONE, Refund.Status.CARRIED])
-        while link := links.filter(successor=key).first():
-            key = link.original
-            refunded += left.filter(order__key=key).aggregate(sum=Sum("amount", default=0))["sum"]
-    return refunded
+def gone_back(order: Order) -> int:
+    """What the customer has had back from this order, and from those that money was carried to or from."""
+    return _gone_back_from(order) + _gone_back_from_linked(order)
+
+
+def _gone_back_from(order: Order) -> int:
+    return order.refunded - sum(one.amount for one in order.refunds if one.status == Refund.Status.CARRIED)
+
+
+def _gone_back_from_linked(order: Order) -> int:
+    if _gone_back_from(order) == order.refunded and all(payment.method != "carried" for payment in order.payments):
+        return 0
+    found, newest = {order.key}, {order.key}
+    while newest:
+        links = Reordering.objects.filter(Q(original__in=newest) | Q(successor__in=newest), tenant=order.tenant)
+        newest = {key for link in links.values_list("original", "successor") for key in link} - found
+        found |= newest
+    theirs = Refund.objects.filter(order__tenant=order.tenant, order__key__in=found - {order.key})
+    left = theirs.exclude(status__in=[*UNDONE, Refund.Status.CARRIED])
+    return int(left.aggregate(sum=Sum("amount", default=0))["sum"])
 
 
 def _withdrawn_while_waiting(refund: Refund) -> datetime | None:
@@ -75,15 +85,18 @@ def note_the_credit(order: Order, msg: object, refunds: list[Refund]) -> None:
     for refund in refunds:
         if refund.wait and isinstance(msg, messages.Credit) and msg.amount:
             refund.wait = replace(refund.wait, goodwill=refund.amount)
-        elif refund.wait and isinstance(msg, messages.ReceiveReturn):
+        elif refund.wait and isinstance(msg, messages.ReceiveReturn | messages.RefundReturn):
             given = [
                 ReturnCredit(entry.line, order.new_returns.get(entry.line or 0, 0), -entry.amount, -entry.tax)
                 for entry in order.new_entries
                 if entry.kind == journal.CREDIT and (entry.line or entry.shipping)
             ]
+            fees = {entry.line or 0: entry.amount for entry in order.new_entries if entry.kind == journal.SALE}
             # Where part of the credit went to something else, such as money that was due, it has to stand.
-            if sum(each.amount for each in given) == refund.amount and not any(line.waived for line in order.lines):
-                refund.wait = replace(refund.wait, returns=tuple(given))
+            whole = sum(each.amount for each in given) - sum(fees.values()) == refund.amount
+            if whole and not any(line.waived for line in order.lines):
+                settled = tuple(order.new_settlements)
+                refund.wait = replace(refund.wait, returns=tuple(given), fees=tuple(fees), settlements=settled)
 
 
 def take_the_credit_back(order: Order, refund: Refund, wait: Wait) -> None:
@@ -95,3 +108,9 @@ def take_the_credit_back(order: Order, refund: Refund, wait: Wait) -> None:
         elif (line := find(order.lines, given.line, "lines")).credited >= given.amount:
             line.refunded -= given.units
             credits.set_credit(order, line, line.credited - given.amount, max(line.credited_tax - given.tax, 0))
+    fees = [(find(order.lines, id, "lines"), 1) for id in wait.fees]
+    credits.credit_units(order, fees)
+    for one in order.returns:
+        if settled := {line: units for id, line, units in wait.settlements if id == one.id}:
+            one.fee -= sum(line.amount for line, _ in fees)
+            one.unsettle(settled)

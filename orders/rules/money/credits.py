@@ -61,13 +61,13 @@ def credit_everything(order: Order) -> None:
     credit_shipping(order)
 
 
-def waive_the_rest(order: Order, lines: Iterable[Line]) -> None:
+def waive_the_rest(order: Order, lines: Iterable[Line], *, shipping: bool = True) -> None:
     """Stop asking for what is unpaid of these lines and the shipping, once all goods are back.
 
     The customer may have paid already, to a courier or by a transfer that is not booked yet. So this is an advance,
     which such money undoes. The order then ends as if that had come before the return.
     """
-    value = sum(line.amount - line.credited for line in lines) + value_of(order, [], True)
+    value = sum(line.amount - line.credited for line in lines) + value_of(order, [], shipping)
     order.advanced += min(order.due + order.written_off, max(value - order.advanced, 0))
 
 

@@ -1,7 +1,7 @@
 """What was sold: fills in a new order, edits one that is open, and enters both in the journal."""
 
 import secrets
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import datetime
 from typing import Any
 
@@ -109,7 +109,19 @@ def _part_of(line: Line, units: int) -> NewLine:
     tax = line.tax - money.share(line.tax, line.quantity - units, line.quantity)
     discount = units * line.unit_price + (0 if line.tax_included else tax) - (line.amount - taken_off)
     figures: dict[str, Any] = {"quantity": units, "tax": tax - min(discount, 0), "discount": max(discount, 0)}
-    return NewLine(**{name: getattr(line, name) for name in _LINE_FIELDS} | figures)
+    return replace(as_new(line), **figures)
+
+
+def as_new(line: Line) -> NewLine:
+    return NewLine(**{name: getattr(line, name) for name in _LINE_FIELDS})
+
+
+def costing(order: Order, line: NewLine, amount: int, tax: int) -> NewLine:
+    """The line so that it comes to this amount, tax and all. What its price is above that is a discount."""
+    price = amount if order.prices_include_tax else amount - tax
+    unit_price = max(line.unit_price, -(-price // line.quantity))
+    tax = min(tax, amount) if order.prices_include_tax else tax
+    return replace(line, unit_price=unit_price, discount=unit_price * line.quantity - price, tax=tax)
 
 
 def added_skus(order: Order, msg: EditLines) -> list[str]:
@@ -120,13 +132,13 @@ def edit(order: Order, msg: EditLines) -> None:
     if not (msg.lines or msg.add):
         raise invalid("lines", "Name a line to change, or one to `add`.")
     _requantify(order, msg.lines)
-    _add(order, msg.add, added_skus(order, msg))
+    add(order, msg.add, added_skus(order, msg))
     if not any(line.quantity for line in order.lines):
         raise invalid("lines", "That would leave nothing. Cancel the order instead.")
     pricing.check_size(order.total + order.discount)
 
 
-def _add(order: Order, lines: list[NewLine], skus: list[str]) -> None:
+def add(order: Order, lines: list[NewLine], skus: list[str]) -> None:
     """They have only the tax and discount that they come with, and no share of those given for the whole order."""
     if len(order.lines) + len(lines) > MOST_LINES:
         raise invalid("add", f"An order can have at most {MOST_LINES:,} lines.")
