@@ -4,12 +4,13 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods
 
 from orders import links
 from orders.api.throttles import PerMinute, client_address
 from orders.models import Customer
-from orders.public import overview
+from orders.public import overview, return_requests
 from orders.services import queries
 
 #: Of one order's page, and of wrong links from one address. So a stranger cannot use up a customer's share.
@@ -22,8 +23,10 @@ _HEADERS = {
 }
 
 
+# The link is the only credential, and no cookie is read, so there is nothing that another site could ride on.
+@csrf_exempt
 @never_cache
-@require_safe
+@require_http_methods(["GET", "HEAD", "POST"])
 def order_page(request: HttpRequest, rest: str = "") -> HttpResponse:
     response = _answer(request, rest)
     for name, value in _HEADERS.items():
@@ -45,8 +48,12 @@ def _answer(request: HttpRequest, rest: str) -> HttpResponse:
         # Mail programs cut a link's last slash off, or take the full stop after it for a part of it.
         return HttpResponseRedirect(f"/order/{link[0]}/")
     order = next(queries.each_order([id]))
+    form = return_requests.ReturnForm(order, request.POST if request.method == "POST" else None)
+    if form.is_bound and form.send():
+        return HttpResponseRedirect(f"{request.path}#returns", status=303)
     with timezone.override(order.shop.zone):
-        return render(request, "orders/customer/order.html", overview.of(order))
+        context = overview.of(order) | form.offer()
+        return render(request, "orders/customer/order.html", context, status=400 if form.errors else 200)
 
 
 def _id_if_signed(id: int, signature: str) -> int | None:

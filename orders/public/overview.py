@@ -1,11 +1,12 @@
-"""What a customer is shown of their order. The page gets only these values, so nothing that staff typed reaches it."""
+"""What a customer is shown of their order. The page gets only these values, so staff's notes cannot reach it."""
 
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from orders import carriers, money
-from orders.models import Line, Order, Refund, Shipment, Status
+from orders import carriers, links, money
+from orders.models import Customer, Line, Order, Refund, Return, Shipment, Status
+from orders.models.returns import ReturnLine
 from orders.services import breakdown
 from orders.status import TO_SHIP
 
@@ -29,6 +30,25 @@ _REFUNDS: dict[str, str] = {
     Refund.Status.REQUESTED: "Refund on its way",
     Refund.Status.CARRIED: "Moved to another order",
 }
+_RETURNS: dict[str, str] = {
+    Return.Status.REQUESTED: "We have your request, and will answer by e-mail",
+    Return.Status.APPROVED: "Approved: please send it back",
+    Return.Status.RECEIVED: "It has reached us",
+    Return.Status.REFUNDED: "Refunded",
+    Return.Status.REPLACED: "Replaced",
+    Return.Status.DECLINED: "Declined",
+    Return.Status.WITHDRAWN: "Closed",
+}
+WISHES = {"refund": "A refund", "exchange": "An exchange for something else", "replacement": "The same again"}
+REASONS = (
+    "It does not fit",
+    "It is damaged or faulty",
+    "It is not what I ordered",
+    "It is not as described",
+    "It came too late",
+    "I have changed my mind",
+    "Another reason",
+)
 
 
 class Parcel(NamedTuple):
@@ -39,6 +59,18 @@ class Parcel(NamedTuple):
     shipped_at: datetime
     delivered_at: datetime | None
     contents: list[str]
+
+
+class ReturnShown(NamedTuple):
+    state: str
+    requested_at: datetime
+    wish: str
+    lines: list[tuple[str, str]]
+    #: What the customer has been mailed with the approval or the refusal.
+    answer: str
+    fee: str
+    #: Each new order's reference and link.
+    replacements: list[tuple[str, str]]
 
 
 def of(order: Order) -> dict[str, Any]:
@@ -54,6 +86,7 @@ def of(order: Order) -> dict[str, Any]:
         "deadline_at": order.deadline_at,
         "payment_url": order.payment_url,
         "instructions": order.shop.method(order.payment_method).instructions if wants_money else "",
+        "returns": _returns(order, names),
         "parcels": [_parcel(shipment, names, order.country) for shipment in order.shipments],
         "lines": [_line(line, order.currency) for line in order.lines if line.quantity],
         "terms": _shown(order, [("Items", breakdown.subtotal(order)), *breakdown.terms_of_total(order)[1:]]),
@@ -82,15 +115,53 @@ def _parcel(shipment: Shipment, names: dict[int, str], country: str) -> Parcel:
         carriers.tracking_url(shipment.carrier, shipment.tracking_number, country),
         shipment.shipped_at,
         shipment.delivered_at,
-        [f"{units} \N{MULTIPLICATION SIGN} {names[id]}" for id, units in shipment.units.items()],
+        [_units(units, names[id]) for id, units in shipment.units.items()],
     )
+
+
+def _returns(order: Order, names: dict[int, str]) -> list[ReturnShown]:
+    """Newest first."""
+    pages = _pages_of(order, [reference for one in order.returns for reference in one.replacements])
+    states = _RETURNS.copy()
+    if any(refund.awaits_approval for refund in order.refunds):
+        states[Return.Status.REFUNDED] = states[Return.Status.RECEIVED]
+    return [
+        ReturnShown(
+            states[one.status],
+            one.requested_at,
+            WISHES[one.wish],
+            [(_units(line.quantity, names[line.id]), _progress(line)) for line in one.lines],
+            one.answer,
+            money.show(one.fee, order.currency) if one.fee else "",
+            [(reference, pages.get(reference, "")) for reference in one.replacements],
+        )
+        for one in reversed(order.returns)
+    ]
+
+
+def _progress(line: ReturnLine) -> str:
+    """A reason that the page did not offer was typed by staff."""
+    remarks = [line.reason] * (line.reason in REASONS) + [f"{line.received} received"] * bool(line.received)
+    return "; ".join(remarks)
+
+
+def _pages_of(order: Order, references: list[str]) -> dict[str, str]:
+    """The links to those of these orders that still have this one's e-mail address."""
+    email = order.customer.email
+    theirs = Customer.objects.filter(order__tenant=order.tenant, order__key__in=references, email=email, erased=False)
+    found = theirs.values_list("order__key", "order_id", "order__token")
+    return {reference: links.order_url(id, token, email) for reference, id, token in found}
+
+
+def _units(count: int, name: str) -> str:
+    return f"{count} \N{MULTIPLICATION SIGN} {name}"
 
 
 def _line(line: Line, currency: str) -> tuple[str, str, str]:
     fates = [(line.cancelled, "cancelled"), (line.returned, "returned"), (line.lost, "lost on the way")]
     remark = ", ".join(f"{units} {fate}" for units, fate in fates if units)
     return (
-        f"{line.quantity} \N{MULTIPLICATION SIGN} {name_of(line)}",
+        _units(line.quantity, name_of(line)),
         remark,
         money.show(line.quantity * line.unit_price, currency),
     )
