@@ -48,6 +48,9 @@ def _answer(request: HttpRequest, rest: str) -> HttpResponse:
         # Mail programs cut a link's last slash off, or take the full stop after it for a part of it.
         return HttpResponseRedirect(f"/order/{link[0]}/")
     order = next(queries.each_order([id]))
+    if "withdraw" in request.POST:
+        return_requests.withdraw(order, request.POST["withdraw"])
+        return HttpResponseRedirect(f"{request.path}#returns", status=303)
     form = return_requests.ReturnForm(order, request.POST if request.method == "POST" else None)
     if form.is_bound and form.send():
         return HttpResponseRedirect(f"{request.path}#returns", status=303)

@@ -37,7 +37,7 @@ _RETURNS: dict[str, str] = {
     Return.Status.REFUNDED: "Refunded",
     Return.Status.REPLACED: "Replaced",
     Return.Status.DECLINED: "Declined",
-    Return.Status.WITHDRAWN: "Closed",
+    Return.Status.WITHDRAWN: "Withdrawn",
 }
 WISHES = {"refund": "A refund", "exchange": "An exchange for something else", "replacement": "The same again"}
 REASONS = (
@@ -62,6 +62,8 @@ class Parcel(NamedTuple):
 
 
 class ReturnShown(NamedTuple):
+    id: int
+    can_be_withdrawn: bool
     state: str
     requested_at: datetime
     wish: str
@@ -127,6 +129,8 @@ def _returns(order: Order, names: dict[int, str]) -> list[ReturnShown]:
         states[Return.Status.REFUNDED] = states[Return.Status.RECEIVED]
     return [
         ReturnShown(
+            one.id,
+            one.is_open and not any(line.received or line.settled for line in one.lines),
             states[one.status],
             one.requested_at,
             WISHES[one.wish],

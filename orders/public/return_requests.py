@@ -1,6 +1,8 @@
 """Asking for a return on the customer's page."""
 
 import secrets
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
 
@@ -8,12 +10,13 @@ from django import forms
 from django.http import QueryDict
 from django.utils import timezone
 
-from actors import Command, Effects, IdempotencyKeyReused, Refused, execute, now
-from orders.messages import RequestReturn, UnitsToReturn
-from orders.models import Order, Shipment
+from actors import Command, Effects, IdempotencyKeyReused, Message, Refused, execute, now
+from orders.messages import RequestReturn, UnitsToReturn, WithdrawReturn
+from orders.models import Order, Return, Shipment
 from orders.public.overview import REASONS, WISHES, name_of
 from orders.refusals import TooManyUnits
 from orders.rules import additions
+from orders.rules.lookup import find
 from orders.rules.returns import claims
 from orders.values import MOST_UNITS
 
@@ -107,17 +110,33 @@ class ReturnForm(forms.Form):
         order, typed = self.order, self.cleaned_data
         request = RequestReturn(typed["lines"], typed["wish"], typed["note"])
         key = f"customer-page:{order.id}:{typed['token']}"
-        command = Command(
-            Order, request, tenant=order.tenant, id=order.id, by=SENDER, idempotency_key=key, review=_admit
-        )
         try:
-            execute([command])[0].check()
+            _send(order, request, _admit, key)
         except Refused as refusal:
             if refusal.retryable:
                 # An earlier copy may yet go through.
                 self.next_token = typed["token"]
             self.add_error(None, _for_customers(refusal))
         return not self.errors
+
+
+def withdraw(order: Order, typed: str) -> None:
+    """The page that follows shows how the return stands, also if it was too late for this."""
+    if (meant := next((one for one in order.returns if str(one.id) == typed), None)) is None:
+        return
+
+    def is_untouched(after: Order, effects: Effects) -> None:
+        # Or a customer could keep goods that have been replaced in advance.
+        if find(after.returns, meant.id, "return").status != Return.Status.WITHDRAWN:
+            raise ReturnsClosed
+
+    with suppress(Refused):
+        _send(order, WithdrawReturn(meant.id), is_untouched)
+
+
+def _send(order: Order, message: Message, review: Callable[[Order, Effects], None], key: str | None = None) -> None:
+    command = Command(Order, message, tenant=order.tenant, id=order.id, by=SENDER, idempotency_key=key, review=review)
+    execute([command])[0].check()
 
 
 def _admit(order: Order, effects: Effects) -> None:

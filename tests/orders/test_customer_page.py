@@ -52,7 +52,7 @@ def test_it_shows_the_money_and_the_parcels_and_nothing_that_staff_typed():
     send(order, m.Pay(order.total), m.AddNote("secret"), m.Ship("Pigeon", "P1", units(order, 1)))
     send(order, m.Refund("secret", lines=units(order, 1, at=1)), m.Hold("secret", "secret"))
     answer = Client().get(link(order))
-    assert not re.search("secret|hold|<b>", answer.text)
+    assert not re.search(r"secret|\bhold|<b>", answer.text)
     for said in (
         "Part of your order has been sent",
         "with Pigeon 1 × Book Tracking number: P1",

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.db import connection
@@ -25,9 +26,13 @@ pytestmark = pytest.mark.usefixtures("shop")
 FAULTY = "It is damaged or faulty"
 
 
+def form_on(response):
+    return values(SimpleNamespace(text="<main" + response.text.partition('<section id="return">')[2]))
+
+
 def filled(order, quantity=2, reason=FAULTY, **typed):
     first = order.lines[0].id
-    return values(Client().get(link(order))) | {f"quantity.{first}": quantity, f"reason.{first}": reason} | typed
+    return form_on(Client().get(link(order))) | {f"quantity.{first}": quantity, f"reason.{first}": reason} | typed
 
 
 def post(order, form):
@@ -39,7 +44,7 @@ def test_a_request_is_taken_and_followed_to_its_new_order():
     order = send(paid(line(), line("POT", 1)), m.Ship(), m.Deliver())
     said = text(post(order, filled(order, wish="exchange", note="Blue ones")))
     assert "We have your request" in said
-    assert "How many of 1" in said.partition("Mug")[2]
+    assert "Up to 1" in said.partition("Mug")[2]
     (asked,) = send(order).returns
     assert (asked.wish, asked.note, [(each.quantity, each.reason) for each in asked.lines]) == (
         "exchange",
@@ -58,6 +63,22 @@ def test_a_request_is_taken_and_followed_to_its_new_order():
         assert words in text(answer)
     send(new, m.EditAddress(email="other@example.com"))
     assert f"/order/{new.id}." not in Client().get(link(order)).text
+
+
+def test_a_request_can_be_withdrawn_until_it_has_been_acted_on():
+    order, other = in_state("DELIVERED"), in_state("DELIVERED")
+    for each in order, order, other:
+        assert "Withdraw this request" in text(post(each, filled(each, 1)))
+    mistaken, replaced, strangers = *send(order).returns, *send(other).returns
+    send(order, m.Replace(return_id=replaced.id, missing="advance"))
+    for id in mistaken.id, mistaken.id, replaced.id, strangers.id, "x":
+        assert post(order, {"withdraw": id}).status_code == 200
+    assert [(one.status, one.awaited) for one in [*send(order).returns, *send(other).returns]] == [
+        ("withdrawn", 0),
+        ("approved", 1),
+        ("requested", 1),
+    ]
+    assert "Withdraw this request" not in page(order)
 
 
 def test_what_staff_typed_into_a_request_stays_with_them():
@@ -82,7 +103,7 @@ def test_a_double_click_asks_once():
     assert len(send(order).returns) == 1
     changed = post(order, form | {"note": "And another"})
     assert ("sent this form before" in text(changed), len(send(order).returns)) == (True, 1)
-    assert (post(order, values(changed)).status_code, len(send(order).returns)) == (200, 2)
+    assert (post(order, form_on(changed)).status_code, len(send(order).returns)) == (200, 2)
 
 
 def test_a_faulty_form_says_why_and_keeps_what_was_typed():
@@ -103,7 +124,7 @@ def test_a_faulty_form_says_why_and_keeps_what_was_typed():
         answer = post(order, form)
         assert (answer.status_code, cause in text(answer)) == (400, True), typed
         kept = {name: str(value) for name, value in form.items() if name not in ("token", "wish")}
-        assert kept.items() <= values(answer).items()
+        assert kept.items() <= form_on(answer).items()
     assert not send(order).returns
 
 
