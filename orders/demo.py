@@ -55,6 +55,20 @@ def _refund_at_paypal(order: Order) -> Message:
     )
 
 
+def _ask_for_return(order: Order) -> Message:
+    return m.RequestReturn(
+        [m.UnitsToReturn(order.lines[-1].id, 1, "Not as pictured")], "exchange", "A tea tin, please."
+    )
+
+
+def _book_in(order: Order) -> Message:
+    return m.ReceiveItems(order.returns[0].id, [m.ArrivedUnits(order.lines[-1].id, 1)])
+
+
+def _exchange(order: Order) -> Message:
+    return m.Exchange(return_id=order.returns[0].id, items=[_new_line("TIN", random.Random(order.key))])
+
+
 def _just(message: Message) -> Step:
     return lambda order: message
 
@@ -75,6 +89,8 @@ _STORIES: list[tuple[Method, list[Step]]] = [
     ("card", [_just(m.RequestPayment())]),
     ("card", []),
     ("invoice", [_just(m.Accept()), _ship, _just(m.Credit("The box arrived dented.", 300))]),
+    ("card", [*_DELIVERED, _ask_for_return]),
+    ("transfer", [*_DELIVERED, _ask_for_return, _book_in, _exchange]),
     ("paypal", [_pay_by_paypal, _refund_at_paypal]),
 ]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from orders.models import Order
+from orders.models import Order, Refund
 from orders.rules.money import journal
 
 #: Labels with signed amounts.
@@ -59,10 +59,17 @@ def terms_of_total(order: Order) -> Terms:
 def terms_of_balance(order: Order) -> Terms:
     """With the total, they add up to what is due, or with a minus to what is owed."""
     charged_back = sum(refund.amount for refund in order.refunds if refund.chargeback and refund.counts)
+    carried = sum(refund.amount for refund in order.refunds if refund.status == Refund.Status.CARRIED)
     return [
         *_nonzero([("Credited", -order.credited), ("Written off", -order.written_off)]),
         ("Paid", -order.paid),
-        *_nonzero([("Refunded", order.refunded - charged_back), ("Charged back", charged_back)]),
+        *_nonzero(
+            [
+                ("Refunded", order.refunded - charged_back - carried),
+                ("Charged back", charged_back),
+                ("Carried over", carried),
+            ]
+        ),
     ]
 
 

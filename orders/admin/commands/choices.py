@@ -4,10 +4,10 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
-from actors import Message
+from actors import CHILD_IDS, Message
 from orders import money
 from orders.admin.commands.declared import Input, explain, inputs_of, label
-from orders.models import Order, Payment
+from orders.models import Order, Payment, Return
 from orders.rules import additions
 from orders.rules.money import cash
 
@@ -18,12 +18,17 @@ _OFFERED: dict[str, Callable[[Any], bool]] = {
     "payments": lambda payment: not payment.voided,
     "refunds": lambda refund: refund.awaits_staff and not refund.awaits_approval,
     "shipments": lambda shipment: shipment.is_open,
+    "returns": lambda one: one.is_open and any(line.claimed for line in one.lines),
 }
 #: For the commands that are about other rows than those.
 _OFFERED_TO: dict[str, Callable[[Any], bool]] = {
     "explain_refund": lambda refund: refund.unexplained > 0,
     "approve_refund": attrgetter("awaits_approval"),
     "decline_refund": attrgetter("awaits_approval"),
+    "approve_return": lambda one: one.status == Return.Status.REQUESTED,
+    "withdraw_return": lambda one: one.awaited > 0,
+    "receive_items": lambda one: one.awaited > 0,
+    "refund_return": lambda one: one.is_open and one.to_settle > 0,
 }
 _NONE_LEFT = {
     "void_payment": "A payment that a provider took, or that is partly paid back, can only be refunded.",
@@ -35,6 +40,7 @@ _NAMES: dict[str, Callable[[Any, str], str]] = {
     "holds": lambda hold, currency: f"{hold.reason[:80]} ({hold.owner})",
     "payments": lambda payment, currency: f"{money.show(payment.amount, currency)}, {_way(payment)}",
     "refunds": lambda refund, currency: f"{money.show(refund.amount, currency)}: {refund.reason[:80]}",
+    "returns": lambda one, currency: f"Return {one.id % CHILD_IDS}, for {one.wish} ({one.status})",
     "shipments": lambda parcel, currency: f"{parcel.carrier} {parcel.tracking_number or 'without tracking number'}",
 }
 

@@ -90,9 +90,11 @@ def _deeds(before: Order | None, after: Order, found: Consequences) -> list[Deed
         total = money.show(after.total, after.currency)
         tax = f", of which {money.show(after.tax, after.currency)} is tax" if after.tax else ""
         paid = f", with {money.show(after.paid, after.currency)} paid" if after.paid else ""
+        due = f" and {money.show(after.due, after.currency)} due" if after.paid and after.due else ""
         refunds = {key: amount for key, amount in found.items() if key.startswith(("refunded:", "waiting:"))}
-        placed = Deed("place", f"order {after.key} in {after.shop} for {total}{tax}{paid}")
-        return [placed, *consequences.money_moved(refunds)]
+        placed = Deed("place", f"order {after.key} in {after.shop} for {total}{tax}{paid}{due}")
+        held = [Deed("hold", f"it ({hold.reason.rstrip('.')})") for hold in after.open_holds]
+        return [placed, *held, *consequences.money_moved(refunds)]
     told = [deed for step in reversed(narration.steps(after, after=before.version)) for deed in step.deeds]
     if after.owed > before.owed:
         told.append(Deed("leave", f"{money.show(after.owed, after.currency)} owed to the customer"))

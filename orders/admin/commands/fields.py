@@ -99,11 +99,16 @@ class PairsField(forms.CharField):
 
 #: For a choice that staff cannot make from its name alone.
 _MEANINGS = {
+    "missing": {
+        "wait": "Leave them out. Only what has come back counts.",
+        "advance": "Cover them now. The customer is still to send them.",
+        "keep": "Cover them now. The customer need not send them.",
+    },
     "purpose": {
         "goods": "Goods or shipping. Enter them below, or enter nothing if their return is to count it.",
         "goodwill": "Goodwill. The customer keeps it, on top of what any return is worth.",
         "mistake": "A mistake. The customer has to pay it again.",
-    }
+    },
 }
 
 

@@ -143,24 +143,26 @@ class MessageForm(ShopsForm):
         return read
 
     def _units(self, input: Input, order: Order) -> Callable[[], Any]:
-        count, heading, prefilled = prefill.units(command := self.cls.stored_name)
+        count, heading, prefilled = prefill.units(order, command := self.cls.stored_name)
         _, quantity, *extras = input.members
         takes_zero = not getattr(quantity.type, "ge", 0)
-        headings = ["Item", "SKU", heading, "Units", *(f"New {label(extra.name).lower()}" for extra in extras)]
+        more = (f"New {label(extra.name).lower()}" if self._is_edit else label(extra.name) for extra in extras)
+        headings = ["Item", "SKU", heading, "Units", *more]
         hint = units.HINTS.get(command, "").format(currency=self.currency)
         self.sections.append(section := Section(label(input.name), headings, hint=hint))
         rows: dict[int, dict[str, str]] = {}
         for line in order.lines:
-            if not (takes_zero or getattr(line, count)):
+            if not (takes_zero or count(line)):
                 continue
-            name, initial = f"{input.name}.{line.id}", getattr(line, count) if prefilled else None
+            name, initial = f"{input.name}.{line.id}", count(line) if prefilled else None
             self.fields[name] = UnitsField(
                 label=f"Units of {line}", min_value=0, max_value=MOST_UNITS, required=False, initial=initial
             )
             rows[line.id] = row = {"quantity": name} | {extra.name: f"{name}.{extra.name}" for extra in extras}
             for extra in extras:
-                self._add(row[extra.name], extra).label = f"{label(extra.name)} of {line}"
-            section.rows.append(([line, line.sku, getattr(line, count)], list(row.values())))
+                made = self._add(row[extra.name], extra)
+                made.label, made.required = f"{label(extra.name)} of {line}", False
+            section.rows.append(([line, line.sku, count(line)], list(row.values())))
 
         def read() -> Any:
             typed = {id: self._typed(row) for id, row in rows.items()}
@@ -190,7 +192,7 @@ class MessageForm(ShopsForm):
         section = Section(label(input.name), [label(member.name) for member in members], grows=True)
         section.rows, section.folded = [([], list(row.values())) for row in rows], self._is_rare(input.name)
         self._new_units += [row["quantity"] for row in rows if input.held is NewLine]
-        if usual and (rare := sum(f"{input.name}.{member.name}" not in usual for member in members)):
+        if self.usual and (rare := sum(f"{input.name}.{member.name}" not in usual for member in members)):
             section.plain_columns = len(members) - rare
         self.sections.append(section)
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from types import SimpleNamespace
 from typing import Any
 
+import msgspec
 from django.db.models import QuerySet, Sum
 from django.utils.text import get_text_list
 
@@ -17,7 +18,15 @@ from orders.messages import Address, EditAddress, ExplainRefund
 from orders.models import Entry, Order
 
 _IRREGULAR_PAST = {"ship": "shipped", "drop": "dropped", "withdraw": "withdrew", "set": "set", "put": "put"}
-_IRREGULAR_PAST |= {"take": "took", "carry": "carried", "send": "sent", "write": "wrote", "win": "won"}
+_IRREGULAR_PAST |= {
+    "take": "took",
+    "carry": "carried",
+    "send": "sent",
+    "write": "wrote",
+    "win": "won",
+    "keep": "kept",
+    "stop": "stopped",
+}
 _MOST_NAMED = 4
 _LINE_COUNTS = {"shipped": "ship", "cancelled": "drop", "returned": "take back"}
 _Kind = Entry.Kind
@@ -110,7 +119,12 @@ def _deeds(before: Any, after: Any, changed: dict[str, Pairs], sums: Sums) -> It
     yield from _refunds(changed["refunds"], after.currency)
     if after.history_command == ExplainRefund.stored_name and after.goodwill > before.goodwill:
         yield Deed("count", f"{money.show(after.goodwill - before.goodwill, after.currency)} of it as goodwill")
-    yield from _units(changed["lines"])
+    # A fee is a line and raises the total, which telling it once covers.
+    fee = sum(new.fee - (old.fee if old else 0) for old, new in changed["returns"])
+    if fee > 0:
+        yield Deed("keep", f"a fee of {money.show(fee, after.currency)}")
+    yield from _units([(old, new) for old, new in changed["lines"] if old or fee <= 0])
+    yield from _returns(changed["returns"])
     yield from _parcels(changed["shipments"])
     for old, hold in changed["holds"]:
         if old is None:
@@ -119,7 +133,7 @@ def _deeds(before: Any, after: Any, changed: dict[str, Pairs], sums: Sums) -> It
             yield Deed("release", f"the hold “{hold.reason[:80].rstrip('.')}”" if hold.reason else "a hold")
     for old, new in changed["customers"]:
         yield from _customer(old, new)
-    if before.total != after.total:
+    if before.total != after.total and fee <= 0:
         totals = (money.show(row.total, after.currency) for row in (before, after))
         yield Deed("change", "the total from {} to {}".format(*totals))
     if before.country != after.country and _Kind.SALE in sums:
@@ -177,6 +191,26 @@ def _units(lines: Pairs) -> Iterator[Deed]:
     for verb, sign in ("reserve", 1), ("release", -1):
         if total := sum(max(sign * units, 0) for units in reserved):
             yield Deed(verb, counted(total, "unit"))
+
+
+def _returns(returns: Pairs) -> Iterator[Deed]:
+    for old, new in returns:
+        if old is None and new.status == "requested":
+            yield Deed("record", f"a request to return {counted(_returned(new, 'quantity'), 'unit')}")
+        if old is None:
+            continue
+        if damaged := _returned(new, "damaged") - _returned(old, "damaged"):
+            yield Deed("count", f"{damaged} as damaged")
+        given_up = sum(_returned(old, count) - _returned(new, count) for count in ("awaited", "received"))
+        if given_up and new.status not in ("declined", "withdrawn"):
+            yield Deed("stop", f"waiting for {counted(given_up, 'unit')}")
+        if old.status != new.status:
+            yield Deed("mark", f"the return as {new.status}")
+
+
+def _returned(one: Any, count: str) -> int:
+    """The history has its lines as JSON."""
+    return sum(line[count] for line in msgspec.to_builtins(one.lines))
 
 
 def _parcels(parcels: Pairs) -> Iterator[Deed]:

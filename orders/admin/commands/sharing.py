@@ -9,10 +9,11 @@ from msgspec import inspect
 from actors import Invalid, Message, Refused, validation
 from orders.admin.commands import choices, prefill
 from orders.admin.commands.declared import Input, inputs_of, label
+from orders.messages import Replacing
 from orders.models import Order, Shop
 
 #: One value of these cannot be right for several orders.
-_PARTICULAR = {"reference", "tracking_number", "payment_id", "provider", "customer", "name", "email"}
+_PARTICULAR = {"reference", "tracking_number", "payment_id", "provider", "customer", "name", "email", "fee_tax_rate"}
 #: A command of which only one use fits many orders: its label then, and the values that make it so.
 _NARROWED = {"credit": ("Credit the shipping", {"shipping": True})}
 
@@ -36,7 +37,7 @@ def possible() -> dict[str, type[Message]]:
         for name, message in Order.actor_type.commands.items()
         if all(prefill.guesses(name, input) and input.name not in _PARTICULAR for input in _guessed_inputs(message))
         and (shared_inputs(message) or _guessed_inputs(message) or not inputs_of(message))
-        and not prefill.is_edit(name)
+        and not (prefill.is_edit(name) or issubclass(message, Replacing))
     }
 
 

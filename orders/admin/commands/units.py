@@ -12,6 +12,9 @@ Typed = dict[int, dict[str, Any]]
 #: To these commands no lines means all of them, unless a parcel is named.
 _ALL_BY_DEFAULT = ("ship", "receive_return", "move_reservation")
 HINTS = {
+    "receive_items": "Count all units that have come, and how many of them are damaged. The others go back in stock.",
+    "replace": "Only for goods that are in no return. The customer need not send them back.",
+    "exchange": "Only for goods that came back without a return.",
     "move_reservation": "Left empty, all that is left to ship moves.",
     "receive_return": "Left empty, all that is out comes back.",
     "edit_lines": "Units that have been refunded are not counted. New amounts are in {currency} and for the whole "

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from orders import money
 from orders.admin.orders.work_queues import SOON
-from orders.models import Order, Refund, Shipment
+from orders.models import Order, Refund, Return, Shipment
 from orders.services import cautions
 from orders.status import AWAITING_PAYMENT, NEW, RETURNED, TO_SHIP
 
@@ -14,8 +14,9 @@ def progress(order: Order) -> list[tuple[str, str]]:
     waiting = order.status in (NEW, AWAITING_PAYMENT)
     refunding = any(refund.status == Refund.Status.REQUESTED for refund in order.refunds)
     unapproved = any(refund.awaits_approval for refund in order.refunds)
-    paid_back = any(refund.counts and not refund.chargeback for refund in order.refunds)
+    paid_back = any(refund.counts and not refund.chargeback and refund.status != "carried" for refund in order.refunds)
     came_back = any(line.returned for line in Order.lines.peek(order))
+    returns = {one.status for one in order.returns if one.is_open}
     badges = [
         (order.open_holds, "bad", "On hold"),
         (any(parcel.status == Shipment.Status.TROUBLE for parcel in order.shipments), "bad", "Parcel trouble"),
@@ -31,6 +32,7 @@ def progress(order: Order) -> list[tuple[str, str]]:
             "info",
             "Partly returned",
         ),
+        (returns, "warn", "Return requested" if Return.Status.REQUESTED in returns else "Return under way"),
         (refunding, "warn", "Refund to approve" if unapproved else "Refund under way"),
         (paid_back and not refunding, "plain", "Partly refunded" if order.kept else "Refunded"),
         (any(refund.chargeback and refund.counts for refund in order.refunds), "bad", "Charged back"),

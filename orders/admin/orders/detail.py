@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
@@ -14,10 +13,10 @@ from orders.admin.access import open_order, user_of, who_can
 from orders.admin.commands.choices import why_not
 from orders.admin.commands.declared import Input, inputs_of, label, purpose
 from orders.admin.commands.forms import new_token
-from orders.admin.orders import badges, journal, timeline
+from orders.admin.orders import badges, journal, linked, timeline
 from orders.admin.pages import page
 from orders.messages import MoveReservation, Pay
-from orders.models import Order, Reordering
+from orders.models import Order
 from orders.models.location import locations_of
 from orders.providers.charges import Charge
 from orders.services import breakdown
@@ -27,7 +26,7 @@ CHARGE = Order.actor_type.permission(Charge.stored_name)
 _TIMELINE = 100
 #: The next thing that usually happens to an order gets the strong button.
 _USUAL = ("ship", "deliver", "pay", "request_payment")
-_WITH_BUTTONS = ("holds", "payments", "refunds", "shipments")
+_WITH_BUTTONS = ("holds", "payments", "refunds", "shipments", "returns")
 
 
 @dataclass(frozen=True)
@@ -37,12 +36,13 @@ class Button:
     purpose: str
     url: str
     blocked: str
-    #: The child row that it needs, if the page has a place beside such rows.
+    #: The child row that it is about, if the page has a place beside such rows.
     about: Input | None
 
 
 def button(order: Order, message: type[Message]) -> Button:
-    name, about = message.stored_name, (i for i in inputs_of(message) if i.required and i.children in _WITH_BUTTONS)
+    name = message.stored_name
+    about = (i for i in inputs_of(message) if i.children in _WITH_BUTTONS and (i.required or i.children == "returns"))
     if message is Charge:
         url, blocked = reverse("admin:orders_order_charge", args=[order.id]), "" if order.due else why_not(order, Pay)
     else:
@@ -69,14 +69,6 @@ def _details(order: Order) -> list[tuple[str, Any]]:
     return [(label(name), value) for name, value in values if value and str(value) and name not in ("name", "email")]
 
 
-def _reorders(order: Order) -> list[tuple[str, int, str]]:
-    """The order that this one repeats, and those that repeat it."""
-    links = Reordering.objects.filter(Q(original=order.key) | Q(successor=order.key), tenant=order.tenant)
-    keys = {key for pair in links.values_list("original", "successor") for key in pair} - {order.key}
-    others = Order.objects.filter(tenant=order.tenant, key__in=keys).order_by("id").values_list("id", "key")
-    return [("Ordered again as" if id > order.id else "A reorder of", id, key) for id, key in others]
-
-
 def number(text: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 20 else None
 
@@ -90,6 +82,7 @@ def show(request: HttpRequest, order: Order, *, status: int = 200, **context: An
     moves = Order.history.filter(id=order.id).order_by().values_list("history_from", "status").distinct()
     methods = {payment.id: payment.method for payment in order.payments}
     names = {line.id: str(line) for line in order.lines}
+    links = linked.orders(order)
     return page(
         request,
         "order",
@@ -105,9 +98,12 @@ def show(request: HttpRequest, order: Order, *, status: int = 200, **context: An
         rates=breakdown.tax_by_rate(order),
         journal=journal.page(order, number(request.GET.get("journal", ""))),
         can=allowed,
-        allowed=sorted((b for b in allowed.values() if not b.about), key=lambda button: button.name != usual),
+        allowed=sorted(
+            (b for b in allowed.values() if not (b.about and b.about.required)), key=lambda button: button.name != usual
+        ),
         usual=usual,
-        reorders=_reorders(order),
+        reorders=links,
+        returns=linked.returns(order, links),
         for_others=for_others,
         blocked=[button for button in buttons.values() if button.blocked],
         entries=entries[:most],

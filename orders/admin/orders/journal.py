@@ -76,7 +76,7 @@ def page(order: Order, until: int | None = None) -> Page:
 def _words(entry: Entry, names: dict[int, str]) -> str:
     what = _WORDS[entry.kind][(entry.amount or entry.tax) > 0]
     if entry.method == "carried":
-        return "Carried over to a reorder" if entry.kind == _Kind.REFUND else f"{what}: carried over"
+        return "Carried over to another order" if entry.kind == _Kind.REFUND else f"{what}: carried over"
     if entry.method:
         return f"{what}: {method_label(entry.method).lower()}"
     if entry.line or entry.shipping:
