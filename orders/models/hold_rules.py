@@ -43,7 +43,7 @@ def validate_metadata(text: str) -> None:
 
 
 def _list(verbose_name: str, help_text: str, *validators: Callable[[str], None]) -> "models.TextField[str, str]":
-    checks = [*_NO_NUL, *validators]
+    checks: list[Callable[[str], None]] = [*_NO_NUL, *validators]
     return models.TextField(verbose_name, blank=True, default="", help_text=help_text, validators=checks)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from actors import Effect, Effects, Event, Message, Refused, Tell, Then
+from orders.facts import Fact, Verdict
 from orders.messages import Create, MoveReservation
 from orders.models.record import OrderRecord as Order
 from orders.rules import screening
@@ -64,8 +65,11 @@ def vet(order: Order, msg: Message) -> None:
 
 
 def react(order: Order, msg: Message, effects: Effects) -> Effects:
-    """A message that publishes no event has changed nothing, as with a payment that is reported twice."""
-    if not (added.reactions and (published := [effect for effect in effects if isinstance(effect, Event)])):
+    if not added.reactions:
+        return []
+    published = [effect for effect in effects if isinstance(effect, Event)]
+    # A command that publishes nothing is a repeat that has changed nothing. A fact, such as a scan, says so itself.
+    if not (published or (isinstance(msg, Fact) and msg.reply(Verdict("applied")) in effects)):
         return []
     refusable, more = can_be_refused(type(msg)), list[Effect]()
     for cause in msg, *published:

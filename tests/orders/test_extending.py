@@ -91,6 +91,14 @@ def test_a_refusal_after_a_command_undoes_it_but_nothing_undoes_a_fact():
     assert (send(order).status, order.paid, len(order.open_holds)) == ("PAID", 1500, 1)
 
 
+def test_a_repeat_has_no_effects_and_a_scan_that_publishes_nothing_has():
+    order, seen = send(paid(), m.Ship("DHL", "T1")), []
+    after(m.OrderMessage)(lambda order, message: seen.append(message) or [])
+    scan, payment = facts.ParcelScanned(order.shipments[0].id, "T1", "in_transit"), m.RecordPayment(1, "cash", "r")
+    send(order, scan, scan, payment, payment)
+    assert list(map(type, seen)) == [facts.ParcelScanned, m.RecordPayment]
+
+
 def test_an_apps_released_hold_comes_back_only_about_something_else():
     after(m.EditAddress)(lambda order, command: [PlaceHold("New e-mail", about=order.customer.email)])
     order = send(place(), m.EditAddress(email="a@example.com"))

@@ -8,11 +8,11 @@ from orders import facts
 from orders import messages as m
 from orders.models import HoldRule, Order, SettingChange
 from orders.refusals import OnHold
-from orders.rules.importing.past import Import, PastHold
 from orders.services.audit import audit
 from orders.services.configuration import configure
-from tests.orders.admin.staff import Staff, text, values
-from tests.orders.cast import ORDER_BODY, SHOP, events_of, line, paid, place, send
+from tests.orders.admin.staff import ORDERS, Staff, text, values
+from tests.orders.cast import ORDER_BODY, SHOP, events_of, line, paid, place, send, units
+from tests.orders.files import desk
 from tests.orders.test_docs import blocks
 
 pytestmark = pytest.mark.usefixtures("shop")
@@ -97,7 +97,7 @@ def test_a_released_hold_comes_back_only_for_more_than_was_released():
     assert reasons(with_quantity(order, 8)) == ["Look"]
     released(order)
     send(order, m.EditAddress(to("FR")))
-    assert [reasons(with_quantity(order, units)) for units in (1, 6, 8, 9, 1)] == [[], [], [], ["Look"], ["Look"]]
+    assert [reasons(with_quantity(order, count)) for count in (1, 6, 8, 9, 1)] == [[], [], [], ["Look"], ["Look"]]
 
 
 def test_another_country_or_a_further_product_is_a_new_fact():
@@ -133,17 +133,27 @@ def test_a_reorder_is_judged_anew_and_a_shipped_order_no_more():
     assert reasons(send(shipped, m.EditAddress(name="Ann"))) == []
 
 
-def test_an_import_is_held_only_if_it_is_open_and_was_not_released_before():
-    def imported(key, status, **more):
-        Order.ref(key, tenant=SHOP).ask(Import(currency="EUR", lines=[line()], status=status, **more))
-        return reasons(Order.objects.get(key=key))
+def test_a_batch_a_phone_order_and_an_exchange_are_held_too(api, shop):
+    original, staff = send(paid(reference="old"), m.Ship()), Staff("support", shop)
+    rule('skus = ["GIN"]')
+    gin = {"sku": "GIN", "quantity": 1, "unit_price": 500}
+    api.post("orders/batch/", {"commands": [ORDER_BODY | {"command": "create", "lines": [gin]}]})
+    typed = {f"lines.0.{name}": value for name, value in gin.items()} | {"reference": "phone"}
+    staff.confirm(f"{ORDERS}add/", values(staff.get(f"{ORDERS}add/")) | typed)
+    send(original, m.ReceiveReturn(), m.Exchange(lines=units(original, 1), items=[line("GIN", 1)], reference="new"))
+    found = {order.key: reasons(order) for order in Order.objects.all()}
+    assert found == {"old": [], "1001": ["Look"], "phone": ["Look"], "new": ["Look"]}
 
+
+def test_a_file_holds_only_open_orders_and_none_that_were_released_before(other_shop):
     rule("total_above = 0")
     states = "NEW", "PAID", "SHIPPED", "DELIVERED", "CANCELLED"
-    assert [imported(state, state) for state in states] == [["Look"], ["Look"], [], [], []]
-    was = released(place()).holds[0]
-    past = PastHold(kind=was.Kind.RULE, reference=was.reference, placed_at=was.placed_at, released_at=was.released_at)
-    assert imported("exported", "NEW", holds=[past]) == []
+    desk.load("orders", desk.lines(f"{desk.HEADER},status", *(f"{state},EUR,MUG,1,5,{state}" for state in states)))
+    assert [reasons(desk.order(state)) for state in states] == [["Look"], ["Look"], [], [], []]
+    released(desk.order("PAID"))
+    configure("rival", '[[hold_rules]]\nreason = "Look"\ntotal_above = 0')
+    desk.load("orders", desk.exported(), shop="rival")
+    assert desk.exported("rival") == desk.exported()
 
 
 def test_rules_cost_a_batch_one_query_and_a_shop_without_them_none(monkeypatch):
