@@ -47,8 +47,11 @@ class Filters(Window):
             # PostgreSQL does not pass the bound on by itself, and would then start each page from the newest row.
             return Q(id__in=rows.filter(order__lt=before).values("order"))
 
-        own = {"status__in": self.status, "created_at__gte": self.created_since, "created_at__lt": self.created_before}
-        conditions = [Q(**{lookup: value for lookup, value in own.items() if value})]
+        conditions = [Q(status__in=self.status)] if self.status else []
+        bounds = ("created_at__gte", self.created_since), ("created_at__lt", self.created_before)
+        if placed := Q(*(bound for bound in bounds if bound[1])):
+            by_date = Order.objects.filter(placed, tenant=shop, id__lt=before).order_by("created_at")
+            conditions.append(search.listed_if_few(by_date, placed))
         if self.reference:
             conditions.append(Q(key=Spellings(shop).key(ORDER, self.reference)))
         if self.channel:

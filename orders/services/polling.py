@@ -10,9 +10,7 @@ from django.db.models import Q
 
 from actors import Statement, query
 from orders.models import Order
-
-#: With more new versions than this, it is quicker to walk the orders newest first than to list those that changed.
-_FEW = 5000
+from orders.services import search
 
 # No version is older than the transaction that writes it, so all before the oldest open one have been committed.
 # `actors_now()` is the clock that versions go by, and tests can set it ahead of the server's.
@@ -34,5 +32,4 @@ def changed_since(tenant: str, since: datetime) -> Q:
     """An index on `updated_at` would be rewritten by every command. The history only grows, and in the order of time,
     so its index (BRIN) need only know each block's first and last time, and costs a write next to nothing."""
     versions = Order.history.filter(tenant=tenant, history_date__gte=since).order_by()
-    ids = list(versions.values_list("id", flat=True)[: _FEW + 1])
-    return Q(id__in=set(ids)) if len(ids) <= _FEW else Q(updated_at__gte=since)
+    return search.listed_if_few(versions, Q(updated_at__gte=since))

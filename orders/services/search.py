@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.db.models.lookups import In, StartsWith
@@ -13,7 +14,7 @@ from orders.search_text import phone_digits, plain, plain_spellings
 from orders.text import loosely, tidy
 
 #: With more matches than this, it is quicker to walk the orders newest first than to list the matches.
-_FEW = 500
+_FEW, _FEW_ROWS = 500, 3000
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\s@]+")
 _PHONE = re.compile(r"\+?[0-9 ()./-]+")
 #: So many digits at the end are the same with a country's code and without.
@@ -85,6 +86,15 @@ def matching(orders: QuerySet[Order], tenants: list[str], text: str) -> QuerySet
     if len(few) <= _FEW:
         return orders.filter(id__in=few + by_parcel)
     return orders.filter(id__in=found.union(_order_ids(by_parcel), all=True) if by_parcel else found)
+
+
+def listed_if_few(rows: QuerySet[Any], condition: Q) -> Q:
+    """The rows have the ids of the orders that meet the condition, from an index that is not in the order of ids.
+
+    For a page of the newest, PostgreSQL would rather walk all orders, which pays only if it soon meets enough of them.
+    """
+    ids = list(rows.values_list("id", flat=True)[: _FEW_ROWS + 1])
+    return Q(id__in=set(ids)) if len(ids) <= _FEW_ROWS else condition
 
 
 def _order_ids(ids: list[int]) -> QuerySet[Order, int]:

@@ -9,7 +9,7 @@ import pytest
 from django.db import connection, transaction
 
 from orders import messages as m
-from orders.services import polling
+from orders.services import search
 from tests.actors.cast import sql
 from tests.orders.cast import ORDER_BODY, Api, line, paid, place, send, set_stock
 from tests.orders.test_api import faulty, problem
@@ -76,7 +76,7 @@ class TestPolling:
 
     @pytest.mark.parametrize("few", [0, 100])
     def test_a_poll_has_what_has_changed_since_the_last(self, api, monkeypatch, few):
-        monkeypatch.setattr(polling, "_FEW", few)
+        monkeypatch.setattr(search, "_FEW_ROWS", few)
         changed, _ = place(reference="changed"), place(reference="untouched")
         found, since = self.poll(api, "2026-01-01")
         assert (found, self.poll(api, since)[0]) == (["untouched", "changed"], [])
