@@ -4,7 +4,9 @@ from typing import Any
 
 from django.utils.module_loading import import_string
 
-KINDS: dict[str, str] = {}
+KINDS: dict[str, str] = {
+    "woocommerce": "orders.channels.woocommerce.store.WooCommerce",
+}
 
 
 def connector(kind: str) -> Any:

@@ -1,0 +1,1 @@
+"""WooCommerce, through version 3 of its REST API."""
