@@ -6,6 +6,7 @@ from django.utils.module_loading import import_string
 
 KINDS: dict[str, str] = {
     "woocommerce": "orders.channels.woocommerce.store.WooCommerce",
+    "shopify": "orders.channels.shopify.store.Shopify",
 }
 
 

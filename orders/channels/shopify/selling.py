@@ -1,0 +1,182 @@
+"""What an order sold, from Shopify's figures. Those keep every unit that it ever had, so edits are taken off here."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from orders import money
+from orders.channels.base import Unreadable
+from orders.channels.shopify.client import Json, id_of
+from orders.details import Address
+from orders.messages import Create, NewLine
+from orders.values import Metadata
+
+_LONGEST_METHOD = 255
+
+
+def minor(order: Json, bag: Json | None) -> int:
+    amount = Decimal(bag["presentmentMoney"]["amount"] if bag else 0)
+    try:
+        return money.to_minor(amount, order["presentmentCurrencyCode"])
+    except ValueError as error:
+        raise Unreadable(str(error)) from None
+
+
+def removals(order: Json) -> list[Json]:
+    """The sales by which edits took units off. If that leaves nothing, there is no sale to mirror, and they count as
+    the refunds that Shopify also shows them as."""
+    edits = [sale for one in order["agreements"] if one["reason"] == "ORDER_EDIT" for sale in one["sales"]]
+    removed = [sale for sale in edits if sale["actionType"] == "RETURN" and sale.get("lineItem")]
+    left = sum(line["quantity"] for line in order["lineItems"]) - sum(units_in(removed).values())
+    return removed if left else []
+
+
+def units_in(parts: list[Json]) -> Counter[str]:
+    units: Counter[str] = Counter()
+    for part in parts:
+        units[id_of(part["lineItem"])] += abs(part["quantity"] or 0)
+    return units
+
+
+def sale_of(order: Json, payment_method: str) -> Create:
+    included = order["taxesIncluded"]
+    goods = [_goods(order, line) for line in order["lineItems"]]
+    charges = _charges(order)
+    carriage = [_priced(order, one, one["originalPriceSet"]) for one in order["shippingLines"]]
+    everything = [*goods, *charges, *carriage]
+    # Orders that an app made may have tax, a discount or a charge that no line has. The total is the truth.
+    loose_tax = max(minor(order, order["totalTaxSet"]) - sum(part.tax or 0 for part in everything), 0)
+    explained = sum(value(part, included) for part in everything) + (0 if included else loose_tax)
+    if (gap := minor(order, order["totalPriceSet"]) - explained) and order["edited"]:
+        raise Unreadable("The order has been edited, and its lines do not add up to Shopify's total.")
+    if gap > 0:
+        charges.append(_charge("other", "Other charges", gap))
+    lines = [*_after_edits(order, goods), *charges]
+    kept = [(one, part) for one, part in zip(order["shippingLines"], carriage, strict=True) if not one["isRemoved"]]
+    shipping = [part for _, part in kept]
+    parts, rates = [*lines, *shipping], {part.tax_rate for part in shipping if value(part, included)}
+    return Create(
+        currency=order["presentmentCurrencyCode"],
+        lines=[replace(line, tax=line.tax or None) if loose_tax and line.requires_shipping else line for line in lines],
+        prices_include_tax=included,
+        shipping=sum(part.unit_price for part in shipping),
+        shipping_discount=sum(part.discount for part in shipping),
+        shipping_tax=sum(part.tax or 0 for part in shipping),
+        shipping_tax_rate=rates.pop() if len(rates) == 1 else None,
+        shipping_method=", ".join(dict.fromkeys(one["title"] for one, _ in kept))[:_LONGEST_METHOD],
+        tax=sum(part.tax or 0 for part in parts) + loose_tax,
+        discount=sum(part.discount for part in parts) - min(gap, 0),
+        total=sum(value(part, included) for part in parts) + (0 if included else loose_tax) + min(gap, 0),
+        payment_method=payment_method,
+        created_at=datetime.fromisoformat(order["processedAt"]),
+        **_customer(order),
+    )
+
+
+def value(part: NewLine, tax_included: bool) -> int:
+    return part.quantity * part.unit_price - part.discount + (0 if tax_included else part.tax or 0)
+
+
+def _priced(order: Json, node: Json, price: Json, quantity: int = 1) -> NewLine:
+    """Only the allocations have all of its discounts. Shopify's own sums for a line leave out those of the order."""
+    part = NewLine(
+        quantity=quantity,
+        unit_price=minor(order, price),
+        discount=sum(minor(order, one["allocatedAmountSet"]) for one in node.get("discountAllocations", ())),
+        tax=sum(minor(order, one["priceSet"]) for one in node["taxLines"]),
+        requires_shipping=False,
+    )
+    return replace(part, tax_rate=_rate(order, part, node["taxLines"]))
+
+
+def _rate(order: Json, part: NewLine, taxes: list[Json]) -> str | None:
+    """A marketplace's tax gets no rate, which keeps it out of the sums at the shop's own rates."""
+    net = value(part, tax_included=True)
+    charged = [one for one in taxes if minor(order, one["priceSet"]) or not net or one["ratePercentage"] == 0]
+    if not charged or any(one["ratePercentage"] is None or one["channelLiable"] for one in charged):
+        return None
+    rate = round(sum((Decimal(str(one["ratePercentage"])) for one in charged), Decimal()), 8)
+    # A state's and a county's rates add up. Those of shipping that is divided between two rates of VAT do not.
+    implied = net * rate / (100 + rate * order["taxesIncluded"])
+    if len(charged) > 1 and abs(implied - (part.tax or 0)) > len(charged) * part.quantity:
+        return None
+    return f"{rate.normalize():f}"
+
+
+def _goods(order: Json, line: Json) -> NewLine:
+    marks: Metadata = {"gift_card": True} if line["isGiftCard"] else {}
+    if any(one["channelLiable"] for one in line["taxLines"]):
+        marks["tax_paid_by"] = "marketplace"
+    return replace(
+        _priced(order, line, line["originalUnitPriceSet"], line["quantity"]),
+        external_id=id_of(line),
+        sku=(line["sku"] or "").strip(),
+        name=line["name"],
+        requires_shipping=line["requiresShipping"],
+        metadata=marks,
+    )
+
+
+def _charge(id: str, name: str, amount: int) -> NewLine:
+    return NewLine(external_id=id, name=name, quantity=1, unit_price=amount, tax=0, requires_shipping=False)
+
+
+def duty_line(duty: Json) -> str:
+    return f"duty-{id_of(duty)}"
+
+
+def _charges(order: Json) -> list[NewLine]:
+    """Duties, fees and a tip, as lines that do not ship."""
+    named = [(f"fee-{id_of(fee)}", fee["name"], fee) for fee in order["additionalFees"]]
+    for line in () if order["dutiesIncluded"] else order["lineItems"]:
+        named += [(duty_line(duty), f"Duty on {line['name']}", duty) for duty in line["duties"]]
+    charges = [replace(_priced(order, one, one["price"]), external_id=id, name=name) for id, name, one in named]
+    # A tip is usually among the lines already, where only its sale tells it from a product.
+    sales = [sale for agreement in order["agreements"] for sale in agreement["sales"]]
+    tips = {sale["lineItem"]["id"] for sale in sales if sale["lineType"] == "TIP"}
+    if tips.isdisjoint(line["id"] for line in order["lineItems"]):
+        charges.append(_charge("tip", "Tip", minor(order, order["totalTipReceivedSet"])))
+    return [charge for charge in charges if charge.unit_price or charge.tax]
+
+
+def _after_edits(order: Json, goods: list[NewLine]) -> list[NewLine]:
+    lines, included = {line.external_id: line for line in goods}, order["taxesIncluded"]
+    for sale in removals(order):
+        line = lines[id_of(sale["lineItem"])]
+        quantity = line.quantity - abs(sale["quantity"] or 0)
+        tax = (line.tax or 0) - abs(minor(order, sale["totalTaxAmount"]))
+        worth = value(line, included) - abs(minor(order, sale["totalAmount"]))
+        discount = quantity * line.unit_price + (0 if included else tax) - worth
+        lines[line.external_id] = replace(line, quantity=quantity, tax=tax, discount=discount)
+    return [line for line in lines.values() if line.quantity]
+
+
+def _customer(order: Json) -> dict[str, Any]:
+    shipping, billing = _address(order["shippingAddress"], order["phone"]), _address(order["billingAddress"], None)
+    return {
+        "email": order["email"] or "",
+        "name": next((address.name for address in (billing, shipping) if address and address.name), ""),
+        "shipping_address": shipping,
+        "billing_address": billing,
+        "note": order["note"] or "",
+        "locale": order["customerLocale"] or "",
+        "customer_id": id_of(order["customer"]) if order["customer"] else "",
+    }
+
+
+def _address(node: Json | None, phone: str | None) -> Address | None:
+    if not node:
+        return None
+    return Address(
+        name=node["name"] or "",
+        company=node["company"] or "",
+        line1=node["address1"] or "",
+        line2=node["address2"] or "",
+        city=node["city"] or "",
+        region=node["provinceCode"] or "",
+        postal_code=node["zip"] or "",
+        country=node["countryCodeV2"] or "",
+        phone=node["phone"] or phone or "",
+    )

@@ -1,0 +1,193 @@
+"""Turns a whole Shopify order into a `StoreOrder`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Literal
+
+from orders.channels.base import Unreadable
+from orders.channels.shopify.client import Json, id_of
+from orders.channels.shopify.selling import duty_line, minor, removals, sale_of, units_in
+from orders.channels.snapshot import Fulfilment, RefundedPart, StoreOrder, StorePayment, StoreRefund
+from orders.files.formats.methods import of_gateway
+from orders.messages import Create
+
+#: A refund's note is the only place on it that keeps a key of ours. Customers do not see it.
+NOTE = "Orderkeep refund {}"
+_STATES: dict[str, Literal["pending", "succeeded", "failed", "uncertain"]] = {
+    "SUCCESS": "succeeded",
+    "PENDING": "pending",
+    "AWAITING_RESPONSE": "pending",
+    "FAILURE": "failed",
+    "ERROR": "failed",
+}
+#: A cancellation is a job, whose steps are this close together.
+_WITH_THE_CANCELLATION = timedelta(minutes=1)
+
+
+def translate(order: Json) -> StoreOrder:
+    sale = sale_of(order, _method(order))
+    _check_units(order)
+    return StoreOrder(
+        id=id_of(order),
+        number=order["name"],
+        updated_at=datetime.fromisoformat(order["updatedAt"]),
+        sale=sale,
+        accepted=_may_ship_unpaid(order, sale),
+        cancelled=bool(order["cancelledAt"]),
+        test=order["test"],
+        payments=list(_payments(order)),
+        refunds=[*(one for refund in _real_refunds(order) for one in _refunds(order, refund, sale)), *_voids(order)],
+        fulfilments=list(_fulfilments(order, sale)),
+    )
+
+
+def _done(order: Json, *kinds: str) -> list[Json]:
+    return [one for one in order["transactions"] if one["kind"] in kinds and one["status"] == "SUCCESS"]
+
+
+def _parent(transaction: Json) -> str:
+    return id_of(transaction["parentTransaction"]) if transaction["parentTransaction"] else ""
+
+
+def _at(node: Json) -> datetime:
+    return datetime.fromisoformat(node.get("processedAt") or node["createdAt"])
+
+
+def _method(order: Json) -> str:
+    """A gift card seldom pays for all, and an attempt that failed says nothing."""
+    tried = [one for one in order["transactions"] if _STATES.get(one["status"]) != "failed" and one["kind"] != "REFUND"]
+    gateways = [one["gateway"] for one in tried if one["gateway"]] or order["paymentGatewayNames"]
+    gateway = min(
+        gateways, key=lambda name: name == "gift_card", default="invoice" if order["paymentTerms"] else "card"
+    )
+    return of_gateway(gateway, ())
+
+
+def _may_ship_unpaid(order: Json, sale: Create) -> bool:
+    if order["displayFinancialStatus"] in ("VOIDED", "EXPIRED"):
+        return False
+    ended = {_parent(one) for one in _done(order, "VOID", "CAPTURE")}
+    authorised = any(id_of(one) not in ended for one in _done(order, "AUTHORIZATION", "EMV_AUTHORIZATION"))
+    return authorised or bool(order["paymentTerms"]) or sale.payment_method == "cash_on_delivery"
+
+
+def _payments(order: Json) -> Iterator[StorePayment]:
+    # A till enters the note that was handed over, and then the change.
+    change = sum(abs(minor(order, one["amountSet"])) for one in _done(order, "CHANGE"))
+    for one in _done(order, "SALE", "CAPTURE"):
+        amount = minor(order, one["amountSet"])
+        if one["gateway"] == "cash":
+            amount, change = max(amount - change, 0), max(change - amount, 0)
+        if amount:
+            yield StorePayment(id=id_of(one), amount=amount, method=of_gateway(one["gateway"] or "", ()), at=_at(one))
+
+
+def _voids(order: Json) -> Iterator[StoreRefund]:
+    """Some gateways undo a payment of the same day with a void, for which Shopify makes no refund."""
+    taken = {id_of(one): minor(order, one["amountSet"]) for one in _done(order, "SALE", "CAPTURE")}
+    in_refunds = {one["id"] for refund in order["refunds"] for one in refund["transactions"]}
+    for one in _done(order, "VOID"):
+        if taken.get(payment := _parent(one)) and one["id"] not in in_refunds:
+            yield StoreRefund(id=id_of(one), amount=taken[payment], at=_at(one), payment=payment)
+
+
+def _payouts(order: Json, refund: Json) -> list[Json]:
+    payments = {id_of(one) for one in _done(order, "SALE", "CAPTURE")}
+    return [one for one in refund["transactions"] if one["kind"] == "REFUND" or _parent(one) in payments]
+
+
+def _key(refund: Json) -> str:
+    return found[1] if (found := re.fullmatch(NOTE.format(r"(\S+)"), refund["note"] or "")) else ""
+
+
+def _real_refunds(order: Json) -> Iterator[Json]:
+    """Shopify also makes a refund, with no money in it, for what an edit or a cancellation takes off."""
+    removed = units_in(removals(order))
+    cancelled_at = order["cancelledAt"] and datetime.fromisoformat(order["cancelledAt"])
+    for refund in order["refunds"]:
+        if not (_payouts(order, refund) or _key(refund)):
+            if (units := units_in(refund["refundLineItems"])) <= removed and (units or _drops_shipping(refund)):
+                removed -= units
+                continue
+            if cancelled_at and abs(_at(refund) - cancelled_at) <= _WITH_THE_CANCELLATION:
+                continue
+        yield refund
+
+
+def _drops_shipping(refund: Json) -> bool:
+    return any(one["shippingLine"]["isRemoved"] for one in refund["refundShippingLines"])
+
+
+def _refunds(order: Json, refund: Json, sale: Create) -> Iterator[StoreRefund]:
+    """One for each payment that it goes back to, since each has its own fate. The first has the parts."""
+    id, at, key, parts = id_of(refund), _at(refund), _key(refund), list(_parts(order, refund, sale))
+    if not (payouts := _payouts(order, refund)) and (parts or key):
+        yield StoreRefund(id=id, amount=0, at=at, parts=parts, key=key)
+    for number, one in enumerate(sorted(payouts, key=lambda one: int(id_of(one)))):
+        yield StoreRefund(
+            id=f"{id}-{id_of(one)}" if number else id,
+            amount=minor(order, one["amountSet"]),
+            at=at,
+            parts=[] if number else parts,
+            state=_STATES.get(one["status"], "uncertain"),
+            payment=_parent(one),
+            key=key,
+        )
+
+
+def _parts(order: Json, refund: Json, sale: Create) -> Iterator[RefundedPart]:
+    for one in refund["refundLineItems"]:
+        tax = minor(order, one["totalTaxSet"])
+        yield RefundedPart(
+            line=id_of(one["lineItem"]),
+            quantity=one["quantity"],
+            amount=minor(order, one["subtotalSet"]) + (0 if sale.prices_include_tax else tax),
+            tax=tax,
+            returned=one["restockType"] == "RETURN",
+        )
+    for one in refund["duties"] or ():
+        id = one["originalDuty"] and duty_line(one["originalDuty"])
+        for line in (line for line in sale.lines if line.external_id == id):
+            price = minor(order, one["amountSet"])
+            tax = (line.tax or 0) * price // max(line.unit_price, 1)
+            amount = price + (0 if sale.prices_include_tax else tax)
+            yield RefundedPart(line=id, quantity=int(price == line.unit_price), amount=amount, tax=tax)
+    carriage = [one for one in refund["refundShippingLines"] if not one["shippingLine"]["isRemoved"]]
+    tax = sum(minor(order, one["taxAmountSet"]) for one in carriage)
+    if amount := sum(minor(order, one["subtotalAmountSet"]) for one in carriage) + tax:
+        yield RefundedPart(line=None, amount=min(amount, shipping_value(sale)), tax=tax)
+
+
+def shipping_value(sale: Create) -> int:
+    return sale.shipping - sale.shipping_discount + (0 if sale.prices_include_tax else sale.shipping_tax or 0)
+
+
+def parcels_in(order: Json) -> list[Json]:
+    return [one for one in order["fulfillments"] if one["status"] == "SUCCESS"]
+
+
+def _fulfilments(order: Json, sale: Create) -> Iterator[Fulfilment]:
+    """Shopify also fulfils downloads and gift cards, which are no parcels. A further number is a further box."""
+    shipping = {line.external_id for line in sale.lines if line.requires_shipping}
+    for one in parcels_in(order):
+        if units := {id: n for id, n in units_in(one["fulfillmentLineItems"]).items() if n and id in shipping}:
+            for box, tracking in enumerate(one["trackingInfo"] or [{"company": "", "number": ""}]):
+                yield Fulfilment(
+                    id=f"{id_of(one)}-{tracking['number']}" if box else id_of(one),
+                    at=_at(one),
+                    units={} if box else units,
+                    carrier=tracking["company"] or "",
+                    tracking_number=tracking["number"] or "",
+                )
+
+
+def _check_units(order: Json) -> None:
+    """Units that Shopify has taken off in a way that is not read here must not ship."""
+    refunded = units_in([line for refund in order["refunds"] for line in refund["refundLineItems"]])
+    shipped: Counter[str] = units_in([line for one in parcels_in(order) for line in one["fulfillmentLineItems"]])
+    explained = (refunded | units_in(removals(order))) + shipped
+    for line in () if order["cancelledAt"] else order["lineItems"]:
+        if line["quantity"] - line["currentQuantity"] > explained[id_of(line)]:
+            raise Unreadable(f"Shopify has taken units of {line['name']} off the order, by no edit or refund.")
