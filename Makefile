@@ -10,9 +10,12 @@ QUICK := tests/test_private_names.py tests/actors/test_write_path.py tests/actor
 	tests/orders/files/test_reading.py tests/orders/files/test_values.py tests/orders/files/test_statements.py \
 	tests/orders/admin/test_signing_in.py tests/orders/admin/test_settings.py \
 	tests/orders/providers/test_stripe_contract.py tests/orders/providers/test_easypost_contract.py
+SHOPIFY_PACKAGE := @shopify/dev-mcp@1.16.0
+SHOPIFY_SCHEMA := build/shopify-dev-mcp-1.16.0.tgz
+SHOPIFY_SHA256 := 4663c79229028e98f825a09d5f04ec6c3736331b740ce50260f9ffac10709474
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --custom-compile-command "make pins"
 
-.PHONY: run test test-lowest test-previous upgrade-fixture browser trial rollout-trial lint bench client fuzz chaos hosts pins
+.PHONY: run test test-lowest test-previous upgrade-fixture browser trial rollout-trial lint bench client fuzz shopify-schema chaos hosts pins
 
 run: .venv/base.installed
 	exec $(BIN)/python manage.py up --demo $(ARGS)
@@ -67,6 +70,15 @@ build/client/installed: requirements/client.txt | .venv/dev.installed
 
 fuzz: .venv/dev.installed
 	$(BIN)/python -m pytest --capture=no tests/config/fuzz.py $(ARGS)
+
+# Holds every Shopify operation, its variables and the stand-in's answers to the schema in Shopify's package. Needs npm.
+shopify-schema: .venv/dev.installed $(SHOPIFY_SCHEMA)
+	@$(BIN)/python -c 'import hashlib, sys; hashlib.file_digest(sys.stdin.buffer, "sha256").hexdigest() == "$(SHOPIFY_SHA256)" or sys.exit("$(SHOPIFY_SCHEMA) does not have the pinned hash.")' < $(SHOPIFY_SCHEMA)
+	SHOPIFY_SCHEMA=$(SHOPIFY_SCHEMA) $(BIN)/python -m pytest tests/orders/channels/shopify $(ARGS)
+
+$(SHOPIFY_SCHEMA):
+	mkdir -p build
+	npm pack --loglevel=error --ignore-scripts --pack-destination build $(SHOPIFY_PACKAGE)
 
 # ARGS go to the full run. The proof that its checker can fail comes first.
 chaos: .venv/dev.installed
