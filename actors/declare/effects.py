@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
+from actors.errors import Refused
 from actors.messages import Address, Answer, Asking, Effect, Event, Message, Named
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -57,6 +58,28 @@ class Then(Effect, Generic[M]):
 
     message: M
     to: Target[M] | None = None
+
+
+@dataclass(frozen=True)
+class Instead(Effect):
+    """As a handler's last effect: drop the others and its changes to the actors, and handle this message instead.
+
+    It is for a command that turns out to need somebody's consent. The command's `review` has seen what it would do.
+    """
+
+    message: Message
+
+
+@dataclass(frozen=True)
+class OnBehalf(Effect):
+    """As `Then`, for a message that somebody asked for earlier. They are its sender, and its refusal undoes only it."""
+
+    message: Message
+    _: KW_ONLY
+    by: str
+    user_id: object = None
+    #: Makes the message that this actor handles after a refusal.
+    if_refused: Callable[[Refused], Message]
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from django.db import Error as DatabaseError
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from actors.context import current_batch
-from actors.declare.effects import Ignore, Record, Then
+from actors.declare.effects import Ignore, Instead, OnBehalf, Record, Then
 from actors.declare.machine import hooks
-from actors.errors import Busy, NotFound, NotPermitted, ReentrancyError, Refused, StaleVersion
+from actors.errors import Busy, NotFound, NotPermitted, ReentrancyError, Refused, StaleVersion, is_final
 from actors.messages import Address, Effect, Effects, Event, Message, Reply
 from actors.signals import crashed, notify, refused
 from actors.storage.pipeline import Call
@@ -32,6 +32,7 @@ from actors.write.unsaved import Notice, Unsaved
 TURN = 0.5
 #: An outermost message: its name, its actor and its command.
 Running = tuple[MessageId, Slot, Command]
+_FOLLOW_UPS = Then, Record, OnBehalf
 
 
 class Batch:
@@ -222,6 +223,8 @@ class Batch:
             effects = [*effects, *self._entry_effects(slot, actor)]
         if command.review:
             command.review(actor, effects)
+        if effects and type(last := effects[-1]) is Instead:
+            return self._handle(slot, command, last.message, outcome)
         name, reason = message.stored_name, getattr(message, "reason", None) or command.reason
         publishes = isinstance(message, Event) or any(isinstance(effect, Event) for effect in effects)
         versions.advance(self.unsaved, slot, actor, name, str(reason), command, self.slots.now, always=publishes)
@@ -270,7 +273,7 @@ class Batch:
         asker = getattr(command.message, "reply_to", None)
         later: list[Effect] = []
         for effect in effects:
-            if isinstance(effect, Then | Record):
+            if isinstance(effect, _FOLLOW_UPS):
                 later.append(effect)
             elif isinstance(effect, Reply) and effect.to == asker and not effect.failure:
                 if not outcome.answered:
@@ -285,3 +288,14 @@ class Batch:
                 self._handle(slot, command, effect.message, outcome)
             elif isinstance(effect, Record):
                 self._record(slot, command, effect.event, outcome)
+            elif isinstance(effect, OnBehalf):
+                self._on_behalf(slot, command, effect, outcome)
+
+    def _on_behalf(self, slot: Slot, command: Command, effect: OnBehalf, outcome: Outcome) -> None:
+        _, tenant, key = slot.address
+        theirs = Command(command.model, effect.message, tenant=tenant, key=key, by=effect.by, user_id=effect.user_id)
+        error = self.deliver(slot, theirs, None).error
+        if isinstance(error, Refused) and is_final(error):
+            self._handle(slot, command, effect.if_refused(error), outcome)
+        elif error:
+            raise error
