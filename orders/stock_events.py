@@ -19,5 +19,5 @@ class StockChanged(Event, name="stock.changed"):
     delta: int
     on_hand: int
     reserved: int
-    #: By name. It is null while all of the SKU is at the location that the shop started with.
+    #: By name. It is null with one location, and may be while all of the SKU is at the one that was set up first.
     locations: dict[str, Level] | None = None

@@ -10,7 +10,7 @@ from orders.admin.files.unmatched import UnmatchedPaymentAdmin
 from orders.admin.routes import OrderAdmin
 from orders.admin.settings import hold_rules, locations, mails, providers, record, shops, webhooks
 from orders.admin.settings.staff import RoleAdmin, StaffAdmin
-from orders.admin.stock import StockAdmin
+from orders.admin.stock.pages import StockAdmin
 
 admin.site.unregister([User, Group, DeadLetter, OutboxJob])
 admin.site.register(DeadLetter, failures.DeadLetterAdmin)

@@ -204,15 +204,6 @@ class Entry(_Copy):
     version: int
 
 
-class Stock(Struct):
-    on_hand: int
-    reserved: int
-
-    @classmethod
-    def of(cls, stock: models.Stock) -> Self:
-        return cls(stock.on_hand, stock.reserved)
-
-
 class Version(Struct, rename={"source": "from"}):
     version: int
     command: str

@@ -35,6 +35,7 @@ one_order = [
     *(path(f"{name}/", orders.command_endpoint(message)) for name, message in Order.actor_type.commands.items()),
     path("charge/", charge.ChargeCard.as_view()),
     path("history/", orders.History.as_view()),
+    path("reservations/", stock.Reservations.as_view()),
     path("journal/", orders.Journal.as_view()),
 ]
 public: dict[str, Any] = dict.fromkeys(["authentication_classes", "permission_classes", "throttle_classes"], ())
@@ -49,6 +50,9 @@ urlpatterns = [
     path("api/v1/customers/export/", customers.Export.as_view()),
     path("api/v1/customers/erase/", customers.Erase.as_view()),
     path("api/v1/events/", events.Events.as_view()),
+    path("api/v1/locations/", stock.AllLocations.as_view()),
+    path("api/v1/stock/", stock.AllStock.as_view()),
+    path("api/v1/stock-transfers/", stock.Transfers.as_view()),
     path("api/v1/stock/<path:sku>/", stock.OneStock.as_view()),
     path("api/v1/schema/", openapi.Schema.as_view(**public), name="api-schema"),
     path("api/v1/docs/", SpectacularSwaggerView.as_view(url_name="api-schema", **public), name="api-docs"),

@@ -9,7 +9,7 @@ from actors import Effects, receives
 from actors.models import Actor, ValueField
 from orders.jobs import AllocateStock
 from orders.messages import AdjustStock, SetStock, TransferStock
-from orders.models.location import ORIGINAL, Location, locations_of
+from orders.models.location import ORIGINAL, Location, Locations, locations_of
 from orders.models.spelling import start_tracking
 from orders.refusals import OutOfStock, StockReserved, invalid
 from orders.stock_events import Level, StockChanged
@@ -32,6 +32,14 @@ def counts_of(stock: Any) -> dict[int, Count]:
     """By location number, without those that have nothing. It also takes a stock's history record."""
     stored = stock.counts or {ORIGINAL: (stock.on_hand, stock.reserved)}
     return {int(number): Count(*count) for number, count in stored.items() if any(count)}
+
+
+def stocked_at(location: Location) -> Q:
+    """The stocks for which `counts_of` names this location."""
+    there = Q(counts__has_key=str(location.number))
+    if location.number == ORIGINAL:
+        there |= Q(counts__isnull=True) & (Q(on_hand__gt=0) | Q(reserved__gt=0))
+    return there & Q(tenant=location.shop_id)
 
 
 class Stock(Actor[SetStock | AdjustStock | TransferStock]):
@@ -87,11 +95,14 @@ class Stock(Actor[SetStock | AdjustStock | TransferStock]):
     def _missing(self) -> int:
         return sum(count.short for count in counts_of(self).values())
 
-    def levels(self) -> dict[str, Level]:
-        """By name and in the shop's order, for each location that is open or has something."""
+    def by_location(self, locations: Locations) -> list[tuple[Location, Count]]:
+        """In the shop's order, for each that is open or has something."""
         counts = counts_of(self)
-        shown = [one for one in locations_of(self.tenant).all if not one.closed or one.number in counts]
-        return {one.name: Level(*counts.get(one.number, Count())) for one in shown}
+        shown = [one for one in locations.all if not one.closed or one.number in counts]
+        return [(one, counts.get(one.number, Count())) for one in shown]
+
+    def levels(self, locations: Locations) -> dict[str, Level]:
+        return {location.name: Level(*count) for location, count in self.by_location(locations)}
 
     @receives
     def set_stock(self, msg: SetStock) -> Effects:
@@ -121,14 +132,17 @@ class Stock(Actor[SetStock | AdjustStock | TransferStock]):
             return []
         for location, count in units.items():
             self.change(location, on_hand=count)
-        return [*effects, *self.face_facts(), self._changed(sum(units.values()))]
+        return [*effects, *self.face_facts(), self._changed(sum(units.values()), locations_of(self.tenant))]
 
     def _where(self, location: Location) -> str:
         return f" at {location}" if locations_of(self.tenant).several else ""
 
     def changed_by_another(self, before: Any) -> Effects:
         """Reserving publishes nothing here, since the order's own events tell of it and it is the hottest path."""
-        return [] if self.on_hand == before.on_hand else [self._changed(self.on_hand - before.on_hand)]
+        if not (delta := self.on_hand - before.on_hand):
+            return []
+        return [self._changed(delta, locations_of(self.tenant) if self.counts or before.counts else None)]
 
-    def _changed(self, delta: int) -> StockChanged:
-        return StockChanged(self.key, delta, self.on_hand, self.reserved, self.levels() if self.counts else None)
+    def _changed(self, delta: int, locations: Locations | None) -> StockChanged:
+        levels = self.levels(locations) if locations and locations.several else None
+        return StockChanged(self.key, delta, self.on_hand, self.reserved, levels)

@@ -79,8 +79,7 @@ def consume(order: Order, picked: Picked, shelf: Shelf) -> None:
             unreserved.append((line, units - line.reserved))
         for location, count in own(order, line, units).items():
             _require_there(order, stock, location, count)
-            places.book(line, stock, location, -count)
-            stock.change(location, on_hand=-count)
+            places.book(line, stock, location, -count, on_hand=-count)
     consume_again(order, unreserved, shelf)
 
 
@@ -105,8 +104,7 @@ def consume_at(order: Order, picked: Picked, shelf: Shelf, location: int, *, gon
             _require_there(order, stock, location, reserved)
             require_free(stock, location, units - reserved)
             _require_enough(order, {line.sku: units - reserved}, shelf)
-        places.book(line, stock, location, -reserved)
-        stock.change(location, on_hand=-min(units, stock.at(location).on_hand))
+        places.book(line, stock, location, -reserved, on_hand=-min(units, stock.at(location).on_hand))
         if units > reserved:
             surplus = max(line.reserved - (line.to_ship - units), 0)
             for elsewhere, count in own(order, line, surplus, last_first=True).items():

@@ -20,10 +20,19 @@ def allocate(tenant: str, skus: list[str]) -> None:
     It serves all of the shop's queue, or an order for two SKUs could overtake an older one for the other SKU.
     """
     for stock in Stock.objects.filter(tenant=tenant, key__in=skus, short__gt=0):
+        _end_shortage(stock)
+    _send(tenant, [order for order, _ in turns.to_serve(tenant)], Allocate())
+
+
+def _end_shortage(stock: Stock) -> None:
+    """One round is enough, unless the orders have changed since they were read."""
+    version = None
+    while stock.short and stock.version != version:
+        version = stock.version
         for location, count in counts_of(stock).items():
             if count.short:
-                _send(tenant, _to_give_way(stock, location), GiveWay(stock.key, location))
-    _send(tenant, [order for order, _ in turns.to_serve(tenant)], Allocate())
+                _send(stock.tenant, _to_give_way(stock, location), GiveWay(stock.key, location))
+        stock.refresh_from_db()
 
 
 def _to_give_way(stock: Stock, location: int) -> list[int]:

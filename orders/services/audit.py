@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from actors.audit import Check, engine_checks, findings
+from orders.services import stock_audit
 
 _COUNTS = "status not in ('failed', 'withdrawn', 'reversed')"
 
@@ -162,15 +163,7 @@ CHECKS = [
              where t.actor = 'orders.Order' and t.tenant = o.tenant and t.key = o.key and t.timer = 'deadline'))""",
     ),
     _orders("it does not have exactly one customer", "customers <> 1", "orders_customer", customers="count(*)"),
-    Check(
-        "orders.Stock",
-        "`reserved` is not what the orders' lines have reserved",
-        """select tenant, key from orders_stock s full join (
-             select o.tenant, l.sku collate "C" as key, sum(l.reserved) as by_lines
-             from orders_line l join orders_order o on o.id = l.order_id where l.reserved > 0 group by 1, 2
-           ) lines using (tenant, key)
-           where coalesce(reserved, 0) <> coalesce(by_lines, 0)""",
-    ),
+    *stock_audit.CHECKS,
     Check(
         "The statement",
         "what is booked, waiting and dismissed of it does not add up to its credits",

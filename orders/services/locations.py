@@ -1,10 +1,10 @@
 """What must hold when a shop's locations change."""
 
 from django.core.exceptions import ValidationError
-from django.db.models import Q
 
 from orders.models import Line, Location, Shop, Stock
 from orders.models.location import ORIGINAL
+from orders.models.stock import stocked_at
 from orders.status import OPEN
 from orders.text import loosely
 
@@ -30,10 +30,7 @@ def _why_it_stays(location: Location, others: list[Location]) -> str:
         return "A shop needs one open location."
     if Location.objects.filter(id=location.id, closed=True).exists():
         return ""
-    there = Q(counts__has_key=str(location.number))
-    if location.number == ORIGINAL:
-        there |= Q(counts__isnull=True) & (Q(on_hand__gt=0) | Q(reserved__gt=0))
-    if sku := Stock.objects.filter(there, tenant=location.shop_id).values_list("key", flat=True).first():
+    if sku := Stock.objects.filter(stocked_at(location)).values_list("key", flat=True).first():
         return f"It still has stock, such as of {sku}. Transfer that, or count it as 0."
     lines = Line.objects.filter(order__tenant=location.shop_id, order__status__in=OPEN)
     for line in lines.filter(reserved_at__has_key=str(location.number)).select_related("order").iterator():

@@ -48,6 +48,12 @@ CORRUPTIONS = [
     ("delete from actors_timer", "waiting: it has a deadline that nothing"),
     (f"delete from orders_customer where {of('part')}", "part: it does not have exactly one customer"),
     ("update orders_stock set reserved = 1", "MUG: `reserved` is not"),
+    ("update orders_stock set awaited = 1", "MUG: `awaited` is not"),
+    ("""update orders_stock set counts = '{"0": [8, 5]}'""", "MUG: its figures are not the sums of its locations"),
+    ("""update orders_stock set counts = '{"0": [7, 4], "1": [2, 1]}'""", "MUG: a location's `reserved` is not"),
+    ("""update orders_stock set counts = '{"0": [7, 5], "1": [2, 0]}'""", "MUG: it has units at a location that is"),
+    ("update orders_stock set on_hand = 4, short = 1", "MUG: more is reserved than is there"),
+    (f"update orders_line set awaited = 1 where {of('cancelled')}", "cancelled: it waits for units that it"),
 ]
 
 

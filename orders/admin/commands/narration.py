@@ -16,6 +16,8 @@ from orders.admin.commands.declared import inputs_of, label
 from orders.admin.wording import counted, moment
 from orders.messages import Address, EditAddress, ExplainRefund
 from orders.models import Entry, Order
+from orders.models.location import locations_of
+from orders.rules.stock import places
 
 _IRREGULAR_PAST = {"ship": "shipped", "drop": "dropped", "withdraw": "withdrew", "set": "set", "put": "put"}
 _IRREGULAR_PAST |= {
@@ -125,6 +127,7 @@ def _deeds(before: Any, after: Any, changed: dict[str, Pairs], sums: Sums) -> It
         yield Deed("keep", f"a fee of {money.show(fee, after.currency)}")
     yield from _units([(old, new) for old, new in changed["lines"] if old or fee <= 0])
     yield from _returns(changed["returns"])
+    yield from _moves(changed["lines"], after.tenant)
     yield from _parcels(changed["shipments"])
     for old, hold in changed["holds"]:
         if old is None:
@@ -211,6 +214,25 @@ def _returns(returns: Pairs) -> Iterator[Deed]:
 def _returned(one: Any, count: str) -> int:
     """The history has its lines as JSON."""
     return sum(line[count] for line in msgspec.to_builtins(one.lines))
+
+
+def _moves(lines: Pairs, tenant: str) -> Iterator[Deed]:
+    """Units that are to ship from another location than before."""
+    reserving = any(old and old.reserved != new.reserved for old, new in lines)
+    arrivals: dict[int, list[str]] = defaultdict(list)
+    for old, new in lines:
+        if not old or old.reserved != new.reserved or old.reserved_at == new.reserved_at:
+            continue
+        # The history holds a line's former values as JSON, whose keys are text.
+        was, now = ({int(at): units for at, units in places.reservation(line).items()} for line in (old, new))
+        for at, units in now.items():
+            if (more := units - was.get(at, 0)) > 0:
+                arrivals[at].append(f"{more} \N{MULTIPLICATION SIGN} {_item(new)}")
+        # An untracked line also gets its place when the others reserve, which is no move.
+        if not now and new.reserved_at and not reserving:
+            arrivals[int(min(new.reserved_at))].append(_item(new))
+    if arrivals and (locations := locations_of(tenant)).several:
+        yield from (Deed("move", f"{_some(items)} to {locations.by_number[at]}") for at, items in arrivals.items())
 
 
 def _parcels(parcels: Pairs) -> Iterator[Deed]:

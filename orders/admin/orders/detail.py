@@ -17,8 +17,9 @@ from orders.admin.orders import badges, journal, linked, timeline
 from orders.admin.pages import page
 from orders.messages import MoveReservation, Pay
 from orders.models import Order
-from orders.models.location import locations_of
+from orders.models.location import Locations, locations_of
 from orders.providers.charges import Charge
+from orders.rules.stock import places
 from orders.services import breakdown
 from orders.values import LARGEST_ID
 
@@ -50,10 +51,12 @@ def button(order: Order, message: type[Message]) -> Button:
     return Button(name, label(name), purpose(message), url, blocked, next(about, None))
 
 
-def _buttons(request: HttpRequest, order: Order) -> tuple[dict[str, Button], list[tuple[str, str]]]:
+def _buttons(
+    request: HttpRequest, order: Order, locations: Locations
+) -> tuple[dict[str, Button], list[tuple[str, str]]]:
     """The user's own, and who has each of the others that are possible now."""
     commands = dict(Order.actor_type.commands)
-    if not locations_of(order.tenant).several:
+    if not locations.several:
         del commands[MoveReservation.stored_name]
     if order.due and order.shop.payment_providers:
         commands[Charge.stored_name] = Charge
@@ -74,7 +77,8 @@ def number(text: str) -> int | None:
 
 
 def show(request: HttpRequest, order: Order, *, status: int = 200, **context: Any) -> HttpResponse:
-    buttons, for_others = _buttons(request, order)
+    locations = locations_of(order.tenant)
+    buttons, for_others = _buttons(request, order, locations)
     allowed = {name: each for name, each in buttons.items() if not each.blocked}
     usual = next((name for name in _USUAL if name in allowed), None)
     most = LARGEST_ID // 2 if "all" in request.GET else _TIMELINE
@@ -89,6 +93,7 @@ def show(request: HttpRequest, order: Order, *, status: int = 200, **context: An
         f"Order {order.key}",
         status=status,
         order=order,
+        lines=[(line, places.shown(order, line, locations) if locations.several else []) for line in order.lines],
         badges=badges.progress(order),
         parcels=[(parcel, [(names[id], units) for id, units in parcel.units.items()]) for parcel in order.shipments],
         refunds=[(refund, methods[refund.payment]) for refund in order.refunds],
