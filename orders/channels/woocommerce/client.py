@@ -122,7 +122,7 @@ class Client:
 
     def _send(self, way: Way, method: Method, route: str, query: dict[str, object], body: object = None) -> Answer:
         key, secret = self._store.settings.consumer_key.strip(), self._store.settings.consumer_secret.strip()
-        headers = {"Accept": "application/json", "User-Agent": "Orderkeep"}
+        headers = {"Accept": "application/json", "Accept-Encoding": "identity", "User-Agent": "Orderkeep"}
         address = f"{self._site}/wp-json/wc/v3/{route}"
         if not way.pretty:
             # WooCommerce accepts its keys only if the address has "wp-json/wc/" somewhere, with bare slashes.

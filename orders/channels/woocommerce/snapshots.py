@@ -17,9 +17,9 @@ from orders.channels.woocommerce.wording import one_line
 REFUND_PATIENCE = timedelta(minutes=3)
 #: The metadata by which Stripe, PayPal Payments and WooPayments mark money that is only reserved.
 _AUTHORISED = {
-    "_stripe_charge_captured": "no",
-    "_ppcp_paypal_captured": "false",
-    "_intention_status": "requires_capture",
+    "stripe": ("_stripe_charge_captured", "no"),
+    "ppcp": ("_ppcp_paypal_captured", "false"),
+    "woocommerce_payments": ("_intention_status", "requires_capture"),
 }
 
 
@@ -40,23 +40,25 @@ def snapshot_of(
     order: Order, refunds: list[Refund], fulfillments: list[Fulfillment], virtual: Collection[int]
 ) -> StoreOrder:
     refunds = sorted(refunds, key=lambda refund: refund.id)
-    sale = sales.sale_of(order, virtual)
-    is_paid = _is_paid(order)
+    reductions = [refund for refund in refunds if _came_before_payment(refund, order)]
+    paid = minor(order.total - sum(one.amount for one in reductions), order.currency) if _is_paid(order) else 0
     return StoreOrder(
         id=str(order.id),
         number=one_line(str(order.number), 100) or str(order.id),
         updated_at=utc(order.modified),
-        sale=sale,
-        accepted=not (is_paid and sale.total) and _may_ship(order),
+        sale=sales.sale_of(order, virtual),
+        accepted=paid <= 0 and _may_ship(order),
         cancelled=_is_cancelled(order, refunds),
-        payments=[_payment(order)] if is_paid and sale.total else [],
+        payments=[_payment(order, paid)] if paid > 0 else [],
         refunds=[_refund(refund, order, refunds) for refund in refunds],
         fulfilments=[*_our_parcels(order), *_their_parcels(order, fulfillments)],
     )
 
 
 def _is_authorised(order: Order) -> bool:
-    return any(order.text(key) == value for key, value in _AUTHORISED.items())
+    """A failed attempt with another gateway leaves its metadata behind."""
+    marked = (gateway for gateway, (key, value) in _AUTHORISED.items() if order.text(key) == value)
+    return order.payment_method.startswith(tuple(marked))
 
 
 def _is_paid(order: Order) -> bool:
@@ -84,14 +86,21 @@ def _is_cancelled(order: Order, refunds: list[Refund]) -> bool:
     return order.status == "cancelled"
 
 
-def _payment(order: Order) -> StorePayment:
-    references = [order.text("_stripe_intent_id"), order.text("_intent_id"), order.transaction_id]
+def _came_before_payment(refund: Refund, order: Order) -> bool:
+    """Staff take goods off an unpaid order with a manual refund, since only a pending order can be edited."""
+    is_manual = not (refund.refunded_payment or marks.in_reason(refund.reason)[0])
+    return is_manual and _is_paid(order) and order.paid is not None and refund.created < order.paid
+
+
+def _payment(order: Order, amount: int) -> StorePayment:
+    is_stripe = order.payment_method.startswith("stripe")
+    references = [order.text("_stripe_intent_id") if is_stripe else "", order.transaction_id]
     return StorePayment(
         id=str(order.id),
-        amount=minor(order.total, order.currency),
+        amount=amount,
         method=sales.method_of(order),
         at=order.paid and utc(order.paid),
-        provider="stripe" if order.payment_method.startswith("stripe") else "",
+        provider="stripe" if is_stripe else "",
         references=list(dict.fromkeys(filter(None, map(one_line, references)))),
     )
 
@@ -110,7 +119,7 @@ def _refund(refund: Refund, order: Order, refunds: list[Refund]) -> StoreRefund:
     is_stripes_newest = refund is refunds[-1] and (refund.refunded_payment or len(refunds) == 1)
     return StoreRefund(
         id=str(refund.id),
-        amount=minor(refund.amount, order.currency),
+        amount=0 if _came_before_payment(refund, order) else minor(refund.amount, order.currency),
         at=utc(refund.created),
         parts=list(_parts(refund, order)),
         state="uncertain" if named and is_unfinished else "succeeded",

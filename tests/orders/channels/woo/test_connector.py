@@ -228,6 +228,7 @@ def test_products_and_variations_say_what_ships(woo, store):
         ("stripe", ["on-hold"], {"_stripe_charge_captured": "no"}, "accepted"),
         ("stripe", ["processing"], {"_stripe_charge_captured": "yes"}, "card"),
         ("ppcp-gateway", ["processing"], {"_ppcp_paypal_captured": "false"}, "accepted"),
+        ("ppcp-gateway", ["processing"], {"_stripe_charge_captured": "no"}, "paypal"),
         ("ppcp-gateway", ["processing"], {"_ppcp_paypal_captured": "true"}, "paypal"),
     ],
 )
