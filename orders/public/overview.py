@@ -68,7 +68,7 @@ class ReturnShown(NamedTuple):
     requested_at: datetime
     wish: str
     lines: list[tuple[str, str]]
-    #: What the customer has been mailed with the approval or the refusal.
+    #: What the customer has been mailed with the approval or the refusal, for as long as that is the news.
     answer: str
     fee: str
     #: Each new order's reference and link.
@@ -135,7 +135,7 @@ def _returns(order: Order, names: dict[int, str]) -> list[ReturnShown]:
             one.requested_at,
             WISHES[one.wish],
             [(_units(line.quantity, names[line.id]), _progress(line)) for line in one.lines],
-            one.answer,
+            one.answer if one.status in (Return.Status.APPROVED, Return.Status.DECLINED) else "",
             money.show(one.fee, order.currency) if one.fee else "",
             [(reference, pages.get(reference, "")) for reference in one.replacements],
         )
@@ -180,7 +180,9 @@ def _payments(order: Order) -> breakdown.Terms:
         elif refund.counts:
             back["Taken back by your bank" if refund.chargeback else _REFUNDS[refund.status]] += refund.amount
     taken_off = max(order.credited - undecided, 0) + order.written_off
-    terms = [("Taken off the price", -taken_off), ("Paid", order.paid), *back.items()]
+    carried = sum(payment.amount for payment in order.payments if payment.method == "carried" and not payment.voided)
+    terms = [("Taken off the price", -taken_off), ("Moved from an earlier order", carried)]
+    terms += [("Paid", order.paid - carried), *back.items()]
     terms += [("Still to be refunded", order.owed), ("Left to pay", order.due if order.paid or taken_off else 0)]
     return [(label, amount) for label, amount in terms if amount]
 

@@ -61,6 +61,7 @@ def test_a_request_is_taken_and_followed_to_its_new_order():
     assert link(new) in answer.text and "secret" not in answer.text
     for words in "a fee of EUR 1.00", "Refund on its wayEUR 4.00", "Moved to another orderEUR 5.00":
         assert words in text(answer)
+    assert "Dock 4" not in answer.text and "Moved from an earlier orderEUR 5.00" in page(new)
     send(new, m.EditAddress(email="other@example.com"))
     assert f"/order/{new.id}." not in Client().get(link(order)).text
 
