@@ -23,7 +23,7 @@ def draw(
     *,
     current: str | None = None,
     taken: Collection[tuple[str, str]] = (),
-    counts: Mapping[str, int] | None = None,
+    counts: Mapping[str, str] | None = None,
 ) -> str:
     """With one actor's `current` state and the moves that it has `taken`, or with the `counts` of all."""
     if (machine := actor_type.machine) is None:
@@ -48,7 +48,7 @@ def draw(
         {
             "y": at * _STEP,
             "label": names[state],
-            "count": None if counts is None else f"{counts.get(state, 0):,}",
+            "count": None if counts is None else counts[state],
             "kind": "current" if state == current else "visited" if state in visited else "",
             "final": state in machine.final,
         }

@@ -1,5 +1,6 @@
 """Pages for any actor type: its machine, its instances, and each one's state, history, mailbox and timers."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,7 @@ from actors.rollout.stranded import Search
 _PAGE = 50
 #: How many rows of each kind of stored work a type's page reads. `states check` reads all.
 _SEARCHED = 5000
+_MOST_COUNTED = 10_000
 _ENGINE_FIELDS = {field.name for field in Actor._meta.fields}
 
 
@@ -49,6 +51,15 @@ def _before(request: HttpRequest, rows: QuerySet[Any], field: str) -> list[Any]:
     return list(rows.order_by(f"-{field}")[: _PAGE + 1])
 
 
+def _counts(actors: QuerySet[Any], states: Iterable[str]) -> dict[str, str]:
+    """With an index on the status, counting stops at a limit. Without one, a single pass over all rows is quickest."""
+    if any("status" in index.fields[:2] and not index.condition for index in actors.model._meta.indexes):
+        counts = {state: actors.filter(status=state)[: _MOST_COUNTED + 1].count() for state in states}
+        return {state: f"{n:,}" if n <= _MOST_COUNTED else f"{_MOST_COUNTED:,}+" for state, n in counts.items()}
+    counts = dict(actors.values_list("status").annotate(count=Count("*")))
+    return {state: f"{counts.get(state, 0):,}" for state in states}
+
+
 class ActorTypeAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return bool(visible_types(request))
@@ -71,7 +82,7 @@ class ActorTypeAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
     def one_type(self, request: HttpRequest, name: str) -> HttpResponse:
         actor_type, actors = self._open(request, name)
         machine, labels = actor_type.machine, diagram.labels(actor_type)
-        counts = dict(actors.order_by().values_list("status").annotate(count=Count("*"))) if machine else {}
+        counts = _counts(actors.order_by(), machine.states) if machine else {}
         if key := request.GET.get("key", "").replace("\0", ""):
             actors = actors.filter(key=key)
         if (status := request.GET.get("status")) in labels:
