@@ -24,7 +24,7 @@ from actors.declare.effects import (
     Tell,
     Then,
 )
-from actors.declare.handlers import creates, needs, receives
+from actors.declare.handlers import creates, needs, receives, will_ask
 from actors.declare.machine import Group, When, guard, illegal, on_enter, on_exit
 from actors.declare.moves import Move
 from actors.declare.projections import Projection, folds
@@ -53,8 +53,9 @@ from actors.messages import Answer, Askable, Effect, Effects, Event, Message, Re
 from actors.storage.actor_sql import CHILD_IDS
 from actors.storage.feed_sql import Published
 from actors.storage.pipeline import Statement, in_transaction
-from actors.storage.prepared import Prepared
+from actors.storage.prepared import AnyOf, Prepared, insert
 from actors.storage.sql import query
+from actors.workers.claims import claimed_jobs, once_per_claim, until_claim_ends
 from actors.workers.lanes import add_duty
 from actors.workers.outbox import enqueue, release_connection
 from actors.workers.pruning import add_pruner
@@ -68,6 +69,7 @@ __all__ = [
     "LONGEST_KEY",
     "AlreadyStarted",
     "Answer",
+    "AnyOf",
     "Append",
     "Askable",
     "Attempt",
@@ -126,6 +128,7 @@ __all__ = [
     "amerge",
     "batch_messages",
     "checkpoint",
+    "claimed_jobs",
     "creates",
     "enqueue",
     "execute",
@@ -136,6 +139,7 @@ __all__ = [
     "illegal",
     "in_handler",
     "in_transaction",
+    "insert",
     "merge",
     "needs",
     "now",
@@ -143,6 +147,7 @@ __all__ = [
     "on_exit",
     "once",
     "once_per_batch",
+    "once_per_claim",
     "query",
     "receives",
     "release_connection",
@@ -151,4 +156,6 @@ __all__ = [
     "sequence_feed",
     "submit",
     "transition",
+    "until_claim_ends",
+    "will_ask",
 ]

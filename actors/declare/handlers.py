@@ -54,6 +54,19 @@ def needs(model: type | str, keys: Callable[..., Iterable[str]] | str) -> Callab
     return mark
 
 
+def will_ask(model: type, keys: Callable[[Any], Iterable[str]]) -> Callable[[F], F]:
+    """Say which actors of the same tenant the handler may ask or send a `Then`, whether or not they exist yet.
+
+    `keys` takes the message. They are then locked for a whole batch in one round trip, and not in one each.
+    """
+
+    def mark(method: F) -> F:
+        vars(method)["will_ask"] = (Need(model, keys), *getattr(method, "will_ask", ()))
+        return method
+
+    return mark
+
+
 @dataclass(frozen=True)
 class Handler:
     call: Callable[..., Effects | None]

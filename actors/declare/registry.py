@@ -100,6 +100,13 @@ class ActorType:
         return {message for message, by_state in self.handlers.items() if any(h.needs for h in by_state.values())}
 
     @cached_property
+    def will_ask(self) -> dict[type[Message], set[Need]]:
+        return {
+            message: {need for handler in by_state.values() for need in getattr(handler.call, "will_ask", ())}
+            for message, by_state in self.handlers.items()
+        }
+
+    @cached_property
     def peers(self) -> dict[type[Message], list[Need]]:
         """For each message, what its handlers need of this same type."""
         needs = {

@@ -169,6 +169,11 @@ class Actor(_Guarded, _Takes[M]):
         past: Self = history.as_of(self, version, time)
         return past
 
+    @classmethod
+    def at_versions(cls, wanted: list[tuple[Any, int]], *, tenant: str = "") -> list[Self | None]:
+        """`as_of` for many pairs of an id and a version, in one round trip. It gives None for one that is not there."""
+        return history.at_versions(cls.actor_type, tenant, wanted) if wanted else []
+
     def refresh_from_db(self, using: str | None = None, fields: Any = None, from_queryset: Any = None) -> None:
         # django-fsm-2 refuses to assign a protected status that has a value, so it is taken away first.
         stale = ["status"] if self.actor_type.machine and (fields is None or "status" in fields) else []

@@ -97,36 +97,43 @@ def register(model: type[models.Model], constraint: str) -> None:
 
 
 def as_of(actor: Any, version: int | None, time: datetime | None) -> Any:
-    """The history holds the actor's own row whole. Its children are found by undoing the later changes."""
     if (version is None) == (time is None):
         raise TypeError("Pass either `version` or `time`.")
-    actor_type, versions = actor.actor_type, type(actor).history.filter(id=actor.id)
+    versions = type(actor).history.filter(id=actor.id)
     record = versions.filter(**{"version": version} if time is None else {"history_date__lte": time}).first()
     if record is None:
         raise actor.DoesNotExist(f"{actor} has no such version.")
-    (now,) = sql.query(actor_type.sql.read_ids([(actor.tenant, actor.id)]))
-    children = {
-        name: {row.id: dict(zip(row.__struct_fields__, msgspec.to_builtins(row), strict=True)) for row in rows}
-        for name, rows in msgspec.structs.asdict(now.children).items()
-    }
-    for later in versions.filter(version__gt=record.version, version__lte=now.row.version).only("history_changes"):
-        for change in later.child_changes:
-            rows = children.get(change.child, {})
-            if change.old is None:
-                rows.pop(change.id, None)
-            else:
-                rows[change.id] = rows.get(change.id, {}) | _renamed(actor_type, change.child, change.old)
     past = record.instance
-    past._child_rows = {
-        name: [
-            msgspec.convert(list(map(rows[id].get, declared.table.names)), declared.table.Row) for id in sorted(rows)
-        ]
-        for name, declared in actor_type.children.items()
-        if (rows := children[name]) is not None
-    }
+    past._child_rows = at_versions(actor.actor_type, actor.tenant, [(actor.id, record.version)])[0]._child_rows
     return past
 
 
-def _renamed(actor_type: Any, child: str, values: dict[str, Any]) -> dict[str, Any]:
-    declared = actor_type.children.get(child)
-    return declared.table.under_present_names(values) if declared else values
+def at_versions(actor_type: Any, tenant: str, wanted: list[tuple[Any, int]]) -> list[Any]:
+    """The history holds an actor's own row whole. Its children are found by undoing the later changes."""
+    ids = list(dict.fromkeys(id for id, _ in wanted))
+    # In this order, so that the history has every version up to the present that was read.
+    present, past = sql.together(
+        [actor_type.sql.read_ids([(tenant, id) for id in ids]), actor_type.sql.read_past(wanted)], reading=True
+    )
+    by_id = dict(zip(ids, present, strict=True))
+    actors: list[Any] = []
+    for (id, _), (row, later) in zip(wanted, past, strict=True):
+        if (now := by_id[id]) is None or row is None or row.version > now.row.version:
+            actors.append(None)
+            continue
+        changes = [change for version, changes in later if version <= now.row.version for change in changes]
+        actors.append(actor_type.instance(row, _undone(actor_type, msgspec.structs.asdict(now.children), changes)))
+    return actors
+
+
+def _undone(actor_type: Any, children: dict[str, list[Any]], changes: list[Change]) -> dict[str, list[Any]]:
+    for name in children.keys() & {change.child for change in changes}:
+        table = actor_type.children[name].table
+        rows = {row.id: dict(zip(table.names, msgspec.to_builtins(row), strict=True)) for row in children[name]}
+        for change in (change for change in changes if change.child == name):
+            if change.old is None:
+                rows.pop(change.id, None)
+            else:
+                rows[change.id] = rows.get(change.id, {}) | table.under_present_names(change.old)
+        children[name] = [msgspec.convert(list(map(rows[id].get, table.names)), table.Row) for id in sorted(rows)]
+    return children

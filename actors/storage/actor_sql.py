@@ -106,6 +106,17 @@ def insert_into(table: Table) -> Statement:
     return Statement(f"insert {table.model._meta.label_lower}", _insert(table, table.quoted, _records(table)))
 
 
+@cache
+def insert_if_new(table: Table) -> Statement:
+    """Gives the row's primary key, which the database draws if it is a serial number."""
+    pk: Any = table.model._meta.pk
+    given = [column for column in table.columns if column.field is not table.model._meta.auto_field]
+    columns, values = ", ".join(c.quoted for c in given), ", ".join(f'"{c.name}"' for c in given)
+    sql = f"""insert into {table.quoted} ({columns}) select {values} from {_records(table)}
+              on conflict do nothing returning to_json({table.column(pk.attname).quoted})"""
+    return Statement(f"insert_if_new {table.model._meta.label_lower}", sql, table.column(pk.attname).type)
+
+
 class ChildStatements:
     def __init__(self, table: Table) -> None:
         name = table.model._meta.label_lower
@@ -198,6 +209,19 @@ class ActorStatements:
         self.load_ids = self._load("load_ids", f"(select {existing} from {by_id})", ids)
         self.read_ids = self._load("read_ids", f"(select {_array(self._row_and_children())} from {by_id})", ids)
         self.read_key = self.reader("read_key", f"select * from {self._with_key('$1', '$2')}")
+
+        # For each id and version in $1: the row as it was then, and how each later version changed its children.
+        version = table.column("version").quoted
+        of_actor = f"{history_table} a where {self._id} = (k->>0)::{id_type} and {version}"
+        self.read_past = self._statement(
+            "read_past",
+            f"""select json_agg(json_build_array(
+                  (select {row_json(table, "a")} from {of_actor} = (k->>1)::bigint),
+                  array(select json_build_array({version}, history_changes) from {of_actor} > (k->>1)::bigint
+                        and history_changes is not null order by {version} desc)))
+                from json_array_elements($1) k""",
+            list[tuple[table.Row | None, list[tuple[int, list[records.Change]]]]],  # type: ignore[name-defined]
+        )
 
         versions = f"with versions as (select * from {_records(table, **_HISTORY, history_stored='bool')})"
         columns = {column: column for column in _HISTORY}

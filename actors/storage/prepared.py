@@ -5,15 +5,38 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+import msgspec
 from django.db import connection, models
 from django.db.models.expressions import RawSQL
 
 from actors.storage import sql
-from actors.storage.actor_sql import row_json
+from actors.storage.actor_sql import insert_if_new, row_json
 from actors.storage.pipeline import Statement
 from actors.storage.rows import Table, table_of
 
 T = TypeVar("T", bound=models.Model)
+
+
+def insert(*instances: models.Model) -> bool:
+    """Store new rows of one model, as `bulk_create` does with `ignore_conflicts`, in a fifth of the time.
+
+    Says whether any was stored. A single instance gets its primary key.
+    """
+    table = table_of(type(instances[0]))
+    pk = sql.query(insert_if_new(table)([msgspec.structs.asdict(table.row(one, None)) for one in instances]))
+    if pk is not None and len(instances) == 1:
+        instances[0].pk, instances[0]._state.adding = pk, False
+    return pk is not None
+
+
+class AnyOf(models.Lookup):  # type: ignore[type-arg]
+    """In a `Prepared` queryset, `AnyOf(F("code"), codes)` stands for `code__in=codes`."""
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        (column, _), (values, _) = self.process_lhs(compiler, connection), self.process_rhs(compiler, connection)
+        kind = self.lhs.output_field.cast_db_type(connection)
+        # As an array it goes into an index's condition, where `in` might become a join that reads the whole table.
+        return f"{column} = any(array(select json_array_elements_text({values})::{kind}))", ()
 
 
 class Prepared(Generic[T]):
@@ -26,11 +49,11 @@ class Prepared(Generic[T]):
     def __init__(self, build: Callable[..., models.QuerySet[T]]) -> None:
         self.build = build
 
-    def __call__(self, *arguments: str | int) -> list[T]:
+    def __call__(self, *arguments: str | int | list[str] | list[int]) -> list[T]:
         table, statement = self._compiled
         return [table.instance(row) for row in sql.query(statement(*arguments), reading=True) or ()]
 
-    def first(self, *arguments: str | int) -> T | None:
+    def first(self, *arguments: str | int | list[str] | list[int]) -> T | None:
         return next(iter(self(*arguments)), None)
 
     @cached_property

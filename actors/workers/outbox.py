@@ -23,6 +23,7 @@ from actors.messages import Address, Reply
 from actors.storage import outbox_sql, records, sql
 from actors.storage.pipeline import Call, run
 from actors.tracing import caused_by, request_id
+from actors.workers import claims
 from actors.write import recording, wake
 
 LARGEST_CLAIM = 1000
@@ -104,10 +105,10 @@ class _Claim(watchdog.Watch[records.Job]):
         release_connection()
         ran = 0
         try:
-            with self:
+            with claims.sharing(self._unstarted.copy) as shared, self:
                 while (not ran or time.monotonic() < until) and (job := _take(self._unstarted)):
                     ran += 1
-                    self._attempt(job)
+                    self._attempt(job, shared)
         except watchdog.Abandoned:
             self.wait_for_rescue()
         self._settle()
@@ -122,7 +123,7 @@ class _Claim(watchdog.Watch[records.Job]):
         elif seconds >= watchdog.SLOW and (self._done or self._unstarted):
             watchdog.rescuers.submit(self._settle)
 
-    def _attempt(self, job: records.Job) -> None:
+    def _attempt(self, job: records.Job, shared: claims.Shared) -> None:
         token = request_id.set(job.request_id)
         try:
             self._job = job
@@ -138,6 +139,7 @@ class _Claim(watchdog.Watch[records.Job]):
             else:
                 _finish(job, _answer(job, value, None))
         except (Exception, SystemExit, asyncio.CancelledError) as error:
+            shared.drop()
             _fail(job, error)
         finally:
             request_id.reset(token)

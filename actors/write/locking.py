@@ -31,7 +31,7 @@ def lock_for(commands: list[Command], slots: Slots, take: int) -> None:
             messages += backlog.upcoming(slot, slots.now)
         for message in messages:
             needed += _needed_later(slot, message)
-    slots.lock(needed, start=False, take=take)
+    slots.lock(needed, start=False, take=take, asked=[target for command in commands for target in _asked(command)])
 
 
 def needed_by(slot: Slot, handler: Handler, actor: Callable[[], Instance], message: Message) -> Iterator[list[Target]]:
@@ -56,6 +56,14 @@ def _peers(command: Command) -> list[Target]:
     with suppress(Exception):
         needs = actor_type.peers.get(type(message), ()) if message else ()
         return [(actor_type.name, command.tenant, key) for need in needs for key in need.keys(message)]
+    return []
+
+
+def _asked(command: Command) -> list[Target]:
+    message = command.message
+    if message and (needs := command.model.actor_type.will_ask.get(type(message))):
+        with suppress(Exception):
+            return [(need.model.actor_type.name, command.tenant, key) for need in needs for key in need.keys(message)]
     return []
 
 

@@ -139,34 +139,41 @@ class Slots:
         self.receipts: dict[receipts.Key, Receipt | None] = {}
 
     def lock(
-        self, targets: Iterable[Target], *, start: bool, take: int | None, keys: Iterable[receipts.Key] = ()
+        self,
+        targets: Iterable[Target],
+        *,
+        start: bool,
+        take: int | None,
+        keys: Iterable[receipts.Key] = (),
+        asked: Iterable[Target] = (),
     ) -> None:
         """Lock idempotency keys, then actors by type and id, and load them with `take` letters each.
 
-        With `start`, a key that has no row gets a slot too, in which it can be created.
+        With `start`, a key that has no row gets a slot too, in which it can be created. So do those that will be
+        `asked`. They are locked last, as they would be when a handler got to them.
         """
-        groups: dict[tuple[str, bool], list[tuple[str, ActorId]]] = defaultdict(list)
-        for target in dict.fromkeys(targets):
-            if target not in self.by_target or (start and self.by_target[target] is None):
+        groups: dict[tuple[bool, str, bool], list[tuple[str, ActorId]]] = defaultdict(list)
+        for target, starts in (dict.fromkeys(targets, start) | dict.fromkeys(asked, True)).items():
+            if target not in self.by_target or (starts and self.by_target[target] is None):
                 self.by_target[target] = None
-                groups[target[0], isinstance(target[2], str)].append(target[1:])
+                groups[starts, target[0], isinstance(target[2], str)].append(target[1:])
         keys = [key for key in keys if key not in self.receipts]
         if not (groups or keys or self.opening):
             return
         calls = [*self.opening, *(receipts.claim(keys) if keys else ())]
         receipts_at = len(calls) - 1
         loads = []
-        for (name, _), wanted in sorted(groups.items()):
-            calls += hosted[name].sql.lock_and_load(wanted, start, take if take is None else take + 1)
-            loads.append((hosted[name], len(calls) - 1))
+        for (starts, name, _), wanted in sorted(groups.items()):
+            calls += hosted[name].sql.lock_and_load(wanted, starts, take if take is None else take + 1)
+            loads.append((hosted[name], starts, len(calls) - 1))
         first, self.opening = bool(self.opening), []
         values = run([*calls, sql.CONDITIONS()] if first else calls, self.db)
         if first:
             self.now, self.disabled = values[-1]
         if keys:
             self.receipts |= dict.fromkeys(keys) | {(r.tenant, r.idempotency_key): r for r in values[receipts_at] or ()}
-        for actor_type, at in loads:
-            if not (start or values[at - 1]):
+        for actor_type, starts, at in loads:
+            if not (starts or values[at - 1]):
                 continue  # Nothing was locked, so whatever the load found was created after the lock.
             observed = is_observed(actor_type.model)
             for loaded in filter(None, values[at]):
