@@ -62,7 +62,7 @@ def _size(value: object, enough: float) -> int:
         return len(str(value))
     total = 0
     for part in value.values() if isinstance(value, Mapping) else value:
-        if (total := total + 1 + _size(part, enough - total)) > enough:
+        if (total := total + 1 + (len(part) if type(part) is str else _size(part, enough - total))) > enough:
             break
     return total
 

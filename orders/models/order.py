@@ -159,6 +159,7 @@ class Order(Reported, Returning, Shipping, Stocking):
     # Money in
 
     @with_stock
+    @payments.claiming
     @transition(status, UNPAID, PAID)
     def pay(self, msg: messages.Pay, shelf: Shelf) -> Effects:
         return payments.pay_exactly(self, msg)

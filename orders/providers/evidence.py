@@ -11,6 +11,10 @@ from orders.models import Order, PaymentAttempt, ProviderAccount
 from orders.providers.reports import Evidence
 
 
+def names_attempt(report: Evidence) -> bool:
+    return bool(report.key or report.checkout)
+
+
 def attempt_in(account: ProviderAccount, report: Evidence) -> QuerySet[PaymentAttempt]:
     """The checkout or charge of ours that the report answers, if any."""
     ours = PaymentAttempt.objects.filter(account=account)
@@ -20,8 +24,8 @@ def attempt_in(account: ProviderAccount, report: Evidence) -> QuerySet[PaymentAt
 
 
 def order_in(account: ProviderAccount, report: Evidence) -> int | None:
-    if order_id := attempt_in(account, report).values_list("order_id", flat=True).first():
-        return order_id
+    if names_attempt(report) and (attempt := attempt_in(account, report).only("order").first()):
+        return int(attempt.order_id)
     # A token starts with its order's id, so it needs no index.
     if found := re.fullmatch(r"([0-9]{1,18})-\w+", report.token):
         order = _with_token.first(account.shop_id, int(found[1]), report.token)

@@ -10,7 +10,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
-from actors import Attempt, Command, Outcome, Prepared, Refused, enqueue, execute
+from actors import Attempt, Command, Outcome, Prepared, Refused, Statement, enqueue, execute, insert, query
 from actors.errors import NotYet
 from orders.facts import Verdict
 from orders.jobs import ApplyKept, IdentifyPayment
@@ -33,10 +33,12 @@ KEEP_FOR = timedelta(days=14)
 @transaction.atomic
 def receive(account: ProviderAccount, notice: Notice, source: Source) -> Verdict:
     """Store it and apply it, or neither."""
-    message, new = _store(account, notice, source)
-    if not new:
+    if (message := _store(account, notice, source)) is None:
         if source == Source.WEBHOOK:
-            IncomingMessage.objects.filter(id=message.id).update(repeats=F("repeats") + 1)
+            first = IncomingMessage.objects.filter(
+                shop=account.shop_id, provider=account.provider, message_id=notice.id
+            )
+            first.update(repeats=F("repeats") + 1)
         return Verdict("ignored", "It is a duplicate.")
     report = notice.report
     message.payload = "" if notice.payload is None else json.dumps(notice.payload)
@@ -57,16 +59,16 @@ def set_aside(account: ProviderAccount, notice: Notice, source: Source) -> None:
     _store(account, notice, source, status=Status.KEPT, reason="Applying it failed. See the log.", order_id=order_id)
 
 
-def _store(account: ProviderAccount, notice: Notice, source: Source, **values: Any) -> tuple[IncomingMessage, bool]:
+def _store(account: ProviderAccount, notice: Notice, source: Source, **values: Any) -> IncomingMessage | None:
+    """None if it has been stored before."""
     report = notice.report
     ids: list[str] = [report.tracking_number] if isinstance(report, ScanReport) else getattr(report, "payment", [])
     subject, alias, *_ = [*ids, "", ""]
     sender: dict[str, Any] = {"shop_id": account.shop_id, "provider": account.provider, "message_id": notice.id}
     values |= {"source": source, "kind": notice.kind, "subject": subject, "alias": alias}
     values |= {"report": msgspec.to_builtins(report)}
-    if notice.id is None:
-        return IncomingMessage.objects.create(**sender, **values), True
-    return IncomingMessage.objects.get_or_create(**sender, defaults=values)
+    message = IncomingMessage(**sender, **values)
+    return message if insert(message) else None
 
 
 def record(account: ProviderAccount, report: Report, source: Source) -> Verdict:
@@ -76,9 +78,9 @@ def record(account: ProviderAccount, report: Report, source: Source) -> Verdict:
 
 def apply_kept(account: ProviderAccount, order_id: int | None = None) -> int:
     """Try again the kept messages whose payment or parcel is now known, for one order or all. Returns how many went."""
-    kept = IncomingMessage.objects.filter(shop=account.shop_id, provider=account.provider, status=Status.KEPT)
-    if not kept.exists():
+    if not _any_kept(account.shop_id):
         return 0
+    kept = IncomingMessage.objects.filter(shop=account.shop_id, provider=account.provider, status=Status.KEPT)
     scope = Q(order=order_id) if order_id else Q(order__isnull=False)
     paid = routing.payments_with(account).filter(scope, reference__in=[OuterRef("subject"), OuterRef("alias")])
     sent = routing.parcels_numbered(account.shop_id, OuterRef("subject")).filter(scope)
@@ -97,8 +99,16 @@ def apply_kept(account: ProviderAccount, order_id: int | None = None) -> int:
     return done
 
 
+@Prepared
+def _any_kept(shop: str) -> QuerySet[IncomingMessage]:
+    # Only the index of kept messages gives this order.
+    return IncomingMessage.objects.filter(shop=shop, status=Status.KEPT).order_by("provider")[:1]
+
+
 @ApplyKept.runner
 def _run(job: ApplyKept, attempt: Attempt) -> None:
+    if not _any_kept(attempt.tenant):
+        return
     order = Order.objects.get(tenant=attempt.tenant, key=attempt.key)
     for account in ProviderAccount.objects.filter(shop=attempt.tenant):
         apply_kept(account, order.id)
@@ -130,8 +140,14 @@ def _apply(account: ProviderAccount, message: IncomingMessage, report: Report) -
         message.payload = message.payload if verdict.status == "kept" else ""
     elif message.payload and _erased(message.order_id):
         message.payload = ""
-    message.save(update_fields=["order", "status", "reason", "payload"])
+    query(_CONCLUDE(message.id, message.order_id, str(message.status), message.reason, message.payload))
     return verdict
+
+
+_CONCLUDE = Statement(
+    "conclude_message",
+    "update orders_incomingmessage set (order_id, status, reason, payload) = ($2, $3, $4, $5) where id = $1",
+)
 
 
 @Prepared
@@ -154,6 +170,17 @@ def _verdict(outcome: Outcome) -> Verdict:
 
 
 def _follow_payment(account: ProviderAccount, report: PaymentReport, order_id: int, verdict: Verdict) -> None:
+    if evidence.names_attempt(report):
+        _follow_attempt(account, report)
+    if report.state == "paid" and verdict.status == "ignored" and len(report.payment) > 1:
+        _claim_other_ids(account, report.payment, order_id)
+    if report.state in ("try_failed", "failed"):
+        # The order may have been waiting past its deadline for just this payment.
+        for order in Order.objects.filter(id=order_id, deadline_at__lte=engine_now()):
+            execute([Command(Order, PaymentTimeout(), tenant=order.tenant, id=order.id)])
+
+
+def _follow_attempt(account: ProviderAccount, report: PaymentReport) -> None:
     live = evidence.attempt_in(account, report).filter(poll_at__isnull=False)
     if report.state == "try_failed":
         live = live.filter(kind=PaymentAttempt.Kind.CHARGE)
@@ -161,12 +188,6 @@ def _follow_payment(account: ProviderAccount, report: PaymentReport, order_id: i
         live.update(state=report.state)
     elif report.state != "open":
         live.update(state=report.state, poll_at=None, customer="", payment_method="")
-    if report.state == "paid" and verdict.status == "ignored" and len(report.payment) > 1:
-        _claim_other_ids(account, report.payment, order_id)
-    if report.state in ("try_failed", "failed"):
-        # The order may have been waiting past its deadline for just this payment.
-        for order in Order.objects.filter(id=order_id, deadline_at__lte=engine_now()):
-            execute([Command(Order, PaymentTimeout(), tenant=order.tenant, id=order.id)])
 
 
 def _claim_other_ids(account: ProviderAccount, payment: list[str], order_id: int) -> None:

@@ -1,14 +1,15 @@
 """Finds the orders that a report is about, and puts it to them as facts."""
 
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.db import OperationalError, connection, transaction
-from django.db.models import Q, QuerySet, Value
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Upper
 from django.utils import timezone
 from psycopg.errors import LockNotAvailable
 
-from actors import ConcurrentUpdate, Prepared
+from actors import AnyOf, ConcurrentUpdate, Prepared
 from orders import facts, money
 from orders.facts import Verdict
 from orders.models import Order, Payment, ProviderAccount, Refund, Shipment, Tracker
@@ -63,9 +64,15 @@ def _if_free(order_id: int) -> QuerySet[Order]:
 
 
 def payments_with(account: ProviderAccount) -> QuerySet[Payment]:
+    return _payments_with(account.shop_id, account.provider)
+
+
+def _payments_with(shop: str, provider: str) -> QuerySet[Payment]:
     """Those with no provider count too, as staff and imports may have given only the id."""
-    booked = Payment.objects.filter(order__tenant=account.shop_id, voided=False, reference__gt="")
-    return booked.filter(provider__in=(account.provider, ""))
+    # Not a join, which a plan could begin from all of the shop's orders.
+    shop_of_order = Subquery(Order.objects.filter(id=OuterRef("order")).values("tenant"))
+    booked = Payment.objects.alias(shop=shop_of_order).filter(shop=shop, voided=False, reference__gt="")
+    return booked.filter(provider__in=(provider, ""))
 
 
 def parcels_numbered(shop: str, number: object) -> QuerySet[Shipment]:
@@ -82,7 +89,12 @@ def _shown_on(account: ProviderAccount, report: Unused) -> int | None:
 
 def _booked(account: ProviderAccount, payment: list[str]) -> list[Payment]:
     """On the order that has the payment, after those that it was carried over from."""
-    return list(payments_with(account).filter(reference__in=payment).order_by("order_id"))
+    return sorted(_payments_named(account.shop_id, account.provider, payment), key=attrgetter("order_id"))
+
+
+@Prepared
+def _payments_named(shop: str, provider: str, references: list[str]) -> QuerySet[Payment]:
+    return _payments_with(shop, provider).filter(AnyOf(F("reference"), references))
 
 
 def _payment(account: ProviderAccount, report: PaymentReport) -> Route:

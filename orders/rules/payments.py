@@ -5,8 +5,8 @@ from operator import attrgetter
 
 from django.db.models import QuerySet
 
-from actors import Effects, Ignore, Prepared
-from orders import events, messages, money
+from actors import Effects, Ignore, Prepared, will_ask
+from orders import events, facts, messages, money
 from orders.jobs import ApplyKept
 from orders.mentions import stand_in
 from orders.models.claim import Claim, Disclaim, PaymentClaim
@@ -28,6 +28,14 @@ from orders.status import RETURNED, SENT, UNPAID
 from orders.text import tidy
 
 _is_confirmed = attrgetter("confirmed")
+
+
+def _claimed_by(msg: messages.Pay | facts.PaymentConfirmed) -> list[str]:
+    references = [tidy(msg.payment_id)] if isinstance(msg, messages.Pay) else msg.payment
+    return [PaymentClaim.key_of(msg.provider, reference) for reference in references if msg.provider]
+
+
+claiming = will_ask(PaymentClaim, _claimed_by)
 
 
 def claim(order: Order, provider: str, *references: str) -> Effects:

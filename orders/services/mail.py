@@ -1,7 +1,8 @@
 """Mail to customers. It is written when it is sent, so it never goes to a corrected or erased address."""
 
 import smtplib
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from email.parser import BytesHeaderParser
 from email.utils import formataddr
 from functools import partial
@@ -10,16 +11,17 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.core.mail import EmailMessage
+from django.core.mail import EmailMessage, get_connection
 from django.core.mail.backends.base import BaseEmailBackend
 from django.db.models import QuerySet
 from django.utils.dateformat import format as format_date
 
-from actors import Attempt, Prepared, Refused, release_connection, tracing
+from actors import Attempt, Prepared, Refused, insert, once_per_claim, release_connection, tracing, until_claim_ends
 from actors.models import DeadLetter
 from orders import carriers, details, links, mail_templates, mail_wording, money
 from orders.jobs import PAYMENT_REQUESTS, SendMail
 from orders.models import Line, MailSetting, Order, Refund, SentMail, Shop, Status
+from orders.models.shop import shop_of
 from orders.rules.money import journal
 from orders.services import breakdown, queries
 from orders.text import ascii_mailbox
@@ -39,15 +41,16 @@ def send(job: SendMail, attempt: Attempt) -> None:
     if _sent(attempt.idempotency_key):
         return
     order = queries.order_by_reference(attempt.tenant, attempt.key)
-    setting = _setting.first(order.tenant, job.kind) or MailSetting(kind=job.kind)
+    order.shop = _shop(order.tenant)
+    setting = _setting(order.tenant, job.kind) or MailSetting(kind=job.kind)
     if _pointless(order, job) or not setting.enabled or not order.customer.email:
         return
     mail = _compose(order, job, setting, attempt.idempotency_key)
     no_way_to_pay = job.kind in PAYMENT_REQUESTS and not (order.payment_url or _instructions(order))
-    hand_over(mail)
+    hand_over(mail, _server().send)
     sent = SentMail(id=attempt.idempotency_key, order=order, kind=job.kind, message_id=mail.extra_headers["Message-ID"])
     sent.no_way_to_pay = no_way_to_pay
-    SentMail.objects.bulk_create([sent], ignore_conflicts=True)
+    insert(sent)
     if job.again:
         _failures_of(order, job).delete()
 
@@ -64,11 +67,11 @@ def _failures_of(order: Order, job: SendMail) -> QuerySet[DeadLetter]:
     )
 
 
-def hand_over(mail: EmailMessage) -> None:
+def hand_over(mail: EmailMessage, send: Callable[[EmailMessage], object] = EmailMessage.send) -> None:
     """To the mail server. Raises `Undeliverable` for what that refuses for good."""
     release_connection()
     try:
-        mail.send()
+        send(mail)
     except smtplib.SMTPRecipientsRefused as refusal:
         raise _refusal_of("the recipient", min(code for code, _ in refusal.recipients.values())) from None
     except smtplib.SMTPSenderRefused as refusal:
@@ -89,8 +92,40 @@ def _sent(key: str) -> QuerySet[SentMail]:
 
 
 @Prepared
-def _setting(shop: str, kind: str) -> QuerySet[MailSetting]:
+def _setting_of(shop: str, kind: str) -> QuerySet[MailSetting]:
     return MailSetting.objects.filter(shop=shop, kind=kind)
+
+
+_setting, _shop = once_per_claim(_setting_of.first), once_per_claim(shop_of)
+
+
+class _Server:
+    """A connection for the mails that follow each other at once, since a login takes longer than a mail."""
+
+    def __init__(self) -> None:
+        self._backend, self._used = get_connection(), False
+
+    def send(self, mail: EmailMessage) -> None:
+        reused, self._used = self._used, True
+        self._backend.open()
+        try:
+            self._backend.send_messages([mail])
+        except (smtplib.SMTPSenderRefused, smtplib.SMTPRecipientsRefused, smtplib.SMTPServerDisconnected):
+            if not reused:
+                raise
+            # Servers limit the mails on one connection, and some say so as if they refused the mail for good.
+            self.close()
+            self.send(mail)
+
+    def close(self) -> None:
+        self._used = False
+        with suppress(OSError):
+            self._backend.close()
+
+
+@once_per_claim
+def _server() -> _Server:
+    return until_claim_ends(closing(_Server()))
 
 
 def _pointless(order: Order, job: SendMail) -> bool:

@@ -1,24 +1,41 @@
 """Sends one event to one endpoint, as Standard Webhooks describes."""
 
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
 
 import httpx
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from standardwebhooks import Webhook
 
-from actors import Attempt, Job, Prepared, Refused, RetryAfter, add_pruner, tracing
+from actors import (
+    AnyOf,
+    Attempt,
+    Job,
+    Prepared,
+    Refused,
+    RetryAfter,
+    add_pruner,
+    claimed_jobs,
+    insert,
+    once_per_claim,
+    tracing,
+    until_claim_ends,
+)
 from actors.models import FeedEvent
 from orders.api import bodies
-from orders.models import WebhookAttempt, WebhookEndpoint
+from orders.models import Order, WebhookAttempt, WebhookEndpoint
 from orders.services import queries
 from orders.webhooks import transport
 
 #: Seconds between attempts: ten attempts in a little over three days.
 _PAUSES = [5, 300, 1800, 2 * 3600, 5 * 3600, 10 * 3600, 14 * 3600, 20 * 3600, 24 * 3600]
+_AHEAD = 50
 KEEP_ATTEMPTS = timedelta(days=30)
 
 
@@ -44,12 +61,12 @@ class SendWebhook(Job, name="webhook"):
         return timedelta(seconds=_PAUSES[attempts - 1])
 
     def run(self, attempt: Attempt) -> None:
-        endpoint = _endpoint.first(self.endpoint)
+        endpoint = _endpoint(self.endpoint)
         if endpoint is None:
             return
         if not endpoint.enabled:
             raise EndpointDisabled
-        (event,) = _event(attempt.tenant, self.position)
+        event, order = self._subject(attempt)
         tracing.request_id.set(event.request_id)  # Until the outbox is done with this job.
         log = WebhookAttempt(
             endpoint=endpoint,
@@ -58,9 +75,12 @@ class SendWebhook(Job, name="webhook"):
             event_type=event.name,
             number=attempt.number,
         )
-        body, started = payload(event), time.monotonic()
+        body, started = payload(event, order), time.monotonic()
         try:
-            response = transport.post(endpoint.url, headers(endpoint, webhook_id(event), body), body)
+            request = httpx.Request(
+                "POST", endpoint.url, headers=headers(endpoint, webhook_id(event), body), content=body
+            )
+            response = _connection().send(request)
             log.status_code = response.status_code
             _check(endpoint, response)
         except Exception as error:
@@ -68,17 +88,59 @@ class SendWebhook(Job, name="webhook"):
             raise
         finally:
             log.seconds = time.monotonic() - started
-            log.save()
+            _log().append(log)
+
+    def _subject(self, attempt: Attempt) -> tuple[FeedEvent, Order | None]:
+        if self.position not in (ahead := _read_ahead()):
+            # A retry reads alone, in case that it was another job's order that could not be read.
+            others = islice(claimed_jobs(SendWebhook), _AHEAD) if attempt.number == 1 else ()
+            ahead |= _read(attempt.tenant, [self.position, *(job.position for job in others)])
+        return ahead.pop(self.position)
 
 
 @Prepared
-def _endpoint(id: int) -> QuerySet[WebhookEndpoint]:
+def _endpoint_with(id: int) -> QuerySet[WebhookEndpoint]:
     return WebhookEndpoint.objects.filter(id=id)
 
 
+_endpoint = once_per_claim(_endpoint_with.first)
+
+
+@once_per_claim
+def _connection() -> transport.Connection:
+    return until_claim_ends(closing(transport.Connection()))
+
+
+@once_per_claim
+def _log() -> list[WebhookAttempt]:
+    return until_claim_ends(_stored_together())
+
+
+@contextmanager
+def _stored_together() -> Iterator[list[WebhookAttempt]]:
+    attempts: list[WebhookAttempt] = []
+    yield attempts
+    insert(*attempts)
+
+
+@once_per_claim
+def _read_ahead() -> dict[int, tuple[FeedEvent, Order | None]]:
+    return {}
+
+
+def _read(tenant: str, positions: list[int]) -> dict[int, tuple[FeedEvent, Order | None]]:
+    """The first of these events and as many more as make a portion, each with its order as it stood then."""
+    events = _events(tenant, positions)
+    if len(events) > 1:
+        portion = {place.id for place in next(queries.portions(queries.places_of(e.actor_id for e in events)), [])}
+        events = [event for event in events if event.actor_id in portion or event.position == positions[0]]
+    orders = Order.at_versions([(event.actor_id, event.version) for event in events], tenant=tenant)
+    return {event.position: (event, order) for event, order in zip(events, orders, strict=True)}
+
+
 @Prepared
-def _event(tenant: str, position: int) -> QuerySet[FeedEvent]:
-    return FeedEvent.objects.filter(tenant=tenant, position=position)
+def _events(tenant: str, positions: list[int]) -> QuerySet[FeedEvent]:
+    return FeedEvent.objects.filter(AnyOf(F("position"), positions), tenant=tenant)
 
 
 def webhook_id(event: FeedEvent) -> str:
@@ -89,14 +151,15 @@ def webhook_id(event: FeedEvent) -> str:
     return f"evt_{event.token.hex if event.token else event.event_id}"
 
 
-def payload(event: FeedEvent) -> bytes:
+def payload(event: FeedEvent, order: Order | None) -> bytes:
     """The feed's entry, with the order as it stood at that version, however it has changed since."""
     entry = bodies.Event(
         event.position, event.event_id, event.name, event.actor_id, event.version, event.at, event.body
     )
-    (now,) = queries.orders_by_id(event.tenant, [event.actor_id])
-    order = bodies.Order.of(now if now.version == event.version else now.as_of(version=event.version))
-    return msgspec.json.encode({**msgspec.structs.asdict(entry), "timestamp": event.at, "snapshot": order})
+    if order is None:
+        raise Order.DoesNotExist("The event's order is not there.")
+    snapshot = bodies.Order.of(order)
+    return msgspec.json.encode({**msgspec.structs.asdict(entry), "timestamp": event.at, "snapshot": snapshot})
 
 
 def headers(endpoint: WebhookEndpoint, message_id: str, body: bytes) -> dict[str, str]:

@@ -1,11 +1,16 @@
-"""One request to an address that a shop has typed, so it is limited in where it goes and how long it takes."""
+"""Requests to an address that a shop has typed, so they are limited in where they go and how long they take."""
 
-import asyncio
+import socket
 import ssl
-from contextlib import suppress
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
 from functools import cache
+from itertools import islice
+from typing import Any
 
 import httpx
 from django.conf import settings
@@ -14,7 +19,7 @@ from requests_hardened.ip_filter import InvalidIPAddress, filter_host
 
 from actors import Refused, release_connection
 
-#: Seconds for the whole exchange. A timeout on each read would let a trickling answer go on for ever.
+#: Seconds for the whole exchange.
 TIME_LIMIT = 15
 _LONGEST_PAUSE = timedelta(days=1)
 
@@ -23,35 +28,95 @@ class PrivateAddress(Refused):
     """The address is in a private network. ORDERKEEP_WEBHOOKS_ALLOW_PRIVATE=1 lets calls go there."""
 
 
-def post(url: str, headers: dict[str, str], body: bytes) -> httpx.Response:
-    """Reads no answer beyond its headers."""
-    return send(httpx.Request("POST", url, headers=headers, content=body))
-
-
 def send(request: httpx.Request, *, most_bytes: int = 0) -> httpx.Response:
-    """Follows no redirect. With `most_bytes` it reads the answer, and raises `httpx.ReadError` for a longer one."""
-    release_connection()
-    target = request.url
-    request.extensions["sni_hostname"] = host = target.raw_host.decode()
-    if not settings.WEBHOOKS_ALLOW_PRIVATE:
+    """On a connection of its own."""
+    with closing(Connection()) as connection:
+        return connection.send(request, most_bytes=most_bytes)
+
+
+class Connection:
+    """For one thread's requests to one host, which follow each other at once and are safe to repeat."""
+
+    def __init__(self) -> None:
+        self._transport = httpx.HTTPTransport(verify=_certificates())
+        self._address = ""
+        self._socket: socket.socket | None = None
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def send(self, request: httpx.Request, *, most_bytes: int = 0) -> httpx.Response:
+        """Follows no redirect. With `most_bytes` it gives the body, and raises `httpx.ReadError` for a longer one."""
+        release_connection()
+        host, reused = request.url.raw_host.decode(), bool(self._address)
+        # It connects to the very address that was checked, or a second lookup could give another.
+        self._address = self._address or _checked(host, request.url.port)
+        if self._address != host:
+            request.url = request.url.copy_with(host=self._address)
+        limits = httpx.Timeout(TIME_LIMIT).as_dict()
+        request.extensions = {"sni_hostname": host, "timeout": limits, "trace": self._note_socket}
+        with self._time_limit() as overdue:
+            try:
+                response = self._transport.handle_request(request)
+            except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
+                if not reused or overdue.is_set():
+                    raise
+                # A server may close a connection just as the next request leaves. That says nothing against it.
+                response = self._transport.handle_request(request)
+            with closing(response):
+                if most_bytes:
+                    return _whole(request, response, most_bytes)
+                # The connection can be used again only once the answer has been read, which is not worth waiting for.
+                limits["read"] = 0.002
+                with suppress(httpx.TransportError):
+                    deque(islice(response.iter_raw(), 5), maxlen=0)
+        return response
+
+    def _note_socket(self, event: str, details: dict[str, Any]) -> None:
+        if event in ("connection.connect_tcp.complete", "connection.start_tls.complete"):
+            self._socket = details["return_value"].get_extra_info("socket")
+
+    @contextmanager
+    def _time_limit(self) -> Iterator[threading.Event]:
+        """httpx limits each read, which would let a trickling answer go on for ever. This cuts the connection."""
+
+        def cut() -> None:
+            overdue.set()
+            # Again and again, since it may still be connecting.
+            while not alarm.finished.wait(0.05):
+                with suppress(OSError):
+                    if self._socket:
+                        # A TLS socket's own method first drops the encryption, under the thread that is writing.
+                        socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+
+        overdue, alarm = threading.Event(), threading.Timer(TIME_LIMIT, cut)
+        alarm.start()
         try:
-            # It connects to the very address that was checked, or a second lookup could give another.
-            request.url = target.copy_with(host=filter_host(host, target.port or 0, allow_loopback=False).strip("[]"))
-        except InvalidIPAddress:
-            raise PrivateAddress from None
-    return asyncio.run(asyncio.wait_for(_exchange(request, most_bytes), TIME_LIMIT))
+            yield overdue
+        except httpx.TimeoutException:
+            overdue.set()
+        finally:
+            alarm.cancel()
+            if overdue.is_set():
+                raise TimeoutError
 
 
-async def _exchange(request: httpx.Request, most_bytes: int) -> httpx.Response:
-    async with httpx.AsyncHTTPTransport(verify=_certificates()) as transport:
-        response, body = await transport.handle_async_request(request), bytearray()
-        if most_bytes:
-            # No compression is asked for, so none is undone, and a small answer cannot unpack into a huge one.
-            async for chunk in response.aiter_raw():
-                body += chunk
-                if len(body) > most_bytes:
-                    raise httpx.ReadError("The answer is too long.")
-        await response.aclose()
+def _checked(host: str, port: int | None) -> str:
+    try:
+        return (
+            host if settings.WEBHOOKS_ALLOW_PRIVATE else filter_host(host, port or 0, allow_loopback=False).strip("[]")
+        )
+    except InvalidIPAddress:
+        raise PrivateAddress from None
+
+
+def _whole(request: httpx.Request, response: httpx.Response, most_bytes: int) -> httpx.Response:
+    body = bytearray()
+    # No compression is asked for, so none is undone, and a small answer cannot unpack into a huge one.
+    for chunk in response.iter_raw():
+        body += chunk
+        if len(body) > most_bytes:
+            raise httpx.ReadError("The answer is too long.")
     headers = [(name, value) for name, value in response.headers.raw if name.lower() != b"content-encoding"]
     return httpx.Response(response.status_code, headers=headers, content=bytes(body), request=request)
 

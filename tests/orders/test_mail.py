@@ -8,6 +8,7 @@ from aiosmtpd.controller import Controller
 from actors import Attempt
 from actors.models import DeadLetter, OutboxJob
 from actors.testing import drain
+from actors.workers.claims import sharing
 from orders import messages as m
 from orders.jobs import SendMail
 from orders.models import SentMail, Shop
@@ -114,7 +115,8 @@ def test_a_job_that_runs_again_sends_nothing_new_unless_its_record_was_lost(shop
     order = paid()
     attempt = Attempt(str(OutboxJob.objects.get().idempotency_key), 1, "orders.Order", SHOP, order.key, 1)
     for number in 1, 2:
-        SendMail("paid").run(replace(attempt, number=number))
+        with sharing(list):
+            SendMail("paid").run(replace(attempt, number=number))
     assert len(mailoutbox) == 1
     SentMail.objects.all().delete()
     drain()
@@ -133,8 +135,14 @@ class MailServer:
     def __init__(self):
         self.replies, self.received, self.senders = [], [], []
         self.refusals = {}
+        #: How many mails one connection may bring, and the code for any more.
+        self.refuse_after, self.most_on_a_connection = (100, 421), 0
 
     async def handle_MAIL(self, server, session, envelope, address, options):
+        session.mails = getattr(session, "mails", 0) + 1
+        self.most_on_a_connection = max(self.most_on_a_connection, session.mails)
+        if session.mails > self.refuse_after[0]:
+            return f"{self.refuse_after[1]} Too many mails on this connection"
         envelope.mail_from = address
         self.senders.append(address)
         return f"{self.refusals.get('MAIL', 250)} {address}"

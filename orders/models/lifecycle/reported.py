@@ -6,6 +6,7 @@ from orders.models.record import OrderRecord
 from orders.rules import (
     cancelling,
     guards,
+    payments,
     provider_facts,
     tracking,
 )
@@ -26,6 +27,7 @@ class Reported(OrderRecord):
         abstract = True
 
     @with_stock
+    @payments.claiming
     @transition("status", UNPAID, When(guards.covered, PAID))
     @transition("status", all_but(*UNPAID))
     def payment_confirmed(self, msg: facts.PaymentConfirmed, shelf: Shelf) -> Effects:
