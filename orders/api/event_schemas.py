@@ -8,6 +8,7 @@ from typing import Any
 from actors import Event
 from orders.api import bodies
 from orders.api.openapi import component, pascal_case, schema_of, webhook
+from orders.stock_events import StockChanged
 
 Schema = dict[str, Any]
 _INTEGER = {"type": "integer"}
@@ -28,6 +29,11 @@ def describe() -> Schema:
     for name, event in sorted({event.stored_name: event for event in _ours(Event)}.items()):
         if not name.startswith("order."):
             known[name] = _typed(name, event, _NULLABLE)
+            if event is StockChanged:
+                pushed = _object(known[name]["properties"] | {"timestamp": extras["timestamp"]})
+                webhook(
+                    name, "The feed's entry, for an endpoint that names it.", component("StockChangedWebhook", pushed)
+                )
             continue
         known[name] = _typed(name, event, _INTEGER)
         pushed = component(f"{pascal_case(name)}Webhook", _object(known[name]["properties"] | extras))

@@ -75,9 +75,9 @@ class Locations:
 
 @once_per_batch
 def locations_of(tenant: str) -> Locations:
-    return Locations(_stored(tenant))
+    return Locations(_locations(tenant))
 
 
 @Prepared
-def _stored(tenant: str) -> models.QuerySet[Location]:
+def _locations(tenant: str) -> models.QuerySet[Location]:
     return Location.objects.filter(shop=tenant)

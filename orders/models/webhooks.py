@@ -16,6 +16,7 @@ from actors import Event
 from orders import events
 from orders.models.shop import Shop
 from orders.secrets import SecretField
+from orders.stock_events import StockChanged
 
 #: How long the former secret still signs, so that a receiver can switch over without missing an event.
 ROTATION = timedelta(days=1)
@@ -23,7 +24,7 @@ ROTATION = timedelta(days=1)
 
 def event_types() -> list[str]:
     declared = (cls for cls in vars(events).values() if isinstance(cls, type) and issubclass(cls, Event))
-    return [cls.stored_name for cls in declared if cls is not Event]
+    return [cls.stored_name for cls in declared if cls is not Event] + [StockChanged.stored_name]
 
 
 def validate_event_types(names: object) -> None:
@@ -72,7 +73,8 @@ class WebhookEndpoint(models.Model):
             raise ValidationError({"url": f"This address cannot be called: {error}."}) from None
 
     def wants(self, event_type: str) -> bool:
-        return not self.event_types or event_type in self.event_types
+        """A receiver that takes every type counts on an order in each, so it gets stock only by asking."""
+        return event_type in self.event_types if self.event_types else event_type != StockChanged.stored_name
 
     @property
     def signing_secrets(self) -> list[str]:
@@ -90,7 +92,10 @@ class WebhookAttempt(models.Model):
     """It keeps nothing of the receiver's answer but the status, since an answer may echo the customer's details."""
 
     endpoint = models.ForeignKey(WebhookEndpoint, models.CASCADE, related_name="attempts")
-    order = models.ForeignKey("orders.Order", models.DO_NOTHING, db_constraint=False, related_name="webhook_attempts")
+    #: A stock's event has none.
+    order = models.ForeignKey(
+        "orders.Order", models.DO_NOTHING, null=True, db_constraint=False, related_name="webhook_attempts"
+    )
     position = models.BigIntegerField()
     event_type = models.TextField()
     number = models.IntegerField()

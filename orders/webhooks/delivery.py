@@ -70,7 +70,7 @@ class SendWebhook(Job, name="webhook"):
         tracing.request_id.set(event.request_id)  # Until the outbox is done with this job.
         log = WebhookAttempt(
             endpoint=endpoint,
-            order_id=event.actor_id,
+            order_id=_order_id(event),
             position=self.position,
             event_type=event.name,
             number=attempt.number,
@@ -130,12 +130,19 @@ def _read_ahead() -> dict[int, tuple[FeedEvent, Order | None]]:
 
 def _read(tenant: str, positions: list[int]) -> dict[int, tuple[FeedEvent, Order | None]]:
     """The first of these events and as many more as make a portion, each with its order as it stood then."""
-    events = _events(tenant, positions)
+    found = _events(tenant, positions)
+    events = [event for event in found if _order_id(event)]
     if len(events) > 1:
         portion = {place.id for place in next(queries.portions(queries.places_of(e.actor_id for e in events)), [])}
         events = [event for event in events if event.actor_id in portion or event.position == positions[0]]
     orders = Order.at_versions([(event.actor_id, event.version) for event in events], tenant=tenant)
-    return {event.position: (event, order) for event, order in zip(events, orders, strict=True)}
+    subjects = [*zip(events, orders, strict=True), *((event, None) for event in found if not _order_id(event))]
+    return {event.position: (event, order) for event, order in subjects}
+
+
+def _order_id(event: FeedEvent) -> int | None:
+    """A stock's event has none."""
+    return event.actor_id if event.actor == Order.actor_type.name else None
 
 
 @Prepared
@@ -154,12 +161,14 @@ def webhook_id(event: FeedEvent) -> str:
 def payload(event: FeedEvent, order: Order | None) -> bytes:
     """The feed's entry, with the order as it stood at that version, however it has changed since."""
     entry = bodies.Event(
-        event.position, event.event_id, event.name, event.actor_id, event.version, event.at, event.body
+        event.position, event.event_id, event.name, _order_id(event), event.version, event.at, event.body
     )
+    body = {**msgspec.structs.asdict(entry), "timestamp": event.at}
+    if entry.order is None:
+        return msgspec.json.encode(body)
     if order is None:
         raise Order.DoesNotExist("The event's order is not there.")
-    snapshot = bodies.Order.of(order)
-    return msgspec.json.encode({**msgspec.structs.asdict(entry), "timestamp": event.at, "snapshot": snapshot})
+    return msgspec.json.encode(body | {"snapshot": bodies.Order.of(order)})
 
 
 def headers(endpoint: WebhookEndpoint, message_id: str, body: bytes) -> dict[str, str]:

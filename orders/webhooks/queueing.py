@@ -10,14 +10,14 @@ from django.db.models.functions import Cast
 
 from actors import Event, Projection, Published, enqueue, folds
 from actors.models import DeadLetter, FeedEvent, OutboxJob
-from orders.models import Order, WebhookEndpoint
+from orders.models import Order, Stock, WebhookEndpoint
 from orders.webhooks.delivery import EndpointDisabled, SendWebhook
 
 _BATCH = 1000
 
 
 class Webhooks(Projection):
-    sources = (Order,)
+    sources = (Order, Stock)
     skips_the_past = True
 
     def __init__(self, tenant: str) -> None:
@@ -66,8 +66,10 @@ def send_again(endpoint: WebhookEndpoint, which: Q) -> int:
     """
     if not _locked().get(id=endpoint.id).enabled:
         raise EndpointDisabled("The endpoint is disabled, so nothing was queued. Enable it first.")
-    feed = FeedEvent.objects.filter(tenant=endpoint.shop_id, actor=Order.actor_type.name).order_by("position")
-    asked = feed.filter(which, Q(name__in=endpoint.event_types) if endpoint.event_types else Q())
+    sources = [source.actor_type.name for source in Webhooks.sources]
+    feed = FeedEvent.objects.filter(tenant=endpoint.shop_id, actor__in=sources).order_by("position")
+    wanted = Q(name__in=endpoint.event_types) if endpoint.event_types else Q(actor=Order.actor_type.name)
+    asked = feed.filter(which, wanted)
     leases = dict(waiting(endpoint).select_for_update().order_by("id").values_list("body__position", "leased_until"))
     waiting(endpoint).filter(leased_until=None).delete()
     # One that a worker is sending at this moment keeps its job.

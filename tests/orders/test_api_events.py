@@ -11,8 +11,9 @@ from actors import Event
 from actors.models import FeedEvent
 from orders import events
 from orders import messages as m
+from orders.models import Order
 from orders.webhooks.delivery import payload
-from tests.orders.cast import in_state, paid, place, send, units
+from tests.orders.cast import in_state, paid, place, send, set_stock, units
 
 
 @pytest.fixture
@@ -35,6 +36,7 @@ def test_every_event_class_is_in_the_schema_with_its_fields(schema):
 
 
 def test_real_events_and_webhooks_fit_the_schema_and_a_wrong_body_does_not(api, schema):
+    set_stock("MUG", 9)
     send(in_state("RETURNED"), m.Refund("Goodwill", 100))
     send(in_state("AWAITING_PAYMENT"), m.Hold("Check"), m.Cancel("Left"))
     entries = api.get("events/").json()["results"]
@@ -43,9 +45,10 @@ def test_real_events_and_webhooks_fit_the_schema_and_a_wrong_body_does_not(api, 
         event.validate(entry)
     assert not event.is_valid(entries[0] | {"data": {}})
     assert event.is_valid(entries[0] | {"type": "loyalty.earned", "order": None, "data": {}})
-    for stored in FeedEvent.objects.filter(name__in=["order.paid", "order.return_received"]):
+    for stored in FeedEvent.objects.filter(name__in=["order.paid", "order.return_received", "stock.changed"]):
         body = schema["webhooks"][stored.name]["post"]["requestBody"]["content"]["application/json"]["schema"]
-        validator(schema, body).validate(json.loads(payload(stored)))
+        order = Order.objects.get(id=stored.actor_id) if stored.name.startswith("order.") else None
+        validator(schema, body).validate(json.loads(payload(stored, order)))
 
 
 def test_a_reader_can_tell_whether_shipped_brings_a_new_parcel(api):

@@ -6,9 +6,11 @@ from functools import partial
 
 import pytest
 from django.db import IntegrityError, connection, transaction
+from django.test.utils import CaptureQueriesContext
 
 from actors import Command, Invalid, execute
 from actors.models import OutboxJob
+from actors.storage import pipeline
 from actors.testing import drain, race
 from orders import messages as m
 from orders import refusals as r
@@ -120,6 +122,24 @@ class TestReserving:
             send(place(line(quantity=1)), m.Accept())
         drain()
         assert (where(order), levels(), order.holds) == ({"depot": {"MUG": 3}}, {"depot": (3, 3)}, [])
+
+
+def test_a_shop_with_one_location_reads_none_to_reserve_ship_or_cancel(shop, monkeypatch):
+    configure(SHOP, "[locations.home]")
+    set_stock("MUG", 9)
+    orders = [place(line(), line("CARD")) for _ in range(2)]
+    statements, send_calls = [], pipeline._send
+    monkeypatch.setattr(
+        pipeline, "_send", lambda *a: (statements.extend(call[0].name for call in a[1]), send_calls(*a))
+    )
+    with CaptureQueriesContext(connection) as queries:
+        for order, last in zip(orders, [m.Ship(), m.Cancel("Why")], strict=True):
+            order.self_ref.ask(m.Pay(order.total))
+            order.self_ref.ask(last)
+    assert [query["sql"] for query in queries if "orders_" in query["sql"]] == []
+    assert not [name for name in statements if "locations" in name]
+    count(home=5)
+    assert [name for name in statements if "locations" in name]
 
 
 class TestShortCounts:

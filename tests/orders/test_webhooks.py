@@ -15,9 +15,9 @@ from actors.models import DeadLetter, OutboxJob, PendingEvent
 from actors.testing import drain
 from orders import messages as m
 from orders.models import WebhookAttempt, WebhookEndpoint
-from orders.webhooks import delivery, transport
+from orders.webhooks import delivery, queueing, transport
 from tests.actors.celery import running_worker
-from tests.orders.cast import SHOP, paid, place, send
+from tests.orders.cast import SHOP, paid, place, send, set_stock
 
 
 class Receiver(ThreadingHTTPServer):
@@ -107,6 +107,25 @@ def test_an_endpoint_gets_its_own_shops_chosen_events_from_when_it_was_added(sub
     paid()
     drain()
     assert (chooser.types, rival.types) == (["paid"], [])
+
+
+def test_stock_changes_go_only_to_an_endpoint_that_names_them(subscribe):
+    everything, erp = subscribe(), subscribe(event_types=["stock.changed", "order.shipped"])
+    set_stock("MUG", 5)
+    drain()
+    order = send(paid(), m.Ship())
+    drain()
+    for receiver in everything, erp:
+        queueing.replay(receiver.endpoint, 1, 1)
+    drain()
+    assert everything.types == ["created", "paid", "shipped"]
+    stock = [one for one in erp.payloads if one["type"] == "stock.changed"]
+    assert [(one["order"], one["data"]["on_hand"], "snapshot" in one) for one in stock] == [
+        (None, on_hand, False) for on_hand in (5, 2, 5)
+    ]
+    assert list(WebhookAttempt.objects.filter(order=order, endpoint=erp.endpoint).values_list("event_type")) == [
+        ("order.shipped",)
+    ]
 
 
 def test_a_failure_holds_back_only_that_orders_later_events_and_is_retried_under_the_same_id(subscribe, clock):

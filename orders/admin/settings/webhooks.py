@@ -34,7 +34,7 @@ class EndpointForm(SettingsForm):
         choices=lambda: [(name, name) for name in event_types()],
         required=False,
         widget=forms.CheckboxSelectMultiple({"class": "many"}),
-        help_text="With none chosen, it gets all.",
+        help_text="With none chosen, it gets all but stock.changed.",
     )
 
     def clean(self) -> None:
@@ -150,7 +150,7 @@ class WebhookAttemptAdmin(ReadOnly, PerShopAdmin):
 
     @admin.display(description="order")
     def about(self, attempt: WebhookAttempt) -> str:
-        return order_link(attempt.order)
+        return order_link(attempt.order) if attempt.order else ""
 
     @admin.display(description="endpoint")
     def sent_to(self, attempt: WebhookAttempt) -> str:

@@ -4,9 +4,8 @@ from actors import Effects, receives, transition
 from orders import messages
 from orders.models.parts import Hold
 from orders.models.record import OrderRecord
-from orders.rules import holds, inventory
+from orders.rules import holds, inventory, relocating
 from orders.rules.inventory import Shelf, with_stock
-from orders.rules.stock import moving
 from orders.status import ACCEPTED, AWAITING_PAYMENT, PAID, TO_SHIP
 
 
@@ -23,9 +22,9 @@ class Stocking(OrderRecord):
     @with_stock
     @receives
     def give_way(self, msg: messages.GiveWay, shelf: Shelf) -> Effects:
-        return moving.give_way(self, shelf, msg.sku, msg.location)
+        return relocating.give_way(self, shelf, msg.sku, msg.location)
 
     @with_stock
     @transition("status", [AWAITING_PAYMENT, ACCEPTED, PAID])
     def move_reservation(self, msg: messages.MoveReservation, shelf: Shelf) -> Effects:
-        return moving.move(self, shelf, msg)
+        return relocating.move(self, shelf, msg)
