@@ -185,13 +185,22 @@ class Children(Generic[C]):
             children: ChildList[C] = getattr(actor, self.name)
             return children.readable()
         rows: list[Any] = values["_child_rows"][self.name]
-        if not self.table.has_objects:
+        if not (rows and self.table.has_objects):
             return rows
         # Guards and views may each look, so the objects are made once for these rows.
         made = values.get(memo := f"_peeked_{self.name}")
         if made is None or made[0] is not rows:
             made = values[memo] = rows, list(map(self.table.with_objects, rows))
         return list(made[1])
+
+    def columns(self, actor: models.Model) -> list[Any]:
+        """A quicker `peek`, for code that reads no `ValueField`. Those may come as plain JSON."""
+        values = actor.__dict__
+        if self.name in values or "_child_rows" not in values:
+            children: ChildList[C] = getattr(actor, self.name)
+            return children.peek()
+        rows: list[Any] = values["_child_rows"][self.name]
+        return rows
 
     @overload
     def __get__(self, actor: None, owner: type) -> Self: ...

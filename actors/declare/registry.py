@@ -169,10 +169,12 @@ class ActorType:
     def actions(self, actor: Any) -> list[str]:
         """The names of the commands that the state and the guards allow now."""
         guarded = self._conditions.get(vars(actor).get("status") if self.machine else None, ())
-        allowed = []
+        allowed, known = [], dict[object, object]()  # Several commands share a guard.
         for name, conditions in guarded:
-            for holds in conditions:
-                if not holds(actor):
+            for condition in conditions:
+                if (holds := known.get(condition)) is None:
+                    holds = known[condition] = condition(actor)
+                if not holds:
                     break
             else:
                 allowed.append(name)

@@ -61,7 +61,7 @@ CLAIM_JOBS = Statement(
          where id = any(coalesce((select array[id] from candidates where alone limit 1),
                                  array(select id from candidates)))
          returning actor, tenant, key, name, body, version, destination, lease, reply_to, idempotency_key, id, attempts,
-                   request_id)
+                   request_id, date_part('epoch', actors_now() - run_at) as waited)
        select json_agg(claimed) from claimed""",
     list[records.Job],
 )

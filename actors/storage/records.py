@@ -96,6 +96,8 @@ class Job(Envelope):
     id: int | None = None
     attempts: int = 0
     request_id: str | None = field(default_factory=tracing.request_id.get)
+    #: For how many seconds it had been due when it was claimed.
+    waited: float = 0
 
 
 class DeadLetter(Envelope):

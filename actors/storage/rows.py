@@ -107,7 +107,13 @@ def _is_immutable(info: inspect.Type) -> bool:
     if isinstance(info, inspect.DataclassType):
         frozen = getattr(info.cls, "__dataclass_params__", None)
         return bool(frozen and frozen.frozen) and all(_is_immutable(field.type) for field in info.fields)
+    if isinstance(info, inspect.UnionType):
+        return all(map(_is_immutable, info.types))
     return isinstance(info, inspect.StrType | inspect.IntType | inspect.BoolType)
+
+
+def _is_flat_dict(info: inspect.Type) -> bool:
+    return isinstance(info, inspect.DictType) and _is_immutable(info.value_type)
 
 
 def _in_utc(value: Any) -> Any:
@@ -146,7 +152,8 @@ class Column:
             self.holds_objects = True
         elif isinstance(stored, models.JSONField):
             self.type = getattr(stored, "holds", Any)
-            self.load = None if _is_immutable(inspect.type_info(self.type)) else self._copy
+            info = inspect.type_info(self.type)
+            self.load = None if _is_immutable(info) else dict if _is_flat_dict(info) else self._copy
         elif plain and not converts:
             self.type = plain
             if isinstance(field, models.DecimalField):

@@ -1,6 +1,7 @@
 """A worker's one thread of its own. It turns the database's wake-ups, and the clock, into tasks."""
 
 import threading
+import time
 
 import psycopg
 from celery import Celery
@@ -15,6 +16,8 @@ from actors.workers import turns
 
 #: Seconds between looks when nothing wakes the worker. It bounds how late a timer fires.
 _POLL = 0.5
+#: Seconds after a look in which wake-ups gather, so that a busy shop's commits do not cost one each.
+_REST = 0.02
 
 
 def listen(app: Celery, stopping: threading.Event) -> None:
@@ -25,8 +28,12 @@ def listen(app: Celery, stopping: threading.Event) -> None:
                 # Behind a pooler no notification comes, and this is left as a poll.
                 while not stopping.is_set():
                     turns.look(app)
-                    for notification in listener.notifies(timeout=_POLL):
-                        turns.look(app, [f"actors.{duty}" for duty in notification.payload.split(",")])
+                    until = time.monotonic() + _POLL
+                    while heard := list(listener.notifies(timeout=max(until - time.monotonic(), 0), stop_after=1)):
+                        turns.look(app, {f"actors.{duty}" for one in heard for duty in one.payload.split(",")})
+                        time.sleep(_REST)
+                        if time.monotonic() > until:
+                            break
         except Exception as error:  # Whatever it was, no work would be done again if this thread ended.
             foreseen = isinstance(error, psycopg.Error | Error | KombuError)
             logger.warning("Not listening for wake-ups: %s", error, exc_info=not foreseen)

@@ -29,6 +29,8 @@ from actors.write import recording, wake
 LARGEST_CLAIM = 1000
 #: Seconds that a claim should take to work off. It bounds how much a crash repeats, and how much of a lease is spent.
 _SLICE = 0.25
+#: A claim costs as much as several quick jobs. So a worker that keeps up lets the next ones gather for so many seconds.
+_GATHERING = 0.05
 #: Jobs whose worker died take their last attempts one at a time, or the culprit would take the others down again.
 _last_chance = threading.Lock()
 
@@ -70,7 +72,9 @@ def drain_lane(tenant: str, destination: str, seconds: float = math.inf) -> int:
         each = (time.monotonic() - started) / ran
         total += ran
         # Quick jobs are claimed by the hundred, and slow ones singly so that other threads get their share.
-        size = max(1, min(ran * 10, LARGEST_CLAIM, int(_SLICE / 2 / each)))
+        emptied, size = len(jobs) < size, max(1, min(ran * 10, LARGEST_CLAIM, int(_SLICE / 2 / each)))
+        if emptied and seconds < math.inf:
+            time.sleep(max(_GATHERING - max(job.waited for job in jobs), 0))
     return total
 
 

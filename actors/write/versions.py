@@ -127,5 +127,6 @@ def _compare_all(name: str, table: Table, instances: ChildList[Model], stored: l
 def _difference(name: str, old: ChildRow | None, new: ChildRow) -> Change:
     if old is None:
         return Change(name, new.id, new={})
-    fields = [field for field in old.__struct_fields__ if getattr(old, field) != getattr(new, field)]
-    return Change(name, old.id, {f: getattr(old, f) for f in fields}, {f: getattr(new, f) for f in fields})
+    values = zip(old.__struct_fields__, msgspec.structs.astuple(old), msgspec.structs.astuple(new), strict=True)
+    changed = [value for value in values if value[1] != value[2]]
+    return Change(name, old.id, {field: was for field, was, _ in changed}, {field: now for field, _, now in changed})

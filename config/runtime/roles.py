@@ -1,5 +1,6 @@
 """The three kinds of process. `up --only` runs one in place, and `up` runs this module once for each."""
 
+import gc
 import sys
 import warnings
 
@@ -34,6 +35,8 @@ def run(role: str, host: str = "", port: str = "") -> None:
         options = ["--without-mingle", "--without-gossip", "--without-heartbeat"] if role == "worker" else []
         if role == "worker" and settings.WORKER_QUEUES:
             options.append(f"--queues={','.join(settings.WORKER_QUEUES)}")
+        gc.freeze()  # Collections then pass over all that was loaded.
+        gc.set_threshold(20_000)
         app.start(["--quiet", role, f"--loglevel={settings.LOG_LEVEL}", *options])
 
 
