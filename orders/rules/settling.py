@@ -37,7 +37,7 @@ def settle(order: Order, before: Before, msg: object, effects: Effects, shelf: S
         find(order.payments, msg.payment, "payment")
     happened = order.status != before.status or any(isinstance(effect, Event) for effect in effects)
     # Dropping units that were free adds no entry, and may yet leave nothing to ship.
-    if not (happened or order.new_entries or isinstance(msg, messages.Repaying)):
+    if not (happened or order.new_entries or order.successor or isinstance(msg, messages.Repaying)):
         return effects
     left_owed = _left_owed(before, effects)
     if order.status == SHIPPED and guards.all_lost(order):
