@@ -4,7 +4,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from django.db import OperationalError, connection, transaction
-from django.db.models import F, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models import F, OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Upper
 from django.utils import timezone
 from psycopg.errors import LockNotAvailable
@@ -12,8 +12,8 @@ from psycopg.errors import LockNotAvailable
 from actors import AnyOf, ConcurrentUpdate, Prepared
 from orders import facts, money
 from orders.facts import Verdict
-from orders.models import Order, Payment, ProviderAccount, Refund, Shipment, Tracker
-from orders.providers import echoes, evidence, heard, unmatched
+from orders.models import Order, Payment, ProviderAccount, Shipment, Tracker
+from orders.providers import echoes, evidence, heard, shares, unmatched
 from orders.providers.heard import MoneyReport
 from orders.providers.reports import DisputeReport, PaymentReport, RefundReport, Report, ScanReport, Unused
 from orders.values import YEARS
@@ -144,32 +144,31 @@ def _late_releases(account: ProviderAccount, ids: list[str], booked: list[Paymen
     story = heard.about(account, ids)
     refunds = [one for one in story if isinstance(one, RefundReport)]
     releases = [one for one in refunds if echoes.releases_authorisation(one, booked[0].amount, story)]
-    return [_to_owner(account, one, booked, story) for one in releases[:1]]
+    return _to_owners(account, releases[0], booked, story) if releases else []
 
 
 def _reversal(account: ProviderAccount, report: RefundReport | DisputeReport) -> Route:
     if not (booked := _booked(account, report.payment)):
         return Unsent(Verdict("kept", "No order has its payment yet."))
-    locked(booked[-1].order_id)
-    return [_to_owner(account, report, booked, heard.about(account, report.payment))]
+    for payment in booked:
+        locked(payment.order_id)
+    return _to_owners(account, report, booked, heard.about(account, report.payment))
 
 
-def _to_owner(
+def _to_owners(
     account: ProviderAccount, report: RefundReport | DisputeReport, booked: list[Payment], story: list[MoneyReport]
-) -> tuple[int, facts.Fact]:
-    about, same_as = (account.provider, report.payment, report.amount), echoes.same_money_as(report, story)
-    known = Q(reference=report.reference, reference__gt="")
-    fact: facts.Fact
-    if isinstance(report, DisputeReport):
-        fact = facts.DisputeReported(*about, report.state, report.reference, same_as)
-    else:
-        known |= Q(token=report.refund_id)
+) -> Routed:
+    same_as = echoes.same_money_as(report, story)
+
+    def fact(amount: int) -> facts.Fact:
+        about = account.provider, report.payment, amount
+        if isinstance(report, DisputeReport):
+            return facts.DisputeReported(*about, report.state, report.reference, same_as)
         released = echoes.releases_authorisation(report, booked[0].amount, story)
         state: facts.RefundState = "released" if released else report.state
-        fact = facts.RefundReported(*about, state, report.reference, report.refund_id, report.detail, same_as)
-    holders = [payment.order_id for payment in booked]
-    owner = Refund.objects.filter(known, order__in=holders).values_list("order_id", flat=True).first()
-    return owner or holders[-1], fact
+        return facts.RefundReported(*about, state, report.reference, report.refund_id, report.detail, same_as)
+
+    return [(id, fact(amount)) for id, amount in sorted(shares.of(report, same_as, booked).items())]
 
 
 def _scan(account: ProviderAccount, report: ScanReport) -> Route:
