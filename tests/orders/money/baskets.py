@@ -72,3 +72,11 @@ def kinds_in(order):
         "gift card": order.note,
     }
     return [kind for kind, present in kinds.items() if present]
+
+
+def some_product(dice, included):
+    """One that staff add, or send in an exchange."""
+    quantity, price, rate = dice.randint(1, 3), dice.choice([0, 333, 1999, 10000]), dice.choice(["7", "19"])
+    discount = quantity * price // dice.choice([7, 10**6])
+    tax = tax_on(quantity * price - discount, rate, included)
+    return m.NewLine(quantity=quantity, unit_price=price, discount=discount, tax=tax, tax_rate=rate)

@@ -3,6 +3,13 @@
 from orders import messages as m
 from tests.orders.money.life import OPEN
 
+#: Each step with its weight, and the command that the order must be offering for it.
+STEPS = {}
+
+
+def step(weight, command="add_note"):
+    return lambda function: STEPS.setdefault(function, (weight, command)) and function
+
 
 def some_amount(dice, most):
     return max(dice.choice([1, 100, most // 10, most // 3, most // 2, most]), 1)

@@ -5,7 +5,7 @@ from itertools import count
 
 from django.utils import timezone
 
-from actors import Append, Then
+from actors import Append, Refused, Then
 from orders import files
 from orders.models import Entry, Order
 from orders.services.configuration import configure
@@ -61,7 +61,15 @@ class InMemory:
         self.order, self.entries = self.orders[reference], self.journals[reference]
 
     def send(self, message):
-        self.handle(self.order.key, message)
+        orders, lengths = dict(self.orders), {key: len(entries) for key, entries in self.journals.items()}
+        try:
+            self.handle(self.order.key, message)
+        except Refused:
+            # An order that it places may refuse after this one has changed.
+            self.orders = orders
+            for key, entries in self.journals.items():
+                del entries[lengths.get(key, 0) :]
+            raise
         self.turn_to(self.order.key)
 
     def move_to_another_shop(self):

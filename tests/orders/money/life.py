@@ -39,6 +39,8 @@ class Life:
         self.came_back = False
         #: Staff have released the hold for what is due.
         self.may_ship_unpaid = False
+        #: The references of its exchanges and replacements, and one with its own life that is to go on instead.
+        self.replacements, self.next = set(), None
 
     @property
     def order(self):
@@ -71,10 +73,13 @@ class Life:
         if status in ("SHIPPED", "RETURNED") and self.nothing_arrives():
             model.take_off({shipping: shipping.billed})
         model.settle()
-        if self.came_back or model.due > self.due_before or status == "RETURNED":
+        self.came_back |= model.end_returns()
+        undecided = any(claim.unpaid for claim in model.claims())
+        if (self.came_back or model.due > self.due_before or status == "RETURNED") and not undecided:
             model.let_off(self.refused())
             if status == "RETURNED":
-                model.stop_asking([shipping, *(line for line in lines if line.ships or self.cash_on_delivery)])
+                waived = [line for line in lines if line.ships or self.cash_on_delivery]
+                model.stop_asking(waived if model.replaced else [shipping, *waived])
             model.settle()
         self.may_ship_unpaid &= model.due <= self.due_before
         self.due_before, self.came_back = model.due, False
@@ -106,6 +111,9 @@ class Life:
         for rate in {part.rate for part in model.parts} | {entry.tax_rate for entry in entries}:
             self.compare_tax(rate, [part for part in model.parts if part.rate == rate])
         self.compare_state()
+        if self.next:
+            self.desk.turn_to(self.next[0])
+            vars(self).update(vars(self.next[1]))
 
     def compare_tax(self, rate, parts):
         model, entries = self.model, [entry for entry in self.desk.entries if entry.tax_rate == rate]
@@ -124,6 +132,9 @@ class Life:
         unpaid = order.status == "PAID" and model.due > 0 and not self.may_ship_unpaid
         self.expect("held for its balance", "balance" in holds, unpaid)
         self.expect("waiting for money that has come", order.status in UNPAID and order.paid and not model.due, False)
+        self.expect(
+            "the open returns", [at for at, one in enumerate(order.returns) if one.is_open], list(model.returns)
+        )
         if order.status != "CANCELLED":
             self.expect("the units to ship", [line.to_ship for line in order.lines], waiting)
         if order.status in OPEN and order.shipments:

@@ -5,6 +5,20 @@ write-offs. Units are given as `{part: how many}`.
 """
 
 
+class Claim:
+    """The units of one part in a return."""
+
+    def __init__(self, part, awaited):
+        self.part, self.awaited, self.received, self.settled = part, awaited, 0, 0
+
+    #: Units that the customer has had nothing for: those that have come, and all.
+    unpaid = property(lambda self: max(self.received - self.settled, 0))
+    open = property(lambda self: max(self.received + self.awaited - self.settled, 0))
+
+    def arrive(self, count):
+        self.awaited, self.received = self.awaited - count, self.received + count
+
+
 class Model:
     def __init__(self, parts):
         self.parts = parts
@@ -12,6 +26,9 @@ class Model:
         self.goodwill = self.elsewhere = self.written_off = 0
         #: The customer's money that the shop has, and how much of it a failed refund has left there.
         self.held = self.owed = 0
+        #: The claims of each open return, by its place in the order.
+        self.returns = {}
+        self.replaced = False
 
     goods = property(lambda self: sum(part.left for part in self.parts))
     worth = property(lambda self: max(self.goods - self.goodwill - self.elsewhere, 0))
@@ -30,11 +47,45 @@ class Model:
         part.edit(*change)
         self.cheaper(before - self.goods)
 
-    def come_back(self, units, refund):
+    def claims(self, part=None):
+        return [claim for claims in self.returns.values() for claim in claims if part in (claim.part, None)]
+
+    def replaceable(self, part):
+        return part.billed - part.waiting - sum(claim.open for claim in self.claims(part)) if part.ships else 0
+
+    def returnable(self, part):
+        return min(self.replaceable(part), part.out - sum(claim.awaited for claim in self.claims(part)))
+
+    def come_back(self, units, refund, lost=False):
+        """They count for the open returns first. Others are refunded if the customer pays for more than they have."""
         for part, count in units.items():
-            part.out -= count
-        if refund:
-            self.take_off({part: min(count, part.back) for part, count in units.items()})
+            part.out, own = part.out - count, 0
+            for claim in [] if lost else self.claims(part):
+                claim.arrive(arrived := min(count, claim.awaited))
+                settled = min(arrived, claim.unpaid) * refund
+                claim.settled, own, count = claim.settled + settled, own + settled, count - arrived
+            others = min(count, max(part.back - own - sum(claim.unpaid for claim in self.claims(part)), 0))
+            if refund:
+                self.cheaper(part.take_off(own + others, sent=True))
+
+    def count_for_returns(self, units):
+        """Before these are taken off by their lines."""
+        for part, count in units.items():
+            count -= part.unsent(count)
+            for which in "unpaid", "open":
+                for claim in self.claims(part):
+                    settled = min(count, getattr(claim, which))
+                    claim.settled, count = claim.settled + settled, count - settled
+
+    def end_returns(self):
+        """Whether any had nothing left to come or to settle."""
+        out = {part: part.out for part in self.parts}
+        for claim in self.claims():
+            claim.awaited = min(claim.awaited, out[claim.part])
+            out[claim.part] -= claim.awaited
+        before = len(self.returns)
+        self.returns = {at: each for at, each in self.returns.items() if any(one.awaited or one.unpaid for one in each)}
+        return len(self.returns) < before
 
     def pay_out(self, amount):
         """Cash leaves on somebody's word. Gives how much of it was not owed."""

@@ -11,6 +11,10 @@ def spread(amount, weights):
     return [int(share) + (at in lucky) for at, share in enumerate(exact)]
 
 
+def nearest(amount):
+    return int(amount + Fraction(1, 2))
+
+
 class Part:
     """A line, or the shipping as a line of one unit that does not ship."""
 
@@ -22,6 +26,10 @@ class Part:
         self.billed, self.waiting, self.out = quantity, quantity * ships, 0
         #: What has been taken off it, and how much of that was let off for units that are still charged for.
         self.off = self.tax_off = self.let_off = 0
+
+    @classmethod
+    def of(cls, line, included):
+        return cls(line.quantity, line.unit_price, line.discount, line.tax, line.tax_rate, True, included)
 
     net = property(lambda self: self.quantity * self.price - self.discount)
     amount = property(lambda self: self.net + (0 if self.included else self.tax))
@@ -35,14 +43,18 @@ class Part:
 
     def lower(self, amount):
         share = Fraction(amount, self.left) if self.left else not self.billed
-        self.tax_off += int((self.tax - self.tax_off) * share + Fraction(1, 2))
+        self.tax_off += nearest((self.tax - self.tax_off) * share)
         self.off += amount
         return amount
 
-    def take_off(self, units):
+    def unsent(self, units):
+        """How many of these are taken to be units that have not left."""
+        return min(self.waiting, max(units - self.back, 0))
+
+    def take_off(self, units, sent=False):
         value = self.value(units)
         self.let_off -= units and min(self.let_off, (self.left + self.let_off) * units // self.billed)
-        self.waiting -= min(self.waiting, max(units - self.back, 0))
+        self.waiting -= 0 if sent else self.unsent(units)
         self.billed -= units
         return self.lower(value)
 
@@ -53,6 +65,13 @@ class Part:
         tax = tax if self.included else max(tax, amount - units * self.price)
         discount = units * self.price + tax * (not self.included) - amount
         return Part(units, self.price, discount, tax, self.rate, self.ships, self.included)
+
+    def costing(self, units, amount, tax):
+        """So many of the same goods for just this amount."""
+        net = amount if self.included else amount - tax
+        price = max(self.price, -(-net // units))
+        tax = min(tax, amount) if self.included else tax
+        return Part(units, price, units * price - net, tax, self.rate, self.ships, self.included)
 
     def edit(self, quantity, discount, tax):
         first, first_discount, first_tax = self.ordered

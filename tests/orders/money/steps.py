@@ -10,8 +10,10 @@ from uuid import uuid4
 from orders import facts
 from orders import messages as m
 from tests.orders.cast import ADDRESS
-from tests.orders.money.baskets import tax_on
+from tests.orders.money import returns as returns
+from tests.orders.money.baskets import some_product, tax_on
 from tests.orders.money.choices import (
+    STEPS,
     left_of,
     parts,
     returns_deposit,
@@ -19,16 +21,11 @@ from tests.orders.money.choices import (
     some_goods,
     some_payment,
     some_units,
+    step,
     unconfirmed,
 )
 from tests.orders.money.life import OPEN
-
-#: Each step with its weight, and the command that the order must be offering for it.
-STEPS = {}
-
-
-def step(weight, command="add_note"):
-    return lambda function: STEPS.setdefault(function, (weight, command)) and function
+from tests.orders.money.prices import Part
 
 
 def live(life, length=30):
@@ -87,7 +84,7 @@ def void(life, dice, order, model):
         model.held += unconfirmed(order, payment) - payment.amount
         for at, refund in enumerate(order.refunds):
             if refund.payment == payment.id:
-                model.goodwill -= life.gifts.pop(at, 0)
+                model.goodwill = max(model.goodwill - life.gifts.pop(at, 0), 0)
                 model.cheaper(life.advances.pop(at, 0))
         others = [refund for refund in order.refunds if refund.awaits_staff and refund.payment != payment.id]
         for refund in sorted(others, key=lambda one: (not one.excess, -one.id)):
@@ -112,6 +109,13 @@ def edit(life, dice, order, model):
             model.edit(part, change.quantity, change.discount, change.tax)
 
 
+@step(1, "edit_lines")
+def add_product(life, dice, order, model):
+    product = some_product(dice, order.prices_include_tax)
+    if life.send(m.EditLines(add=[product]), "product added"):
+        model.parts.insert(-1, Part.of(product, order.prices_include_tax))
+
+
 @step(1, "edit_address")
 def move_abroad(life, dice, order, model):
     country = dice.choice(["AT", "FR", "DE"])
@@ -134,6 +138,7 @@ def take_off_goods(life, dice, order, model):
     command, (lines, shipping) = dice.choice([m.Credit, m.Refund]), some_goods(dice, order)
     message = command("Why", None, lines, shipping, payment=some_payment(dice, order))
     if life.send(message, lines and f"{command.stored_name} by lines", shipping and "shipping taken off"):
+        model.count_for_returns(parts(life, lines))
         model.take_off(parts(life, lines, shipping))
 
 
@@ -211,7 +216,7 @@ def lose_parcel(life, dice, order, model):
     parcel = dice.choice(order.open_parcels)
     if life.send(m.RefundParcel(parcel.id, payment=some_payment(dice, order)), "lost parcel"):
         units = {part: min(count, part.out) for part, count in parts(life, parcel.lines).items()}
-        model.come_back(units, refund=True)
+        model.come_back(units, refund=True, lost=True)
 
 
 @step(4, "receive_return")
@@ -285,6 +290,7 @@ def explain(life, dice, order, model):
         advance = life.advances.pop(at)
         if kind != "explained as goods":
             model.cheaper(advance)
+            model.count_for_returns(parts(life, lines))
             value = sum(part.take_off(count) for part, count in parts(life, lines, shipping).items())
             life.gifts[at] = (life.unexplained[at] - value) * (purpose != "mistake")
             model.goodwill += life.gifts[at]

@@ -9,7 +9,8 @@ import pytest
 from orders import money
 from orders.models import Hold
 from orders.rules import holds, parcels, refunds
-from orders.rules.money import cash, credits, pricing, sales
+from orders.rules.money import cash, credits, fees, pricing, sales
+from orders.rules.returns import claims, exchanges
 from orders.services.audit import audit
 from tests.orders.cast import SHOP
 from tests.orders.money.desks import InDatabase, InMemory, open_shop
@@ -30,6 +31,10 @@ KINDS = {
     *["dispute open", "dispute won", "dispute lost", "appeal won"],
     *["ship", "delivery", "remainder cancelled", "parcel sent again", "lost parcel", "refused parcel"],
     *["goods back", "return", "return with refund", "cancel", "reorder", "money carried"],
+    *["return request", "return approved", "return declined", "return withdrawn", "return in parts"],
+    *["return refunded", "fee", "replace", "replaced without coming back", "exchange", "sent in advance"],
+    *["difference refunded", "difference asked for", "replaced on trust", "goodwill carried", "write-off carried"],
+    *["replacement replaced", "product added"],
 }
 
 
@@ -107,6 +112,18 @@ def the_sale_stays_in_its_first_country(real, order):
     return None
 
 
+def a_refund_by_lines_passes_the_return_by(real, order, picked):
+    return None
+
+
+def a_fee_bears_no_tax(real, order, fee, rate):
+    return real(order, fee, "0")
+
+
+def goodwill_stays_behind(real, order, new, surplus):
+    return real(order, replace(new, goodwill=0), surplus)
+
+
 @pytest.mark.parametrize(
     ("module", "function", "fault", "seen_in"),
     [
@@ -120,6 +137,9 @@ def the_sale_stays_in_its_first_country(real, order):
         (holds, "place", money_that_is_due_holds_nothing, "held for its balance"),
         (parcels, "refused", a_refused_parcel_stays_due, "the price"),
         (sales, "follow_country", the_sale_stays_in_its_first_country, "left in other countries"),
+        (claims, "count_credit", a_refund_by_lines_passes_the_return_by, "the (price|open returns|request)"),
+        (fees, "charge", a_fee_bears_no_tax, "the tax charged"),
+        (exchanges, "place", goodwill_stays_behind, "the price"),
     ],
     ids=lambda value: value.__name__ if callable(value) else "",
 )
