@@ -35,6 +35,11 @@ _PARTS = """
     from orders_order, lateral (
       select shipping - shipping_discount + shipping_tax * (not prices_include_tax)::int as amount) shipping"""
 
+#: Each line of each return.
+_RETURNED = """
+    select r.order_id, r.id, r.status, l.id as line, awaited, received, settled
+    from orders_return r, jsonb_to_recordset(r.lines) as l(id bigint, awaited int, received int, settled int)"""
+
 #: Each credit of a statement. It is booked only as far as an order of its shop really has that payment.
 _CREDITS = """
     select c.*, case when status = 'open' then greatest(amount - booked - dismissed, 0) else 0 end as waiting from (
@@ -149,6 +154,31 @@ CHECKS = [
         to_ship="sum(quantity - shipped - cancelled) filter (where requires_shipping)",
         reserved="sum(reserved)",
         out="sum(shipped - returned - lost)",
+    ),
+    _with_any(
+        "a return's status does not fit its units",
+        f"""select order_id from ({_RETURNED}) r group by order_id, id, status
+            having (sum(awaited) > 0) <> (status in ('requested', 'approved'))
+              or status = 'received' and not bool_or(received > settled)
+              or status in ('refunded', 'replaced') and bool_or(received > settled)""",
+    ),
+    _with_any(
+        "its open returns have more units than were sent and are still charged for",
+        f"""select r.order_id from ({_RETURNED}) r left join orders_line l on l.id = r.line
+            where status in ('requested', 'approved', 'received') group by r.order_id, l.id
+            having l.id is null or sum(r.awaited) > shipped - returned - lost
+              or sum(greatest(received + r.awaited - settled, 0)) > greatest(shipped + cancelled - refunded, 0)""",
+    ),
+    _orders(
+        "the money that it has carried over is not what its new orders got",
+        # An import may have only one of two linked orders, and release 0.1.0 kept no lasting link to a reorder.
+        """id in (select order_id from orders_refund where status = 'carried') and status <> 'CANCELLED'
+           and forced_version is null
+           and (select sum(amount) from orders_refund where order_id = o.id and status = 'carried') <> (
+             select coalesce(sum(p.amount), 0) from orders_reordering link
+             join orders_order new on new.tenant = link.tenant and new.key = link.successor
+             join orders_payment p on p.order_id = new.id and p.method = 'carried'
+             where link.tenant = o.tenant and link.original = o.key)""",
     ),
     _orders("it is cancelled, and still has a price", "status = 'CANCELLED' and balance + paid - refunded <> 0"),
     _orders(

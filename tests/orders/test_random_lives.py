@@ -48,6 +48,17 @@ def maybe(dice, value):
     return dice.choice([value, None])
 
 
+def some_return(dice, order):
+    return dice.choice([one for one in order.returns if one.is_open])
+
+
+def some_goods(dice, order):
+    """To replace or exchange."""
+    if not any(one.is_open for one in order.returns):
+        return {"lines": [m.Units(one_of(dice, order.lines), 1)]}
+    return {"return_id": some_return(dice, order).id, "missing": dice.choice(["wait", "advance", "keep"])}
+
+
 #: Commands whose optional fields or likely values matter. Any other is made from its declaration.
 MAKERS = {
     "pay": lambda d, o: m.Pay(o.due),
@@ -75,6 +86,13 @@ MAKERS = {
         restock=d.random() < 0.5,
         refund=d.random() < 0.5,
     ),
+    "request_return": lambda d, o: m.RequestReturn([m.UnitsToReturn(one_of(d, o.lines), d.choice([1, 1, 2]), "Why")]),
+    "receive_items": lambda d, o: m.ReceiveItems(
+        (one := some_return(d, o)).id, [m.ArrivedUnits(one.lines[0].id, 1, d.randint(0, 1))]
+    ),
+    "refund_return": lambda d, o: m.RefundReturn(some_return(d, o).id, d.random() < 0.3, fee=d.choice([0, 0, 50])),
+    "replace": lambda d, o: m.Replace(**some_goods(d, o)),
+    "exchange": lambda d, o: m.Exchange(**some_goods(d, o), items=[line(d.choice(SKUS), 1, d.choice([0, 333, 2000]))]),
     "release": lambda d, o: m.Release(one_of(d, o.open_holds)),
     "edit_address": lambda d, o: m.EditAddress(name="Somebody Else"),
     "edit_lines": lambda d, o: m.EditLines([m.NewQuantity(one_of(d, o.lines), d.randint(0, 5))]),
@@ -116,6 +134,7 @@ FACTS = {
 #: These go through with any well-formed values. A run must see each of them applied, and each command of `MAKERS`.
 PLAIN = {"request_payment", "extend_deadline", "accept", "void_payment", "confirm_refund", "fail_refund", "cancel"}
 PLAIN |= {"cancel_remainder", "deliver", "deliver_parcel", "correct_tracking", "resend_parcel", "refund_parcel"}
+PLAIN |= {"approve_return", "decline_return", "withdraw_return"}
 PLAIN |= {"hold", "add_note", "reorder"}
 #: These move an order on, so they come up more often than those that end it or change nothing.
 LIKELY = {"pay": 3, "ship": 9, "accept": 2, "refund": 3, "release": 3, "receive_return": 2, "edit_lines": 2}
@@ -124,6 +143,8 @@ LEADS_TO = {
     "request_payment": ["extend_deadline", "payment_declined"],
     "payment_confirmed": ["refund_reported", "dispute_reported", "explain_refund"],
     "refund_reported": ["explain_refund"],
+    "request_return": ["approve_return", "decline_return", "withdraw_return", "receive_items", "refund_return"],
+    "receive_items": ["refund_return"],
     "ship": ["cancel_remainder", "deliver", "parcel_scanned", "parcel_troubled", "parcel_delivered"],
 }
 
@@ -136,6 +157,10 @@ def finish(order):
             command = m.ConfirmRefund(next(refund.id for refund in order.refunds if refund.awaits_staff))
         elif order.owed:
             command = m.Refund("Owed", order.owed)
+        elif "withdraw_return" in offered:
+            command = m.WithdrawReturn(next(one.id for one in order.returns if one.awaited))
+        elif "refund_return" in offered:
+            command = m.RefundReturn(next(one.id for one in order.returns if one.is_open))
         elif "cancel" in offered:
             command = m.Cancel("Done")
         elif "cancel_remainder" in offered:
@@ -156,6 +181,8 @@ def needs_nobody(order):
     """All that is left of it is up to the customer, who has a deadline, or up to the carrier."""
     refunds_done = not any(refund.status == "requested" or refund.unexplained for refund in order.refunds)
     if order.open_holds or order.owed or not refunds_done or any(one.status == "trouble" for one in order.shipments):
+        return False
+    if any(one.is_open for one in order.returns):
         return False
     if order.status == "AWAITING_PAYMENT":
         return bool(order.deadline_at and order.customer.email)

@@ -167,6 +167,7 @@ def as_written(rows: list[Row], head: Head, known_methods: Collection[str]) -> I
         discount=line_discounts + shipping_discount if discount is None else discount,
         shipping_credited=head["shipping_credited"].flag("shipping_credited"),
         erased=head["erased"].flag("erased"),
+        returns=head.entries("returns") or [],
         payments=head.entries("payments"),
         refunds=head.entries("refunds"),
         parcels=head.entries("parcels") or head.parcel(),

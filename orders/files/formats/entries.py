@@ -14,7 +14,8 @@ from orders import money
 from orders.files.parsing.cells import shield
 from orders.files.parsing.numbers import parse_money
 from orders.models import Entry, Line, Order
-from orders.rules.importing.past import Ordered, PastEntry, PastHold, PastParcel, PastPayment, PastRefund
+from orders.rules.importing import past_returns
+from orders.rules.importing.past import Ordered, PastEntry, PastHold, PastParcel, PastPayment, PastRefund, PastReturn
 
 _TYPES: dict[str, Any] = {
     "payments": PastPayment,
@@ -22,6 +23,7 @@ _TYPES: dict[str, Any] = {
     "parcels": PastParcel,
     "holds": PastHold,
     "journal": PastEntry,
+    "returns": PastReturn,
 }
 #: The fields that name another row. A file has its number among these children in place of its id.
 _REFERS = {"refunds": ("payment", "payments"), "parcels": ("replaces", "shipments")}
@@ -75,6 +77,8 @@ def as_json(value: object) -> str:
 
 def write(order: Order, column: str, zone: tzinfo) -> str:
     children = getattr(order, "shipments" if column == "parcels" else column)
+    if column == "returns":
+        children = past_returns.of(order)
     entries = [_written(_TYPES[column], child, order.currency, zone) for child in children]
     if entries and column in _REFERS:
         field, named = _REFERS[column]

@@ -5,13 +5,15 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from actors import added
 from orders.facts import DisputeState
 from orders.messages import Create
 from orders.models.entry import Entry
 from orders.models.parts import Hold, Refund, Shipment
+from orders.models.returns import Return
 from orders.money import LARGEST_AMOUNT
 from orders.status import Status
-from orders.values import Amount, Count, Name, PositiveAmount, Rate, Short, Time
+from orders.values import Amount, Count, Key, Name, Note, PositiveAmount, Quantity, Rate, Short, Time
 
 SignedAmount = Annotated[int, Meta(ge=-LARGEST_AMOUNT, le=LARGEST_AMOUNT, extra={"money": True})]
 
@@ -104,6 +106,33 @@ class PastParcel:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PastReturnLine:
+    """The names are those of `ReturnLine`."""
+
+    #: The line's number, from 1.
+    id: Quantity
+    quantity: Quantity
+    reason: Note = ""
+    awaited: Count = 0
+    received: Count = 0
+    damaged: Count = 0
+    settled: Count = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class PastReturn:
+    status: Return.Status
+    wish: Return.Wish = Return.Wish.REFUND
+    lines: list[PastReturnLine]
+    note: Note = ""
+    answer: Note = ""
+    fee: Amount = 0
+    replacements: tuple[Key, ...] = ()
+    requested_at: Time
+    ended_at: Time | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class PastHold:
     kind: Hold.Kind
     reason: str = ""
@@ -140,6 +169,7 @@ class Import(Create):
     refunded_at: Time | None = None
     cancelled_at: Time | None = None
     payment_reference: Short = ""
+    returns: list[PastReturn] = added([])
     parcels: list[PastParcel] = field(default_factory=list)
     holds: list[PastHold] = field(default_factory=list)
     #: The entries that concern no line. Each line has its own.

@@ -9,7 +9,7 @@ from orders import details, events, money
 from orders.models.parts import Hold, Line, Shipment
 from orders.models.record import OrderRecord as Order
 from orders.rules import guards, holds
-from orders.rules.importing import past_journal, past_money
+from orders.rules.importing import past_journal, past_money, past_returns
 from orders.rules.importing.past import Import as Import
 from orders.rules.importing.past import PastLine, PastParcel
 from orders.rules.money import sales
@@ -32,7 +32,8 @@ def restore(order: Order, msg: Import) -> Effects:
             _count(order, line, was)
         _pack(order, msg.parcels, past)
     past_money.restore(order, msg)
-    return [events.Imported(order.key, order.currency, order.total, order.status), *_hold(order, msg)]
+    linked = past_returns.restore(order, msg.returns)
+    return [events.Imported(order.key, order.currency, order.total, order.status), *linked, *_hold(order, msg)]
 
 
 def _count(order: Order, line: Line, was: PastLine) -> None:

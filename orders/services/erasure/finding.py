@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
-from django.db.models import Q, QuerySet
+from django.db.models import Func, Q, QuerySet, TextField, Value
 
 from actors.models import DeadLetter, Ignored, Letter
 from orders import money
 from orders.mentions import Person
 from orders.messages import EditAddress
-from orders.models import Customer, Order, Payment, Refund, Upload
+from orders.models import Customer, Order, Payment, Refund, Return, Upload
 from orders.models.reordering import Reordering
 from orders.search_text import plain
 from orders.services import queries, search
@@ -113,7 +113,7 @@ def _homes(customer: Customer, person: Person) -> set[tuple[str, str]]:
 
 
 def _reorders(tenant: str, own: dict[int, str]) -> dict[int, str]:
-    """A reorder copies the customer. So both orders are theirs, unless one has since been given to somebody else."""
+    """A reorder or an exchange copies the customer. So both are theirs, unless one has gone to somebody else."""
     found: dict[int, str] = {}
     customers = Customer.objects.filter(order__tenant=tenant).select_related("order")
     newest = {one.order.key: one for one in customers.filter(order__in=list(own))}
@@ -124,7 +124,9 @@ def _reorders(tenant: str, own: dict[int, str]) -> dict[int, str]:
         others = customers.filter(order__key__in=list(known_from)).exclude(order__in=[*own, *found])
         newest = {one.order.key: one for one in others if _same_customer(known_from[one.order.key], one)}
         for key, one in newest.items():
-            found[one.order_id] = f"It and order {known_from[key].order.key} are one order, placed again."
+            found[one.order_id] = (
+                f"It and order {known_from[key].order.key} are linked, as one was placed for the other."
+            )
     return found
 
 
@@ -134,12 +136,27 @@ def _same_customer(one: Customer, other: Customer) -> bool:
     return one.shipping_address == other.shipping_address and not other.erased
 
 
+_SAID_IN_A_RETURN = Func(
+    "note",
+    "answer",
+    Func(
+        "lines",
+        Value("$[*].reason"),
+        template="jsonb_path_query_array(%(expressions)s::jsonpath)::text",
+        output_field=TextField(),
+    ),
+    template="concat_ws(' ', %(expressions)s)",
+    output_field=TextField(),
+)
+
+
 def _mentions(tenant: str, person: Person) -> dict[int, str]:
     """Other orders on which staff have typed the customer's full name or address."""
     places: list[tuple[QuerySet[Any], str, str]] = [
         (Order.history.filter(tenant=tenant), "id", "history_change_reason"),
         (Payment.objects.filter(order__tenant=tenant), "order_id", "reference"),
         (Refund.objects.filter(order__tenant=tenant), "order_id", "reference"),
+        (Return.objects.filter(order__tenant=tenant).annotate(said=_SAID_IN_A_RETURN), "order_id", "said"),
     ]
     texts: dict[int, str] = {}
     for rows, id, column in places if person.clues else ():
@@ -172,6 +189,8 @@ def _warnings(order: Order, person: Person) -> Iterator[str]:
         yield f"{money.show(owed, order.currency)} is still to be paid back, and you will no longer know to whom."
     if order.status in OPEN and order.units_to_ship:
         yield "It has yet to ship. It loses its address, and goes on hold."
+    if any(one.is_open for one in order.returns):
+        yield "A return is open. It can still be refunded, but nothing can be sent in its place."
     if any(hold.kind == hold.Kind.DISPUTE for hold in order.open_holds):
         yield "Its payment is disputed, and these details may be your evidence."
     if person.hinted_in(order.key):

@@ -23,13 +23,15 @@ _NOT_IMPORTED = {"reserved", "deadline_at"}
 
 def stored(made):
     """Every column of the order, its children and its journal, with positions in place of ids."""
-    children = [made.customers, made.lines, made.payments, made.refunds, made.shipments, made.holds]
+    children = [made.customers, made.lines, made.payments, made.refunds, made.returns, made.shipments, made.holds]
     position = {child.id: at for rows in children for at, child in enumerate(rows)}
 
     def values(row):
         found = {field.attname: getattr(row, field.attname) for field in row._meta.concrete_fields}
         for name in found.keys() & {"payment", "replaces", "line"}:
             found[name] = position.get(found[name])
+        if "lines" in found:
+            found["lines"] = [vars(line) | {"id": position[line.id]} for line in found["lines"]]
         if "units" in found:
             found["units"] = {position[id]: count for id, count in found["units"].items()}
         return {name: value for name, value in found.items() if name not in _OWN_TO_A_COPY | _NOT_IMPORTED}

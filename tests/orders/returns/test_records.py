@@ -1,0 +1,76 @@
+"""Returns in files, month end, erasure and the audit."""
+
+import pytest
+from django.db import connection
+
+from actors.testing import drain
+from orders.models import Order, Reordering, Shop
+from orders.services.audit import audit
+from orders.services.erasure import erase_customer, find
+from tests.orders.cast import SHOP
+from tests.orders.files.desk import exported, load
+from tests.orders.files.test_export import assert_round_trip
+from tests.orders.money.till import BOOK, item
+from tests.orders.returns.counter import Purchase
+from tests.orders.test_erasure import places_that_know
+
+MUGS = item(1000, 5, tax=950, tax_rate="19")
+
+
+def test_returns_and_their_links_read_back_the_same(sell):
+    Shop.objects.update(time_zone="Europe/Berlin")
+    sale = sell(BOOK, MUGS, reference="1").pay().delivered().back(0)
+    sale.exchanged_for(item(500), fee=100)
+    sale.ask(1, note='=1+1, "please"').about_it("decline_return", reason="No").ask(1, 3).arrives(1, 2, damaged=1)
+    assert_round_trip()
+    assert list(Reordering.objects.filter(tenant="copy").values_list("original", "successor")) == [("1", "1-R1")]
+
+
+@pytest.mark.parametrize(
+    ("was", "typed", "said"),
+    [
+        ('""id"":1', '""id"":2', "must name some of the order's lines"),
+        ('""awaited"":2', '""awaited"":3', "do not add up"),
+        ('""requested""', '""refunded""', "do not fit its status"),
+        ('2,""reason"":""Too small"",""awaited"":2', '6,""reason"":""x"",""awaited"":6', "than was sent"),
+    ],
+)
+def test_a_file_cannot_claim_what_is_not_there(sell, was, typed, said):
+    sell(MUGS).pay().delivered().ask(0, 2)
+    Shop.objects.create(slug="copy", name="Copy")
+    (result,) = load("orders", exported().replace(was, typed), shop="copy")
+    assert said in str(result)
+
+
+def test_erasure_takes_what_was_typed_and_follows_the_replacement(sell, api, mail_folder):
+    sale = sell(MUGS, name="Zebulon Quist").pay().delivered()
+    lines = [sale.units(0, 2)[0] | {"reason": "Gave me eczema"}]
+    api.command(sale, "request_return", {"lines": lines, "note": "Eczema"}, **{"Idempotency-Key": "1"})
+    sale.about_it("approve_return", answer="Sorry about the eczema").arrives().about_it("replace", reason="eczema")
+    sale.successor.do("edit_address", email="other@example.com")
+    stranger = sell(MUGS, email="bob@example.com").pay().delivered()
+    stranger.do("request_return", lines=[stranger.units()[0] | {"reason": "Zebulon Quist did not like it"}])
+    drain()
+    assert "A return is open" in str(find(SHOP, email="ada@example.com").traces[0].warnings)
+    erase_customer(SHOP, email="ada@example.com")
+    assert places_that_know("eczema|zebulon") == set()
+    assert "did not like it" in stranger.last["lines"][0]["reason"]
+    assert sale.refusal("replace", lines=sale.units())[0] == "ERASED"
+    assert sale.arrives().about_it("refund_return").paid_out == [1190]
+
+
+@pytest.mark.parametrize(
+    ("damage", "fault"),
+    [
+        ("update orders_return set status = 'withdrawn'", "a return's status does not fit"),
+        ("update orders_return set lines = jsonb_set(lines, '{0,awaited}', '5')", "open returns have more units"),
+        ("delete from orders_reordering", "is not what its new orders got"),
+    ],
+)
+def test_the_audit_finds_a_damaged_return(api, damage, fault):
+    sale = Purchase(api, MUGS).pay().delivered()
+    sale.replaced()
+    sale.ask()
+    connection.cursor().execute(damage)
+    key = Order.objects.get(id=sale.id).key
+    assert any(fault in line and key in line for line in audit())
