@@ -173,7 +173,7 @@ CHECKS = [
         "the money that it has carried over is not what its new orders got",
         # An import may have only one of two linked orders, and release 0.1.0 kept no lasting link to a reorder.
         """id in (select order_id from orders_refund where status = 'carried') and status <> 'CANCELLED'
-           and forced_version is null
+           and not exists (select from orders_historicalorder h where h.id = o.id and history_command = 'import')
            and (select sum(amount) from orders_refund where order_id = o.id and status = 'carried') <> (
              select coalesce(sum(p.amount), 0) from orders_reordering link
              join orders_order new on new.tenant = link.tenant and new.key = link.successor
