@@ -46,7 +46,7 @@ _COMMANDS: dict[str, tuple[str, Make]] = {
     "add_note": ("", lambda o: m.AddNote("Called")),
 }
 _STEPS = {name: make for name, (_, make) in _COMMANDS.items()}
-_STEPS["ship_one"] = lambda o: m.Ship(lines=[m.Units(o.lines[0].id, 1)])
+_STEPS["ship_one"] = lambda o: m.Ship(lines=[m.Packed(id=o.lines[0].id, quantity=1)])
 
 
 def _run(name: str, ids: list[int]) -> float:

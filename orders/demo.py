@@ -42,7 +42,7 @@ def _ship(order: Order) -> Message:
 
 
 def _ship_one(order: Order) -> Message:
-    return m.Ship("DHL", f"{_IN_TRANSIT}{order.key}A", [m.Units(order.lines[0].id, 1)])
+    return m.Ship("DHL", f"{_IN_TRANSIT}{order.key}A", [m.Packed(id=order.lines[0].id, quantity=1)])
 
 
 def _pay_by_paypal(order: Order) -> Message:
@@ -91,6 +91,7 @@ _STORIES: list[tuple[Method, list[Step]]] = [
     ("invoice", [_just(m.Accept()), _ship, _just(m.Credit("The box arrived dented.", 300))]),
     ("card", [*_DELIVERED, _ask_for_return]),
     ("transfer", [*_DELIVERED, _ask_for_return, _book_in, _exchange]),
+    ("card", [_pay, _just(m.SendToWarehouse()), _just(m.Cancel("The customer ordered twice."))]),
     ("paypal", [_pay_by_paypal, _refund_at_paypal]),
 ]
 

@@ -135,6 +135,55 @@ class ChargebackReversed(Event, name="order.chargeback_reversed"):
 
 
 @dataclass(frozen=True)
+class HandoverNews:
+    """What a warehouse is told. Its key's feed has those of its own `location`."""
+
+    handover: int
+    location: str
+
+
+@dataclass(frozen=True)
+class ToPack:
+    #: The line's.
+    id: int
+    sku: str
+    quantity: int
+
+
+@dataclass(frozen=True)
+class SentToWarehouse(HandoverNews, Event, name="order.sent_to_warehouse"):
+    """The warehouse is to ship these units."""
+
+    lines: list[ToPack]
+
+
+@dataclass(frozen=True)
+class RecallRequested(HandoverNews, Event, name="order.recall_requested"):
+    """The warehouse is to stop, and answer with `confirm_recall`, or with `ship` if the parcel has left."""
+
+
+@dataclass(frozen=True)
+class RecallWithdrawn(HandoverNews, Event, name="order.recall_withdrawn"):
+    """The warehouse is to ship after all."""
+
+
+@dataclass(frozen=True)
+class RecallConfirmed(HandoverNews, Event, name="order.recall_confirmed"):
+    """The units are no longer the warehouse's to ship."""
+
+
+@dataclass(frozen=True)
+class WarehouseShipped(HandoverNews, Event, name="order.warehouse_shipped"):
+    """A parcel with units of the warehouse's has been recorded, by it or by staff."""
+
+    shipment: int
+    #: How many units it has still to ship.
+    left: int
+    #: The parcel overtook a recall, which it ends.
+    despite_recall: bool
+
+
+@dataclass(frozen=True)
 class ParcelSent(Event, name="order.parcel_sent"):
     """A parcel that did not make the order SHIPPED."""
 

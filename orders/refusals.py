@@ -60,6 +60,22 @@ class TooManyUnits(Refused):
     """The line does not have that many units left for this."""
 
 
+class WithWarehouse(Refused):
+    """A warehouse has the units. Recall them first."""
+
+
+class NotWithWarehouse(Refused):
+    """No warehouse has any of the order's units."""
+
+
+class RecallPending(Refused):
+    """A cancellation or an edit waits for the warehouse's answer."""
+
+
+class NoRecall(Refused):
+    """No recall waits for an answer."""
+
+
 class NoOpenParcel(Refused):
     """No parcel is on its way."""
 

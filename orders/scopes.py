@@ -11,3 +11,7 @@ class Scope(models.TextChoices):
     REFUNDS = "refunds", "Refunds: pay money back, credit and write off"
     CUSTOMERS = "customers", "Customers: export and erase their data"
     ALL = "all", "Everything, also what later releases add"
+
+
+#: What a warehouse's key gets. Within these, `api/warehouses.py` holds it to its own location.
+OF_A_WAREHOUSE = Scope.FULFILMENT.value, Scope.STOCK.value

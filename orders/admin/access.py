@@ -1,5 +1,6 @@
 """Who is asking, and which shops are theirs. Every page starts from here."""
 
+from collections import Counter
 from typing import Any, cast
 
 from django.contrib.auth.models import Group, User
@@ -9,7 +10,7 @@ from django.http import Http404, HttpRequest
 from django.utils import timezone
 from django.utils.text import get_text_list
 
-from orders.models import Order, Shop
+from orders.models import Location, Order, Shop
 from orders.services import queries
 
 
@@ -24,6 +25,15 @@ def shops_of(request: HttpRequest) -> dict[str, Shop]:
         shops = Shop.objects.all() if user.is_superuser else Shop.objects.filter(staff=user)
         vars(request)["shops"] = {shop.slug: shop for shop in shops.order_by("name")}
     return cast(dict[str, Shop], vars(request)["shops"])
+
+
+def locations_to_choose(request: HttpRequest) -> list[Location]:
+    """The open ones, of those of the user's shops that have several."""
+    if "locations" not in vars(request):
+        found = list(Location.objects.filter(shop__in=list(shops_of(request)), closed=False))
+        counts = Counter(location.shop_id for location in found)
+        vars(request)["locations"] = [location for location in found if counts[location.shop_id] > 1]
+    return cast(list[Location], vars(request)["locations"])
 
 
 def own_shops(request: HttpRequest) -> QuerySet[Shop]:

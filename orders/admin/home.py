@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from actors.admin.retries import retrying
 from actors.models import DeadLetter
-from orders.admin.access import shops_of, user_of
+from orders.admin.access import locations_to_choose, shops_of, user_of
 from orders.admin.orders.work_queues import QUEUES
 from orders.admin.settings.checklist import left_to_set_up
 from orders.models import Order, Shop, Status, UnmatchedPayment
@@ -70,6 +70,13 @@ def _tiles(request: HttpRequest, tenants: list[str], narrowed: dict[str, str]) -
         )
         for name, queue in QUEUES.items()
     ]
+    tiles = [tile for tile, queue in zip(tiles, QUEUES.values(), strict=True) if tile.count or not queue.seldom]
+    to_ship = QUEUES["to_ship"]
+    for location in (one for one in locations_to_choose(request) if one.shop_id in tenants):
+        label = f"{to_ship.label} from {location}" + f" ({shops_of(request)[location.shop_id]})" * (len(tenants) > 1)
+        url = _list(queue="to_ship", first="oldest", shop=location.shop_id, location=location.name)
+        there = orders.filter(to_ship.condition(), to_ship.at(location), tenant=location.shop_id)
+        tiles.append(_tile(label, url, there, to_ship.since, alarming=False))
     unmatched = UnmatchedPayment.objects.filter(shop__in=tenants, status=UnmatchedPayment.Status.OPEN)
     dead = DeadLetter.objects.filter(tenant__in=tenants)
     for label, rows in ("Unmatched payments", unmatched), ("Failed deliveries", dead):

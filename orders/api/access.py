@@ -43,6 +43,8 @@ class KeyAllows(BasePermission):
         reading = request.method in SAFE_METHODS
         if not isinstance(holder, KeyHolder) or (holder.read_only and not reading):
             return False
+        if holder.warehouse and request.method not in getattr(view, "for_warehouses", ()):
+            raise rights.Forbidden("A warehouse's key cannot use this.")
         if scope := getattr(view, "read_scope", None) if reading else getattr(view, "write_scope", Scope.ALL):
             rights.require(holder, scope)
         return True

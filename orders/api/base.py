@@ -13,7 +13,7 @@ from rest_framework.views import APIView
 
 from actors import NotFound, once, validation
 from actors.api import SendsCommands
-from orders.api import query_strings
+from orders.api import query_strings, warehouses
 from orders.scopes import Scope
 from orders.services import search
 from orders.services.queries import KeyHolder
@@ -39,6 +39,8 @@ class Endpoint(SendsCommands, APIView):
     #: What a key needs for a GET, and for any other method. With None, any key gets as far as the method.
     read_scope: Scope | None = None
     write_scope: Scope | None = Scope.ALL
+    #: The methods that a warehouse's key may use. Each must keep it to its own work.
+    for_warehouses: tuple[str, ...] = ()
 
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         """DRF's view, request and response refer to each other, so all that they hold would wait for the garbage
@@ -61,6 +63,13 @@ class Endpoint(SendsCommands, APIView):
             self.kwargs["id"] = ids[reference]
         elif "id" in kwargs and request.META.get("QUERY_STRING") and "reference" in request.query_params:
             raise validation.refusal({"reference": [f"Put `{BY_REFERENCE}` in place of the id, or leave this out."]})
+        if "id" in kwargs and not warehouses.visible(self.holder, [self.kwargs["id"]]):
+            raise no_such_order()
+
+    def idempotency_key(self) -> str | None:
+        """A warehouse has keys of its own, so that it can neither be given another's stored answer nor use one up."""
+        key = super().idempotency_key()
+        return f"location {self.holder.warehouse.number}\n{key}" if key and self.holder.warehouse else key
 
     @property
     def default_response_headers(self) -> dict[str, str]:

@@ -11,7 +11,7 @@ from actors import Command, NotStarted, Outcome, Refused, validation
 from actors.api import EXPECTED, Number
 from actors.api.problems import TooLarge
 from actors.validation import Reader
-from orders.api import bodies, problems, rights
+from orders.api import bodies, problems, rights, warehouses
 from orders.api.base import Endpoint, no_such_order
 from orders.api.openapi import component, operation, pascal_case, request_schema
 from orders.messages import Create, OrderMessage
@@ -62,6 +62,7 @@ def _schema() -> dict[str, Any]:
 
 class Commands(Endpoint):
     write_scope = None  # Each command has its own.
+    for_warehouses = ("POST",)
 
     @operation("batch", bodies.Results[bodies.BatchResult], body=_schema())
     def post(self, request: Request) -> HttpResponse:
@@ -77,6 +78,9 @@ class Commands(Endpoint):
         wanted = [item for item in read if isinstance(item, _Item)]
         # An order that exists goes by its id, so that its commands keep their order however each one names it.
         ids = search.ids_by_reference(shop, {item.reference for item in wanted if item.names_by_reference})
+        if self.holder.warehouse:
+            read = self._hide_others(read, ids)
+            wanted = [item for item in read if isinstance(item, _Item)]
         commands = [self._command(item, ids) for item in wanted]
         outcomes = queries.execute_in_portions(commands, [cast(int, command.id) for command in commands])
         taken = [problems.taken_reference(o.error, c.message, c.key) for c, o in zip(commands, outcomes, strict=True)]
@@ -85,6 +89,12 @@ class Commands(Endpoint):
         return bodies.Results(
             [problems.describe(item) if isinstance(item, Refused) else next(results) for item in read]
         )
+
+    def _hide_others(self, read: list[_Item | Refused], ids: dict[str, int]) -> list[_Item | Refused]:
+        named = [item.id or ids.get(item.reference, 0) if isinstance(item, _Item) else 0 for item in read]
+        own = warehouses.visible(self.holder, named)
+        pairs = zip(read, named, strict=True)
+        return [item if id in own or isinstance(item, Refused) else no_such_order() for item, id in pairs]
 
     def _read(self, item: msgspec.Raw) -> _Item | Refused:
         try:
@@ -95,7 +105,8 @@ class Commands(Endpoint):
             id, reference = extras.get("order"), extras.get("order_reference") or extras.get("reference", "")
             if (id is None) != bool(reference):
                 raise validation.refusal({"order": ["Give either the order's id, or else `order_reference`."]})
-            return _Item(message, id, reference, extras.get("version"), rights.admit(self.holder, message))
+            message, review = warehouses.admit(self.holder, message)
+            return _Item(message, id, reference, extras.get("version"), review)
         except Refused as error:
             return error
 

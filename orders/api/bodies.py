@@ -126,6 +126,30 @@ class Return(_Copy):
     ended_at: datetime | None
 
 
+class Handover(Struct, gc=False):
+    """Units that were handed to a warehouse. `lines` are those that it has not shipped."""
+
+    id: int
+    location: str | None
+    status: models.Handover.Status
+    lines: list[Units]
+    shipments: tuple[int, ...]
+    sent_at: datetime
+    recalled_at: datetime | None
+    #: It answered the latest request with a parcel.
+    overtaken: bool
+    #: The command that waits for the answer, and why it was sent.
+    waiting: str | None
+    reason: str
+
+    @classmethod
+    def of(cls, one: models.Handover) -> Self:
+        lines = [Units(id, quantity) for id, quantity in sorted(one.units.items())]
+        status = models.Handover.Status(one.status)
+        recall = one.recalled_at, one.overtaken, one.command or None, one.reason
+        return cls(one.id, one.location_name or None, status, lines, one.parcels, one.sent_at, *recall)
+
+
 class _Figures(Struct):
     id: int
     reference: str
@@ -165,6 +189,7 @@ class Order(_Described):  # type: ignore[misc]
     shipments: list[Shipment]
     holds: list[Hold]
     returns: list[Return]
+    handovers: list[Handover]
     actions: list[str]
 
     @classmethod
@@ -179,6 +204,7 @@ class Order(_Described):  # type: ignore[misc]
             Shipment.all(kind.shipments.peek(order) and order.shipments),
             Hold.all(order.open_holds),
             Return.all(kind.returns.peek(order)),
+            list(map(Handover.of, kind.handovers.peek(order))),
             additions.actions(order),
         )
         return cls(*values)

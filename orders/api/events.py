@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from actors import Refused, sequence_feed
 from actors.api import Number
 from actors.models import FeedEvent
-from orders.api import bodies, event_schemas
+from orders.api import bodies, event_schemas, warehouses
 from orders.api.base import Endpoint
 from orders.api.openapi import operation
 from orders.models import Order
@@ -32,6 +32,8 @@ class PositionAhead(Refused):
 
 
 class Events(Endpoint):
+    for_warehouses = ("GET",)
+
     @operation("list_events", event_schemas.describe(), query=Cursor, conflict=PositionAhead.code)
     def get(self, request: Request) -> HttpResponse:
         """List up to 1,000 events after a position, each order's in version order. Only a restore leaves a gap."""
@@ -40,6 +42,8 @@ class Events(Endpoint):
         sequence_feed()
         whole_feed = FeedEvent.objects.filter(tenant=self.holder.shop)
         events = whole_feed.filter(position__gt=cursor.after).order_by("position")
+        if self.holder.warehouse:
+            events = events.filter(warehouses.is_its_news(self.holder.warehouse))
         # The shop's feed also has the events of any actors that the operator has added.
         order = Case(When(actor=Order.actor_type.name, then="actor_id"))
         rows = events.values_list("position", "event_id", "name", order, "version", "at", "body")

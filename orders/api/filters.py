@@ -38,11 +38,11 @@ class Filters(Window):
     def find(self, shop: str, before: int, limit: int) -> list[queries.Place]:
         if not any(getattr(self, name) for name in _NARROWING):
             return queries.newest_places(shop, self.status, before, limit)
-        orders = Order.objects.filter(*self._conditions(shop, before), tenant=shop, id__lt=before)
+        orders = Order.objects.filter(*self.conditions(shop, before), tenant=shop, id__lt=before)
         orders = search.matching(orders, [shop], self.q or "")
         return queries.places_of(orders.order_by("-id").values_list("id", flat=True)[:limit])
 
-    def _conditions(self, shop: str, before: int) -> list[Q]:
+    def conditions(self, shop: str, before: int) -> list[Q]:
         def having(rows: QuerySet[Any]) -> Q:
             # PostgreSQL does not pass the bound on by itself, and would then start each page from the newest row.
             return Q(id__in=rows.filter(order__lt=before).values("order"))

@@ -13,10 +13,10 @@ from rest_framework.utils.urls import replace_query_param
 from actors import Message
 from actors.api import EXPECTED, versioned
 from actors.validation import Reader
-from orders.api import bodies, problems, rights
+from orders.api import bodies, problems, rights, warehouses
 from orders.api.base import Endpoint, no_such_order
 from orders.api.filters import Filters
-from orders.api.openapi import operation
+from orders.api.openapi import operation, schema_of
 from orders.messages import Create, OrderMessage
 from orders.models import Entry, Order
 from orders.refusals import DuplicateReference
@@ -24,12 +24,14 @@ from orders.services import polling, queries, search
 from orders.values import Key
 
 NEW_ORDER = Reader(Create, reference=Key)
+# No operation names it, or every client would have to tell it from an `Order`.
+schema_of(warehouses.WarehouseOrder)
 
 
 class _SendsToOrder(Endpoint):
     def command(self, message: OrderMessage, version: int | None = None, **target: Any) -> HttpResponse:
-        review = rights.admit(self.holder, message)
-        response = self.send(Order, message, bodies.Order.of, version, review=review, **target)
+        message, review = warehouses.admit(self.holder, message)
+        response = self.send(Order, message, warehouses.view(self.holder), version, review=review, **target)
         if reference := problems.taken_reference(self.outcome.error, message, target.get("key")):
             existing = search.ids_by_reference(self.holder.shop, [reference]).get(reference)
             response.content = problems.respond(DuplicateReference(id=existing)).content
@@ -38,6 +40,7 @@ class _SendsToOrder(Endpoint):
 
 class Orders(_SendsToOrder):
     write_scope = Create.scope
+    for_warehouses = ("GET",)
     pagination_class: Any = api_settings.DEFAULT_PAGINATION_CLASS
 
     @operation("list_orders", bodies.OrderPage, query=Filters)
@@ -47,10 +50,12 @@ class Orders(_SendsToOrder):
         # Before the orders are read, so that whatever that read cannot see yet has a later time.
         poll_from = filters.changed_since and (filters.poll_from or polling.settled_until())
         paginator: BasePagination = self.pagination_class()
-        page = paginator.paginate_queryset(cast(Any, partial(filters.find, self.holder.shop)), request, self) or []
+        shop, warehouse = self.holder.shop, self.holder.warehouse
+        find = partial(warehouses.find_work, shop, warehouse, filters) if warehouse else partial(filters.find, shop)
+        page = paginator.paginate_queryset(cast(Any, find), request, self) or []
         # An order may have moved on since it was found.
         orders = [order for order in queries.orders_at(page) if not filters.status or order.status in filters.status]
-        response = paginator.get_paginated_response([bodies.Order.of(order) for order in orders])
+        response = paginator.get_paginated_response(list(map(warehouses.view(self.holder), orders)))
         if poll_from:
             following = response.data.next and replace_query_param(
                 response.data.next, "poll_from", poll_from.isoformat()
@@ -68,11 +73,13 @@ class Orders(_SendsToOrder):
 
 
 class OneOrder(Endpoint):
+    for_warehouses = ("GET",)
+
     @operation("get_order", bodies.Order)
     def get(self, request: Request, id: int) -> HttpResponse:
-        """Read one order. Its ETag is its version."""
+        """Read one order. Its ETag is its version. A warehouse's key gets a `WarehouseOrder`, here and elsewhere."""
         for order in queries.orders_by_id(self.holder.shop, [id]):
-            return versioned(bodies.Order.of(order), order.version)
+            return versioned(warehouses.view(self.holder)(order), order.version)
         raise no_such_order()
 
 
@@ -103,6 +110,7 @@ def command_endpoint(message: type[Message]) -> Any:
 
     class OrderCommand(_SendsToOrder):
         write_scope = rights.scope_of(message)
+        for_warehouses = ("POST",) if message in warehouses.COMMANDS else ()
 
         @operation(message.stored_name, bodies.Order, body=body, scope=write_scope)
         def post(self, request: Request, id: int) -> HttpResponse:

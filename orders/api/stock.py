@@ -1,10 +1,12 @@
 """Stock, the locations that it is at, and where an order's units are."""
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from functools import partial
+from typing import Annotated
 
 from django.http import HttpResponse
 from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import astuple
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
@@ -13,7 +15,7 @@ from actors import NotFound, validation
 from actors.api import EXPECTED, versioned
 from actors.validation import Reader
 from orders import models
-from orders.api import bodies
+from orders.api import bodies, warehouses
 from orders.api.base import Endpoint, no_such_order
 from orders.api.openapi import operation
 from orders.messages import AdjustStock, SetStock, TransferStock
@@ -22,6 +24,7 @@ from orders.models.spelling import STOCK, Spellings
 from orders.rules.stock import places
 from orders.scopes import Scope
 from orders.services import queries
+from orders.services.queries import KeyHolder
 from orders.stock_events import Level
 from orders.values import Key
 
@@ -34,10 +37,6 @@ class Stock(Struct):
     on_hand: int
     reserved: int
     locations: _Levels | UnsetType = UNSET
-
-    @classmethod
-    def of(cls, stock: models.Stock) -> Self:
-        return cls(stock.on_hand, stock.reserved, _levels(stock, locations_of(stock.tenant)))
 
 
 class ListedStock(Stock, kw_only=True):
@@ -61,8 +60,12 @@ class Reservation(Struct):
     reserved: int
 
 
-def _levels(stock: models.Stock, locations: Locations) -> dict[str, Level] | UnsetType:
-    return stock.levels(locations) if locations.several else UNSET
+def _shown(holder: KeyHolder, stock: models.Stock, locations: Locations | None = None) -> Stock:
+    """A warehouse gets its own location's figures, in place of the sums."""
+    if holder.warehouse:
+        return Stock(*stock.at(holder.warehouse.number))
+    locations = locations or locations_of(stock.tenant)
+    return Stock(stock.on_hand, stock.reserved, stock.levels(locations) if locations.several else UNSET)
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,8 @@ class Shelves:
 
 
 class AllStock(Endpoint):
+    for_warehouses = ("GET",)
+
     @operation("list_stock", bodies.Page[ListedStock], query=Shelves)
     def get(self, request: Request) -> HttpResponse:
         """List every tracked SKU, in the order of their code points."""
@@ -84,7 +89,7 @@ class AllStock(Endpoint):
         stocks = models.Stock.objects.filter(tenant=self.holder.shop, key__gt=window.after or "").order_by("key")
         found = list(stocks[: window.limit + 1])
         page = [
-            ListedStock(one.on_hand, one.reserved, _levels(one, locations), sku=one.key, version=one.version)
+            ListedStock(*astuple(_shown(self.holder, one, locations)), sku=one.key, version=one.version)
             for one in found[: window.limit]
         ]
         more = len(found) > len(page)
@@ -94,12 +99,13 @@ class AllStock(Endpoint):
 
 class OneStock(Endpoint):
     write_scope = Scope.STOCK
+    for_warehouses = "GET", "PUT", "PATCH"
 
     @operation("get_stock", Stock)
     def get(self, request: Request, sku: str) -> HttpResponse:
         """Read a SKU's stock. One that has never been set is untracked, and not found."""
         for stock in models.Stock.objects.filter(tenant=self.holder.shop, key=_tracked(self.holder.shop, sku)):
-            return versioned(Stock.of(stock), stock.version)
+            return versioned(_shown(self.holder, stock), stock.version)
         raise _untracked()
 
     @operation("set_stock", Stock, body=_SET)
@@ -112,8 +118,10 @@ class OneStock(Endpoint):
 
     def _change(self, sku: str, body: Reader) -> HttpResponse:
         message, extras = body.read(self.fields())
+        if self.holder.warehouse:
+            message = warehouses.narrow(self.holder.warehouse, message)
         key = Spellings(self.holder.shop).key(STOCK, _checked(sku))
-        return self.send(models.Stock, message, Stock.of, extras["version"], key=key)
+        return self.send(models.Stock, message, partial(_shown, self.holder), extras["version"], key=key)
 
 
 class Transfers(Endpoint):
@@ -125,7 +133,7 @@ class Transfers(Endpoint):
     def post(self, request: Request) -> HttpResponse:
         message, extras = _TRANSFER.read(self.fields())
         key = _tracked(self.holder.shop, extras["sku"])
-        return self.send(models.Stock, message, Stock.of, extras["version"], key=key)
+        return self.send(models.Stock, message, partial(_shown, self.holder), extras["version"], key=key)
 
 
 class AllLocations(Endpoint):

@@ -80,7 +80,7 @@ KINDS = {
             help="Ship orders from a label export, or any file with the columns reference and tracking_number.",
             done="shipped",
             permissions=(Order.actor_type.permission("ship"),),
-            options=("carrier",),
+            options=("carrier", "location"),
             loader=TrackingLoader,
         ),
         Kind(
@@ -89,7 +89,7 @@ KINDS = {
             help="Set or adjust stock from Shopify's inventory, or any file with sku, and on_hand or delta.",
             done="applied",
             permissions=(Stock.actor_type.permission("set_stock"), Stock.actor_type.permission("adjust_stock")),
-            options=("again",),
+            options=("location", "again"),
             loader=StockLoader,
         ),
         Kind(

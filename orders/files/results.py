@@ -44,6 +44,8 @@ class Options:
     sheet: str = ""
     #: For the rows of a tracking file that name none.
     carrier: str = ""
+    #: For a tracking file, and for the rows of a stock file that name none.
+    location: str = ""
     #: What the payments of a payment file are booked as.
     method: str = "transfer"
     #: Apply a stock file although it has been loaded before.

@@ -16,6 +16,7 @@ _FAILURES = (Fate.REFUSED, Fate.DIFFERS)
 _OWN_OPTIONS: dict[str, dict[str, Any]] = {
     "currency": {"metavar": "C", "help": "the currency of rows that name none"},
     "carrier": {"help": "the carrier of rows that name none"},
+    "location": {"help": "where the parcels left, or the location of stock rows that name none"},
     "method": {"help": "what the payments are booked as (default: transfer)"},
     "again": {"action": "store_true", "help": "apply rows although they have been loaded before"},
 }

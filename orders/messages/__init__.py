@@ -12,3 +12,4 @@ from orders.messages.money import *
 from orders.messages.parcels import *
 from orders.messages.returns import *
 from orders.messages.stock import *
+from orders.messages.warehouses import *

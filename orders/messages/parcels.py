@@ -9,11 +9,25 @@ from actors import added
 from orders.messages.base import Internal, OrderMessage, Repaying, SomeUnits
 from orders.scopes import Scope
 from orders.values import (
+    MOST_LINES,
+    Key,
+    LineId,
     LocationName,
+    Quantity,
     Reason,
     ShipmentId,
     Short,
+    Time,
 )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Packed:
+    """Units of a line, named by its id or its SKU. A SKU that is on several lines takes them in their order."""
+
+    id: LineId | None = None
+    quantity: Quantity
+    sku: Short = added("")
 
 
 @dataclass(frozen=True)
@@ -24,15 +38,25 @@ class Ship(OrderMessage):
 
     carrier: Short = ""
     tracking_number: Short = ""
-    lines: SomeUnits | None = None
+    lines: Annotated[list[Packed], Meta(min_length=1, max_length=MOST_LINES)] | None = None
+    location: Annotated[LocationName, Meta(description="Where it left. Only units of that location go.")] | None = (
+        added(None)
+    )
+    shipped_at: Annotated[Time, Meta(description="When it left, if that was not just now.")] | None = added(None)
+    further_boxes: Annotated[
+        list[Key], Meta(max_length=100, description="The tracking numbers of other boxes with the same units.")
+    ] = added([])
 
 
 @dataclass(frozen=True)
-class AddBox(Internal):
-    """A label file has one more box for the order, and does not say which units are in it."""
+class AddBox(OrderMessage):
+    """Add a box to the latest parcel, for units that took several. The order is delivered when all have arrived."""
 
-    carrier: Short
-    tracking_number: Short
+    scope = Scope.FULFILMENT
+
+    tracking_number: Key
+    carrier: Short = ""
+    location: LocationName | None = added(None)
 
 
 @dataclass(frozen=True)

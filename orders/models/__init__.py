@@ -6,6 +6,7 @@ from orders.models.claim import PaymentClaim
 from orders.models.entry import Entry
 from orders.models.figures import OrdersPlaced, TimeInState
 from orders.models.files import LoadedRow
+from orders.models.handover import Handover
 from orders.models.hold_rules import HoldRule
 from orders.models.location import Location
 from orders.models.order import Order
@@ -32,6 +33,7 @@ __all__ = [
     "ChannelStock",
     "Customer",
     "Entry",
+    "Handover",
     "Hold",
     "HoldRule",
     "IncomingMessage",

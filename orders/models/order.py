@@ -15,6 +15,7 @@ from actors.models import StatusField
 from orders import events, messages, refusals
 from orders.jobs import SyncCheckout
 from orders.models.indexes import UNSETTLED
+from orders.models.lifecycle.handing_over import HandingOver
 from orders.models.lifecycle.reported import Reported
 from orders.models.lifecycle.returning import Returning
 from orders.models.lifecycle.shipping import Shipping
@@ -32,6 +33,7 @@ from orders.rules import (
     inventory,
     mails,
     payments,
+    recalls,
     refunds,
     screening,
     settling,
@@ -59,7 +61,7 @@ from orders.status import (
 )
 
 
-class Order(Reported, Returning, Shipping, Stocking):
+class Order(HandingOver, Reported, Returning, Shipping, Stocking):
     status = StatusField(
         Status,
         initial=NEW,
@@ -106,12 +108,18 @@ class Order(Reported, Returning, Shipping, Stocking):
         # An app's guards see the order as the command finds it, and a new order once it has been filled in.
         if not (is_new := isinstance(message, messages.Create)):
             additions.vet(self, message)
+        with_warehouse = recalls.Seen.of(self) if self.open_handovers else None
         effects = handler(self, message, *needed) or []
         if is_new:
             additions.vet(self, message)
         effects = settling.settle(self, before, message, effects, needed[0] if needed else {})
+        if with_warehouse and (request := recalls.weigh(self, with_warehouse, message)):
+            return [*effects, request]
         effects += screening.screen(self, message, effects)
-        return effects + additions.react(self, message, effects)
+        effects += additions.react(self, message, effects)
+        if with_warehouse or type(message) is messages.SendToWarehouse:
+            effects += recalls.follow(self)
+        return effects
 
     # Intake
 

@@ -134,6 +134,11 @@ class Line(Child):
         return left_to_ship(self)
 
     @property
+    def for_packing(self) -> dict[str, str | int | bool]:
+        """Its metadata, such as an engraving. Storefronts start a key with _ if it is for the shop alone."""
+        return {key: value for key, value in self.metadata.items() if not key.startswith("_")}
+
+    @property
     def out(self) -> int:
         """Units that are with the customer or on their way."""
         return self.shipped - self.returned - self.lost

@@ -5,8 +5,9 @@ from functools import cached_property
 from django.db import models
 
 from actors.models import Actor, Children, ValueField
-from orders.messages import OrderMessage
+from orders.messages import OrderMessage, Recall
 from orders.models.entry import Entry
+from orders.models.handover import WITH_WAREHOUSE, Handover
 from orders.models.parts import Customer, Hold, Line, Payment, Refund, Shipment, left_to_ship
 from orders.models.returns import Return, Successor
 from orders.models.shop import Shop, shop_of
@@ -63,6 +64,7 @@ class OrderRecord(Actor[OrderMessage]):
     shipments = Children(Shipment)
     holds = Children(Hold)
     returns = Children(Return)
+    handovers = Children(Handover)
 
     #: The exchange or replacement that the message in hand is placing.
     successor: Successor | None = None
@@ -139,6 +141,18 @@ class OrderRecord(Actor[OrderMessage]):
     @property
     def open_holds(self) -> list[Hold]:
         return [hold for hold in self.holds if hold.released_at is None] if OrderRecord.holds.peek(self) else []
+
+    @property
+    def open_handovers(self) -> list[Handover]:
+        """Those whose units a warehouse has."""
+        if not OrderRecord.handovers.peek(self):
+            return []
+        return [handover for handover in self.handovers if handover.status in WITH_WAREHOUSE]
+
+    @property
+    def waiting_request(self) -> Handover | None:
+        """A handover that has the command which waits for the warehouses' answers, if one does."""
+        return next((one for one in self.open_handovers if one.command not in ("", Recall.stored_name)), None)
 
     @property
     def open_parcels(self) -> list[Shipment]:

@@ -233,6 +233,8 @@ class ApiKey(models.Model):
     read_only = models.BooleanField(default=False)
     #: Values of `Scope`. A key with none can still read.
     scopes = models.JSONField(db_default=[Scope.ALL.value], blank=True)
+    #: It makes this a warehouse's key, which sees only the units that are handed over there.
+    location = models.ForeignKey("orders.Location", models.CASCADE, null=True, blank=True, related_name="+")
     prefix = models.CharField(max_length=12, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -256,9 +258,9 @@ class ApiKey(models.Model):
 
     @classmethod
     def issue(
-        cls, shop: Shop, *, name: str = "", read_only: bool = False, scopes: Iterable[str] = (Scope.ALL,)
+        cls, shop: Shop, *, name: str = "", read_only: bool = False, scopes: Iterable[str] = (Scope.ALL,), **more: Any
     ) -> tuple[Self, str]:
-        record = cls(shop=shop, name=name, read_only=read_only, scopes=list(scopes))
+        record = cls(shop=shop, name=name, read_only=read_only, scopes=list(scopes), **more)
         key = record.generate()
         record.save()
         return record, key

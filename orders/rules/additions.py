@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from actors import Effect, Effects, Event, Message, Refused, Tell, Then
+from orders.events import RecallConfirmed, WarehouseShipped
 from orders.facts import Fact, Verdict
-from orders.messages import Create, MoveReservation
+from orders.messages import ConfirmRecall, Create, MoveReservation, SendToWarehouse, Ship
 from orders.models.record import OrderRecord as Order
 from orders.rules import screening
 
@@ -47,7 +48,16 @@ def _declared_for(message: type, table: dict[type, list[T]]) -> Iterator[T]:
 
 def blocker(order: Order, message: type[Message]) -> Refused | None:
     """Why an app's guard would refuse the command, whatever its values."""
-    return next((refusal() for allows, refusal in _declared_for(message, added.guards) if not allows(order)), None)
+    guards = list(_declared_for(message, added.guards)) if not _is_a_fact(order, message) else []
+    if message is SendToWarehouse:
+        # It is the last moment at which a parcel can be stopped.
+        guards += added.guards.get(Ship, [])
+    return next((refusal() for allows, refusal in guards if not allows(order)), None)
+
+
+def _is_a_fact(order: Order, message: type[Message]) -> bool:
+    """A warehouse's answer tells what has happened, and no guard could undo that."""
+    return message in (Ship, ConfirmRecall) and bool(order.open_handovers)
 
 
 def actions(order: Order) -> list[str]:
@@ -57,7 +67,7 @@ def actions(order: Order) -> list[str]:
 
 
 def vet(order: Order, msg: Message) -> None:
-    if (added.guards or added.checks) and can_be_refused(type(msg)):
+    if (added.guards or added.checks) and can_be_refused(type(msg)) and not _is_a_fact(order, type(msg)):
         if refusal := blocker(order, type(msg)):
             raise refusal
         for check in _declared_for(type(msg), added.checks):
@@ -71,7 +81,8 @@ def react(order: Order, msg: Message, effects: Effects) -> Effects:
     # A command that publishes nothing is a repeat that has changed nothing. A fact, such as a scan, says so itself.
     if not (published or (isinstance(msg, Fact) and msg.reply(Verdict("applied")) in effects)):
         return []
-    refusable, more = can_be_refused(type(msg)), list[Effect]()
+    answers = any(isinstance(event, WarehouseShipped | RecallConfirmed) for event in published)
+    refusable, more = can_be_refused(type(msg)) and not answers, list[Effect]()
     for cause in msg, *published:
         for reaction in _declared_for(type(cause), added.reactions):
             try:

@@ -17,7 +17,7 @@ from orders.status import OPEN
 from orders.text import tidy
 
 #: These say anything at all, so on the person's own order they are emptied.
-_FREE: dict[str, Any] = {"reason": "", "metadata": {}, "note": "", "answer": ""}
+_FREE: dict[str, Any] = {"reason": "", "metadata": {}, "note": "", "answer": "", "asked_for": None}
 #: These are worth keeping, and lose only the person's name.
 _TYPED = "reason", "note", "answer", "text", "name", "external_id", "owner", "carrier", "tracking_number"
 _REFERENCES = "reference", "payment_id"
@@ -48,7 +48,8 @@ class Eraser:
 
 def _strike(order: Order, eraser: Eraser) -> None:
     returned = [line for one in order.returns for line in one.lines]
-    for row in *order.returns, *returned, *order.lines, *order.payments, *order.refunds, *order.shipments, *order.holds:
+    goods = *order.returns, *returned, *order.lines, *order.shipments, *order.handovers
+    for row in *goods, *order.payments, *order.refunds, *order.holds:
         for name, value in eraser.changes(vars(row)).items():
             setattr(row, name, value)
 

@@ -24,6 +24,38 @@ def held_only_for_the_remainder(order: Order) -> bool:
     return all(hold.kind in (Hold.Kind.STOCK, Hold.Kind.BALANCE, Hold.Kind.REFUNDED) for hold in order.open_holds)
 
 
+@guard(refusals.OnHold, _holds)
+def not_held_or_with_warehouse(order: Order) -> bool:
+    """A warehouse may hear of a hold too late, and its parcel must be recorded all the same."""
+    return not order.open_holds or bool(order.open_handovers)
+
+
+@guard(refusals.NotWithWarehouse)
+def with_warehouse(order: Order) -> bool:
+    return bool(order.open_handovers)
+
+
+@guard(refusals.WithWarehouse, lambda order: "A warehouse has all that is left to ship already.")
+def something_to_hand_over(order: Order) -> bool:
+    handed = sum(sum(handover.units.values()) for handover in order.open_handovers)
+    return not handed or handed < order.units_to_ship
+
+
+@guard(refusals.RecallPending)
+def no_request_waits(order: Order) -> bool:
+    return not order.waiting_request
+
+
+@guard(refusals.NoRecall)
+def recalled(order: Order) -> bool:
+    return any(handover.status == handover.Status.RECALLED for handover in order.open_handovers)
+
+
+@guard(refusals.NoRecall, lambda order: "Nobody has asked for a recall. One for a hold ends when that is released.")
+def recall_asked_for(order: Order) -> bool:
+    return any(handover.command for handover in order.open_handovers)
+
+
 @guard(refusals.NotOnHold)
 def held(order: Order) -> bool:
     return bool(order.open_holds)
@@ -177,6 +209,10 @@ def all_sent(order: Order) -> bool:
     if order.units_to_ship or order.open_holds:
         return False
     return bool(order.shipments) or any(not line.requires_shipping and line.quantity for line in order.lines)
+
+
+def nothing_to_ship(order: Order) -> bool:
+    return not order.units_to_ship
 
 
 def all_arrived(order: Order) -> bool:

@@ -180,6 +180,18 @@ CHECKS = [
              join orders_payment p on p.order_id = new.id and p.method = 'carried'
              where link.tenant = o.tenant and link.original = o.key)""",
     ),
+    _with_any(
+        "a warehouse has units that are not to ship",
+        """select h.order_id from orders_handover h join orders_order o on o.id = h.order_id
+           cross join jsonb_each_text(h.units) as u(line, quantity) left join orders_line l on l.id = u.line::bigint
+           where h.status in ('sent', 'recalled') group by h.order_id, o.status, u.line
+           having o.status in ('NEW', 'AWAITING_PAYMENT', 'CANCELLED')
+             or sum(u.quantity::int) > coalesce(max(l.quantity - l.shipped - l.cancelled), 0)""",
+    ),
+    _with_any(
+        "a request waits for no warehouse",
+        "select order_id from orders_handover where command > '' group by 1 having bool_and(status <> 'recalled')",
+    ),
     _orders("it is cancelled, and still has a price", "status = 'CANCELLED' and balance + paid - refunded <> 0"),
     _orders(
         "it has finished with a parcel still on its way",

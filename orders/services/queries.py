@@ -11,12 +11,20 @@ from orders.models import Order
 from orders.scopes import Scope
 
 
+class Warehouse(msgspec.Struct):
+    """The location that a key is tied to."""
+
+    number: int
+    name: str
+
+
 class KeyHolder(msgspec.Struct):
     shop: str
     prefix: str
     name: str
     read_only: bool
     scopes: frozenset[str]
+    warehouse: Warehouse | None = None
 
     def has(self, scope: Scope) -> bool:
         return "all" in self.scopes or scope.value in self.scopes
@@ -25,8 +33,10 @@ class KeyHolder(msgspec.Struct):
 _KEY_HOLDER = Statement(
     "key_holder",
     """select to_json(k) from (
-         select shop_id as shop, prefix, name, read_only, scopes from orders_apikey
-         where digest = $1 and revoked_at is null) k""",
+         select shop_id as shop, prefix, name, read_only, scopes, (
+           select json_build_object('number', l.number, 'name', l.name) from orders_location l
+           where l.id = location_id) as warehouse
+         from orders_apikey where digest = $1 and revoked_at is null) k""",
     KeyHolder,
 )
 

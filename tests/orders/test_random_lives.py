@@ -93,6 +93,7 @@ MAKERS = {
     "refund_return": lambda d, o: m.RefundReturn(some_return(d, o).id, d.random() < 0.3, fee=d.choice([0, 0, 50])),
     "replace": lambda d, o: m.Replace(**some_goods(d, o)),
     "exchange": lambda d, o: m.Exchange(**some_goods(d, o), items=[line(d.choice(SKUS), 1, d.choice([0, 333, 2000]))]),
+    "recall": lambda d, o: m.Recall("Why", cancel=d.random() < 0.5),
     "release": lambda d, o: m.Release(one_of(d, o.open_holds)),
     "edit_address": lambda d, o: m.EditAddress(name="Somebody Else"),
     "edit_lines": lambda d, o: m.EditLines([m.NewQuantity(one_of(d, o.lines), d.randint(0, 5))]),
@@ -136,6 +137,7 @@ PLAIN = {"request_payment", "extend_deadline", "accept", "void_payment", "confir
 PLAIN |= {"cancel_remainder", "deliver", "deliver_parcel", "correct_tracking", "resend_parcel", "refund_parcel"}
 PLAIN |= {"approve_return", "decline_return", "withdraw_return"}
 PLAIN |= {"hold", "add_note", "reorder"}
+PLAIN |= {"send_to_warehouse", "confirm_recall", "withdraw_recall", "add_box"}
 #: These move an order on, so they come up more often than those that end it or change nothing.
 LIKELY = {"pay": 3, "ship": 9, "accept": 2, "refund": 3, "release": 3, "receive_return": 2, "edit_lines": 2}
 #: What an order must have been sent before it takes some of the rarer ones.
@@ -145,6 +147,8 @@ LEADS_TO = {
     "refund_reported": ["explain_refund"],
     "request_return": ["approve_return", "decline_return", "withdraw_return", "receive_items", "refund_return"],
     "receive_items": ["refund_return"],
+    "send_to_warehouse": ["recall", "confirm_recall", "withdraw_recall"],
+    "recall": ["confirm_recall", "withdraw_recall"],
     "ship": ["cancel_remainder", "deliver", "parcel_scanned", "parcel_troubled", "parcel_delivered"],
 }
 
@@ -153,7 +157,9 @@ def finish(order):
     """What staff would do to be done with the order, using only the commands that it offers."""
     for _ in range(40):
         offered = order.actor_type.actions(order)
-        if "confirm_refund" in offered:
+        if "confirm_recall" in offered:
+            command = m.ConfirmRecall()
+        elif "confirm_refund" in offered:
             command = m.ConfirmRefund(next(refund.id for refund in order.refunds if refund.awaits_staff))
         elif order.owed:
             command = m.Refund("Owed", order.owed)

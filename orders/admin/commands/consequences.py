@@ -38,6 +38,12 @@ _MONEY = {
     "paid_out": ("mark", "{} as paid out"),
     "-paid_out": ("mark", "{} as not paid out"),
 }
+_WAREHOUSES = {
+    "sent": ("make", "handover", "to a warehouse"),
+    "recalled": ("send", "recall", "to a warehouse"),
+    "waiting": ("leave", "request", "to wait for a warehouse's answer"),
+    "given_up": ("confirm", "recall", "for a warehouse"),
+}
 _MAIL_TOPICS = {"paid": "payment", "shipped": "parcel", "cancelled": "cancellation"}
 
 
@@ -85,8 +91,17 @@ def _changes(before: Order | None, after: Order) -> Counter[str]:
         changes[f"order:{after.tenant}"] = 1
     else:
         changes["parcel:"] = len(Order.shipments.peek(after)) - len(Order.shipments.peek(before))
+        changes.update({f"warehouse:{what}": count for what, count in (_asked(after) - _asked(before)).items()})
         changes[f"state:{after.status}"] = int(after.status != before.status)
     return changes
+
+
+def _asked(order: Order) -> Counter[str]:
+    """A request is confirmed too, or staff could take it that what they asked for has been done."""
+    states = Counter(one.status for one in Order.handovers.peek(order))
+    states["sent"] = len(Order.handovers.peek(order))
+    states["waiting"] = any(one.command for one in order.open_handovers)
+    return Counter({what: int(states[what]) for what in _WAREHOUSES})
 
 
 def _of_kind(consequences: Consequences, kind: str) -> list[tuple[str, int]]:
@@ -104,7 +119,14 @@ def money_moved(consequences: Consequences, *, orders: int = 1) -> Iterator[Deed
 def records_made(consequences: Consequences, *, orders: int = 1) -> Iterator[Deed]:
     for _, parcels in _of_kind(consequences, "parcel"):
         yield Deed("send", counted(parcels, "parcel"))
+    yield from with_warehouses(consequences)
     yield from moves(consequences, orders=orders)
+
+
+def with_warehouses(consequences: Consequences) -> Iterator[Deed]:
+    for what, count in _of_kind(consequences, "warehouse"):
+        verb, noun, rest = _WAREHOUSES[what]
+        yield Deed(verb, f"{counted(count, noun)} {rest}")
 
 
 def moves(consequences: Consequences, *, orders: int = 1) -> Iterator[Deed]:

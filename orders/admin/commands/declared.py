@@ -69,6 +69,7 @@ inputs_of: Callable[[Any], list[Input]] = cache(_read_inputs)
 
 _LABELS = {
     "add": "Products to add",
+    "add_box": "Add a box",
     "add_note": "Add a note",
     "by_hand": "Pay out by hand",
     "created_at": "Placed at",
@@ -87,6 +88,9 @@ _LABELS = {
     "pay": "Mark as paid",
     "deliver": "Mark as delivered",
     "deliver_parcel": "Mark parcel as delivered",
+    "confirm_recall": "The warehouse gives it back",
+    "recall": "Recall from the warehouse",
+    "shipped_at": "Left at",
     "confirm_refund": "Mark refund as paid out",
     "fail_refund": "Mark refund as failed",
     "answer": "Message to the customer",

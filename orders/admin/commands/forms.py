@@ -144,7 +144,8 @@ class MessageForm(ShopsForm):
 
     def _units(self, input: Input, order: Order) -> Callable[[], Any]:
         count, heading, prefilled = prefill.units(order, command := self.cls.stored_name)
-        _, quantity, *extras = input.members
+        # Each row is one line already, so there is no SKU to ask for.
+        _, quantity, *extras = (member for member in input.members if member.name != "sku")
         takes_zero = not getattr(quantity.type, "ge", 0)
         more = (f"New {label(extra.name).lower()}" if self._is_edit else label(extra.name) for extra in extras)
         headings = ["Item", "SKU", heading, "Units", *more]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from datetime import datetime
+from itertools import starmap
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,6 +13,7 @@ from django.db.models import QuerySet, Sum
 from django.utils.text import get_text_list
 
 from orders import money
+from orders.admin.commands import warehouse_words
 from orders.admin.commands.declared import inputs_of, label
 from orders.admin.wording import counted, moment
 from orders.messages import Address, EditAddress, ExplainRefund
@@ -28,6 +30,9 @@ _IRREGULAR_PAST |= {
     "win": "won",
     "keep": "kept",
     "stop": "stopped",
+    "tell": "told",
+    "leave": "left",
+    "make": "made",
 }
 _MOST_NAMED = 4
 _LINE_COUNTS = {"shipped": "ship", "cancelled": "drop", "returned": "take back"}
@@ -82,6 +87,7 @@ def steps(order: Order, *, after: int = -1, most: int | None = None) -> list[Ste
     children = {name: {child.id: vars(child) for child in getattr(order, name)} for name in Order.actor_type.children}
     journal = Entry.objects.filter(order=order.id, version__range=(rows[-1].version if rows else 0, order.version))
     sums = sums_by("version", journal)
+    warehouses = warehouse_words.names(order)
     told = []
     for row, previous in list(zip(rows, [*rows[1:], None], strict=False))[:most]:
         if row.version <= after:
@@ -94,6 +100,8 @@ def steps(order: Order, *, after: int = -1, most: int | None = None) -> list[Ste
                 children[change.child][change.id] = old or new
         move = (row.history_from, row.status) if row.history_from != row.status else None
         deeds = list(_deeds(previous, row, changed, sums[row.version])) if previous else []
+        if previous and changed["handovers"]:
+            deeds += starmap(Deed, warehouse_words.deeds(changed["handovers"], warehouses))
         said = row.history_command, row.history_by, row.history_change_reason or "", row.history_date
         told.append(Step(row.version, *said, move, deeds))
     return told

@@ -55,6 +55,8 @@ def asked(order: Order, command: str, inputs: list[Input]) -> list[Input]:
             return len(choices.of(order, command, input)) > 1
         if input.name == "shipping" and input.default is False:
             return order.shipping_amount > 0 and not order.shipping_credited
+        if input.name == "further_boxes":
+            return False  # Staff have a button for each.
         if input.children == "returns" and not input.required:
             return bool(choices.of(order, command, input))
         return input.name != "missing" or any(one.awaited for one in order.returns)

@@ -151,7 +151,7 @@ def _keep_results(chunk: BulkChunk, fates: Fates) -> None:
 def _what_happened(fate: Consequences | str) -> str:
     if isinstance(fate, str):
         return fate
-    deeds = [deed.past for deed in consequences.money_moved(fate)]
+    deeds = [deed.past for deed in (*consequences.money_moved(fate), *consequences.with_warehouses(fate))]
     return capfirst(f"{get_text_list(deeds, 'and')}.") if deeds else ""
 
 

@@ -14,6 +14,7 @@ from orders.models import Order, Shop
 
 #: One value of these cannot be right for several orders.
 _PARTICULAR = {"reference", "tracking_number", "payment_id", "provider", "customer", "name", "email", "fee_tax_rate"}
+_PARTICULAR |= {"further_boxes"}
 #: A command of which only one use fits many orders: its label then, and the values that make it so.
 _NARROWED = {"credit": ("Credit the shipping", {"shipping": True})}
 

@@ -8,6 +8,7 @@ from django.template.defaultfilters import filesizeformat
 from orders import files
 from orders.admin.commands.fields import ShopField, ShopsForm
 from orders.models import SavedMapping, Upload
+from orders.models.location import locations_of
 from orders.models.shop import method_label
 
 MOST_BYTES = 100 * 2**20
@@ -17,6 +18,7 @@ _OWN_OPTIONS = {name for kind in files.KINDS.values() for name in kind.options}
 class OptionsForm(ShopsForm):
     currency = forms.CharField(label="Currency", required=False, max_length=3, help_text="For rows that name none.")
     carrier = forms.CharField(label="Carrier", required=False, max_length=255, help_text="For rows that name none.")
+    location = forms.ChoiceField(label="Location", required=False, help_text="For rows that name none.")
     method = forms.ChoiceField(label="Book them as", initial="transfer")
     again = forms.BooleanField(label="Apply it although it has been loaded before", required=False)
     decimal = forms.ChoiceField(
@@ -47,7 +49,10 @@ class OptionsForm(ShopsForm):
         super().__init__(data, initial=options | {"columns": columns, "ignore": "\n".join(options.get("ignore", []))})
         method: Any = self.fields["method"]
         method.choices = [(name, method_label(name)) for name in upload.shop.methods]
-        for name in _OWN_OPTIONS - set(kind.options):
+        locations = locations_of(upload.shop_id)
+        location: Any = self.fields["location"]
+        location.choices = [("", "—"), *((one.name, str(one)) for one in locations.open)]
+        for name in _OWN_OPTIONS - set(kind.options) | (set() if locations.several else {"location"}):
             del self.fields[name]
         explained = "One field=Column a line, by its heading or as #3."
         self.fields["columns"].help_text = f"{explained} The fields are {', '.join(kind.fields)}."

@@ -5,8 +5,9 @@ from django.utils import timezone
 from orders import money
 from orders.admin.orders.work_queues import SOON
 from orders.models import Order, Refund, Return, Shipment
+from orders.rules import guards
 from orders.services import cautions
-from orders.status import AWAITING_PAYMENT, NEW, RETURNED, TO_SHIP
+from orders.status import AWAITING_PAYMENT, NEW, RETURNED, SHIPPED, TO_SHIP
 
 
 def progress(order: Order) -> list[tuple[str, str]]:
@@ -17,9 +18,13 @@ def progress(order: Order) -> list[tuple[str, str]]:
     paid_back = any(refund.counts and not refund.chargeback and refund.status != "carried" for refund in order.refunds)
     came_back = any(line.returned for line in Order.lines.peek(order))
     returns = {one.status for one in order.returns if one.is_open}
+    recalled, overtaken = guards.recalled(order), any(one.overtaken for one in Order.handovers.peek(order))
     badges = [
         (order.open_holds, "bad", "On hold"),
         (any(parcel.status == Shipment.Status.TROUBLE for parcel in order.shipments), "bad", "Parcel trouble"),
+        (recalled, "warn", "Waits for the warehouse"),
+        (overtaken and order.status in (*TO_SHIP, SHIPPED), "bad", "Shipped despite a recall"),
+        (order.open_handovers and not recalled, "info", "With the warehouse"),
         (order.owed, "bad", "Refund failed"),
         (any(refund.unexplained for refund in order.refunds), "warn", "Refund to explain"),
         (order.deadline_at and order.deadline_at < timezone.now() + SOON, "warn", "Due soon"),

@@ -16,13 +16,14 @@ from orders.admin.access import require, shops_of, signature, user_of
 from orders.admin.commands import consequences, runs, sharing
 from orders.admin.commands.confirming import Announcement
 from orders.admin.commands.consequences import Consequences
-from orders.admin.commands.declared import label, purpose
+from orders.admin.commands.declared import inputs_of, label, purpose
 from orders.admin.commands.forms import MessageForm, new_token
 from orders.admin.orders import exporting, printing
 from orders.admin.orders.selection import Selection
 from orders.admin.pages import page, paged
-from orders.models import Order
+from orders.models import Location, Order
 from orders.models.bulk import BulkRun
+from orders.models.location import Locations
 from orders.services.cautions import NO_ADDRESS
 from orders.services.queries import each_order, heading
 
@@ -30,6 +31,8 @@ _SAMPLE = 20
 #: A run of more chunks than this is rehearsed by a worker.
 _REHEARSED_AT_ONCE = 5
 _LISTED = 100
+#: Chosen from the list of one location, these are only for the units that are there.
+_BY_LOCATION = "ship", "send_to_warehouse", "confirm_recall"
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ def _prepare(name: str, request: HttpRequest, orders: QuerySet[Order]) -> HttpRe
     """The orders are written down now, so that what staff go on to confirm is about these and no others."""
     by_shop = {slug: orders.filter(tenant=slug) for slug in shops_of(request)}
     run = runs.start(new_token(), by_shop, command=name, confirmed=False, **signature(request))
+    if name in _BY_LOCATION and (location := request.GET.get("location")):
+        run.values = {"location": location}
     untouched = _form(run, _form(run).shown()).without_waiting_for_a_reason()
     if untouched.is_valid():
         _rehearse(run, sharing.decisive(name, untouched.values))
@@ -85,9 +90,13 @@ def _prepare(name: str, request: HttpRequest, orders: QuerySet[Order]) -> HttpRe
 def _form(run: BulkRun, data: QueryDict | None = None) -> MessageForm:
     cls = sharing.possible()[run.command]
     fixed = sharing.fixed_values(run.command)
+    inputs, locations = sharing.shared_inputs(cls), None
+    if location := (run.values or {}).get("location"):
+        fixed, locations = fixed | {"location": location}, Locations(Location.objects.filter(shop__in=run.tenants))
+        inputs += [input for input in inputs_of(cls) if input.is_location]
     initial = sharing.as_typed(cls, run.values or {}) | fixed
-    form = MessageForm(cls, data, inputs=sharing.shared_inputs(cls), initial=initial)
-    for name in fixed:
+    form = MessageForm(cls, data, inputs=inputs, initial=initial, locations=locations)
+    for name in fixed.keys() & form.fields.keys():
         form.fields[name].disabled = True
     return form
 

@@ -10,6 +10,7 @@ from actors import Message
 from actors.admin.diagram import draw
 from orders import details
 from orders.admin.access import open_order, user_of, who_can
+from orders.admin.commands import warehouse_words
 from orders.admin.commands.choices import why_not
 from orders.admin.commands.declared import Input, inputs_of, label, purpose
 from orders.admin.commands.forms import new_token
@@ -19,6 +20,7 @@ from orders.messages import MoveReservation, Pay
 from orders.models import Order
 from orders.models.location import Locations, locations_of
 from orders.providers.charges import Charge
+from orders.rules import recalls
 from orders.rules.stock import places
 from orders.services import breakdown
 from orders.values import LARGEST_ID
@@ -87,6 +89,7 @@ def show(request: HttpRequest, order: Order, *, status: int = 200, **context: An
     methods = {payment.id: payment.method for payment in order.payments}
     names = {line.id: str(line) for line in order.lines}
     links = linked.orders(order)
+    warehouses = warehouse_words.names(order)
     return page(
         request,
         "order",
@@ -96,6 +99,11 @@ def show(request: HttpRequest, order: Order, *, status: int = 200, **context: An
         lines=[(line, places.shown(order, line, locations) if locations.several else []) for line in order.lines],
         badges=badges.progress(order),
         parcels=[(parcel, [(names[id], units) for id, units in parcel.units.items()]) for parcel in order.shipments],
+        handovers=[
+            (one, warehouses[one.location], [(names[id], units) for id, units in one.units.items()])
+            for one in order.handovers
+        ],
+        waits_for=order.waiting_request and recalls.in_words(order.waiting_request.command),
         refunds=[(refund, methods[refund.payment]) for refund in order.refunds],
         details=_details(order),
         terms_of_total=breakdown.terms_of_total(order),

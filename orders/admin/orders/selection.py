@@ -8,9 +8,9 @@ from django import forms
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest
 
-from orders.admin.access import shops_of
+from orders.admin.access import locations_to_choose, shops_of
 from orders.admin.commands.fields import ShopField, ShopsForm
-from orders.admin.orders.work_queues import QUEUES
+from orders.admin.orders.work_queues import QUEUES, concerns
 from orders.models import Order, Shop, Status
 from orders.services import search
 from orders.values import LARGEST_ID
@@ -29,6 +29,7 @@ class Selection(ShopsForm):
     shop = ShopField(required=False)
     status__exact = forms.ChoiceField(label="State", required=False, choices=[("", "Any"), *Status.choices])
     queue = forms.ChoiceField(required=False, choices=[("", "Any"), *((k, q.label) for k, q in QUEUES.items())])
+    location = forms.Field()
     since = Day(label="Placed from", required=False)
     until = Day(label="Placed to", required=False)
     first = forms.ChoiceField(label="Sort", required=False, choices=[("", "Newest first"), ("oldest", "Oldest first")])
@@ -37,13 +38,23 @@ class Selection(ShopsForm):
     def __init__(self, request: HttpRequest) -> None:
         self.own = shops_of(request)
         super().__init__(request.GET, shops=self.own)
+        self._locations = {(one.shop_id, one.name): one for one in locations_to_choose(request)}
+        names = {one.name: str(one) for one in self._locations.values()}
+        self.fields["location"] = forms.ChoiceField(
+            label="Location",
+            required=False,
+            choices=[("", "Any"), *names.items()],
+            widget=None if names else forms.HiddenInput,
+        )
 
     @cached_property
     def shops(self) -> list[Shop]:
         """None at all if a filter is wrong, so that a mistake can never widen a selection."""
         if not self.is_valid():
             return []
-        return [shop for slug, shop in self.own.items() if self.cleaned_data["shop"] in ("", slug)]
+        chosen, location = self.cleaned_data["shop"], self.cleaned_data["location"]
+        shops = [shop for slug, shop in self.own.items() if chosen in ("", slug)]
+        return [shop for shop in shops if not location or (shop.slug, location) in self._locations]
 
     @cached_property
     def _in_any_shop(self) -> QuerySet[Order]:
@@ -56,6 +67,8 @@ class Selection(ShopsForm):
         """A day begins at the shop's own midnight."""
         since, until = self.cleaned_data["since"], self.cleaned_data["until"]
         own = Q(tenant=shop.slug)
+        if location := self._locations.get((shop.slug, self.cleaned_data["location"])):
+            own &= QUEUES[queue].at(location) if (queue := self.cleaned_data["queue"]) else concerns(location)
         if since:
             own &= Q(created_at__gte=datetime.combine(since, time(), shop.zone))
         if until:

@@ -13,9 +13,10 @@ _READS = {"orders.view_order", "orders.view_stock", "orders.view_unmatchedpaymen
 _COMMANDS = {
     "viewer": "",
     "support": "add_note hold release edit_address cancel cancel_remainder extend_deadline resend_mail "
-    "request_payment accept edit_lines reorder "
+    "request_payment accept edit_lines reorder recall withdraw_recall "
     "request_return approve_return decline_return withdraw_return refund_return replace exchange",
-    "warehouse": "add_note move_reservation ship deliver receive_return receive_items",
+    "warehouse": "add_note move_reservation send_to_warehouse confirm_recall ship add_box deliver "
+    "receive_return receive_items",
     "finance": "add_note request_payment extend_deadline accept write_off refund_parcel resend_mail refund_return",
     "manager": "",
 }

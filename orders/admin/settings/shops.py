@@ -12,14 +12,14 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from orders.admin import once
-from orders.admin.access import user_of
+from orders.admin.access import shops_of, user_of
 from orders.admin.base import PerShopAdmin
 from orders.admin.settings.base import SettingsAdmin
 from orders.admin.settings.forms import SettingsForm
 from orders.admin.wording import counted
-from orders.models import ApiKey, Shop
+from orders.models import ApiKey, Location, Shop
 from orders.models.shop import time_zones
-from orders.scopes import Scope
+from orders.scopes import OF_A_WAREHOUSE, Scope
 from orders.services.changes import recorded
 
 
@@ -75,6 +75,17 @@ class NewKeyForm(SettingsForm):
         "such as cancelling a paid order.",
     )
 
+    def clean(self) -> None:
+        super().clean()
+        if location := self.cleaned_data.get("location"):
+            self.cleaned_data["scopes"] = list(OF_A_WAREHOUSE)
+            if location.shop != self.cleaned_data.get("shop"):
+                self.add_error("location", f"That is a location of {location.shop}.")
+
+
+def _locations(request: HttpRequest) -> QuerySet[Location]:
+    return Location.objects.filter(shop__in=list(shops_of(request)), closed=False)
+
 
 class ApiKeyAdmin(SettingsAdmin, PerShopAdmin):
     intro = "A storefront or another program needs one to call the API."
@@ -88,6 +99,8 @@ class ApiKeyAdmin(SettingsAdmin, PerShopAdmin):
     def access(self, key: ApiKey) -> str:
         if key.revoked_at:
             return "None"
+        if key.location:
+            return f"The work of {key.location}"
         if key.read_only or not key.scopes:
             return "Read"
         return "Everything" if Scope.ALL in key.scopes else ", ".join(["Read", *key.scopes])
@@ -97,7 +110,17 @@ class ApiKeyAdmin(SettingsAdmin, PerShopAdmin):
         return super().get_form(request, obj, change, **kwargs, form=SettingsForm if obj else NewKeyForm)
 
     def get_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> Any:
-        return ["name", *self.fixed_fields] if obj else ["shop", "name", "scopes"]
+        if obj:
+            return ["name", *self.fixed_fields]
+        return ["shop", "name", "scopes", *["location"] * _locations(request).exists()]
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name != "location":
+            return super().formfield_for_foreignkey(db_field, request, **kwargs)
+        advice = "Then it sees and ships only what is handed over there, and counts that stock. No tick matters."
+        return forms.ModelChoiceField(
+            _locations(request), label="For the warehouse at", required=False, help_text=advice
+        )
 
     def has_delete_permission(self, request: HttpRequest, obj: ApiKey | None = None) -> bool:
         """A revoked key stays, since histories name it."""

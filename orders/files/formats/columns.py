@@ -7,7 +7,7 @@ from orders.files.parsing.doubts import CURRENCY, TRIAL, Doubts, Hint, is_amount
 from orders.files.parsing.layout import Holds, Layout
 
 #: JSON lists, which hold what the figures beside them sum up.
-ENTRIES = ("payments", "refunds", "parcels", "holds", "returns")
+ENTRIES = ("payments", "refunds", "parcels", "holds", "returns", "handovers")
 
 #: Repeated on each row of an export, so that a spreadsheet can filter by them.
 HEAD = {

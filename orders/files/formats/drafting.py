@@ -172,6 +172,7 @@ def as_written(rows: list[Row], head: Head, known_methods: Collection[str]) -> I
         refunds=head.entries("refunds"),
         parcels=head.entries("parcels") or head.parcel(),
         holds=head.entries("holds") or [],
+        handovers=head.entries("handovers") or [],
         journal=head.entries("journal") or [],
     )
 

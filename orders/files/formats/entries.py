@@ -14,14 +14,24 @@ from orders import money
 from orders.files.parsing.cells import shield
 from orders.files.parsing.numbers import parse_money
 from orders.models import Entry, Line, Order
-from orders.rules.importing import past_returns
-from orders.rules.importing.past import Ordered, PastEntry, PastHold, PastParcel, PastPayment, PastRefund, PastReturn
+from orders.rules.importing import past_handovers, past_returns
+from orders.rules.importing.past import (
+    Ordered,
+    PastEntry,
+    PastHandover,
+    PastHold,
+    PastParcel,
+    PastPayment,
+    PastRefund,
+    PastReturn,
+)
 
 _TYPES: dict[str, Any] = {
     "payments": PastPayment,
     "refunds": PastRefund,
     "parcels": PastParcel,
     "holds": PastHold,
+    "handovers": PastHandover,
     "journal": PastEntry,
     "returns": PastReturn,
 }
@@ -79,6 +89,8 @@ def write(order: Order, column: str, zone: tzinfo) -> str:
     children = getattr(order, "shipments" if column == "parcels" else column)
     if column == "returns":
         children = past_returns.of(order)
+    if column == "handovers":
+        children = past_handovers.of(order)
     entries = [_written(_TYPES[column], child, order.currency, zone) for child in children]
     if entries and column in _REFERS:
         field, named = _REFERS[column]

@@ -15,7 +15,7 @@ PLAIN = Layout(
     {
         **dict.fromkeys(["sku", "reference"], Holds.IDENTIFIER),
         **dict.fromkeys(["on_hand", "delta"], Holds.COUNT),
-        "status": Holds.TEXT,
+        **dict.fromkeys(["status", "location"], Holds.TEXT),
     },
     [("sku",), ("on_hand", "delta")],
     {
@@ -24,6 +24,7 @@ PLAIN = Layout(
         "delta": ["delta", "change", "adjustment", "received"],
         "reference": ["reference", "delivery note"],
         "status": ["status", "stock status"],
+        "location": ["warehouse", "warehouse name", "warehouse code", "location", "location name", "site"],
     },
     doubts=Doubts(
         "status", harmless={"ok", "active", "received", "instock", "outofstock", "taxable"}, hints=[_OUTGOING]
@@ -64,6 +65,16 @@ LAYOUTS = (
 
 def from_shopify(row: Row) -> bool:
     return row.table.layout is not PLAIN
+
+
+def by_location(row: Row) -> list[tuple[str, Row]]:
+    """The row under what it calls its location, or a row of its own for each location that it has a count for."""
+    if row.table.layout is not BY_LOCATION:
+        return [(str(row.cells.get("location", "")), row)]
+    shared = {field: cell for field, cell in row.cells.items() if not field.startswith("location_")}
+    return [
+        (row.table.heading(field), replace(row, cells=shared | {field: row.cells[field]})) for field in _counts(row)
+    ]
 
 
 def why_nothing(row: Row) -> str:

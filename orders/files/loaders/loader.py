@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any, ClassVar
 
 import msgspec
 from django.db import transaction
 
-from actors import Command, Message, Outcome, Refused
+from actors import Command, Invalid, Message, Outcome, Refused
 from orders.files.parsing.header import find_table
 from orders.files.parsing.layout import Layout, Table
 from orders.files.parsing.reader import Reader
@@ -21,6 +22,7 @@ from orders.files.parsing.sources import Cell, Source, grids
 from orders.files.parsing.spool import Spool
 from orders.files.results import Fate, FileError, Options, Result, RowError
 from orders.models import LoadedRow, Order, Shop
+from orders.models.location import Locations, locations_of
 from orders.refusals import in_plain_words
 
 log = logging.getLogger(__name__)
@@ -48,6 +50,10 @@ class Loader(ABC):
     dry_run: bool
     by: str
     user_id: object
+
+    @cached_property
+    def locations(self) -> Locations:
+        return locations_of(self.shop.slug)
 
     @abstractmethod
     def group(self, cells: dict[str, Cell]) -> str:
@@ -105,6 +111,10 @@ class Loader(ABC):
                     check(value)
             except ValueError as error:
                 raise FileError(f"{self.options.named(name)} {value!r}: {error}") from None
+        try:
+            self.locations.named(self.options.location)
+        except Invalid as error:
+            raise FileError(f"{self.options.named('location')}: {error.details['errors']['location'][0]}") from None
 
     def _batches(self, reader: Reader) -> Iterator[tuple[list[list[Row]], int]]:
         batch: list[list[Row]] = []

@@ -3,12 +3,12 @@
 from collections import defaultdict
 
 from orders.files.parsing.rows import SHORT, Row
-from orders.messages import Units
+from orders.messages import Packed
 from orders.models import Line, Order
 from orders.text import loosely
 
 
-def take(order: Order, rows: list[Row]) -> list[Units] | None:
+def take(order: Order, rows: list[Row]) -> list[Packed] | None:
     """Counts them as shipped on this copy of the order. None is all that is left."""
     if not any("sku" in row.cells or "quantity" in row.cells for row in rows) or not order.units_to_ship:
         for line in order.lines:
@@ -25,7 +25,7 @@ def take(order: Order, rows: list[Row]) -> list[Units] | None:
         _pick([line for line in alike if sku and line.sku == sku] or alike, row, taken)
     for line in order.lines:
         line.shipped += taken.get(line.id, 0)
-    return [Units(id, units) for id, units in taken.items() if units]
+    return [Packed(id=id, quantity=units) for id, units in taken.items() if units]
 
 
 def _pick(lines: list[Line], row: Row, taken: dict[int, int]) -> None:

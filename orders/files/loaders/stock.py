@@ -7,12 +7,12 @@ that was loaded only in part comes back corrected, so until then its rows are al
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from django.utils import timezone
 
-from actors import execute
+from actors import Invalid, execute
 from orders.files.formats import stock
 from orders.files.loaders.loader import Loader, digest
 from orders.files.parsing.reader import Reader
@@ -20,7 +20,8 @@ from orders.files.parsing.rows import KEY, Row
 from orders.files.parsing.sources import Cell
 from orders.files.results import Fate, Result, RowError
 from orders.messages import AdjustStock, SetStock
-from orders.models import LoadedRow, Stock
+from orders.models import LoadedRow, Location, Stock
+from orders.models.location import ORIGINAL
 from orders.models.spelling import STOCK, Spellings
 from orders.services import allocation
 from orders.text import tidy
@@ -33,6 +34,8 @@ _REPEAT_WITHIN = timedelta(hours=12)
 class _Change:
     row: Row
     sku: str
+    location: Location
+    #: It names no location yet.
     message: SetStock | AdjustStock
     mark: str
     mark_by_name: str
@@ -41,14 +44,30 @@ class _Change:
     @property
     def mark_of_sku(self) -> str:
         """Under which the SKU's latest change is remembered."""
-        return digest("stock", self.sku)
+        return _mark(self.location, self.sku)
 
 
-def _meaning(row: Row) -> object:
-    try:
-        return row.cells.get("sku"), None if stock.why_nothing(row) else stock.message_in(row)
-    except RowError:
-        return row.cells
+def _mark(location: Location, *parts: object) -> str:
+    """Marks outlast releases, so those of the original location are as they were before there were others."""
+    return digest("stock", *parts, *([] if location.number == ORIGINAL else [location.number]))
+
+
+def _figure(message: SetStock | AdjustStock) -> dict[str, int]:
+    return {"on_hand": message.on_hand} if isinstance(message, SetStock) else {"delta": message.delta}
+
+
+class _Wording(str):
+    """A count or a change as marks have it, whatever fields the messages gain."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _wording(message: SetStock | AdjustStock | None) -> _Wording | None:
+    if message is None:
+        return None
+    ((field, units),) = _figure(message).items()
+    return _Wording(f"{'SetStock' if field == 'on_hand' else 'AdjustStock'}({field}={units})")
 
 
 class StockLoader(Loader):
@@ -61,7 +80,34 @@ class StockLoader(Loader):
         return tidy(str(cells.get("sku", "")))
 
     def prepare(self, reader: Reader) -> None:
-        self._content, self._name = reader.digest(_meaning), digest(self.file_name)
+        self._content, self._name = reader.digest(self._meaning), digest(self.file_name)
+
+    def _meaning(self, row: Row) -> object:
+        try:
+            if stock.why_nothing(row):
+                return row.cells.get("sku"), None
+            parts = [(location.number, _wording(stock.message_in(part))) for location, part in self._placed(row)]
+        except RowError:
+            return row.cells
+        return row.cells.get("sku"), parts[0][1] if [number for number, _ in parts] == [ORIGINAL] else parts
+
+    def _placed(self, row: Row) -> list[tuple[Location, Row]]:
+        """To a shop with one location, a column of that name means shelves, or places that are added up."""
+        if len(self.locations.all) == 1:
+            return [(self.locations.first, row)]
+        row.check()
+        options, placed = self.options, []
+        for name, part in stock.by_location(row):
+            if not (name or options.location) and "location" in row.table.columns:
+                fix = f"Fill it in, or give it with {options.named('location')}."
+                raise RowError(row.number, f"{row.table.heading('location')} is empty. {fix}")
+            try:
+                placed.append((self.locations.named(name or options.location, closed_too=True), part))
+            except Invalid as error:
+                column = row.table.heading("location") if "location" in row.table.columns else name
+                fix = f"Give one that label, or leave the column out with {options.named('ignore', column)}."
+                raise RowError(row.number, f"{error.details['errors']['location'][0]} {fix}") from None
+        return placed
 
     def apply(self, groups: list[list[Row]]) -> Iterator[Result]:
         for result in self._apply(groups):
@@ -86,12 +132,12 @@ class StockLoader(Loader):
                 yield from self._plan(sku, own, changes)
         before = self.loaded_before(mark for one in changes for mark in (one.mark, one.mark_by_name, one.mark_of_sku))
         stocks = Stock.objects.filter(tenant=self.shop.slug, key__in=[change.sku for change in changes])
-        tracked = dict(stocks.values_list("key", "on_hand"))
+        tracked = {one.key: one for one in stocks}
         fresh, applied = [], []
         for change in changes:
             by_name = before.get(change.mark_by_name)
             earlier = before.get(change.mark) or (
-                by_name if by_name and by_name.value == repr(change.message) else None
+                by_name if by_name and by_name.value == _wording(change.message) else None
             )
             if self.options.again or not earlier:
                 fresh.append(change)
@@ -99,13 +145,17 @@ class StockLoader(Loader):
             if change.mark not in before:
                 applied.append(change)
             latest = before.get(change.mark_of_sku) if change.mark in before else None
-            yield self._repeated(change, earlier, latest, tracked.get(change.sku))
-        outcomes = execute([self.command(change.message, change.sku, Stock) for change in fresh])
+            on_hand = tracked[change.sku].at(change.location.number).on_hand if change.sku in tracked else None
+            yield self._repeated(change, earlier, latest, on_hand)
+        placed = [replace(change.message, location=change.location.name or None) for change in fresh]
+        outcomes = execute([self.command(msg, one.sku, Stock) for one, msg in zip(fresh, placed, strict=True)])
         for change, outcome in zip(fresh, outcomes, strict=True):
             if outcome.error is None:
                 applied.append(change)
-            msg = change.message
-            said = f"Set to {msg.on_hand:,}." if isinstance(msg, SetStock) else f"Changed by {msg.delta:+,}."
+            msg, where = change.message, f" at {change.location}" * self.locations.several
+            said = (
+                f"Set to {msg.on_hand:,}" if isinstance(msg, SetStock) else f"Changed by {msg.delta:+,}"
+            ) + f"{where}."
             # A misspelt SKU shows only by this.
             said = " ".join(filter(None, [said, "The SKU is new." * (change.sku not in tracked), change.remark]))
             yield self.outcome(change.row, outcome, said, doubtful=bool(change.remark))
@@ -114,7 +164,7 @@ class StockLoader(Loader):
     def _marks(self, change: _Change) -> Iterator[LoadedRow]:
         yield LoadedRow(shop=self.shop, digest=change.mark)
         yield LoadedRow(shop=self.shop, digest=change.mark_of_sku, value=change.mark)
-        value = repr(change.message)
+        value = str(_wording(change.message))
         yield LoadedRow(shop=self.shop, digest=change.mark_by_name, unfinished_file=self._name, value=value)
 
     def _repeated(self, change: _Change, earlier: LoadedRow, latest: LoadedRow | None, on_hand: int | None) -> Result:
@@ -129,18 +179,28 @@ class StockLoader(Loader):
 
     def _plan(self, sku: str, rows: list[Row], changes: list[_Change]) -> Iterator[Result]:
         """The rows of one SKU."""
-        filled = []
+        filled: dict[int, list[Row]] = defaultdict(list)
         for row in rows:
             if not row.fault and (why := stock.why_nothing(row)):
                 yield self.result(row, Fate.SKIPPED, why)
+                continue
+            try:
+                for location, part in self._placed(row):
+                    filled[location.number].append(part)
+            except RowError as error:
+                yield self.result(row, Fate.REFUSED, error)
+        positions = {row.number: position for position, row in enumerate(rows)}
+        for number, there in filled.items():
+            if stock.from_shopify(there[0]):
+                yield from self._plan_sum(sku, self.locations.by_number[number], there, changes)
             else:
-                filled.append(row)
-        if filled and stock.from_shopify(filled[0]):
-            yield from self._plan_sum(sku, filled, changes)
-            return
+                yield from self._plan_each(sku, self.locations.by_number[number], there, positions, changes)
+
+    def _plan_each(
+        self, sku: str, location: Location, filled: list[Row], positions: dict[int, int], changes: list[_Change]
+    ) -> Iterator[Result]:
         clashing = len(filled) > 1 and any("on_hand" in row.cells for row in filled)
         alike: Counter[object] = Counter()
-        positions = {row.number: position for position, row in enumerate(rows)}
         for row in filled:
             try:
                 if (message := stock.message_in(row)) is None:
@@ -154,12 +214,12 @@ class StockLoader(Loader):
                 yield self.result(row, Fate.REFUSED, error)
                 continue
             alike[reference, message] += 1
-            mark = digest("stock", reference or self._content, sku, message, alike[reference, message])
-            by_name = digest("stock", self._name, reference, sku, positions[row.number])
-            changes.append(_Change(row, sku, message, mark, by_name))
+            mark = _mark(location, reference or self._content, sku, _figure(message), alike[reference, message])
+            by_name = _mark(location, self._name, reference, sku, positions[row.number])
+            changes.append(_Change(row, sku, location, message, mark, by_name))
 
-    def _plan_sum(self, sku: str, rows: list[Row], changes: list[_Change]) -> Iterator[Result]:
-        """Shopify counts a SKU at each of its locations."""
+    def _plan_sum(self, sku: str, location: Location, rows: list[Row], changes: list[_Change]) -> Iterator[Result]:
+        """Shopify counts a SKU at each of its locations, which are all one to a shop that has no others."""
         try:
             for row in rows:
                 row.check()
@@ -171,8 +231,8 @@ class StockLoader(Loader):
             yield from (self.result(row, Fate.REFUSED, str(error)) for row in rows)
             return
         message, remark = SetStock(max(total, 0)), f"Shopify has {total:,}, so it is oversold." if total < 0 else ""
-        marks = digest("stock", self._content, sku, message, 1), digest("stock", self._name, "", sku, 0)
-        changes.append(_Change(rows[0], sku, message, *marks, remark))
+        marks = _mark(location, self._content, sku, _figure(message), 1), _mark(location, self._name, "", sku, 0)
+        changes.append(_Change(rows[0], sku, location, message, *marks, remark))
         yield from (self.result(row, Fate.SKIPPED, f"It is counted with row {rows[0].number}.") for row in rows[1:])
 
 

@@ -111,15 +111,16 @@ class TrackingLoader(Loader):
     def _message(self, order: Order, rows: list[Row], begun: bool) -> tuple[Ship | AddBox | CorrectTracking, str]:
         """It also changes this copy of the order, so that the order's next parcel starts from what is left."""
         carrier = next(filter(None, (row.text("carrier", SHORT) for row in rows)), self.options.carrier)
-        number = rows[0].text("tracking_number", KEY)
+        number, location = rows[0].text("tracking_number", KEY), self.options.location or None
         for parcel in order.open_parcels:
             if folded(void := parcel.tracking_number) in self._numbers.void:
                 parcel.tracking_number = number
                 return CorrectTracking(parcel.id, number, carrier=carrier), f"It replaces the void label {void}."
         if begun and not order.units_to_ship:
-            return AddBox(carrier, number), "It is a further box. The order's units are listed with the first."
+            box = AddBox(number, carrier, location)
+            return box, "It is a further box. The order's units are listed with the first."
         remark = NO_ADDRESS.text if lacks_an_address(order) else ""
-        return Ship(carrier, number, packing.take(order, rows)), remark
+        return Ship(carrier, number, packing.take(order, rows), location), remark
 
     def _execute(self, plans: list[_Plan]) -> Iterator[Result]:
         outcomes = execute([self.command(plan.message, plan.order.key) for plan in plans])

@@ -5,6 +5,7 @@ from orders import events, messages, refusals
 from orders.models.parts import Shipment
 from orders.models.record import OrderRecord
 from orders.rules import (
+    dispatch,
     guards,
     holds,
     inventory,
@@ -27,21 +28,17 @@ class Shipping(OrderRecord):
 
     @with_stock
     @transition(
-        "status", TO_SHIP, When(guards.all_sent, SHIPPED), conditions=[guards.not_held, guards.something_to_ship]
+        "status",
+        TO_SHIP,
+        When(guards.nothing_to_ship, SHIPPED),
+        conditions=[guards.not_held_or_with_warehouse, guards.something_to_ship],
     )
     def ship(self, msg: messages.Ship, shelf: Shelf) -> Effects:
-        picked = pick(self, msg.lines, "to_ship", "shipped")
-        inventory.consume(self, picked, shelf)
-        for line, units in picked:
-            line.shipped += units
-        shipment = parcels.send(self, picked, msg.carrier, msg.tracking_number)
-        told = mails.send(self, "shipped", shipment=shipment.id)
-        return told if guards.all_sent(self) else [parcels.sent(shipment), *told]
+        return dispatch.ship(self, msg, shelf)
 
-    @transition("status", SHIPPED)
+    @transition("status", [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way])
     def add_box(self, msg: messages.AddBox) -> Effects:
-        shipment = parcels.send(self, [], msg.carrier, msg.tracking_number)
-        return [parcels.sent(shipment), *mails.send(self, "shipped", shipment=shipment.id)]
+        return dispatch.add_box(self, msg)
 
     @with_stock
     @transition("status", TO_SHIP, SHIPPED, conditions=[guards.held_only_for_the_remainder, guards.partly_shipped])
@@ -83,7 +80,7 @@ class Shipping(OrderRecord):
     @transition("status", [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way, guards.not_held])
     def resend_parcel(self, msg: messages.ResendParcel, shelf: Shelf) -> Effects:
         if not (picked := parcels.give_up(self, msg.shipment, Shipment.Status.LOST)):
-            raise refusals.NothingToShip("All of this parcel's units have come back.")
+            raise refusals.NothingToShip("This parcel's units have come back, or are listed with its first box.")
         inventory.consume_again(self, picked, shelf)
         shipment = parcels.send(self, picked, msg.carrier, msg.tracking_number)
         shipment.replaces = msg.shipment

@@ -1,7 +1,7 @@
 """The message that imports an order, with all that has happened to it. None is what a file leaves unsaid."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -9,6 +9,7 @@ from actors import added
 from orders.facts import DisputeState
 from orders.messages import Create
 from orders.models.entry import Entry
+from orders.models.handover import Handover
 from orders.models.parts import Hold, Refund, Shipment
 from orders.models.returns import Return
 from orders.money import LARGEST_AMOUNT
@@ -144,6 +145,23 @@ class PastHold:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PastHandover:
+    location: Short = ""
+    #: By the number of their line, from 1.
+    units: dict[int, Quantity]
+    parcels: tuple[Count, ...] = ()
+    status: Handover.Status
+    sent_at: Time
+    recalled_at: Time | None = None
+    overtaken: bool = False
+    command: Short = ""
+    asked_for: dict[str, Any] | None = None
+    reason: str = ""
+    asked_by: Name = ""
+    asked_by_staff: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Import(Create):
     """Take in an order that has a past."""
 
@@ -172,6 +190,7 @@ class Import(Create):
     returns: list[PastReturn] = added([])
     parcels: list[PastParcel] = field(default_factory=list)
     holds: list[PastHold] = field(default_factory=list)
+    handovers: list[PastHandover] = added([])
     #: The entries that concern no line. Each line has its own.
     journal: list[PastEntry] = field(default_factory=list)
 

@@ -9,7 +9,7 @@ from orders import details, events, money
 from orders.models.parts import Hold, Line, Shipment
 from orders.models.record import OrderRecord as Order
 from orders.rules import guards, holds
-from orders.rules.importing import past_journal, past_money, past_returns
+from orders.rules.importing import past_handovers, past_journal, past_money, past_returns
 from orders.rules.importing.past import Import as Import
 from orders.rules.importing.past import PastLine, PastParcel
 from orders.rules.money import sales
@@ -32,6 +32,7 @@ def restore(order: Order, msg: Import) -> Effects:
             _count(order, line, was)
         _pack(order, msg.parcels, past)
     past_money.restore(order, msg)
+    past_handovers.restore(order, msg.handovers)
     linked = past_returns.restore(order, msg.returns)
     return [events.Imported(order.key, order.currency, order.total, order.status), *linked, *_hold(order, msg)]
 

@@ -10,7 +10,7 @@ from datetime import datetime
 from django.contrib.auth.models import User
 from django.db.models import Q, Sum
 
-from actors import now, once_per_batch, sender_id
+from actors import NotPermitted, now, once_per_batch, sender_id
 from orders import messages
 from orders.models.parts import UNDONE, Refund, ReturnCredit, Wait
 from orders.models.record import OrderRecord as Order
@@ -23,9 +23,22 @@ RIGHT = "orders.refund_order"
 
 
 @once_per_batch
+def _user(id: str) -> User | None:
+    return User.objects.filter(pk=id).first() if id.isdecimal() else None
+
+
+def _may(user_id: str, permission: str) -> bool:
+    return (user := _user(user_id)) is not None and user.has_perm(permission)
+
+
 def _may_refund(user_id: str) -> bool:
-    user = User.objects.filter(pk=user_id).first() if user_id.isdecimal() else None
-    return user is not None and user.has_perm(RIGHT)
+    return _may(user_id, RIGHT)
+
+
+def require_right(order: Order, command: str) -> None:
+    """For a command that the one in hand will lead to."""
+    if (user := sender_id()) is not None and not _may(user, order.actor_type.permission(command)):
+        raise NotPermitted(f"That needs the right to {command.replace('_', ' ')}.")
 
 
 def whose_must_wait(order: Order, cause: object = None) -> str | None:

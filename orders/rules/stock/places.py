@@ -79,5 +79,6 @@ def lines_at(location: Location) -> Q:
 def preferred(order: Order) -> list[int]:
     """The shop's order of locations, with those that this order has reserved at ahead of the others."""
     used = {location for line in order.lines for location in reservation(line)}
+    used.update(handover.location for handover in order.open_handovers)
     ranked = sorted(locations_of(order.tenant).all, key=lambda one: (one.closed, one.number not in used))
     return [location.number for location in ranked]

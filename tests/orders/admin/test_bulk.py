@@ -176,7 +176,7 @@ def test_the_pick_list_adds_up_what_can_ship_and_names_what_cannot(manager):
     send(partly, messages.Ship(lines=units(partly, 1)))
     paid(reference="B"), send(paid(reference="C"), messages.Hold("Wait"))
     page = choose(manager, "pick_list")
-    assert [item[1:] for item in page.context["items"]] == [
+    assert [item[1:] for item in page.context["lists"][0]["items"]] == [
         ("MUG", "Mug", 5, [("A", 2), ("B", 3)]),
         ("POT", "Pot", 1, [("A", 1)]),
     ]

@@ -6,6 +6,7 @@ from django.utils import timezone
 from actors.testing import drain
 from orders import messages
 from orders.admin.orders import listing
+from orders.admin.orders.work_queues import QUEUES
 from orders.models import Order
 from orders.rules.importing.restoring import Import
 from tests.orders.admin.staff import ORDERS, Staff, text
@@ -100,10 +101,8 @@ def test_each_queue_counts_and_lists_its_own_orders(manager):
         "trouble": [],
     }
     assert {queue: manager.listed(queue=queue, first="oldest") for queue in expected} == expected
-    tiles = manager.get("/admin/").context["tiles"]
-    assert [(t.count, bool(t.oldest)) for t in tiles[: len(expected)]] == [
-        (len(keys), bool(keys)) for keys in expected.values()
-    ]
+    tiles = {tile.label: (tile.count, bool(tile.oldest)) for tile in manager.get("/admin/").context["tiles"]}
+    assert [tiles[QUEUES[queue].label] for queue in expected] == [(len(keys), bool(keys)) for keys in expected.values()]
 
 
 def test_the_chart_counts_an_order_on_the_day_that_it_was_in_the_shop(manager, shop):

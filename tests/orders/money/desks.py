@@ -5,7 +5,7 @@ from itertools import count
 
 from django.utils import timezone
 
-from actors import Append, Refused, Then
+from actors import Append, Instead, OnBehalf, Refused, Then
 from orders import files
 from orders.models import Entry, Order
 from orders.services.configuration import configure
@@ -93,8 +93,13 @@ class InMemory:
             handler = kind.handlers[type(message)][None]
         order.shop = self.shop
         effects = order.around_handler(handler.call, message, *({} for _ in handler.needs))
+        if effects and isinstance(effects[-1], Instead):
+            self.handle(reference, effects[-1].message)
+            return
         self.orders[reference] = order
         self.journals[reference] += [one.row for one in effects if isinstance(one, Append) and type(one.row) is Entry]
-        for then in (effect for effect in effects if isinstance(effect, Then)):
-            if then.to is None or then.to.actor == kind.name:
+        for then in (effect for effect in effects if isinstance(effect, Then | OnBehalf)):
+            if isinstance(then, OnBehalf):
+                self.handle(reference, then.message)
+            elif then.to is None or then.to.actor == kind.name:
                 self.handle(then.to.key if then.to else reference, then.message)

@@ -6,7 +6,7 @@ from random import Random
 
 from actors import Refused
 from orders.messages import Repaying
-from tests.orders.money import baskets
+from tests.orders.money import baskets, warehouse
 from tests.orders.money.model import Model
 from tests.orders.money.prices import parts_of
 
@@ -48,12 +48,14 @@ class Life:
 
     def send(self, message, *kinds):
         """Whether the order took it. If so, these kinds of step have happened."""
-        known = len(self.order.refunds)
+        known, books = len(self.order.refunds), warehouse.books(self.order)
         self.story.append(message)
         try:
             self.desk.send(message)
         except Refused:
             self.story.pop()
+            return False
+        if not warehouse.lets_through(self, books):
             return False
         self.happened.update(kind for kind in kinds if kind)
         self.new_refunds = dict(list(enumerate(self.order.refunds))[known:])

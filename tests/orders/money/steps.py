@@ -10,6 +10,7 @@ from uuid import uuid4
 from orders import facts
 from orders import messages as m
 from tests.orders.cast import ADDRESS
+from tests.orders.money import handovers as handovers
 from tests.orders.money import returns as returns
 from tests.orders.money.baskets import some_product, tax_on
 from tests.orders.money.choices import (

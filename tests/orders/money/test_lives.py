@@ -35,6 +35,7 @@ KINDS = {
     *["return refunded", "fee", "replace", "replaced without coming back", "exchange", "sent in advance"],
     *["difference refunded", "difference asked for", "replaced on trust", "goodwill carried", "write-off carried"],
     *["replacement replaced", "product added"],
+    *["handover", "recall", *(f"request met by {answer}" for answer in ("confirm_recall", "ship", "withdraw_recall"))],
 }
 
 
