@@ -208,6 +208,11 @@ class ActorStatements:
         self.load_keys = self._load("load_keys", f"(select {existing} from {by_key})", keys)
         self.load_ids = self._load("load_ids", f"(select {existing} from {by_id})", ids)
         self.read_ids = self._load("read_ids", f"(select {_array(self._row_and_children())} from {by_id})", ids)
+        self.ids_of = self._statement(
+            "ids_of",
+            f"select json_agg((select {self._id} from {by_key})) from {keys}",
+            list[pk.type | None],  # type: ignore[name-defined]
+        )
         self.read_key = self.reader("read_key", f"select * from {self._with_key('$1', '$2')}")
 
         # For each id and version in $1: the row as it was then, and how each later version changed its children.

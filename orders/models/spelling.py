@@ -40,7 +40,7 @@ _LOOK_UP = Statement(
          array(select json_build_array(s.actor, s.loose, s.key) from json_array_elements($2) wanted, lateral (
            select * from orders_spelling where tenant = $1 and actor = wanted->>0 and loose = wanted->>1 offset 0) s),
          array(select kind from unnest(array['orders.Order', 'orders.Stock']) kind
-               where not exists (select from orders_spelling where tenant = $1 and actor = kind)),
+               where (select 1 from orders_spelling where tenant = $1 and actor = kind limit 1) is null),
          exists(select from orders_holdrule where shop_id = $1))""",
     tuple[list[tuple[str, str, str]], list[str], bool],
 )

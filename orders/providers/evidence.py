@@ -28,11 +28,12 @@ def order_in(account: ProviderAccount, report: Evidence) -> int | None:
         return int(attempt.order_id)
     # A token starts with its order's id, so it needs no index.
     if found := re.fullmatch(r"([0-9]{1,18})-\w+", report.token):
-        order = _with_token.first(account.shop_id, int(found[1]), report.token)
-        return order.id if order else None
+        order = _with_id.first(int(found[1]))
+        return order.id if order and (order.tenant, order.token) == (account.shop_id, report.token) else None
     return None
 
 
 @Prepared
-def _with_token(shop: str, id: int, token: str) -> QuerySet[Order]:
-    return Order.objects.filter(tenant=shop, id=id, token=token)
+def _with_id(id: int) -> QuerySet[Order]:
+    """Given the shop too, a plan might look through all of its orders."""
+    return Order.objects.filter(id=id)

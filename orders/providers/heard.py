@@ -1,9 +1,9 @@
 """What a provider has said before. One event tells only part of a payment's story, and events come in any order."""
 
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
-from actors import Prepared
+from actors import AnyOf, Prepared
 from orders.models import IncomingMessage, ProviderAccount
 from orders.providers.reports import DisputeReport, PaymentReport, RefundReport, Report
 
@@ -24,11 +24,12 @@ def about(account: ProviderAccount, payment: list[str]) -> list[MoneyReport]:
 
 def all_ids(account: ProviderAccount, payment: list[str]) -> list[str]:
     """These ids, and the others that the provider has given for the payment once it was paid."""
-    messages = [one for id in payment for one in _with_alias(account.shop_id, account.provider, id)]
-    others = [one.alias for one in messages if one.report.get("state") == "paid"]
+    own = (one for one in _about(payment) if (one.shop_id, one.provider) == (account.shop_id, account.provider))
+    others = [one.alias for one in own if one.alias and one.report.get("state") == "paid"]
     return list(dict.fromkeys([*payment, *others]))
 
 
 @Prepared
-def _with_alias(shop: str, provider: str, subject: str) -> QuerySet[IncomingMessage]:
-    return IncomingMessage.objects.filter(shop=shop, provider=provider, subject=subject, alias__gt="")
+def _about(subjects: list[str]) -> QuerySet[IncomingMessage]:
+    """Of every shop. Given the shop too, a plan might look through all of its messages."""
+    return IncomingMessage.objects.filter(AnyOf(F("subject"), subjects))

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.db.models.lookups import In, StartsWith
 
+from actors import query
 from orders.models import Customer, Order, Payment, Shipment
 from orders.models.parts import NUMBER_BACKWARDS
 from orders.models.spelling import ORDER, Spelling, Spellings
@@ -50,9 +51,8 @@ def ids_by_reference(tenant: str, references: Collection[str]) -> dict[str, int]
     if not references:
         return {}
     known = Spellings(tenant).load(references)
-    keys = {reference: known.key(ORDER, reference) for reference in references}
-    ids = dict(Order.objects.filter(tenant=tenant, key__in=keys.values()).values_list("key", "id"))
-    return {reference: ids[key] for reference, key in keys.items() if key in ids}
+    ids = query(Order.actor_type.sql.ids_of([(tenant, known.key(ORDER, reference)) for reference in references]))
+    return {reference: id for reference, id in zip(references, ids, strict=True) if id is not None}
 
 
 def with_email(email: str) -> QuerySet[Customer]:

@@ -1,36 +1,115 @@
-"""A connection keeps its plans until the table is next analysed, which on a new installation is a minute away."""
+"""A connection keeps its plans until a table is next analysed, so they must hold however the tables grow meanwhile.
 
-import re
+Each test has the plans made in one state of the tables, lets the shop grow, and counts the rows that an order's
+life then reads. `make hosts ARGS=suites` runs this on PostgreSQL 15.
+"""
+
+import json
+from uuid import uuid4
 
 import pytest
+from django.db import connection, transaction
 
 from actors import Command, execute
-from actors.storage.pipeline import run
-from actors.storage.sql import CONFIGURE
-from orders.messages import Create
-from orders.models import Order
+from actors.models import OutboxJob
+from actors.testing import drain
+from orders import facts
+from orders import messages as m
+from orders.models import IncomingMessage, Order, Shop, Stock
+from orders.providers.standins import StripeStandIn
+from orders.services.configuration import configure
 from tests.actors.cast import sql
-from tests.orders.cast import SHOP, line
+from tests.emptying import empty_tables
+from tests.orders.cast import ADDRESS, ORDER_BODY, SHOP, Api, line
+from tests.orders.providers.world import post
+from tests.orders.test_webhooks import subscribe  # noqa: F401
 
-BY_KEY = "lock_missing", "lock_key", "lock_keys", "load_keys", "load_or_number", "read_key"
-BY_ID = "lock_id", "lock_ids", "load_ids", "read_ids"
-
-
-def plan(name):
-    text = getattr(Order.actor_type.sql, name).sql.decode()
-    run([CONFIGURE(0)])
-    sql(f"prepare {name} as {text}")
-    lines = sql(f"explain execute {name}(null{', null' if '$2' in text else ''})")
-    sql(f"deallocate {name}")
-    return "\n".join(line for (line,) in lines)
+GROWTH = 400
+OURS = "select {} from pg_class where relname ~ '^(actors|orders)_' and relkind in ({})"
 
 
-@pytest.mark.parametrize("orders", [0, 100])
-def test_a_plan_made_for_few_orders_finds_one_by_its_own_index(shop, orders):
-    sql("truncate orders_order cascade")  # As on a new installation, without the statistics that other tests leave.
-    execute([Command(Order, Create(currency="EUR", lines=[line()]), tenant=SHOP, key=str(n)) for n in range(orders)])
-    if orders:
-        sql("analyze orders_order")
-    for names, index, column in (BY_KEY, "key", "key"), (BY_ID, "pkey", "id"):
-        for name in names:
-            assert re.search(rf"using orders_order_{index} .*\n *Index Cond: .*\({column} ", plan(name)), name
+def grow(count, shops=(SHOP,)):
+    """Orders that have been paid by card and shipped, each of a SKU of its own."""
+    targets = [{"tenant": shops[number % len(shops)], "key": uuid4().hex} for number in range(count)]
+    steps = [
+        (Stock, lambda key: m.SetStock(5)),
+        (Order, lambda key: m.Create(currency="EUR", lines=[line(key)], email=f"{key}@example.com")),
+        (Order, lambda key: facts.PaymentConfirmed("stripe", [f"pi_{key}"], 1500, "EUR")),
+        (Order, lambda key: m.Ship("DHL", key)),
+    ]
+    for model, make in steps:
+        for outcome in execute([Command(model, make(target["key"]), **target) for target in targets]):
+            outcome.check()
+    heard = {"provider": "stripe", "status": "applied", "report": {}}
+    IncomingMessage.objects.bulk_create(
+        IncomingMessage(shop_id=one["tenant"], message_id=one["key"], subject=one["key"], alias="ch_1", **heard)
+        for one in targets
+    )
+    drain(jobs=False)
+    OutboxJob.objects.all().delete()
+
+
+def life(api, stripe):
+    """Yields the name of each step once it has been taken."""
+    sku, reference = uuid4().hex, uuid4().hex
+    api.call("PUT", f"stock/{sku}/", {"on_hand": 9})
+    yield "counting"
+    lines = [ORDER_BODY["lines"][0] | {"sku": sku}]
+    new = {"reference": reference, "lines": lines, "email": "ada@example.com", "shipping_address": vars(ADDRESS)}
+    order = api.post("orders/", ORDER_BODY | new, idempotency_key=reference).json()
+    yield "creating"
+    path = f"orders/{order['id']}/"
+    assert api.post(f"{path}request_payment/").status_code == 200
+    yield "asking for payment"
+    stripe.settle(stripe.new_intent(1500, "eur", order["payment_metadata"])["id"])
+    # Without the charge's id, as in some of Stripe's events, it is looked for among the earlier messages.
+    body = stripe.unsent.pop()[-1].replace(b"latest_charge", b"other")
+    assert json.loads(post(f"/webhooks/stripe/{SHOP}/", body, stripe.sign(body)).content)["results"]
+    yield "the provider's webhook"
+    for name, body in ("ship", {"tracking_number": sku}), ("deliver", {}), ("receive_return", {"restock": True}):
+        assert api.post(f"{path}{name}/", body).status_code == 200
+        yield name
+    reads = "orders/?limit=3", "orders/?limit=3&status=SHIPPED", "orders/?status=NEW&status=PAID", "events/?limit=3"
+    for read in path, f"orders/by-reference/?reference={reference}", f"stock/{sku}/", *reads:
+        assert api.get(read).status_code == 200
+        yield read
+    drain()
+    yield "the workers"
+
+
+@transaction.atomic
+def scans(steps):
+    """For each step, the tables and indexes of which it has read a good part."""
+    counting, found = OURS.format("relname, pg_stat_get_xact_tuples_returned(oid)", "'r', 'i'"), []
+    before = dict(sql(counting))
+    for step in steps:
+        after = dict(sql(counting))
+        found += [(step, name, read) for name in after if (read := after[name] - before[name]) >= GROWTH * 0.8]
+        before = after
+    return found
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tables", ["new", "empty", "just loaded", "many shops", "long used"])
+def test_no_step_of_an_orders_life_reads_the_other_orders(transactional_db, subscribe, tables):  # noqa: F811
+    names = ", ".join(name for (name,) in sql(OURS.format("relname", "'r'")))
+    if tables in ("just loaded", "long used"):
+        grow(GROWTH)
+    if tables == "many shops":
+        grow(GROWTH, [Shop.objects.create(slug=f"shop-{number}").slug for number in range(6)])
+    if tables == "long used":
+        empty_tables(keep=["orders_shop"])
+    if tables in ("new", "empty"):
+        sql("truncate orders_order, orders_historicalorder, orders_line, orders_payment, orders_stock cascade")
+    if tables != "new":
+        sql(f"analyze {names}")
+    configure(SHOP, '[stripe]\nwebhook_secret = "secret"')
+    api, receiver = Api(Shop.objects.get(slug=SHOP)), subscribe()
+    with StripeStandIn("key", "secret", "") as stripe:
+        connection.close()
+        scans(life(api, stripe))
+        grow(GROWTH)
+        scans(life(api, stripe))  # It passes over the queues' dead rows for the last time.
+        found = scans(life(api, stripe))
+    assert not found, "\n".join(map(str, found))
+    assert receiver.types.count("returned") == 3
