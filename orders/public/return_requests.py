@@ -15,9 +15,8 @@ from orders.messages import RequestReturn, UnitsToReturn, WithdrawReturn
 from orders.models import Order, Return, Shipment
 from orders.public.overview import REASONS, WISHES, name_of
 from orders.refusals import TooManyUnits
-from orders.rules import additions
+from orders.rules import additions, open_returns
 from orders.rules.lookup import find
-from orders.rules.returns import claims
 from orders.values import MOST_UNITS
 
 #: A parcel whose delivery nobody has recorded counts as delivered this long after it left.
@@ -70,7 +69,7 @@ class ReturnForm(forms.Form):
 
     def _rows(self) -> list[dict[str, Any]]:
         """One for each line that can be asked for now."""
-        order, limit = self.order, claims.returnable(self.order)
+        order, limit = self.order, open_returns.returnable(self.order)
         if len(order.returns) >= MOST_RETURNS or not is_in_time(order) or additions.blocker(order, RequestReturn):
             return []
         return [

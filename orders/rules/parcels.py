@@ -7,11 +7,10 @@ from orders import events, messages
 from orders.models.parts import Hold, Shipment
 from orders.models.record import OrderRecord as Order
 from orders.refusals import NoOpenParcel, invalid
-from orders.rules import guards, holds, inventory
+from orders.rules import guards, holds, inventory, open_returns
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import Picked, find, pick
 from orders.rules.money import credits
-from orders.rules.returns import claims
 from orders.status import SHIPPED
 
 
@@ -61,7 +60,7 @@ def give_up(order: Order, id: int, status: Shipment.Status) -> Picked:
 
 def refund_lost(order: Order, id: int) -> Effects:
     picked = give_up(order, id, Shipment.Status.LOST)
-    back = claims.back_unclaimed(order)
+    back = open_returns.back_unclaimed(order)
     credits.credit_units(order, [(line, _uncredited(units, back(line))) for line, units in picked])
     for line, units in picked:
         line.lost += units
@@ -77,10 +76,10 @@ def take_back(order: Order, msg: messages.ReceiveReturn) -> Picked:
         picked = give_up(order, msg.shipment, Shipment.Status.RETURNED)
     else:
         raise invalid("lines", "Name either lines or a parcel.")
-    settled, unawaited = claims.count_arrival(order, picked, refund=msg.refund)
+    settled, unawaited = open_returns.count_arrival(order, picked, refund=msg.refund)
     if msg.refund:
         # The counts of the returns have these units already, and those of the lines do not.
-        back = claims.back_unclaimed(order)
+        back = open_returns.back_unclaimed(order)
         for (line, units), (_, own), (_, others) in zip(picked, settled, unawaited, strict=True):
             owed = own + _uncredited(others, back(line) + units - others - own)
             order.new_returns[line.id] = min(owed, line.refundable)

@@ -5,11 +5,10 @@ from orders import events, messages, money
 from orders.models.parts import Hold, Payment, Refund, Wait
 from orders.models.record import OrderRecord as Order
 from orders.refusals import AlreadyRefunded, CreditTooLarge, NoOpenRefund, NothingToExplain, invalid
-from orders.rules import guards, holds, parcels
+from orders.rules import guards, holds, open_returns, parcels
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import Picked, find, pick
 from orders.rules.money import approvals, cash, credits, journal
-from orders.rules.returns import claims
 from orders.status import CANCELLED, OPEN, UNPAID
 
 
@@ -75,7 +74,9 @@ def _goods(order: Order, msg: messages.Refund | messages.Credit | messages.Expla
 
 def _credit_goods(order: Order, picked: Picked, shipping: bool, shelf: Shelf) -> Effects:
     dropped = parcels.unshipped_share(picked)
-    claims.count_credit(order, [(line, units - own) for (line, units), (_, own) in zip(picked, dropped, strict=True)])
+    open_returns.count_credit(
+        order, [(line, units - own) for (line, units), (_, own) in zip(picked, dropped, strict=True)]
+    )
     credits.credit_units(order, picked)
     if shipping:
         credits.credit_shipping(order)

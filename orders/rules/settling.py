@@ -12,11 +12,11 @@ from orders import events, messages
 from orders.jobs import SendMail
 from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
-from orders.rules import guards, holds, inventory, mails, parcels, refunds
+from orders.rules import guards, holds, inventory, mails, open_returns, parcels, refunds
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find
 from orders.rules.money import approvals, cash, credits, journal
-from orders.rules.returns import claims, exchanges
+from orders.rules.returns import exchanges
 from orders.status import OPEN, PAID, RETURNED, SHIPPED, TO_SHIP, UNPAID
 
 
@@ -46,9 +46,10 @@ def settle(order: Order, before: Before, msg: object, effects: Effects, shelf: S
     effects = effects + _use_surplus(order, left_owed)
     if new := order.successor:
         effects += exchanges.place(order, new, max(order.owed - left_owed, 0))
-    effects += _pay_surplus(order, msg, left_owed) + claims.follow(order)
+    effects += _pay_surplus(order, msg, left_owed) + open_returns.follow(order)
     # An order that an older release left RETURNED keeps its books for as long as nothing else changes them.
-    all_back = order.status == RETURNED and (before.status != RETURNED or bool(order.new_entries))
+    changed = before.status != RETURNED or bool(order.new_entries) or isinstance(msg, messages.ExplainRefund)
+    all_back = order.status == RETURNED and changed
     came_back = all_back or any(isinstance(effect, _ABOUT_RETURNS) for effect in effects)
     # Money can also fall due later for goods that are back, as when their payment is voided.
     if came_back or order.due > max(before.balance, 0):
@@ -100,7 +101,7 @@ def _count_advance(order: Order) -> None:
 
 def _waive_what_is_back(order: Order) -> Effects:
     """Nobody is chased for a refused parcel. With all goods back, nor for the shipping or cash on delivery's fee."""
-    if any(one.to_settle for one in claims.open_returns(order)):
+    if any(one.to_settle for one in open_returns.of(order)):
         # They may be exchanged, and are then still to be paid for.
         return []
     owed = order.owed

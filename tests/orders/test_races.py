@@ -147,3 +147,17 @@ def test_an_order_that_appears_between_its_lock_and_its_load_is_locked(shop):
         gate.open()
         wait_for(someone_waits_for_a_lock)
     assert free.result() == b"false"
+
+
+def test_a_return_that_is_ended_in_four_ways_at_once_pays_once(shop):
+    for _ in range(3):
+        order = in_state("DELIVERED")
+        mugs = order.lines[0].id
+        id = send(order, m.RequestReturn([m.UnitsToReturn(mugs, 3, "Too small")])).returns[0].id
+        send(order, m.ReceiveItems(id, [m.ArrivedUnits(mugs, 3)]))
+        ways = m.RefundReturn(id), m.Replace(return_id=id), m.Exchange(return_id=id, items=[line(quantity=2)])
+        race(*(partial(directly, order, way) for way in (*ways, m.Refund("Too", lines=[m.Units(mugs, 3)]))))
+        new = Order.objects.filter(key__startswith=f"{order.key}-R")
+        paid_out = sum(one.amount for one in send(order).refunds if one.status != "carried")
+        assert (paid_out, [one.paid for one in new]) in [(1500, []), (0, [1500]), (500, [1000])]
+        set_stock("MUG", 20)

@@ -50,7 +50,7 @@ class Input:
         return isinstance(self.type, inspect.ListType)
 
     @property
-    def held(self) -> type | None:
+    def held(self) -> Any:
         """The dataclass that it holds, alone or in a list."""
         held = self.type.item_type if isinstance(self.type, inspect.ListType) else self.type
         return held.cls if isinstance(held, inspect.DataclassType) else None

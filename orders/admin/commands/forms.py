@@ -193,7 +193,7 @@ class MessageForm(ShopsForm):
         section = Section(label(input.name), [label(member.name) for member in members], grows=True)
         section.rows, section.folded = [([], list(row.values())) for row in rows], self._is_rare(input.name)
         self._new_units += [row["quantity"] for row in rows if input.held is NewLine]
-        if self.usual and (rare := sum(f"{input.name}.{member.name}" not in usual for member in members)):
+        if usual and (rare := sum(f"{input.name}.{member.name}" not in usual for member in members)):
             section.plain_columns = len(members) - rare
         self.sections.append(section)
 
@@ -254,6 +254,9 @@ class MessageForm(ShopsForm):
             for name in (name for _, names in section.rows for name in names if section.headings):
                 self.fields[name].widget.attrs["aria-label"] = self.fields[name].label
         return [(s, [(cells, [self[name] for name in names]) for cells, names in s.rows]) for s in sections]
+
+    def folds(self) -> bool:
+        return any(section.folded or section.plain_columns for section in self.sections)
 
     def uses_folded(self) -> bool:
         """Whether anything that is folded away has been filled in or is wrong, and so has to show."""

@@ -8,7 +8,7 @@ from typing import Any
 from orders.admin.commands import choices
 from orders.admin.commands.declared import Input
 from orders.models import Order
-from orders.rules.returns import claims
+from orders.rules import open_returns
 
 _VALUES: dict[tuple[str, str], Callable[[Order], Any]] = {
     ("pay", "amount"): lambda order: order.due,
@@ -24,17 +24,17 @@ _VALUES: dict[tuple[str, str], Callable[[Order], Any]] = {
     ("ship", "carrier"): lambda order: order.shipments[-1].carrier if order.shipments else None,
 }
 #: For a command that takes units of lines: the count to show beside each, its heading, and whether to start from it.
-_UNITS: dict[str, tuple[str | Callable[[Order], claims.Limit], str, bool]] = {
+_UNITS: dict[str, tuple[str | Callable[[Order], open_returns.Limit], str, bool]] = {
     "ship": ("to_ship", "Left to ship", True),
     "move_reservation": ("to_ship", "Left to ship", False),
     "refund": ("refundable", "Not refunded", False),
     "credit": ("refundable", "Not credited", False),
     "explain_refund": ("refundable", "Not credited", False),
     "receive_return": ("out", "With the customer", False),
-    "request_return": (claims.returnable, "Can come back", False),
-    "receive_items": (claims.awaited, "Awaited", False),
-    "replace": (claims.replaceable, "In no return", False),
-    "exchange": (claims.exchangeable, "Back, and in no return", False),
+    "request_return": (open_returns.returnable, "Can come back", False),
+    "receive_items": (open_returns.awaited, "Awaited", False),
+    "replace": (open_returns.replaceable, "In no return", False),
+    "exchange": (open_returns.exchangeable, "Back, and in no return", False),
     "edit_lines": ("refundable", "On the order", True),
 }
 #: Their forms start from the order's own values, and send only those that are changed.
@@ -78,6 +78,6 @@ def value(order: Order, command: str, input: Input) -> Any:
     return guess(order) if guess else None
 
 
-def units(order: Order, command: str) -> tuple[claims.Limit, str, bool]:
+def units(order: Order, command: str) -> tuple[open_returns.Limit, str, bool]:
     count, heading, prefilled = _UNITS.get(command, ("quantity", "Ordered", False))
     return attrgetter(count) if isinstance(count, str) else count(order), heading, prefilled

@@ -12,10 +12,10 @@ from orders import details, events, messages
 from orders.models.record import OrderRecord as Order
 from orders.models.returns import REPLACES, Return, ReturnLine, Successor
 from orders.refusals import invalid
-from orders.rules import mails, payments
+from orders.rules import mails, open_returns, payments
 from orders.rules.lookup import pick
 from orders.rules.money import carrying, credits, fees, journal, pricing, sales
-from orders.rules.returns import claims, steps
+from orders.rules.returns import steps
 
 #: It leaves room for an ending within the longest reference.
 _LONGEST_STEM = 190
@@ -58,10 +58,16 @@ def _return_meant(order: Order, msg: messages.Replacing) -> tuple[Return, str]:
     if msg.missing == "advance":
         raise invalid("missing", "Request a return first for goods that are to come back.")
     if isinstance(msg, messages.Exchange):
-        wish, picked = "exchange", pick(order, msg.lines, claims.exchangeable(order), "exchanged without a return")
+        wish, picked = (
+            "exchange",
+            pick(order, msg.lines, open_returns.exchangeable(order), "exchanged without a return"),
+        )
     else:
-        wish, picked = "replacement", pick(order, msg.lines, claims.replaceable(order), "replaced without a return")
-    back = claims.exchangeable(order)
+        wish, picked = (
+            "replacement",
+            pick(order, msg.lines, open_returns.replaceable(order), "replaced without a return"),
+        )
+    back = open_returns.exchangeable(order)
     lines = [ReturnLine(line.id, units, "", received=min(units, back(line))) for line, units in picked]
     for line in lines:
         line.awaited = line.quantity - line.received
@@ -76,8 +82,10 @@ def _free_reference(order: Order) -> str:
 
 
 def _order_for(order: Order, items: list[messages.NewLine]) -> messages.Create:
+    customer = details.values_of(order.customer)
+    customer["metadata"] = {REPLACES: order.key}
     return messages.Create(
-        **details.values_of(order.customer) | {"metadata": {REPLACES: order.key}},
+        **customer,
         currency=order.currency,
         lines=items,
         prices_include_tax=order.prices_include_tax,

@@ -1,4 +1,4 @@
-"""What the commands about a return decide. `claims.follow` then gives the return the status that is right."""
+"""What the commands about a return decide. `open_returns.follow` then gives the return the status that is right."""
 
 from collections import Counter
 
@@ -8,11 +8,10 @@ from orders.models.location import locations_of
 from orders.models.record import OrderRecord as Order
 from orders.models.returns import Return, ReturnLine
 from orders.refusals import NoOpenReturn, NothingReceived, TooManyUnits, invalid
-from orders.rules import inventory, mails, parcels
+from orders.rules import inventory, mails, open_returns, parcels
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import Picked, find, pick
 from orders.rules.money import credits, fees
-from orders.rules.returns import claims
 
 
 def request(order: Order, msg: messages.RequestReturn) -> Effects:
@@ -21,7 +20,7 @@ def request(order: Order, msg: messages.RequestReturn) -> Effects:
         if not wanted.reason.strip():
             raise invalid(f"lines[{at}].reason", "Say why it is to come back.")
         reasons.setdefault(wanted.id, []).append(wanted.reason.strip())
-    picked = pick(order, _units(msg.lines), claims.returnable(order), "returned")
+    picked = pick(order, _units(msg.lines), open_returns.returnable(order), "returned")
     lines = [ReturnLine(line.id, count, "; ".join(reasons[line.id]), awaited=count) for line, count in picked]
     one = begin(order, lines, msg.wish, msg.note)
     return [events.ReturnRequested(one.id, {line.id: line.quantity for line in lines}, msg.wish)]
@@ -55,7 +54,7 @@ def decline(order: Order, msg: messages.DeclineReturn) -> Effects:
     if not any(line.claimed for line in one.lines):
         raise NoOpenReturn("All of that return has been refunded or replaced. Withdraw it to stop waiting for it.")
     one.answer = msg.reason
-    return claims.end(one, Return.Status.DECLINED) + mails.send(order, "return_declined", return_id=one.id)
+    return open_returns.end(one, Return.Status.DECLINED) + mails.send(order, "return_declined", return_id=one.id)
 
 
 def withdraw(order: Order, msg: messages.WithdrawReturn) -> Effects:
@@ -109,7 +108,7 @@ def refund(order: Order, msg: messages.RefundReturn) -> Effects:
 
 def credit(order: Order, one: Return, which: str) -> Picked:
     """Takes those of the return's units off the price that this count of its lines has."""
-    settled = ((line.id, claims.settle(order, one, line, getattr(line, which))) for line in one.lines)
+    settled = ((line.id, open_returns.settle(order, one, line, getattr(line, which))) for line in one.lines)
     if not (picked := [(find(order.lines, id, "lines"), count) for id, count in settled if count]):
         raise NothingReceived
     credits.credit_units(order, picked)

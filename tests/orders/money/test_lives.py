@@ -8,9 +8,9 @@ import pytest
 
 from orders import money
 from orders.models import Hold
-from orders.rules import holds, parcels, refunds
+from orders.rules import holds, open_returns, parcels, refunds
 from orders.rules.money import cash, credits, fees, pricing, sales
-from orders.rules.returns import claims, exchanges
+from orders.rules.returns import exchanges
 from orders.services.audit import audit
 from tests.orders.cast import SHOP
 from tests.orders.money.desks import InDatabase, InMemory, open_shop
@@ -138,7 +138,7 @@ def goodwill_stays_behind(real, order, new, surplus):
         (holds, "place", money_that_is_due_holds_nothing, "held for its balance"),
         (parcels, "refused", a_refused_parcel_stays_due, "the price"),
         (sales, "follow_country", the_sale_stays_in_its_first_country, "left in other countries"),
-        (claims, "count_credit", a_refund_by_lines_passes_the_return_by, "the (price|open returns|request)"),
+        (open_returns, "count_credit", a_refund_by_lines_passes_the_return_by, "the (price|open returns|request)"),
         (fees, "charge", a_fee_bears_no_tax, "the tax charged"),
         (exchanges, "place", goodwill_stays_behind, "the price"),
     ],

@@ -1,5 +1,8 @@
 """Returns in files, month end, erasure and the audit."""
 
+from collections import Counter
+from decimal import Decimal
+
 import pytest
 from django.db import connection
 
@@ -11,6 +14,7 @@ from tests.orders.cast import SHOP
 from tests.orders.files.desk import exported, load
 from tests.orders.files.test_export import assert_round_trip
 from tests.orders.money.till import BOOK, item
+from tests.orders.month_end.books import table
 from tests.orders.returns.counter import Purchase
 from tests.orders.test_erasure import places_that_know
 
@@ -40,6 +44,16 @@ def test_a_file_cannot_claim_what_is_not_there(sell, was, typed, said):
     Shop.objects.create(slug="copy", name="Copy")
     (result,) = load("orders", exported().replace(was, typed), shop="copy")
     assert said in str(result)
+
+
+def test_month_end_has_the_fee_and_the_new_sale_and_no_cash_for_what_is_carried(sell):
+    sell(MUGS).pay().delivered().back(0, 5).exchanged_for(item(2000, tax=140, tax_rate="7"), fee=119)
+    sums = Counter()
+    for row in table():
+        sums[row["kind"], row["tax_rate"]] += Decimal(row["tax"])
+        sums[row["method"]] += Decimal(row["amount"])
+    assert [str(sums["sale", "19"]), str(sums["credit", "19"]), str(sums["sale", "7"])] == ["9.69", "-9.50", "1.40"]
+    assert (sums["carried"], sums["card"]) == (0, -Decimal("1.19") - Decimal("21.40"))
 
 
 def test_erasure_takes_what_was_typed_and_follows_the_replacement(sell, api, mail_folder):

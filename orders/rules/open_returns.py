@@ -19,14 +19,14 @@ from orders.rules.lookup import Picked
 Limit = Callable[[Line], int]
 
 
-def open_returns(order: Order) -> list[Return]:
+def of(order: Order) -> list[Return]:
     return list(order.returns.where(is_open, True)) if Order.returns.peek(order) else []
 
 
 def units(order: Order, count: str) -> Counter[int]:
     """One of the counts of a `ReturnLine` over all open returns, by the line's id."""
     sums: Counter[int] = Counter()
-    for one in open_returns(order):
+    for one in of(order):
         for line in one.lines:
             sums[line.id] += getattr(line, count)
     return sums
@@ -64,7 +64,7 @@ def back_unclaimed(order: Order) -> Limit:
 def _share_out(order: Order, picked: Picked, room: Callable[[ReturnLine], int]) -> list[tuple[Return, ReturnLine, int]]:
     """Among the open returns, oldest first."""
     left, shares = Counter({line.id: count for line, count in picked}), []
-    for one in open_returns(order):
+    for one in of(order):
         for line in one.lines:
             if count := min(left[line.id], room(line)):
                 left[line.id] -= count
@@ -103,7 +103,7 @@ def settle(order: Order, one: Return, line: ReturnLine, count: int) -> int:
 
 def follow(order: Order) -> Effects:
     """After every handler: nothing is awaited that is no longer out, and a return with nothing left to do ends."""
-    if not (unfinished := open_returns(order)):
+    if not (unfinished := of(order)):
         return []
     out = {line.id: line.out for line in order.lines}
     effects: Effects = []
