@@ -69,6 +69,7 @@ def test_a_shirt_is_exchanged_for_a_dearer_one(phone, log_in, mailoutbox):
     choose(support, "Exchange")
     for name, value in {"sku": "LARGE", "name": "Large", "quantity": "1", "unit_price": "25"}.items():
         support.locator(f'[name="items.0.{name}"]').fill(value)
+    expect(support.locator('[name="items.0.metadata"]')).to_be_hidden()
     confirm(support, "Exchange", "with EUR 20.00 paid and EUR 5.00 due")
 
     phone.reload()
