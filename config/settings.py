@@ -88,7 +88,11 @@ WORKER_QUEUES = env.words("ORDERKEEP_WORKER_QUEUES")
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # In memory: the rows know what is due, so beat needs no file.
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds}}
-    for task, seconds in {"orders.poll_providers": 10, "orders.reconcile_providers": 60}.items()
+    for task, seconds in {
+        "orders.poll_providers": 10,
+        "orders.reconcile_providers": 60,
+        "orders.poll_channels": 10,
+    }.items()
 }
 
 # Web

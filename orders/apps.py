@@ -6,6 +6,7 @@ from django.utils.module_loading import autodiscover_modules
 
 _WORK = (
     "admin.background",
+    "channels.wiring",
     "providers.wiring",
     "services.accounts",
     "services.allocation",

@@ -36,6 +36,13 @@ class PaymentRequested(Event, name="order.payment_requested"):
 
 
 @dataclass(frozen=True)
+class AwaitingPayment(Event, name="order.awaiting_payment"):
+    """The order's store waits for the money, and has the deadline."""
+
+    amount: int
+
+
+@dataclass(frozen=True)
 class DeadlineExtended(Event, name="order.deadline_extended"):
     deadline_at: datetime
 

@@ -1,7 +1,7 @@
 """The outside work that orders declare. Each is run by the module that names itself its `runner`."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from actors import Job, added
@@ -93,3 +93,25 @@ class TrackParcel(ProviderJob, name="track_parcel"):
 @dataclass(frozen=True)
 class ApplyKept(Job, name="apply_kept"):
     """Apply what a provider reported about a payment before it was linked to this order."""
+
+
+@dataclass(frozen=True)
+class StoreJob(Job):
+    #: A store that throttles uses attempts up. With the pauses below, they outlast three days of outage.
+    max_attempts = 500
+    lease = timedelta(minutes=2)
+
+    channel: str
+
+    @property
+    def destination(self) -> str:
+        return f"{super().destination}:{self.channel}"
+
+    @classmethod
+    def backoff(cls, attempts: int) -> timedelta:
+        return min(super().backoff(min(attempts, 10)), timedelta(minutes=10))
+
+
+@dataclass(frozen=True)
+class WriteToStore(StoreJob, name="write_to_store"):
+    """Give the order's store whatever it lacks: the cancellation, parcels and refunds."""

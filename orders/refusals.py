@@ -20,6 +20,10 @@ class DuplicateReference(Refused):
     """The shop already has an order with this reference."""
 
 
+class StoreOrder(Refused):
+    """The order's store asks for its payment, and has the deadline."""
+
+
 class PartialPayment(Refused):
     """The amount is less than what is due."""
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from celery import Task, shared_task
 
 from actors import fair_share
+from orders.channels import upkeep as channels
 from orders.models import ProviderAccount
 from orders.providers import upkeep
 from orders.providers.watching import Round
@@ -24,6 +25,12 @@ def poll_providers() -> None:
 @shared_task(name="orders.reconcile_providers")
 def reconcile_providers() -> None:
     _for_each(ProviderAccount.objects.values_list("shop", flat=True).distinct(), "reconcile")
+
+
+@shared_task(name="orders.poll_channels")
+def poll_channels() -> None:
+    """It only queues jobs, which have their fair shares."""
+    channels.queue_what_is_due()
 
 
 def _for_each(shops: Iterable[str], kind: str) -> None:

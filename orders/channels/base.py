@@ -4,6 +4,7 @@ Every write follows a fresh `read`, and is made only if that does not show it. S
 answer, as long as the next `read` shows it if it was made.
 """
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ import httpx
 import msgspec
 from django.utils import timezone
 
-from actors import Refused, RetryAfter, in_transaction
+from actors import Refused, RetryAfter, in_transaction, release_connection
 from orders import channel_registry
 from orders.channels.snapshot import RefundedPart, StoreOrder
 from orders.models.channels import SECRET as SECRET
@@ -23,6 +24,8 @@ from orders.providers.base import BadSignature as BadSignature
 from orders.webhooks import transport
 
 _LARGEST_ANSWER = 50 * 2**20
+#: One that is no longer is sat out. Otherwise each pause would cost every job of a backlog one of its attempts.
+_SHORT_PAUSE = timedelta(seconds=5)
 
 
 class StoreRefused(Refused):
@@ -165,8 +168,12 @@ class Store(ABC):
         if in_transaction():
             raise RuntimeError("A store must not be called in a transaction, which would hold its locks meanwhile.")
         self.channel.refresh_from_db(fields=["paused_until"])
-        if self.channel.paused_until and (left := self.channel.paused_until - timezone.now()) > timedelta():
+        left = (self.channel.paused_until or timezone.now()) - timezone.now()
+        if left > _SHORT_PAUSE:
             raise Throttled("The store has asked for a pause.", left)
+        if left > timedelta():
+            release_connection()
+            time.sleep(left.total_seconds())
         try:
             response = transport.send(httpx.Request(method, url, **request), most_bytes=_LARGEST_ANSWER)
         except transport.PrivateAddress as refusal:

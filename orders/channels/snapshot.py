@@ -38,6 +38,8 @@ class RefundedPart:
     tax: int = 0
     #: The units had been shipped, have come back, and are on the store's shelf again.
     returned: bool = False
+    #: How many of the units had not left and no longer will. None if the store does not say.
+    unshipped: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +61,7 @@ class StoreRefund:
 
 @dataclass(frozen=True, kw_only=True)
 class Fulfilment:
-    """A parcel that has left. One that the store has withdrawn is left out."""
+    """A parcel that has left, or a part of one. One that the store has withdrawn is left out."""
 
     id: str
     at: datetime
@@ -85,8 +87,12 @@ class StoreOrder:
     #: The store lets it ship without being paid, as with cash on delivery or an authorised card.
     accepted: bool = False
     cancelled: bool = False
+    #: The store has taken its units off its own stock. Some do that only once it is paid.
+    stock_taken: bool = True
     #: It was placed to try the store out, with no real money.
     test: bool = False
+    #: Why the store does not want it to ship for now, in words for staff and with nothing personal.
+    hold: str = ""
     payments: list[StorePayment] = field(default_factory=list)
     refunds: list[StoreRefund] = field(default_factory=list)
     fulfilments: list[Fulfilment] = field(default_factory=list)

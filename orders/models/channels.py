@@ -5,7 +5,9 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from ipaddress import ip_address
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 from django.conf import settings as django_settings
@@ -15,6 +17,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from actors import once_per_batch
 from actors.models import ValueField
 from orders import channel_registry
 from orders.models.providers import HTTP_ADDRESS
@@ -58,6 +61,15 @@ def this_second() -> datetime:
     return timezone.now().replace(microsecond=0)
 
 
+def _is_plainly_private(url: str) -> bool:
+    """With no lookup. Each call checks the address that a name leads to."""
+    try:
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or not ip_address(host).is_global
+    except ValueError:
+        return False
+
+
 class Channel(models.Model):
     shop = models.ForeignKey(Shop, models.CASCADE, related_name="channels", db_index=False)
     #: It is on the channel's orders and in its webhook address, so it never changes.
@@ -81,10 +93,14 @@ class Channel(models.Model):
     takes_from = models.DateTimeField(default=this_second, editable=False)
     #: How many orders the store counted between `takes_from` and `connected_at`.
     older_expected = models.IntegerField(default=0, editable=False)
-    #: All changes up to this time have been listed. The cursor belongs to a poll from there that has not ended.
+    #: All changes up to this time have been listed.
     polled_until = models.DateTimeField(default=this_second, editable=False)
+    #: Of a poll from there that has not ended: its next page, when it began, and the newest change that it has seen.
     poll_cursor = models.TextField(blank=True, editable=False)
-    #: When the last whole poll began.
+    poll_began_at = models.DateTimeField(null=True, editable=False)
+    poll_reached = models.DateTimeField(null=True, editable=False)
+    #: When the last poll began, and the last that came to its end.
+    asked_at = models.DateTimeField(null=True, editable=False)
     polled_at = models.DateTimeField(null=True, editable=False)
     webhook_at = models.DateTimeField(null=True, editable=False)
     #: Why the last poll failed. The next that works empties it.
@@ -100,11 +116,15 @@ class Channel(models.Model):
 
     def clean(self) -> None:
         self.url = self.url.rstrip("/")
+        if not django_settings.WEBHOOKS_ALLOW_PRIVATE and _is_plainly_private(self.url):
+            raise ValidationError({"url": "It is private, which needs ORDERKEEP_WEBHOOKS_ALLOW_PRIVATE=1."})
+        if twin := Channel.objects.filter(shop=self.shop_id, url__iexact=self.url).exclude(id=self.id).first():
+            raise ValidationError({"url": f"The channel {twin} has it already, and each order would come in twice."})
         if self.kind in channel_registry.KINDS:
             try:
                 msgspec.convert(self.all_settings, channel_registry.connector(self.kind).Settings)
             except msgspec.ValidationError as error:
-                raise ValidationError(str(error)) from None
+                raise ValidationError({"settings": str(error)}) from None
 
     @property
     def webhook_url(self) -> str:
@@ -124,6 +144,16 @@ class Channel(models.Model):
         self.memory = ""
 
 
+def sender_for(channel: str) -> str:
+    """Who the history says that a store's changes are by."""
+    return f"the store ({channel})"
+
+
+@once_per_batch
+def channels_we_mail_for(tenant: str) -> set[str]:
+    return set(Channel.objects.filter(shop=tenant, store_mails=False).values_list("name", flat=True))
+
+
 @dataclass(frozen=True)
 class Conflict:
     """Something that the store has changed and that could not follow here, in words for staff."""
@@ -131,6 +161,8 @@ class Conflict:
     subject: str
     ours: str
     theirs: str
+    #: What it is known by from one read to the next.
+    key: str = ""
 
 
 class ChannelOrder(models.Model):
@@ -144,8 +176,9 @@ class ChannelOrder(models.Model):
         "orders.Order", models.DO_NOTHING, db_constraint=False, null=True, related_name="in_store"
     )
     placed_at = models.DateTimeField(null=True)
-    #: The store's time for the last change that was read, and when we first and last began a read that showed it.
+    #: The store's time for the last change that was read.
     updated_at = models.DateTimeField(null=True)
+    #: When we first saw that time. It is emptied by a read so much later that no change can still be given the same.
     first_read_at = models.DateTimeField(null=True)
     read_at = models.DateTimeField(null=True)
     #: What has been mirrored, as `channels.seen.Seen`.

@@ -16,6 +16,7 @@ from orders import events, messages, refusals
 from orders.jobs import SyncCheckout
 from orders.models.indexes import UNSETTLED
 from orders.models.lifecycle.handing_over import HandingOver
+from orders.models.lifecycle.mirroring import Mirroring
 from orders.models.lifecycle.reported import Reported
 from orders.models.lifecycle.returning import Returning
 from orders.models.lifecycle.shipping import Shipping
@@ -37,6 +38,7 @@ from orders.rules import (
     refunds,
     screening,
     settling,
+    stores,
 )
 from orders.rules.importing import restoring
 from orders.rules.inventory import Shelf, with_stock
@@ -61,7 +63,7 @@ from orders.status import (
 )
 
 
-class Order(HandingOver, Reported, Returning, Shipping, Stocking):
+class Order(HandingOver, Mirroring, Reported, Returning, Shipping, Stocking):
     status = StatusField(
         Status,
         initial=NEW,
@@ -119,6 +121,8 @@ class Order(HandingOver, Reported, Returning, Shipping, Stocking):
         effects += additions.react(self, message, effects)
         if with_warehouse or type(message) is messages.SendToWarehouse:
             effects += recalls.follow(self)
+        if self.channel:
+            effects += stores.tell_the_store(self, before.status, message, effects)
         return effects
 
     # Intake
@@ -142,7 +146,7 @@ class Order(HandingOver, Reported, Returning, Shipping, Stocking):
         asking = deadlines.open_checkout(self) + mails.send(self, "payment_request")
         return [events.PaymentRequested(self.due, deadline), *timers, *asking]
 
-    @transition(status, AWAITING_PAYMENT)
+    @transition(status, AWAITING_PAYMENT, conditions=[guards.deadline_is_ours])
     def extend_deadline(self, msg: messages.ExtendDeadline) -> Effects:
         if self.deadline_at and msg.deadline_at <= self.deadline_at:
             raise refusals.invalid("deadline_at", "It must be later than the present deadline.")

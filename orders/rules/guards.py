@@ -187,6 +187,11 @@ def has_news(order: Order) -> bool:
     return order.status not in (NEW, ACCEPTED) or order.refunded > 0 or bool(Order.shipments.peek(order))
 
 
+@guard(refusals.StoreOrder)
+def deadline_is_ours(order: Order) -> bool:
+    return not order.channel
+
+
 def covered(order: Order) -> bool:
     """No more is due, and either money has come in or the order was waiting only for that."""
     return order.balance <= 0 and (order.paid > 0 or order.status == AWAITING_PAYMENT)

@@ -1,8 +1,9 @@
 """Which mail a customer is sent."""
 
-from actors import Effects
+from actors import Effects, sender
 from orders import events
-from orders.jobs import MailKind, SendMail
+from orders.jobs import PAYMENT_REQUESTS, MailKind, SendMail
+from orders.models.channels import channels_we_mail_for, sender_for
 from orders.models.parts import Refund
 from orders.models.record import OrderRecord as Order
 from orders.models.returns import Return
@@ -19,7 +20,17 @@ def send(
     return_id: int | None = None,
 ) -> Effects:
     """Mail the customer, if they gave an address."""
+    if order.channel and _is_the_stores(order, kind):
+        return []
     return [SendMail(kind, shipment, amount, return_id=return_id)] if Order.customers.peek(order)[0].email else []
+
+
+def _is_the_stores(order: Order, kind: MailKind) -> bool:
+    """A store asks for its money and tells of its own changes, whoever tells of ours."""
+    if kind in PAYMENT_REQUESTS or sender() == sender_for(order.channel):
+        return True
+    known_there = kind in ("paid", "shipped", "cancelled", "refund")
+    return known_there and order.channel not in channels_we_mail_for(order.tenant)
 
 
 def ask_for_the_rest(order: Order, was_due: int, effects: Effects) -> Effects:
@@ -48,7 +59,7 @@ def still_true(order: Order) -> dict[MailKind, list[SendMail]]:
         # A refund through several payments is several rows of one moment, and was one mail.
         amount = sum(one.amount for one in refunds if one.requested_at == refunds[-1].requested_at)
         mails["refund"] = [SendMail("refund", amount=amount, again=True)]
-    if order.status == AWAITING_PAYMENT:
+    if order.status == AWAITING_PAYMENT and not order.channel:
         mails["reminder"] = [SendMail("reminder", again=True)]
         mails["payment_request"] = [SendMail("payment_request", again=True)]
     return mails

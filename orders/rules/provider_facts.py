@@ -41,6 +41,9 @@ def follow_refund(order: Order, msg: facts.RefundReported) -> Effects:
         return _move(order, known, msg.state)
     if _refund(order, msg.same_as):
         return [Ignore(f"Its money is on the books already, as dispute {msg.same_as}.")]
+    if made := _made_through_the_store(order, payment, msg):
+        made.reference = msg.reference
+        return [] if msg.state == made.status else _move(order, made, msg.state)
     if awaited := _awaited(order, payment, msg):
         awaited.provider, awaited.reference, awaited.wait = msg.provider, msg.reference, None
         return _move(order, awaited, msg.state)
@@ -95,6 +98,13 @@ def _refund(order: Order, reference: str) -> Refund | None:
 
 def _under_way(refund: Refund, payment: Payment) -> bool:
     return refund.payment == payment.id and refund.status == Refund.Status.REQUESTED and bool(refund.provider)
+
+
+def _made_through_the_store(order: Order, payment: Payment, msg: facts.RefundReported) -> Refund | None:
+    """A store need not say what its gateway calls a refund, so each of its refunds is paired with one report."""
+    unnamed = (one for one in order.refunds if one.provider == cash.STORE and one.counts and not one.reference)
+    alike = (one for one in unnamed if (one.payment, one.amount) == (payment.id, msg.amount))
+    return next(alike, None) if msg.reference and msg.state != "failed" else None
 
 
 def _awaited(order: Order, payment: Payment, msg: facts.RefundReported) -> Refund | None:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from actors import Append, Effects, Event, Move, Then
 from orders import events, messages
 from orders.jobs import SendMail
+from orders.messages.stores import StoreFact
 from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
-from orders.rules import guards, holds, inventory, mails, open_returns, parcels, refunds
+from orders.rules import guards, holds, inventory, mails, open_returns, parcels, refunds, stores
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find
 from orders.rules.money import approvals, cash, credits, journal
@@ -62,6 +63,8 @@ def settle(order: Order, before: Before, msg: object, effects: Effects, shelf: S
     if isinstance(msg, Move):
         # Nothing has happened that the customer asked for.
         effects = [effect for effect in effects if not isinstance(effect, SendMail)]
+    elif isinstance(msg, StoreFact):
+        stores.date_entries(order, msg)
     elif isinstance(msg, messages.TakeOver):
         # Thanks for a payment would make the customer think that they had been charged again.
         effects = [effect for effect in effects if effect != SendMail("paid")]
@@ -132,7 +135,8 @@ def _use_surplus(order: Order, left_owed: int) -> Effects:
 
 
 def _pay_surplus(order: Order, msg: object, left_owed: int) -> Effects:
-    if (surplus := order.owed - left_owed) <= 0:
+    # A store refunds by itself, or has chosen not to. What its changes leave owed waits for that, or for staff.
+    if (surplus := order.owed - left_owed) <= 0 or isinstance(msg, StoreFact):
         return []
     excess = any(entry.kind == journal.PAYMENT for entry in order.new_entries)
     reason = getattr(msg, "reason", None) or _REASONS.get(type(msg), "The order was changed.")

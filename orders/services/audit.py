@@ -128,7 +128,8 @@ CHECKS = [
     ),
     _orders(
         "it keeps money that is not due, and no refund has failed",
-        "-balance > failed",
+        # A store may cancel or edit an order and refund nothing, which leaves the money to staff.
+        "-balance > failed and channel = ''",
         "orders_refund",
         failed="sum(amount) filter (where status in ('failed', 'reversed'))",
     ),
@@ -203,6 +204,20 @@ CHECKS = [
         """deadline_at is not null and (status <> 'AWAITING_PAYMENT' or not exists (
              select from actors_timer t
              where t.actor = 'orders.Order' and t.tenant = o.tenant and t.key = o.key and t.timer = 'deadline'))""",
+    ),
+    _orders(
+        "it is not tied to one order of its channel's store",
+        """channel <> coalesce((select c.name from orders_channelorder l join orders_channel c on c.id = l.channel_id
+                                where l.order_id = o.id and c.shop_id = o.tenant), '')""",
+    ),
+    _orders(
+        "its store asks for the payment, and so do we",
+        "channel <> '' and (deadline_at is not null or payment_url is not null)",
+    ),
+    _with_any(
+        "it has a refund for a store, and no store",
+        """select order_id from orders_refund r join orders_order o on o.id = order_id
+           where provider = 'store' and r.status = 'requested' and '' = channel""",
     ),
     _orders("it does not have exactly one customer", "customers <> 1", "orders_customer", customers="count(*)"),
     *stock_audit.CHECKS,

@@ -87,10 +87,12 @@ def _readdressed_since_the_request() -> Exists:
 
 def cannot_pay() -> Q:
     """The orders that wait for a customer who has not been told how to pay."""
-    return Q(*_faults_of_the_request().values(), _connector=Q.OR) & Q(status=AWAITING_PAYMENT)
+    return Q(*_faults_of_the_request().values(), _connector=Q.OR) & Q(status=AWAITING_PAYMENT, channel="")
 
 
 def _about_the_request(order: Order) -> list[Caution]:
+    if order.channel:
+        return []
     faults = _faults_of_the_request()
     columns = (ExpressionWrapper(fault, BooleanField()) for fault in faults.values())
     found = Order.objects.filter(id=order.id).values_list(*columns).get()

@@ -8,8 +8,9 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import models, transaction
 from msgspec import UNSET, UnsetType
 
+from orders import channel_registry
 from orders.jobs import MailKind
-from orders.models import HoldRule, Location, MailSetting, PaymentMethod, ProviderAccount, Shop
+from orders.models import Channel, HoldRule, Location, MailSetting, PaymentMethod, ProviderAccount, Shop
 from orders.services import locations
 from orders.services.changes import recorded
 from orders.text import loosely
@@ -91,6 +92,17 @@ def _listed(given: _Value | Sequence[_Value]) -> list[str]:
     return [str(value).lower() if isinstance(value, bool) else str(value) for value in values]
 
 
+class ChannelSection(_Section):
+    """Whatever else it has is a setting of its kind."""
+
+    kind: str | UnsetType = UNSET
+    url: str | UnsetType = UNSET
+    webhook_secret: str | UnsetType = UNSET
+    enabled: bool | UnsetType = UNSET
+    store_mails: bool | UnsetType = UNSET
+    sync_stock: bool | UnsetType = UNSET
+
+
 class ShopFile(_Section):
     name: str | UnsetType = UNSET
     time_zone: str | UnsetType = UNSET
@@ -105,6 +117,7 @@ class ShopFile(_Section):
     locations: dict[str, LocationSection] = {}
     mail: dict[MailKind, MailSection] = {}
     hold_rules: list[HoldRuleSection] | None = None
+    channels: dict[str, dict[str, Any]] = {}
     stripe: ProviderSection | None = None
     easypost: ProviderSection | None = None
     #: Those that an app of the user's has added.
@@ -128,7 +141,26 @@ def configure(slug: str, toml: str) -> tuple[Shop, bool]:
     for name, account in ({"stripe": settings.stripe, "easypost": settings.easypost} | settings.providers).items():
         if account is not None:
             account.apply(_row(ProviderAccount, shop=shop, provider=name), f"{name}.")
+    for name, values in settings.channels.items():
+        _configure_channel(shop, name, values)
     return shop, created
+
+
+def _configure_channel(shop: Shop, name: str, values: dict[str, Any]) -> None:
+    path, common = f"channels.{name}.", ChannelSection.__struct_fields__
+    try:
+        section = msgspec.convert({key: values[key] for key in common if key in values}, ChannelSection)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"channels.{name}: {error}") from None
+    channel = _row(Channel, shop=shop, name=name)
+    assert isinstance(channel, Channel)
+    if channel.kind and section.kind not in (UNSET, channel.kind):
+        raise ValueError(f"{path}kind: It cannot change. Give the other store a channel of its own.")
+    channel.kind = channel.kind or section.kind or ""
+    if channel.kind not in channel_registry.KINDS:
+        raise ValueError(f"{path}kind: It must be one of {', '.join(channel_registry.KINDS)}.")
+    channel.configure({key: value for key, value in values.items() if key not in common})
+    section.apply(channel, path)
 
 
 def _replace_hold_rules(shop: Shop, sections: list[HoldRuleSection]) -> None:

@@ -15,6 +15,7 @@ from orders.models.figures import OrdersPlaced, TimeInState
 #: Exactly one of these is published whenever an order changes its state.
 Moved = (
     events.PaymentRequested
+    | events.AwaitingPayment
     | events.Accepted
     | events.Paid
     | events.Shipped

@@ -127,7 +127,7 @@ def test_actions_are_the_commands_that_are_not_refused(shop, state):
 def test_the_machine_has_these_moves_and_no_others():
     assert set(Order.actor_type.machine.moves) == {
         *((NEW, target) for target in (WAITING, ACCEPTED, PAID, CANCELLED)),
-        *((WAITING, target) for target in (PAID, CANCELLED)),
+        *((WAITING, target) for target in (ACCEPTED, PAID, CANCELLED)),
         *((ACCEPTED, target) for target in (PAID, SHIPPED, CANCELLED)),
         *((PAID, target) for target in (SHIPPED, CANCELLED)),
         *((SHIPPED, target) for target in (DELIVERED, RETURNED)),

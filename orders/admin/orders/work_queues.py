@@ -74,7 +74,7 @@ def _first(rows: Any, time: str) -> Subquery:
 
 def _due_soon() -> Q:
     """An import can leave an order with no deadline, and then nothing but staff ends its wait."""
-    return Q(status=AWAITING_PAYMENT) & (Q(deadline_at__lt=timezone.now() + SOON) | Q(deadline_at=None))
+    return Q(status=AWAITING_PAYMENT, channel="") & (Q(deadline_at__lt=timezone.now() + SOON) | Q(deadline_at=None))
 
 
 def _returns(label: str, status: Return.Status) -> Queue:

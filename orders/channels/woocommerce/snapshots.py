@@ -49,6 +49,7 @@ def snapshot_of(
         sale=sales.sale_of(order, virtual),
         accepted=paid <= 0 and _may_ship(order),
         cancelled=_is_cancelled(order, refunds),
+        stock_taken=order.status not in ("pending", "failed"),
         payments=[_payment(order, paid)] if paid > 0 else [],
         refunds=[_refund(refund, order, refunds) for refund in refunds],
         fulfilments=[*_our_parcels(order), *_their_parcels(order, fulfillments)],

@@ -13,6 +13,9 @@ from orders.rules.lookup import find
 from orders.rules.money import approvals, journal
 from orders.rules.money.journal import CHARGEBACK, PAYMENT, REFUND
 
+#: The `provider` of a refund that goes through the order's store.
+STORE = "store"
+
 
 def book(
     order: Order, amount: int, method: str, reference: str = "", provider: str = "", at: datetime | None = None
@@ -77,7 +80,16 @@ def approve(order: Order, refund: Refund, *, by_hand: bool = False) -> Effects:
 
 
 def _provider_for(order: Order, refund: Refund) -> str:
-    """That of its payment, if it can be asked for the refund. Without one, the refund is a task for staff."""
+    """A store must know of its order's refunds, so it is asked first."""
+    return STORE if order.channel else _provider_of_payment(order, refund)
+
+
+def send_past_the_store(order: Order, refund: Refund) -> Effects:
+    return _send(refund, _provider_of_payment(order, refund))
+
+
+def _provider_of_payment(order: Order, refund: Refund) -> str:
+    """If it can be asked for the refund. Without one, the refund is a task for staff."""
     provider = find(order.payments, refund.payment, "payment").provider
     can_call = provider and provider in order.shop.payment_providers
     return provider if can_call and provider_registry.can_refund(provider, refund.amount, order.currency) else ""
@@ -85,7 +97,7 @@ def _provider_for(order: Order, refund: Refund) -> str:
 
 def _send(refund: Refund, provider: str) -> Effects:
     refund.provider = provider
-    return [SendRefund(refund.id)] if provider else []
+    return [SendRefund(refund.id)] if provider not in ("", STORE) else []
 
 
 def draw(order: Order, amount: int, reason: str, *, named: int | None = None, **values: object) -> list[Refund]:

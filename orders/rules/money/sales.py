@@ -20,7 +20,7 @@ _LINE_FIELDS = [field.name for field in fields(NewLine)]
 
 
 def take_in(order: Order, msg: Create) -> events.Created:
-    if msg.payment_method not in BUILT_IN_METHODS and msg.payment_method not in order.shop.methods:
+    if not (order.channel or msg.payment_method in BUILT_IN_METHODS or msg.payment_method in order.shop.methods):
         raise invalid("payment_method", f"It must be one that the shop has set up: {', '.join(order.shop.methods)}.")
     journal.check_date("created_at", msg.created_at)
     if not msg.lines or min(line.quantity for line in msg.lines) < 1:
@@ -90,6 +90,7 @@ def repeat(order: Order) -> Create:
     """The message that places the order again, without the units that had been taken off it, if any are left."""
     some_left = any(line.refundable for line in order.lines)
     wanted = [(line, line.refundable if some_left else line.quantity) for line in order.lines]
+    only_in_store = order.channel and order.payment_method not in order.shop.methods
     return Create(
         **details.values_of(order.customer),
         currency=order.currency,
@@ -99,7 +100,7 @@ def repeat(order: Order) -> Create:
         shipping_discount=order.shipping_discount,
         shipping_tax=order.shipping_tax,
         shipping_tax_rate=order.shipping_tax_rate,
-        payment_method=order.payment_method,
+        payment_method="card" if only_in_store else order.payment_method,
     )
 
 

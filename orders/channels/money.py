@@ -1,0 +1,163 @@
+"""Mirrors payments and refunds. Money that is on our books already, by whichever way, is only paired."""
+
+from orders import money
+from orders.channels.mirror import Mirror, lines_by_store_id
+from orders.channels.seen import refund_key
+from orders.channels.snapshot import StorePayment, StoreRefund
+from orders.messages.stores import Given, StoreFollowedRefund, StorePaid, StoreRefunded
+from orders.models import Refund
+from orders.rules import payments
+from orders.rules.money.cash import STORE
+
+
+def follow_payments(mirror: Mirror) -> None:
+    for payment in mirror.theirs.payments:
+        if payment.id not in mirror.seen.payments and payment.amount > 0:
+            mirror.seen.payments[payment.id] = _book(mirror, payment)
+
+
+def _book(mirror: Mirror, payment: StorePayment) -> int | None:
+    """Gives our id for it. Staff, a statement or a file may have booked the same money without the store's name."""
+    order = mirror.order
+    if known := next(filter(None, (payments.booked_as(order, one) for one in payment.references)), None):
+        return known.id
+    missing = sum(one.amount for one in mirror.theirs.payments) - order.paid
+    unpaired = [one for one in order.payments if not one.voided and one.id not in mirror.seen.payments.values()]
+    same = next((one for one in unpaired if one.amount == payment.amount), None)
+    if missing <= 0 or (same and missing < payment.amount):
+        return (same or unpaired[0]).id if unpaired else None
+    about = {"method": payment.method, "provider": payment.provider, "references": payment.references}
+    mirror.send(StorePaid(amount=min(payment.amount, missing), at=payment.at, past=mirror.past, **about))  # type: ignore[arg-type]
+    return mirror.order.payments[-1].id
+
+
+def follow_refund(mirror: Mirror, refund: StoreRefund) -> None:
+    seen, key = mirror.seen, f"refund:{refund.id}"
+    if refund.id in seen.refunds and key not in mirror.unresolved:
+        due = refund.id in seen.units_due and not mirror.order.open_handovers
+        seen.units_due -= {refund.id} if due else set()
+        for at, id in enumerate(seen.refunds[refund.id]):
+            _follow(mirror, _ours(mirror, id), refund, _parts(mirror, refund) if due and not at else [])
+    elif same := _same_money(mirror, refund):
+        seen.refunds[refund.id] = [same.id]
+        _follow(mirror, same, refund, _parts(mirror, refund))
+    elif refund.state == "failed":
+        return
+    elif 0 < refund.amount <= seen.refunded_before:
+        seen.refunded_before -= refund.amount
+        seen.refunds[refund.id] = []
+    else:
+        _book_refund(mirror, refund)
+
+
+def _ours(mirror: Mirror, id: int) -> Refund:
+    return next(one for one in mirror.order.refunds if one.id == id)
+
+
+def _book_refund(mirror: Mirror, refund: StoreRefund) -> None:
+    before = len(mirror.order.refunds)
+    unsent = [one.id for one in _unpaired(mirror) if one.status == "requested" and one.provider in ("", STORE)]
+    paid_before = [one.at is None or one.at <= refund.at for one in mirror.theirs.payments] or [mirror.order.paid > 0]
+    paid_back = refund.amount if any(paid_before) else 0
+    # The money has gone even if a warehouse will not give up the units that it was for.
+    for parts in _parts(mirror, refund), []:
+        if not (parts or refund.amount):
+            booked = not _parts(mirror, refund)
+            break
+        fact = StoreRefunded(
+            amount=paid_back,
+            forgiven=refund.amount - paid_back,
+            parts=parts,
+            pending=refund.state != "succeeded",
+            payment=mirror.seen.payments.get(refund.payment),
+            reference=refund.reference,
+            unsent=unsent,
+            at=refund.at,
+            past=mirror.past,
+        )
+        if booked := mirror.attempt(fact):
+            if not parts and _parts(mirror, refund):
+                mirror.seen.units_due.add(refund.id)
+            break
+    made, left = [], refund.amount
+    for one in mirror.order.refunds[before:]:
+        if left > 0:
+            made.append(one.id)
+            left -= one.amount
+    mirror.seen.refunds[refund.id] = made
+    mirror.seen.not_to_send.update(made)
+    if not booked:
+        shown = money.show(refund.amount, mirror.order.currency)
+        theirs = f"{shown} refunded" if refund.amount else "units taken off the order"
+        mirror.conflict(f"refund:{refund.id}", "Refund", ours=f"not booked ({mirror.refusal})", theirs=theirs)
+
+
+def _follow(mirror: Mirror, ours: Refund, theirs: StoreRefund, parts: list[Given]) -> None:
+    """An uncertain refund may be one that is being made right now. Only its writer can tell that it is not."""
+    if theirs.state == "uncertain" or not ours.counts:
+        return
+    waits = ours.status == "requested" and ours.provider in ("", STORE)
+    moves = theirs.state == "failed" or (waits and (theirs.state == "succeeded" or not ours.provider))
+    if moves or (parts and ours.unexplained) or (ours.provider == STORE and theirs.reference and not ours.reference):
+        about = {"refund": ours.id, "state": theirs.state, "reference": theirs.reference, "past": mirror.past}
+        if not (parts and mirror.attempt(StoreFollowedRefund(parts=parts, **about))):  # type: ignore[arg-type]
+            mirror.send(StoreFollowedRefund(**about))  # type: ignore[arg-type]
+
+
+def _parts(mirror: Mirror, refund: StoreRefund) -> list[Given]:
+    lines = {id: line.id for id, line in lines_by_store_id(mirror.order).items()}
+    known = [part for part in refund.parts if part.line is None or part.line in lines]
+    return [Given(**vars(part) | {"line": lines.get(part.line or "")}) for part in known]
+
+
+def _unpaired(mirror: Mirror) -> list[Refund]:
+    """Without those that the store has under their own key."""
+    keys = {one.key for one in mirror.theirs.refunds}
+    ours = [one for one in mirror.order.refunds if one.counts and not one.chargeback and one.status != "carried"]
+    return [one for one in ours if not mirror.seen.has_refund(one) and refund_key(one) not in keys]
+
+
+def _same_money(mirror: Mirror, refund: StoreRefund) -> Refund | None:
+    """By our key, by the gateway's id, or else by the amount: of two readings, that one pays out less."""
+    for one in mirror.order.refunds:
+        named = refund.reference and (refund.reference, refund.amount) == (one.reference, one.amount)
+        if (named or refund_key(one) == refund.key) and one.counts and not mirror.seen.has_refund(one):
+            return one
+    if refund.state == "failed":
+        return None
+    for one in _unpaired(mirror):
+        if one.amount != refund.amount or (one.id in mirror.seen.not_to_send and one.status != "requested"):
+            continue
+        if one.provider not in ("", STORE):
+            if not (refund.reference and one.reference):
+                return one
+        elif refund.amount > mirror.order.kept or not _names_other_goods(mirror, refund):
+            return one
+    return None
+
+
+def _names_other_goods(mirror: Mirror, refund: StoreRefund) -> bool:
+    """It is for units that we still charge for, so a refund of ours was for something else."""
+    lines, sold = lines_by_store_id(mirror.order), mirror.seen.lines
+    counted = [one for one in mirror.theirs.refunds if one.id in mirror.seen.refunds or one is refund]
+    for id in {part.line for part in refund.parts if part.line and part.line in lines and part.line in sold}:
+        gone = sum(part.quantity for one in counted for part in one.parts if part.line == id)
+        if lines[id].refundable > sold[id].figures.quantity - gone:
+            return True
+    return False
+
+
+def miss_refunds(mirror: Mirror) -> None:
+    """WooCommerce saves a refund before it asks the gateway and deletes it if that declines. Staff can delete one."""
+    there = {one.id for one in mirror.theirs.refunds}
+    for id in [id for id in mirror.seen.refunds if id not in there]:
+        ours = [one for one in (_ours(mirror, each) for each in mirror.seen.refunds[id]) if one.counts]
+        key, unfinished = f"missing:{id}", all(one.status == "requested" for one in ours)
+        if unfinished and mirror.seen.not_to_send.isdisjoint(one.id for one in ours):
+            del mirror.seen.refunds[id]
+        elif unfinished or mirror.is_forced(key):
+            for one in ours:
+                mirror.send(StoreFollowedRefund(refund=one.id, state="failed"))
+        elif mirror.is_open(key):
+            amount = money.show(sum(one.amount for one in ours), mirror.order.currency)
+            mirror.conflict(key, "Refund", ours=f"{amount} refunded", theirs="deleted")

@@ -1,0 +1,145 @@
+"""Mirrors how far an order has come: accepted, shipped or cancelled."""
+
+from collections import Counter
+
+from orders import money
+from orders.channels.mirror import Mirror, lines_by_store_id
+from orders.channels.seen import CANCELLATION, COMPLETION, SeenParcel, parcel_key, tracking_digest
+from orders.channels.snapshot import Fulfilment
+from orders.messages import CorrectTracking, Hold, Release
+from orders.messages.stores import Given, StoreAccepted, StoreAwaitsPayment, StoreCancelled, StoreRefunded, StoreShipped
+from orders.models import Order, Shipment
+from orders.status import AWAITING_PAYMENT, CANCELLED, NEW, OPEN, Status
+
+FULFILMENT = "fulfilment:"
+
+
+def open_up(mirror: Mirror) -> None:
+    theirs, status = mirror.theirs, mirror.order.status
+    may_ship = theirs.fulfilments or (theirs.accepted and not theirs.cancelled)
+    if status in (NEW, AWAITING_PAYMENT) and may_ship and mirror.order.due:
+        mirror.send(StoreAccepted(past=mirror.past))
+    elif status == NEW and (theirs.fulfilments or not theirs.cancelled):
+        mirror.send(StoreAwaitsPayment(past=mirror.past))
+
+
+def follow_hold(mirror: Mirror) -> None:
+    """Staff may release it, and it then comes back only for another reason."""
+    seen, theirs = mirror.seen, mirror.theirs
+    reason = theirs.hold or "It is a test order, and no real money was paid." * theirs.test
+    if seen.hold and seen.hold[0] != reason:
+        if any(hold.id == seen.hold[1] for hold in mirror.order.open_holds):
+            mirror.send(Release(seen.hold[1]))
+        seen.hold = None
+    if reason and not seen.hold and mirror.order.units_to_ship and mirror.attempt(Hold(reason)):
+        seen.hold = reason, max(hold.id for hold in mirror.order.holds if hold.reason == reason)
+
+
+def follow_fulfilment(mirror: Mirror, theirs: Fulfilment) -> None:
+    seen, key = mirror.seen, FULFILMENT + theirs.id
+    if theirs.units is None:
+        seen.written.add(COMPLETION)
+    if (known := seen.fulfilments.get(theirs.id)) and key not in mirror.unresolved:
+        _follow_tracking(mirror, theirs, known)
+        return
+    known = seen.fulfilments[theirs.id] = SeenParcel(None, tracking_digest(theirs.tracking_number))
+    lines = lines_by_store_id(mirror.order)
+    units = {lines[id].id: n for id, n in (theirs.units or {}).items() if id in lines and lines[id].requires_shipping}
+    if same := _same_parcel(mirror, theirs, Counter(units)):
+        whole = bool(theirs.key) or theirs.units is None
+        lacking = seen.units_lacking(same)
+        known.shipment, known.units = same.id, None if whole else units
+        if not same.tracking_number:
+            known.tracking = tracking_digest("")
+            _follow_tracking(mirror, theirs, known)
+        if theirs.key:
+            return
+        units = dict(Counter(units) - lacking)
+    if theirs.units is None:
+        # It is the store's word for all that is left, so it covers our parcels that have nothing more to tell.
+        seen.written.update(parcel_key(mirror.order, one) for one in _unpaired(mirror) if not one.tracking_number)
+        units = {line.id: line.to_ship for line in lines.values() if line.to_ship}
+    if not units:
+        return
+    number = "" if same or mirror.order.customer.erased else theirs.tracking_number
+    fact = StoreShipped(units=units, carrier=theirs.carrier, tracking_number=number, at=theirs.at, past=mirror.past)
+    if mirror.attempt(fact):
+        parcel = mirror.order.shipments[-1]
+        seen.written.add(parcel_key(mirror.order, parcel))
+        known.shipment, known.theirs = known.shipment or parcel.id, not same
+    else:
+        sent = ", ".join(f"{units[line.id]} of {line.sku or 'a line'}" for line in lines.values() if line.id in units)
+        mirror.conflict(key, "Parcel", ours=_standing(mirror.order), theirs=f"shipped {sent}")
+
+
+def _unpaired(mirror: Mirror) -> list[Shipment]:
+    return [parcel for parcel in mirror.order.shipments if not mirror.seen.has_parcel(parcel)]
+
+
+def _same_parcel(mirror: Mirror, theirs: Fulfilment, units: Counter[int]) -> Shipment | None:
+    """By our key, by the tracking number, or else by the units if one side has no number."""
+    keys = {one.key for one in mirror.theirs.fulfilments}
+    if keyed := next((one for one in mirror.order.shipments if parcel_key(mirror.order, one) == theirs.key), None):
+        return keyed
+    candidates = [one for one in _unpaired(mirror) if parcel_key(mirror.order, one) not in keys]
+    number = theirs.tracking_number and tracking_digest(theirs.tracking_number)
+    numbered = [one for one in candidates if tracking_digest(one.tracking_number) == number]
+    unnumbered = [one for one in candidates if not (number and one.tracking_number)]
+    alike = [one for one in unnumbered if units and units <= mirror.seen.units_lacking(one)]
+    return next(iter(numbered + sorted(alike, key=lambda one: dict(one.units) != units)), None)
+
+
+def _follow_tracking(mirror: Mirror, theirs: Fulfilment, known: SeenParcel) -> None:
+    if known.tracking == tracking_digest(theirs.tracking_number):
+        return
+    known.tracking = tracking_digest(theirs.tracking_number)
+    parcel = next((one for one in mirror.order.open_parcels if one.id == known.shipment), None)
+    if parcel and theirs.tracking_number not in ("", parcel.tracking_number) and not mirror.order.customer.erased:
+        mirror.attempt(CorrectTracking(parcel.id, theirs.tracking_number, theirs.carrier))
+
+
+def miss_fulfilments(mirror: Mirror) -> None:
+    there = {one.id for one in mirror.theirs.fulfilments}
+    for id, known in mirror.seen.fulfilments.items():
+        if known.theirs and id not in there and mirror.is_open(key := f"withdrawn:{id}"):
+            mirror.conflict(key, "Parcel", ours="shipped", theirs="no longer shipped")
+
+
+def follow_cancellation(mirror: Mirror) -> None:
+    seen, theirs, order = mirror.seen, mirror.theirs, mirror.order
+    changed, seen.cancelled = seen.cancelled != theirs.cancelled, theirs.cancelled
+    if theirs.cancelled:
+        seen.written.add(CANCELLATION)
+    if not (changed or CANCELLATION in mirror.unresolved) or theirs.cancelled == (order.status == CANCELLED):
+        return
+    if not theirs.cancelled:
+        mirror.conflict(CANCELLATION, "Cancellation", ours="cancelled", theirs="open again")
+    elif not (_follows_from_our_refund(mirror) and changed) and not _cancelled(mirror):
+        mirror.conflict(CANCELLATION, "Cancellation", ours=_standing(order), theirs="cancelled")
+
+
+def _follows_from_our_refund(mirror: Mirror) -> bool:
+    """A store may close an order by itself once all of its money has gone back."""
+    refunds = [one for one in mirror.theirs.refunds if one.state != "failed" and one.amount]
+    last = max(refunds, key=lambda one: (one.at, one.id not in mirror.seen.refunds), default=None)
+    ours = bool(last and last.key) and not mirror.order.kept and mirror.order.status != NEW
+    return ours and sum(one.amount for one in refunds) >= (mirror.theirs.sale.total or 0)
+
+
+def _cancelled(mirror: Mirror) -> bool:
+    order = mirror.order
+    if not order.shipments:
+        return mirror.attempt(StoreCancelled(at=mirror.theirs.updated_at, past=mirror.past))
+    if not (order.units_to_ship or any(line.out for line in order.lines)):
+        return True
+    if not (mirror.is_forced(CANCELLATION) and order.status in OPEN):
+        return False
+    left = [(line, line.to_ship, line.value_of(line.to_ship)) for line in order.lines if line.to_ship]
+    parts = [Given(one.id, n, value, money.share(one.tax, value, one.amount or 1)) for one, n, value in left]
+    return mirror.attempt(StoreRefunded(amount=0, parts=parts))
+
+
+def _standing(order: Order) -> str:
+    if order.open_handovers:
+        return "with the warehouse"
+    return "partly shipped" if order.status in OPEN and order.shipments else str(Status(order.status).label).lower()
