@@ -22,11 +22,13 @@ Source = tuple[dict[int, int], int, Handover | None]
 
 def ship(order: Order, msg: messages.Ship, shelf: Shelf) -> Effects:
     journal.check_date("shipped_at", msg.shipped_at)
+    if msg.shipped_at and msg.shipped_at < order.created_at - journal.CLOCK_ERROR:
+        raise invalid("shipped_at", "It must not be before the order was placed.")
     taken_from: list[Handover] = []
     effects: Effects = []
     if msg.location or order.open_handovers:
         sources = _sources(order, msg)
-        picked = _pick(order, msg.lines, sum((Counter(units) for units, _, _ in sources), Counter[int]()))
+        picked = _pick(order, msg, sum((Counter(units) for units, _, _ in sources), Counter[int]()))
         for units, location, handover in _divide(picked, sources):
             part = handovers.lines_of(order, units)
             effects += inventory.consume_at(order, part, shelf, location, gone=handover is not None)
@@ -35,7 +37,7 @@ def ship(order: Order, msg: messages.Ship, shelf: Shelf) -> Effects:
                 handover.units = dict(Counter(handover.units) - Counter(units))
                 taken_from.append(handover)
     else:
-        picked = _pick(order, msg.lines, {line.id: line.to_ship for line in order.lines})
+        picked = _pick(order, msg, {line.id: line.to_ship for line in order.lines})
         inventory.consume(order, picked, shelf)
         _count_as_shipped(picked)
     shipment = parcels.send(order, picked, msg.carrier, msg.tracking_number)
@@ -88,41 +90,47 @@ def _divide(picked: Picked, sources: list[Source]) -> list[Source]:
     return [part for part in parts if part[0]]
 
 
-def _pick(order: Order, named: Sequence[messages.Packed] | None, left: dict[int, int]) -> Picked:
+def _pick(order: Order, msg: messages.Ship, left: dict[int, int]) -> Picked:
     """`left` is the most that each line can give."""
-    if named is None:
+    if msg.lines is None:
         return [(line, units) for line in order.lines if (units := left.get(line.id))]
+    by_id, by_sku = _totals(order, msg.lines)
+    for line, units in handovers.lines_of(order, by_id):
+        if units > (most := left.get(line.id, 0)):
+            # A warehouse is not told what another's line is.
+            what = f"line {line.id}" if msg.location and not most else line
+            raise TooManyUnits(f"Only {most} of {what} can be shipped, not {units}.", line=line.id)
+    alike: dict[str, list[Line]] = defaultdict(list)
+    for line in order.lines if by_sku else ():
+        alike[loosely(line.sku)].append(line)
+    # A SKU takes what is left by the lines that are named by their ids.
+    for sku, wanted in by_sku.items():
+        if not (lines := [line for line in alike[loosely(sku)] if line.sku == sku] or alike[loosely(sku)]):
+            raise invalid("lines", f"The order has no line with the SKU {sku}.")
+        if wanted > (most := sum(left.get(line.id, 0) - by_id[line.id] for line in lines)):
+            raise TooManyUnits(f"Only {most} of {sku} can be shipped, not {wanted}.", line=lines[0].id)
+        for line in lines:
+            by_id[line.id] += (units := min(left.get(line.id, 0) - by_id[line.id], wanted))
+            wanted -= units
+    return handovers.lines_of(order, +by_id)
+
+
+def _totals(order: Order, named: Sequence[messages.Packed]) -> tuple[Counter[int], Counter[str]]:
     if min((each.quantity for each in named), default=0) < 1:
         raise invalid("lines", "A quantity must be at least 1.")
-    counts: Counter[int] = Counter()
-    by_sku: dict[str, list[Line]] = defaultdict(list)
-    for line in order.lines if any(each.id is None for each in named) else ():
-        by_sku[loosely(line.sku)].append(line)
-    # Lines that are named by id come first, so that a SKU takes what they leave.
-    for each in sorted(named, key=lambda each: each.id is None):
-        lines = _meant(order, each, by_sku)
-        wanted, room = each.quantity, [left.get(line.id, 0) - counts[line.id] for line in lines]
-        if wanted > sum(room):
-            most, asked = (sum(counts[line.id] for line in lines) + more for more in (sum(room), wanted))
-            what = each.sku if each.id is None else lines[0]
-            raise TooManyUnits(f"Only {most} of {what} can be shipped, not {asked}.", line=lines[0].id)
-        for line, free in zip(lines, room, strict=True):
-            counts[line.id] += (units := min(free, wanted))
-            wanted -= units
-    return handovers.lines_of(order, +counts)
-
-
-def _meant(order: Order, named: messages.Packed, by_sku: dict[str, list[Line]]) -> list[Line]:
-    # A program may still pass `Units`, which have no SKU.
-    sku = named.sku if isinstance(named, messages.Packed) else ""
-    if named.id is not None:
-        line = find(order.lines, named.id, "lines")
-        if sku and loosely(sku) != loosely(line.sku):
-            raise invalid("lines", f"Line {line.id} does not have the SKU {sku}.")
-        return [line]
-    if not (alike := by_sku.get(loosely(sku)) if sku else None):
-        raise invalid("lines", f"The order has no line with the SKU {sku}." if sku else "Each needs an id or a SKU.")
-    return [line for line in alike if line.sku == tidy(sku)] or alike
+    by_id, by_sku = Counter[int](), Counter[str]()
+    for each in named:
+        # A program may still pass `Units`, which have no SKU.
+        sku = tidy(each.sku) if isinstance(each, messages.Packed) else ""
+        if each.id is None and not sku:
+            raise invalid("lines", "Each needs an id or a SKU.")
+        if each.id is None:
+            by_sku[sku] += each.quantity
+        elif sku and loosely(sku) != loosely(find(order.lines, each.id, "lines").sku):
+            raise invalid("lines", f"Line {each.id} does not have the SKU {sku}.")
+        else:
+            by_id[each.id] += each.quantity
+    return by_id, by_sku
 
 
 def _answer(handover: Handover, shipment: Shipment) -> events.WarehouseShipped:

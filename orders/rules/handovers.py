@@ -28,7 +28,7 @@ def not_handed(order: Order) -> dict[int, Picked]:
     for line in order.lines:
         left = line.to_ship - anywhere[line.id]
         for location, units in places.of_line(line, order.tenant).items():
-            if (free := min(units - there.get(location, {}).get(line.id, 0), left)) > 0:
+            if (free := min(units - (there[location][line.id] if location in there else 0), left)) > 0:
                 found[location].append((line, free))
                 left -= free
     return dict(found)

@@ -111,3 +111,18 @@ def test_only_a_command_can_be_guarded(message):
     for declare in (lambda: guard(message, NotToday)), (lambda: check(message)):
         with pytest.raises(TypeError, match="not a command"):
             declare()
+
+
+def test_a_guard_on_shipping_stops_the_handover_and_never_the_warehouses_parcel():
+    handed, kept = send(paid(), m.SendToWarehouse()), paid()
+    guard(m.Ship, NotToday)(lambda order: False)
+    with pytest.raises(NotToday):
+        send(kept, m.SendToWarehouse())
+    assert send(handed, m.Ship()).status == "SHIPPED"
+
+
+def test_the_effects_of_a_command_that_waits_for_a_warehouse_come_when_it_is_carried_out():
+    order, seen = send(paid(), m.SendToWarehouse()), []
+    after(m.Cancel)(lambda order, message: seen.append(order.status) or [])
+    send(order, m.Cancel("Why"), m.ConfirmRecall())
+    assert seen == ["CANCELLED"]

@@ -77,8 +77,8 @@ class Slip:
 
 def _last_parcel(order: Order) -> Picked:
     """A further box lists no units of its own."""
-    units = next((parcel.units for parcel in reversed(order.shipments) if parcel.units), {})
-    return handovers.lines_of(order, units)
+    packed = [parcel for parcel in order.shipments if parcel.units]
+    return handovers.lines_of(order, packed[-1].units) if packed else []
 
 
 def _slips_of(request: HttpRequest, orders: list[Order]) -> list[Slip]:

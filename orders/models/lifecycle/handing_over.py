@@ -38,8 +38,10 @@ class HandingOver(OrderRecord):
     def ask_warehouse(self, msg: messages.AskWarehouse) -> Effects:
         return recalls.ask(self, msg.handovers, msg.command, msg.request, msg.reason)
 
+    @with_stock
     @transition("status", TO_SHIP, conditions=[guards.recalled])
-    def confirm_recall(self, msg: messages.ConfirmRecall) -> Effects:
+    def confirm_recall(self, msg: messages.ConfirmRecall, shelf: Shelf) -> Effects:
+        """The stock is for the command that follows. Locked only then, it could deadlock with another batch."""
         return recalls.give_up(self, msg.location)
 
     @transition("status", TO_SHIP, conditions=[guards.recall_asked_for])

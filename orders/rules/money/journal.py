@@ -12,7 +12,7 @@ from orders.refusals import invalid
 
 SALE, CREDIT, WRITE_OFF, PAYMENT, REFUND, CHARGEBACK = Entry.Kind.values
 #: A sender's clock may be ahead of ours, or give its local time as UTC.
-_CLOCK_ERROR = timedelta(days=1)
+CLOCK_ERROR = timedelta(days=1)
 
 
 def post(order: Order, kind: str, amount: int, tax: int = 0, *, at: datetime | None = None, **about: Any) -> int | None:
@@ -47,7 +47,7 @@ def post(order: Order, kind: str, amount: int, tax: int = 0, *, at: datetime | N
 
 def check_date(field: str, at: datetime | None) -> None:
     """An entry in the future would be missing from month end until then."""
-    if at and at > now() + _CLOCK_ERROR:
+    if at and at > now() + CLOCK_ERROR:
         raise invalid(field, "It must not be in the future.")
 
 

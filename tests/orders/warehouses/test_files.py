@@ -6,13 +6,14 @@ import pytest
 
 from orders.files import FileError
 from orders.models import LoadedRow, Stock
-from tests.orders.cast import send, stock
+from orders.models.location import locations_of
+from tests.orders.cast import SHOP, send, stock
 from tests.orders.files.desk import lines, load, verdicts
 from tests.orders.warehouses.scene import split, states
 
 
 def on_hand(sku):
-    return {name: level.on_hand for name, level in Stock.objects.get(key=sku).levels().items()}
+    return {name: level.on_hand for name, level in Stock.objects.get(key=sku).levels(locations_of(SHOP)).items()}
 
 
 def test_a_row_counts_at_the_location_that_it_names(two):

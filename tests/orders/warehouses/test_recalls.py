@@ -12,7 +12,8 @@ from actors.testing import drain
 from orders import facts
 from orders import messages as m
 from orders import refusals as r
-from orders.models import Order
+from orders.models import Order, Stock
+from orders.models.location import locations_of
 from orders.services.erasure import erase_orders
 from tests.orders.admin.staff import hire
 from tests.orders.cast import (
@@ -256,6 +257,29 @@ def test_a_parcel_is_recorded_even_if_a_count_has_found_its_units_gone(two):
     assert (send(order, m.Ship()).status, order.open_holds, stock()) == ("SHIPPED", [], (0, 0))
 
 
+def test_a_reservation_moves_only_with_the_leave_of_its_warehouse(two):
+    count("MUG", 5, "depot")
+    order = send(handed(), m.MoveReservation("depot"))
+    assert (states(order), reserved_mugs()) == (["recalled"], [3, 0])
+    send(order, m.ConfirmRecall(), m.SendToWarehouse())
+    assert (order.handovers[1].location_name, reserved_mugs()) == ("depot", [0, 3])
+
+
+def test_units_that_a_count_moves_elsewhere_are_recalled_and_not_sent_twice(two):
+    count("MUG", 5, "depot")
+    order = handed()
+    count("MUG", 0, "home")
+    drain()
+    assert (states(send(order)), order.open_holds, reserved_mugs()) == (["recalled"], [], [0, 3])
+    with pytest.raises(r.WithWarehouse):
+        send(order, m.SendToWarehouse())
+    assert (send(order, m.Ship()).status, stock()) == ("SHIPPED", (5, 0))
+
+
+def reserved_mugs():
+    return [level.reserved for level in Stock.objects.get(key="MUG").levels(locations_of(SHOP)).values()]
+
+
 def test_a_line_in_two_warehouses_needs_the_location_of_a_part(two):
     count("MUG", 2, "home")
     count("MUG", 2, "depot")
@@ -284,6 +308,7 @@ def test_ship_takes_skus_and_the_time():
         (m.Ship(lines=[m.Packed(quantity=1)]), Invalid),
         (m.Ship(lines=[m.Packed(id=order.lines[1].id, sku="MUG", quantity=1)]), Invalid),
         (m.Ship(shipped_at=timezone.now() + timedelta(days=3)), Invalid),
+        (m.Ship(shipped_at=timezone.now() - timedelta(days=3)), Invalid),
         (m.Ship(location="nowhere"), Invalid),
         (m.Ship("DHL", "T1", further_boxes=["T1"]), Invalid),
     ]:
