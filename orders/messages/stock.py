@@ -38,7 +38,7 @@ class TransferStock(Message):
 
 @dataclass(frozen=True)
 class MoveReservation(OrderMessage):
-    """Ship some units from another location, or without lines all that are left."""
+    """Change the location that units are to ship from. Without lines, all that are left move."""
 
     scope = Scope.FULFILMENT
 

@@ -147,7 +147,10 @@ def require_free(stock: Stock, location: int, units: int) -> None:
 def _require_there(order: Order, stock: Stock, location: int, units: int) -> None:
     """After a short count, only the orders that will keep their units may ship them."""
     if units and stock.short and (count := stock.at(location)).short:
-        out = turns.left_out(turns.holders(stock, location), count.on_hand)
+        # An earlier line of this parcel may have taken some of the order's units since they were stored.
+        held = sum(places.reservation(line).get(location, 0) for line in order.lines if line.sku == stock.key)
+        queue = [one._replace(units=held) if one.order == order.id else one for one in turns.holders(stock, location)]
+        out = turns.left_out(queue, count.on_hand)
         if units > count.on_hand or any(holder.order == order.id for holder in out):
             raise OutOfStock(f"A count has found too few of {stock.key} for this order.", skus=[stock.key])
 

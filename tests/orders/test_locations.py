@@ -156,7 +156,7 @@ class TestShortCounts:
 
     def test_until_the_worker_has_run_only_those_that_keep_their_units_can_ship(self, shop):
         set_stock("MUG", 6)
-        old, new = paid(), paid()
+        old, new = paid(line(quantity=2), line(quantity=1)), paid()
         set_stock("MUG", 4)
         with pytest.raises(r.OutOfStock, match="A count has found too few"):
             send(new, m.Ship())

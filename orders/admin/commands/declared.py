@@ -109,7 +109,6 @@ _LABELS = {
     "shipment": "Parcel",
     "sku": "SKU",
     "source": "From",
-    "move_reservation": "Ship from another location",
 }
 
 
