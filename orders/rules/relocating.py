@@ -6,7 +6,7 @@ from orders.models.location import locations_of
 from orders.models.parts import Hold, Line
 from orders.models.record import OrderRecord as Order
 from orders.refusals import NothingToShip, OutOfStock, TooManyUnits
-from orders.rules import holds, inventory
+from orders.rules import handovers, holds, inventory
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import pick
 from orders.rules.stock import places, sourcing
@@ -47,16 +47,29 @@ def _move_line(line: Line, shelf: Shelf, taken: dict[int, int], to: int) -> None
 
 
 def give_way(order: Order, shelf: Shelf, sku: str, location: int) -> Effects:
-    """The order reserves afresh, and so stays in as few parcels as can be. If it cannot, it waits with nothing."""
+    """The order reserves afresh, and so stays in as few parcels as can be. If it cannot, it waits."""
     there = any(line.sku == sku and location in places.reservation(line) for line in order.lines)
     if not (there and shelf[sku].at(location).short):
         return []
-    effects = inventory.release_surplus(order, shelf, everything=True)
-    for line in order.lines:
-        line.reserved_at = None
+    freed = _let_go(order, shelf, missing=(sku, location))
     # It had its units, so it does not queue again.
-    effects += inventory.reserve_or_hold(order, shelf, its_turn=True)
+    effects = inventory.reserve_or_hold(order, shelf, its_turn=True) + inventory.offer(freed, shelf)
     return effects if holds.open_of(order, Hold.Kind.STOCK) else [*effects, _moved(order)]
+
+
+def _let_go(order: Order, shelf: Shelf, missing: tuple[str, int]) -> set[str]:
+    """Gives the SKUs. Units that a warehouse has may be leaving at this moment, so they stay if they are there."""
+    handed = {one.location: handovers.handed(order, one.location) for one in order.open_handovers}
+    freed = set()
+    for line in order.lines:
+        if not line.reserved and not any(units[line.id] for units in handed.values()):
+            line.reserved_at = None
+        for location, units in places.reservation(line).items():
+            kept = handed[location][line.id] if location in handed and (line.sku, location) != missing else 0
+            if units > kept:
+                places.book(line, shelf[line.sku], location, kept - units)
+                freed.add(line.sku)
+    return freed
 
 
 def _moved(order: Order) -> events.ReservationMoved:

@@ -193,6 +193,33 @@ class TestShortCounts:
         drain()
         assert (held(old, new), levels()) == ([True, False], {"home": (1, 0), "depot": (3, 3)})
 
+    def test_an_order_that_a_warehouse_has_in_hand_gives_way_last(self, shop):
+        set_stock("MUG", 6)
+        old, packing = paid(), send(paid(), m.SendToWarehouse())
+        set_stock("MUG", 3)
+        drain()
+        assert (held(old, packing), packing.handovers[0].status) == ([True, False], "sent")
+
+    @pytest.mark.parametrize(("answer", "left"), [(m.Ship(), (0, 0)), (m.ConfirmRecall(), (1, 0))])
+    def test_a_warehouse_that_lacks_units_is_asked_and_the_rest_stay_reserved_meanwhile(self, shop, answer, left):
+        set_stock("MUG", 3)
+        set_stock("POT", 3)
+        order = send(paid(line(), line("POT")), m.SendToWarehouse())
+        set_stock("MUG", 1)
+        drain()
+        assert (held(order), order.handovers[0].status) == ([True], "recalled")
+        assert (stock(), stock("POT")) == ((1, 0), (3, 3))
+        send(order, answer)
+        assert (stock(), order.status) == (left, "SHIPPED" if answer == m.Ship() else "PAID")
+
+    def test_an_order_that_moved_after_a_count_leaves_once_if_its_warehouse_ships_after_all(self, three):
+        count(home=3, depot=3)
+        order = send(paid(), m.SendToWarehouse())
+        count(home=0)
+        drain()
+        assert (levels(), send(order).handovers[0].status) == ({"depot": (3, 3)}, "recalled")
+        assert (send(order, m.Ship(location="home")).status, levels()) == ("SHIPPED", {"depot": (3, 0)})
+
     def test_postgresql_refuses_a_reservation_beyond_what_a_count_left(self, shop):
         set_stock("MUG", 3)
         with pytest.raises(IntegrityError), transaction.atomic():

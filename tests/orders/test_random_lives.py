@@ -1,5 +1,7 @@
 """Random commands, facts and timeouts on a few orders that share some stock."""
 
+from collections import Counter
+from contextlib import suppress
 from functools import reduce
 from operator import or_
 from typing import get_args
@@ -15,11 +17,15 @@ from orders import facts
 from orders import messages as m
 from orders.admin.orders.work_queues import QUEUES
 from orders.models import Order, Stock
+from orders.refusals import OutOfStock
 from orders.services.audit import audit
+from orders.services.configuration import configure
 from orders.services.queries import each_order
 from tests.orders.cast import SHOP, line, place, send, set_stock
 from tests.orders.inventing import invent
 
+LOCATIONS = ["home", "depot", "store"]
+RESERVING = "AWAITING_PAYMENT", "ACCEPTED", "PAID"
 SKUS = ["MUG", "POT", "UNTRACKED"]
 lines = st.builds(
     line,
@@ -80,7 +86,10 @@ MAKERS = {
         one_of(d, [refund for refund in o.refunds if refund.unexplained]),
         *d.choice([["goodwill"], ["mistake"], ["goods"], ["goods", some_units(d, o)]]),
     ),
-    "ship": lambda d, o: m.Ship(lines=maybe(d, some_units(d, o))),
+    "ship": lambda d, o: m.Ship(
+        lines=maybe(d, some_units(d, o)), location=d.choice([None, None, None, d.choice(LOCATIONS)])
+    ),
+    "move_reservation": lambda d, o: m.MoveReservation(d.choice(LOCATIONS), maybe(d, some_units(d, o))),
     "receive_return": lambda d, o: m.ReceiveReturn(
         *d.choice([(None, None), (some_units(d, o), None), (None, one_of(d, o.shipments))]),
         restock=d.random() < 0.5,
@@ -210,10 +219,13 @@ class Lives(RuleBasedStateMachine):
         second=st.lists(lines, min_size=1, max_size=2),
         more=st.tuples(extras, extras, extras),
         mugs=st.integers(0, 12),
+        spread=st.booleans(),
     )
-    def open_shop(self, first, second, more, mugs):
-        set_stock("MUG", mugs)
-        set_stock("POT", 20)
+    def open_shop(self, first, second, more, mugs, spread):
+        set_stock("MUG", mugs // 2 if spread else mugs)
+        set_stock("POT", 3 if spread else 20)
+        for sku, units, location in [("MUG", mugs // 2, "depot"), ("POT", 2, "depot"), ("POT", 15, "store")] * spread:
+            Stock.ref(sku, tenant=SHOP).ask(m.SetStock(units, location))
         shipping, tax, discount = more
         goods = sum(line.quantity * line.unit_price for line in first)
         place(*first, shipping=shipping, tax=tax, discount=min(discount, goods + shipping + tax))
@@ -256,12 +268,31 @@ class Lives(RuleBasedStateMachine):
     @rule(days=st.sampled_from([1, 8]))
     def time_passes(self, days):
         self.clock.advance(days=days)
-        testing.drain()
+        self.workers_run()
 
-    @rule(units=st.integers(1, 5))
-    def delivery_of_mugs(self, units):
-        Stock.ref("MUG", tenant=SHOP).ask(m.AdjustStock(units))
+    @rule(dice=st.randoms(use_true_random=True))
+    def stock_changes(self, dice):
+        """Half of the time the worker is late, so that the next commands meet what it has yet to put right."""
+        for _ in range(2):
+            here, there = dice.sample(LOCATIONS, 2)
+            units = dice.randint(1, 5)
+            changes = [m.AdjustStock(units, here), m.SetStock(units - 1, here), m.TransferStock(here, there, units)]
+            with suppress(OutOfStock):
+                Stock.ref(dice.choice(["MUG", "POT"]), tenant=SHOP).ask(dice.choice(changes))
+        if dice.random() < 0.5:
+            self.workers_run()
+
+    def workers_run(self):
+        """Afterwards an order has all of its units, or is on hold and could not have them."""
         testing.drain()
+        assert not Stock.objects.filter(short__gt=0).exists()
+        free = {stock.key: stock.on_hand - stock.reserved for stock in Stock.objects.all()}
+        for order in each_order(Order.objects.filter(status__in=RESERVING).values_list("id", flat=True)):
+            lacking = Counter()
+            for one in order.lines:
+                lacking[one.sku] += one.to_ship - one.reserved if one.sku in free else 0
+            waits = any(hold.kind == "stock" for hold in order.open_holds)
+            assert waits == (lacking.total() > 0) == any(units > free.get(sku, 0) for sku, units in lacking.items())
 
     @invariant()
     def everything_adds_up(self):
@@ -287,13 +318,14 @@ class Lives(RuleBasedStateMachine):
     def teardown(self):
         try:
             if not transaction.get_rollback():
+                self.workers_run()
                 self.an_order_that_needs_someone_is_in_a_queue()
                 for order in Order.objects.all():
                     finish(order)
                     assert order.status in ("DELIVERED", "CANCELLED", "RETURNED")
                     assert order.kept == order.total - order.credited - order.written_off
                 assert list(audit()) == []
-                assert not Stock.objects.filter(reserved__gt=0).exists()
+                assert not Stock.objects.exclude(reserved=0, awaited=0).exists()
         finally:
             transaction.set_rollback(True)
             self.transaction.__exit__(None, None, None)
@@ -303,6 +335,7 @@ class Lives(RuleBasedStateMachine):
 def test_audit_stays_clean_and_staff_can_finish_every_order(shop, clock):
     assert set(MAKERS) <= set(Order.actor_type.commands)
     assert set(FACTS) == {name for name, cls in Order.actor_type.messages.items() if issubclass(cls, facts.Fact)}
+    configure(SHOP, "".join(f"[locations.{name}]\n" for name in LOCATIONS))
     Lives.clock = clock
     options = settings(
         max_examples=24,

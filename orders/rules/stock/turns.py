@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 
+from orders.models.handover import WITH_WAREHOUSE, Handover
 from orders.models.parts import Line
 from orders.models.record import OrderRecord as Order
 from orders.models.stock import Stock
@@ -64,9 +65,11 @@ def promised(order: Order, skus: Collection[str], *, waits: bool) -> Mapping[str
 
 
 def holders(stock: Stock, location: int) -> list[Holder]:
-    """The orders that have reserved there, in the order of their right to the units."""
+    """The orders that have reserved there, by their right to the units: those in hand there, and then by age."""
+    in_hand = Handover.objects.filter(order=OuterRef("order"), location=location, status__in=WITH_WAREHOUSE)
+    lines = holding(stock.tenant, stock.key).order_by(Exists(in_hand).desc(), *_OLDEST_FIRST)
     units: Counter[int] = Counter()
-    for line in holding(stock.tenant, stock.key).values_list("order_id", "reserved", "reserved_at", named=True):
+    for line in lines.values_list("order_id", "reserved", "reserved_at", named=True):
         units[line.order_id] += places.reservation(line).get(location, 0)  # type: ignore[arg-type]
     return [Holder(order, count) for order, count in units.items() if count]
 
