@@ -8,7 +8,7 @@ from orders.jobs import ApplyKept
 from orders.messages import stores
 from orders.models.parts import Hold, Line, Refund
 from orders.models.record import OrderRecord as Order
-from orders.rules import guards, holds, inventory, parcels, refunds
+from orders.rules import guards, holds, inventory, open_returns, parcels, refunds
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find
 from orders.rules.money import cash, credits
@@ -93,11 +93,15 @@ def _credit(order: Order, parts: list[stores.Given], paid_back: int, shelf: Shel
             continue
         line = find(order.lines, part.line, "lines")
         units = min(part.quantity, line.refundable)
-        if back := min(units, line.out) if part.returned else 0:
+        # Units that have been booked in here are the ones that the store means.
+        here = max(line.back_unrefunded, open_returns.units(order, "to_settle")[line.id])
+        if part.returned and (back := min(units - here, line.out)) > 0:
+            open_returns.count_arrival(order, [(line, back)], refund=False)
             line.returned += back
             effects += inventory.restock([(line, back)], shelf)
         said = None if part.unshipped is None else [(line, min(part.unshipped, units, line.to_ship))]
         dropped = said or parcels.unshipped_share([(line, units)])
+        open_returns.count_credit(order, [(line, units - dropped[0][1])])
         _credit_line(order, line, units, part)
         effects += parcels.drop(order, dropped, shelf)
     if not any(line.out for line in order.lines):

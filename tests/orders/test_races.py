@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from django.db import connection, transaction
 
-from actors import Command, IllegalTransition, execute
+from actors import Command, IllegalTransition, Refused, execute
 from actors.models import OutboxJob
 from actors.testing import drain, race
 from orders import messages as m
@@ -156,7 +156,9 @@ def test_a_return_that_is_ended_in_four_ways_at_once_pays_once(shop):
         id = send(order, m.RequestReturn([m.UnitsToReturn(mugs, 3, "Too small")])).returns[0].id
         send(order, m.ReceiveItems(id, [m.ArrivedUnits(mugs, 3)]))
         ways = m.RefundReturn(id), m.Replace(return_id=id), m.Exchange(return_id=id, items=[line(quantity=2)])
-        race(*(partial(directly, order, way) for way in (*ways, m.Refund("Too", lines=[m.Units(mugs, 3)]))))
+        ways += (m.Refund("Too", lines=[m.Units(mugs, 3)]),)
+        outcomes = race(*(partial(directly, order, way) for way in ways))
+        assert sum(isinstance(outcome, Refused) for outcome in outcomes) == 3, outcomes
         new = Order.objects.filter(key__startswith=f"{order.key}-R")
         paid_out = sum(one.amount for one in send(order).refunds if one.status != "carried")
         assert (paid_out, [one.paid for one in new]) in [(1500, []), (0, [1500]), (500, [1000])]

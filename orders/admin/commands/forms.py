@@ -192,6 +192,10 @@ class MessageForm(ShopsForm):
                 self._add(row[member.name], member).required = False
         section = Section(label(input.name), [label(member.name) for member in members], grows=True)
         section.rows, section.folded = [([], list(row.values())) for row in rows], self._is_rare(input.name)
+        if self.order and input.held is NewLine:
+            section.hint = (
+                f"Prices are in {self.currency}, {'with' if self.order.prices_include_tax else 'before'} tax."
+            )
         self._new_units += [row["quantity"] for row in rows if input.held is NewLine]
         if usual and (rare := sum(f"{input.name}.{member.name}" not in usual for member in members)):
             section.plain_columns = len(members) - rare

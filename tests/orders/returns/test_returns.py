@@ -4,6 +4,7 @@ import pytest
 from django.core import mail
 
 from actors.testing import drain
+from orders.messages.stores import Given, StoreRefunded
 from orders.models import Order, Stock
 from orders.models.location import locations_of
 from orders.services.configuration import configure
@@ -112,3 +113,19 @@ def test_sellable_units_go_back_in_stock_where_they_arrive(sell):
     sale.about_it("receive_items", lines=[sale.units(0, 2)[0] | {"damaged": 1}], location="depot")
     sale.do("receive_return", restock=True, location="depot")
     assert (Stock.objects.get().at(locations_of(SHOP).named("depot", "").number).on_hand, stock()) == (2, (2, 0))
+
+
+@pytest.mark.parametrize("booked_in", [False, True])
+def test_a_stores_refund_of_its_goods_is_the_returns_refund_and_restocks_once(sell, booked_in):
+    set_stock("MUG", 3)
+    sale = sell(MUGS).pay().delivered().ask()
+    if booked_in:
+        sale.arrives()
+    part = Given(line=sale["lines"][0]["id"], quantity=1, amount=1000, tax=0, returned=True)
+    Order.objects.get(id=sale.id).self_ref.ask(StoreRefunded(amount=1000, parts=[part]))
+    assert (sale.paid_out, sale.last["status"], sale["lines"][0]["returned"], stock()) == (
+        [1000],
+        "refunded",
+        1,
+        (1, 0),
+    )
