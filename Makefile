@@ -15,7 +15,7 @@ SHOPIFY_SCHEMA := build/shopify-dev-mcp-1.16.0.tgz
 SHOPIFY_SHA256 := 4663c79229028e98f825a09d5f04ec6c3736331b740ce50260f9ffac10709474
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --custom-compile-command "make pins"
 
-.PHONY: run test test-lowest test-previous upgrade-fixture browser trial rollout-trial lint bench client fuzz shopify-schema chaos hosts pins
+.PHONY: run test test-lowest test-previous upgrade-fixture browser trial rollout-trial channels-trial lint bench client fuzz shopify-schema chaos hosts pins
 
 run: .venv/base.installed
 	exec $(BIN)/python manage.py up --demo $(ARGS)
@@ -33,6 +33,9 @@ test-lowest: .venv/dev.installed
 # 1,000 orders through the provider stand-ins, with every fault on, a restore, a killed worker and an outage.
 trial: .venv/dev.installed
 	TRIAL_ORDERS=1000 $(BIN)/python -m pytest tests/orders/providers/test_trial.py --capture=no $(ARGS)
+
+channels-trial: .venv/dev.installed
+	TRIAL_ORDERS=1000 $(BIN)/python -m pytest tests/orders/channels/test_trial.py --capture=no $(ARGS)
 
 # Old and new workers together under load, through one deployment for each kind of change.
 rollout-trial: .venv/dev.installed
