@@ -10,6 +10,7 @@ from django.db import transaction
 from actors import Command, Message, execute
 from orders import facts, money
 from orders import messages as m
+from orders.channels import demo_store
 from orders.models import ApiKey, Order, PaymentMethod, Shop, Stock
 from orders.providers.standins import demo as stand_ins
 from orders.values import Method
@@ -121,6 +122,7 @@ def seed() -> str | None:
 
 def start_stand_ins() -> None:
     stand_ins.start(SLUG, settings.PUBLIC_URL)
+    demo_store.start(SLUG)
 
 
 def _send(model: type[Order | Stock], key: str, message: Message) -> None:

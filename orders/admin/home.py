@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 from django.db.models import Case, Count, Min, QuerySet, Sum, When
-from django.db.models.functions import TruncDate
+from django.db.models.functions import Coalesce, TruncDate
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
@@ -18,7 +18,8 @@ from actors.models import DeadLetter
 from orders.admin.access import locations_to_choose, shops_of, user_of
 from orders.admin.orders.work_queues import QUEUES
 from orders.admin.settings.checklist import left_to_set_up
-from orders.models import Order, Shop, Status, UnmatchedPayment
+from orders.channels import desk
+from orders.models import Channel, Order, Shop, Status, UnmatchedPayment
 from orders.models.figures import OrdersPlaced, TimeInState
 
 DAYS = 30
@@ -39,10 +40,12 @@ def figures(request: HttpRequest) -> dict[str, Any]:
     chosen = own.get(request.GET.get("shop", ""))
     shops, narrowed = ([chosen], {"shop": chosen.slug}) if chosen else (list(own.values()), {})
     tenants = [shop.slug for shop in shops]
+    channels = list(Channel.objects.filter(shop__in=tenants).order_by("shop", "name"))
     return {
         "chosen": chosen,
         "checklists": left_to_set_up(request, tenants),
-        "tiles": _tiles(request, tenants, narrowed),
+        "tiles": _tiles(request, tenants, narrowed) + _store_tiles(channels, narrowed),
+        "failing_channels": [channel for channel in channels if channel.enabled and channel.error],
         "retrying": retrying().filter(tenant__in=tenants).count(),
         "days": _days(shops, narrowed),
         "stays": _stays(tenants),
@@ -85,6 +88,23 @@ def _tiles(request: HttpRequest, tenants: list[str], narrowed: dict[str, str]) -
         url = reverse(f"admin:{app}_{model}_changelist") if allowed else ""
         tiles.append(_tile(label, url, rows, "created_at", alarming=True))
     return tiles
+
+
+def _store_tiles(channels: list[Channel], narrowed: dict[str, str]) -> list[Tile]:
+    queues = {
+        "Store orders with a problem": (desk.problems, narrowed),
+        "Conflicts with a store": (desk.conflicts, narrowed | {"conflicts": ""}),
+    }
+    return [
+        _tile(
+            label,
+            reverse("admin:orders_channel_waiting", query=query),
+            of(*channels),
+            Coalesce("updated_at", "read_at"),
+            alarming=True,
+        )
+        for label, (of, query) in (queues.items() if channels else ())
+    ]
 
 
 def _days(shops: list[Shop], narrowed: dict[str, str]) -> list[dict[str, Any]]:

@@ -6,6 +6,7 @@ from django.contrib.auth.models import Group, User
 from actors.models import DeadLetter, OutboxJob
 from orders import models
 from orders.admin import failures
+from orders.admin.channels.settings import ChannelAdmin
 from orders.admin.files.unmatched import UnmatchedPaymentAdmin
 from orders.admin.routes import OrderAdmin
 from orders.admin.settings import hold_rules, locations, mails, providers, record, shops, webhooks
@@ -30,4 +31,5 @@ admin.site.register(models.UnmatchedPayment, UnmatchedPaymentAdmin)
 admin.site.register(models.WebhookEndpoint, webhooks.WebhookEndpointAdmin)
 admin.site.register(models.WebhookAttempt, webhooks.WebhookAttemptAdmin)
 admin.site.register(models.ProviderAccount, providers.ProviderAccountAdmin)
+admin.site.register(models.Channel, ChannelAdmin)
 admin.site.register(models.IncomingMessage, providers.IncomingMessageAdmin)

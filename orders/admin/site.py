@@ -42,6 +42,7 @@ _MENU: dict[str, list[tuple[str, str, list[str]]]] = {
         ("Locations", "orders_location_changelist", ["orders.view_location"]),
         ("Hold rules", "orders_holdrule_changelist", ["orders.view_holdrule"]),
         ("E-mails", "orders_mailsetting_changelist", ["orders.view_mailsetting"]),
+        ("Channels", "orders_channel_changelist", ["orders.view_channel"]),
         ("API keys", "orders_apikey_changelist", ["orders.view_apikey"]),
         ("Providers", "orders_provideraccount_changelist", ["orders.view_provideraccount"]),
         ("Webhooks", "orders_webhookendpoint_changelist", ["orders.view_webhookendpoint"]),

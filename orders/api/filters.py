@@ -38,7 +38,7 @@ class Filters(Window):
     def find(self, shop: str, before: int, limit: int) -> list[queries.Place]:
         if not any(getattr(self, name) for name in _NARROWING):
             return queries.newest_places(shop, self.status, before, limit)
-        orders = Order.objects.filter(*self.conditions(shop, before), tenant=shop, id__lt=before)
+        orders: QuerySet[Order] = Order.objects.filter(*self.conditions(shop, before), tenant=shop, id__lt=before)
         orders = search.matching(orders, [shop], self.q or "")
         return queries.places_of(orders.order_by("-id").values_list("id", flat=True)[:limit])
 
@@ -67,7 +67,7 @@ class Filters(Window):
         if self.hold:
             holds = Hold.objects.filter(released_at=None)
             held = having(holds if "any" in self.hold else holds.filter(kind__in=self.hold))
-            conditions.append(held | ~Exists(holds.filter(order=OuterRef("id"))) if "none" in self.hold else held)
+            conditions.append(held | ~Q(Exists(holds.filter(order=OuterRef("id")))) if "none" in self.hold else held)
         if self.changed_since:
             conditions.append(polling.changed_since(shop, self.changed_since))
         return conditions

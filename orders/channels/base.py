@@ -16,7 +16,7 @@ import msgspec
 from django.utils import timezone
 
 from actors import Refused, RetryAfter, in_transaction, release_connection
-from orders import channel_registry
+from orders import channel_registry, demo_address
 from orders.channels.snapshot import RefundedPart, StoreOrder
 from orders.models.channels import SECRET as SECRET
 from orders.models.channels import Channel
@@ -175,7 +175,9 @@ class Store(ABC):
             release_connection()
             time.sleep(left.total_seconds())
         try:
-            response = transport.send(httpx.Request(method, url, **request), most_bytes=_LARGEST_ANSWER)
+            response = transport.send(
+                httpx.Request(method, url, **request), most_bytes=_LARGEST_ANSWER, private=demo_address.covers(url)
+            )
         except transport.PrivateAddress as refusal:
             raise StoreUnavailable(str(refusal)) from None
         except (httpx.HTTPError, OSError) as error:

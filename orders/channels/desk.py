@@ -34,13 +34,13 @@ def backlog(channel: Channel) -> tuple[int, int]:
     return reads, queueing.waiting(channel, WriteToStore(channel.name)).count()
 
 
-def problems(channel: Channel) -> QuerySet[ChannelOrder]:
-    return channel.orders.filter(problem__gt="").order_by("-id")
+def problems(*channels: Channel) -> QuerySet[ChannelOrder]:
+    return ChannelOrder.objects.filter(channel__in=channels, problem__gt="").order_by("-id")
 
 
-def conflicts(channel: Channel) -> QuerySet[ChannelOrder]:
+def conflicts(*channels: Channel) -> QuerySet[ChannelOrder]:
     held = Hold.objects.filter(kind=Hold.Kind.CONFLICT, released_at=None).values("order")
-    return channel.orders.filter(order__in=held).order_by("-id")
+    return ChannelOrder.objects.filter(channel__in=channels, order__in=held).order_by("-id")
 
 
 @receiver(post_save, sender=Channel)

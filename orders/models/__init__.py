@@ -18,6 +18,7 @@ from orders.models.shop import ApiKey, MailSetting, PaymentMethod, SentMail, Sho
 from orders.models.spelling import Spelling
 from orders.models.statements import LoadedStatement, Share, StatementCredit, UnmatchedPayment
 from orders.models.stock import Stock
+from orders.models.store_calls import StoreCall
 from orders.models.uploads import SavedMapping, Upload, UploadResult
 from orders.models.webhooks import WebhookAttempt, WebhookEndpoint
 from orders.status import Status
@@ -62,6 +63,7 @@ __all__ = [
     "StatementCredit",
     "Status",
     "Stock",
+    "StoreCall",
     "TimeInState",
     "Tracker",
     "UnmatchedPayment",

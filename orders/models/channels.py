@@ -19,7 +19,7 @@ from django.utils import timezone
 
 from actors import once_per_batch
 from actors.models import ValueField
-from orders import channel_registry
+from orders import channel_registry, demo_address
 from orders.models.providers import HTTP_ADDRESS
 from orders.models.shop import Shop
 from orders.secrets import SecretField
@@ -116,7 +116,11 @@ class Channel(models.Model):
 
     def clean(self) -> None:
         self.url = self.url.rstrip("/")
-        if not django_settings.WEBHOOKS_ALLOW_PRIVATE and _is_plainly_private(self.url):
+        if (
+            not django_settings.WEBHOOKS_ALLOW_PRIVATE
+            and _is_plainly_private(self.url)
+            and not demo_address.covers(self.url)
+        ):
             raise ValidationError({"url": "It is private, which needs ORDERKEEP_WEBHOOKS_ALLOW_PRIVATE=1."})
         if twin := Channel.objects.filter(shop=self.shop_id, url__iexact=self.url).exclude(id=self.id).first():
             raise ValidationError({"url": f"The channel {twin} has it already, and each order would come in twice."})

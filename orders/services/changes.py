@@ -19,7 +19,7 @@ from orders.models import Authenticator, MailSetting, SettingChange, Shop, Webho
 from orders.secrets import SecretField, Undecryptable
 
 #: Of the fields that no form edits, these are worth recording. Of those that one could, these are not.
-_ALSO, _NEVER = {"secret", "revoked_at"}, {"id", "shop", "last_login", "date_joined"}
+_ALSO, _NEVER = {"secret", "revoked_at", "takes_from"}, {"id", "shop", "last_login", "date_joined"}
 _KINDS: dict[type[Model], str] = {User: "Staff", Group: "Role", MailSetting: "E-mail"}
 
 

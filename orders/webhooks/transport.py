@@ -28,18 +28,18 @@ class PrivateAddress(Refused):
     """The address is in a private network. ORDERKEEP_WEBHOOKS_ALLOW_PRIVATE=1 lets calls go there."""
 
 
-def send(request: httpx.Request, *, most_bytes: int = 0) -> httpx.Response:
-    """On a connection of its own."""
-    with closing(Connection()) as connection:
+def send(request: httpx.Request, *, most_bytes: int = 0, private: bool = False) -> httpx.Response:
+    """On a connection of its own. With `private`, the address is one that we chose ourselves, and is not checked."""
+    with closing(Connection(request.url.host if private else "")) as connection:
         return connection.send(request, most_bytes=most_bytes)
 
 
 class Connection:
     """For one thread's requests to one host, which follow each other at once and are safe to repeat."""
 
-    def __init__(self) -> None:
+    def __init__(self, address: str = "") -> None:
         self._transport = httpx.HTTPTransport(verify=_certificates())
-        self._address = ""
+        self._address = address
         self._socket: socket.socket | None = None
 
     def close(self) -> None:
@@ -48,7 +48,7 @@ class Connection:
     def send(self, request: httpx.Request, *, most_bytes: int = 0) -> httpx.Response:
         """Follows no redirect. With `most_bytes` it gives the body, and raises `httpx.ReadError` for a longer one."""
         release_connection()
-        host, reused = request.url.raw_host.decode(), bool(self._address)
+        host, reused = request.url.raw_host.decode(), bool(self._socket)
         # It connects to the very address that was checked, or a second lookup could give another.
         self._address = self._address or _checked(host, request.url.port)
         if self._address != host:

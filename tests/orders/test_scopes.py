@@ -12,7 +12,7 @@ from django.utils import timezone
 from actors import NotPermitted
 from orders import messages as m
 from orders.api import rights
-from orders.models import ApiKey, Order
+from orders.models import ApiKey, Order, PaymentAttempt
 from orders.scopes import Scope
 from orders.services.queries import key_holder
 from tests.orders.cast import ORDER_BODY, SHOP, Api, in_state, paid, place, sample, send
@@ -111,3 +111,14 @@ def test_the_command_line_gives_every_scope_unless_it_names_some(shop):
     call_command("create_api_key", "--shop", SHOP, stdout=StringIO())
     call_command("create_api_key", "--shop", SHOP, "--scope", "payments", "orders", stdout=StringIO())
     assert [key.scopes for key in ApiKey.objects.order_by("id")] == [["all"], ["orders", "payments"]]
+
+
+def test_a_refund_cannot_be_left_for_the_warehouse_or_the_bank_to_set_off(storefront, shop):
+    handed_over, debited = send(paid(), m.SendToWarehouse()), send(place(), m.RequestPayment())
+    account = shop.provider_accounts.create(provider="stripe")
+    PaymentAttempt.objects.create(
+        order=debited, account=account, kind="charge", amount=1500, state="processing", poll_at=timezone.now()
+    )
+    assert lacks(storefront.command(handed_over, "recall", {"reason": "No", "cancel": True})) == "refunds"
+    for order in handed_over, debited:
+        assert lacks(storefront.command(order, "cancel", {"reason": "No"})) == "refunds"

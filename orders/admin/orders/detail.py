@@ -10,6 +10,7 @@ from actors import Message
 from actors.admin.diagram import draw
 from orders import details
 from orders.admin.access import open_order, user_of, who_can
+from orders.admin.channels import waiting
 from orders.admin.commands import warehouse_words
 from orders.admin.commands.choices import why_not
 from orders.admin.commands.declared import Input, inputs_of, label, purpose
@@ -117,6 +118,7 @@ def show(request: HttpRequest, order: Order, *, status: int = 200, **context: An
         usual=usual,
         reorders=links,
         returns=linked.returns(order, links),
+        in_store=waiting.of_order(request, order),
         for_others=for_others,
         blocked=[button for button in buttons.values() if button.blocked],
         entries=entries[:most],

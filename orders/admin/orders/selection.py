@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from orders.admin.access import locations_to_choose, shops_of
 from orders.admin.commands.fields import ShopField, ShopsForm
 from orders.admin.orders.work_queues import QUEUES, concerns
-from orders.models import Order, Shop, Status
+from orders.models import Channel, Order, Shop, Status
 from orders.services import search
 from orders.values import LARGEST_ID
 
@@ -30,6 +30,7 @@ class Selection(ShopsForm):
     status__exact = forms.ChoiceField(label="State", required=False, choices=[("", "Any"), *Status.choices])
     queue = forms.ChoiceField(required=False, choices=[("", "Any"), *((k, q.label) for k, q in QUEUES.items())])
     location = forms.Field()
+    channel = forms.Field()
     since = Day(label="Placed from", required=False)
     until = Day(label="Placed to", required=False)
     first = forms.ChoiceField(label="Sort", required=False, choices=[("", "Newest first"), ("oldest", "Oldest first")])
@@ -46,6 +47,11 @@ class Selection(ShopsForm):
             choices=[("", "Any"), *names.items()],
             widget=None if names else forms.HiddenInput,
         )
+        channels = sorted({*Channel.objects.filter(shop__in=list(self.own)).values_list("name", flat=True)})
+        choices = [("", "Any"), *((name, name) for name in channels)]
+        self.fields["channel"] = forms.ChoiceField(
+            required=False, choices=choices, widget=None if channels else forms.HiddenInput
+        )
 
     @cached_property
     def shops(self) -> list[Shop]:
@@ -61,6 +67,7 @@ class Selection(ShopsForm):
         chosen = self.cleaned_data
         orders = search.matching(Order.objects.all(), [shop.slug for shop in self.shops], chosen["q"])
         orders = orders.filter(status=chosen["status__exact"]) if chosen["status__exact"] else orders
+        orders = orders.filter(channel=chosen["channel"], channel__gt="") if chosen["channel"] else orders
         return orders.filter(QUEUES[chosen["queue"]].condition()) if chosen["queue"] else orders
 
     def _in(self, shop: Shop) -> Q:

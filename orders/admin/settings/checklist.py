@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from orders.admin.access import user_of
-from orders.models import ApiKey, Order, PaymentMethod, ProviderAccount, Shop
+from orders.models import ApiKey, Channel, Order, PaymentMethod, ProviderAccount, Shop
 from orders.provider_registry import PAYMENT_PROVIDERS
 
 #: More would push the day's work off the page. Choosing a shop shows its own.
@@ -34,6 +34,7 @@ def left_to_set_up(request: HttpRequest, slugs: list[str]) -> dict[Shop, list[St
         has_provider=Exists(providers.exclude(api_key="")),
         has_instructions=Exists(PaymentMethod.objects.filter(shop=shop).exclude(instructions="")),
         has_key=Exists(ApiKey.objects.filter(shop=shop, revoked_at=None, read_only=False).exclude(scopes=[])),
+        has_channel=Exists(Channel.objects.filter(shop=shop)),
         has_orders=Exists(Order.objects.filter(tenant=shop)),
         colleagues=Count("staff", filter=Q(staff__is_active=True) & ~Q(staff=request.user.pk)),
     )
@@ -56,16 +57,16 @@ def _steps(shop: Shop, facts: dict[str, object]) -> list[Step]:
             "Until whoever runs Orderkeep sets EMAIL_URL, mail goes to a folder and reaches nobody.",
         ),
         Step(
-            bool(facts["has_provider"] or facts["has_instructions"]),
+            bool(facts["has_provider"] or facts["has_instructions"] or facts["has_channel"]),
             "Tell customers how to pay",
             "Give a method its instructions, such as your bank details, or add Stripe under Providers.",
             adding("orders_paymentmethod"),
         ),
         Step(
-            bool(facts["has_key"] or facts["has_orders"]),
+            bool(facts["has_channel"] or facts["has_key"] or facts["has_orders"]),
             "Bring in orders",
-            "Make an API key for your storefront, or upload a file of orders.",
-            adding("orders_apikey"),
+            "Connect WooCommerce or Shopify, make an API key for another storefront, or upload a file of orders.",
+            adding("orders_channel"),
         ),
         Step(
             bool(facts["colleagues"]),

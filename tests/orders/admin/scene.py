@@ -36,7 +36,12 @@ def furnish(shop, order=None):
     report = {"provider": "stripe", "kind": MARK, "status": "ignored", "report": {}, "payload": f"{MARK}-secret"}
     money = {"amount": 1, "currency": "EUR", "method": "transfer", "received_at": timezone.now(), "row": 2}
     attempt = {"position": 1, "event_type": MARK, "number": 1, "seconds": 0}
+    channel = models.Channel(shop=shop, name=unique, kind="woocommerce", url=f"https://{unique}.example", enabled=False)
+    channel.configure({"consumer_key": f"{MARK}-secret", "consumer_secret": f"{MARK}-secret"})
+    channel.save()
     return {
+        "channel": channel,
+        "orders_channel_resolve": channel.orders.create(store_id="1", number=MARK, problem=MARK),
         "order": order,
         "actor": order,
         "on": order,

@@ -65,6 +65,7 @@ def attempts(scene, url):
     }
     form |= {"sku": "x", "on_hand": 99, "command": "set_stock", "order": order.key, "first": 1, "step": "discard"}
     form |= {"customer": order.key, "confirmed": f"{SHOP}/{order.key}", "method": "card", "provider": "easypost"}
+    form |= {"choice": "read_again"}
     form |= {"username": "x", "password1": "a rare phrase", "password2": "a rare phrase", "kind": "stock"}
     yield form | {"file": SimpleUploadedFile("x.csv", b"sku,on_hand\nx,1\n")}
     if "unmatched" in url:
