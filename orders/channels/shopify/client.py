@@ -96,9 +96,8 @@ class Client:
                 time.sleep(seconds)
 
     def mutate(self, operation: str, **variables: Any) -> Json:
-        result: Json
-        (result,) = self.ask(operation, **variables).values()
-        return result
+        results: list[Json] = list(self.ask(operation, **variables).values())
+        return results[0]
 
     def each(self, operation: str, **variables: Any) -> Iterator[Json]:
         """All nodes of a query that has one connection."""

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Literal
 
+from orders import money
 from orders.channels.base import Unreadable
 from orders.channels.shopify.client import Json, id_of
 from orders.channels.shopify.selling import duty_line, minor, removals, sale_of, units_in
@@ -121,20 +123,39 @@ def _drops_shipping(refund: Json) -> bool:
 
 
 def _refunds(order: Json, refund: Json, sale: Create) -> Iterator[StoreRefund]:
-    """One for each payment that it goes back to, since each has its own fate. The first has the parts."""
+    """One for each payment that it goes back to, since each has its own fate."""
     id, at, key, parts = id_of(refund), _at(refund), _key(refund), list(_parts(order, refund, sale))
-    if not (payouts := _payouts(order, refund)) and (parts or key):
+    payouts = sorted(_payouts(order, refund), key=lambda one: (-minor(order, one["amountSet"]), one["id"]))
+    if not payouts and (parts or key):
         yield StoreRefund(id=id, amount=0, at=at, parts=parts, key=key)
-    for number, one in enumerate(sorted(payouts, key=lambda one: int(id_of(one)))):
+    for one in payouts:
+        amount = minor(order, one["amountSet"])
+        own, parts = (parts, []) if one is payouts[-1] else _cut(parts, amount)
         yield StoreRefund(
-            id=f"{id}-{id_of(one)}" if number else id,
-            amount=minor(order, one["amountSet"]),
+            id=id if one is payouts[0] else f"{id}-{id_of(one)}",
+            amount=amount,
             at=at,
-            parts=[] if number else parts,
+            parts=own,
             state=_STATES.get(one["status"], "uncertain"),
             payment=_parent(one),
             key=key,
         )
+
+
+def _cut(parts: list[RefundedPart], amount: int) -> tuple[list[RefundedPart], list[RefundedPart]]:
+    """What the amount covers, and the rest. The shipping comes first, since it counts only whole."""
+    covered, rest = [], []
+    for part in sorted(parts, key=lambda part: part.line is not None):
+        if part.amount <= amount:
+            covered.append(part)
+        elif amount:
+            tax = money.share(part.tax, amount, part.amount)
+            covered.append(replace(part, amount=amount, tax=tax))
+            rest.append(replace(part, quantity=0, amount=part.amount - amount, tax=part.tax - tax))
+        else:
+            rest.append(part)
+        amount = max(amount - part.amount, 0)
+    return covered, rest
 
 
 def _parts(order: Json, refund: Json, sale: Create) -> Iterator[RefundedPart]:

@@ -188,10 +188,8 @@ def test_each_transaction_of_a_refund_has_its_own_fate(merchant, read, status, s
     merchant.refund(placed, {"MUG": 1})
     before = read(placed)
     gift_card, card = [paid.id for paid in before.payments]
-    assert [(one.amount, one.payment, one.state) for one in before.refunds] == [
-        (1000, gift_card, "succeeded"),
-        (190, card, "pending"),
-    ]
+    assert [(one.amount, one.payment, one.state, parts(one)) for one in before.refunds] == [
+        (1000, gift_card, "succeeded", [(1, 1000, 160, False)]), (190, card, "pending", [(0, 190, 30, False)])]
     merchant.settle_refunds(placed, status)
     assert [(one.id, one.state) for one in read(placed).refunds] == [
         (before.refunds[0].id, "succeeded"),
@@ -231,7 +229,7 @@ def test_every_nested_list_is_read_to_its_end(shopify, merchant, read):
     order = read(placed)
     assert (len(figures(order)), order.sale.total, len(order.fulfilments[0].units)) == (80, 160 * 119 + 476, 80)
     assert [one.amount for one in order.refunds] == [2500, 2500, 2500, 2496]
-    assert sum(part.amount for part in order.refunds[0].parts) == 80 * 119 + 476
+    assert [sum(part.amount for part in one.parts) for one in order.refunds] == [2500, 2500, 2500, 2496]
 
 
 def test_pages_from_before_and_after_a_change_are_not_put_together(shopify, merchant, read):
