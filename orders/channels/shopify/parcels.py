@@ -44,7 +44,7 @@ def slots_in(found: Json) -> Iterator[Slot]:
 def write(client: Client, order: StoreOrder, parcel: Parcel, notify: bool) -> None:
     found = shipments(client, order)
     if parcel.fulfilment or not parcel.units:
-        return _add_number(client, found, parcel, notify)
+        return _set_number(client, found, parcel, notify)
     slots = list(slots_in(found))
     picked, missing = _pick(slots, Counter(parcel.units))
     if missing:
@@ -96,15 +96,20 @@ def _fulfil(client: Client, picked: dict[Slot, int], tracking: Json, notify: boo
             notify = False
 
 
-def _add_number(client: Client, found: Json, parcel: Parcel, notify: bool) -> None:
+def _set_number(client: Client, found: Json, parcel: Parcel, notify: bool) -> None:
     """A fulfilment cannot be empty, so a further box is a further number on the latest one."""
-    parcels = [one for one in parcels_in(found) if one["requiresShipping"] and parcel.fulfilment in ("", id_of(one))]
+    id, _, box = parcel.fulfilment.partition("-")
+    parcels = [one for one in parcels_in(found) if one["requiresShipping"] and id in ("", id_of(one))]
     if not (parcels and parcel.tracking_number):
         raise StoreRefused("Shopify takes a further box only as a tracking number on an earlier fulfilment.")
     known = parcels[-1]["trackingInfo"]
-    carrier = next((one["company"] for one in known if one["company"] and one["number"]), parcel.carrier)
-    tracking = _tracking(carrier, [*(one["number"] for one in known), parcel.tracking_number])
-    check(client.mutate("Track", id=parcels[-1]["id"], tracking=tracking, notify=notify))
+    numbers = [one["number"] for one in known]
+    at = int(box or 0) if id else len(numbers)
+    numbers[at : at + 1] = [parcel.tracking_number]
+    # All of its numbers have one carrier, which is that of the first.
+    earlier = known[0]["company"] if known else ""
+    carrier = (earlier or parcel.carrier) if at else (parcel.carrier or earlier)
+    check(client.mutate("Track", id=parcels[-1]["id"], tracking=_tracking(carrier, numbers), notify=notify))
 
 
 def _tracking(carrier: str, numbers: list[str]) -> Json:

@@ -1,6 +1,7 @@
 """Writes a refund. Its amount is ours, and its lines only tell Shopify what the money is for."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from orders import money
@@ -59,25 +60,25 @@ def _route(found: Json, refund: RefundOrder) -> Json | None:
 
 def _lines(client: Client, order: StoreOrder, refund: RefundOrder) -> Iterator[Json]:
     """Only as many units as Shopify still has on the order. After a cancellation that is none."""
-    if order.cancelled or not (parts := [part for part in refund.parts if part.line and part.quantity]):
+    left = Counter({line.external_id: line.quantity for line in order.sale.lines if line.external_id.isdigit()})
+    for earlier in (part for one in order.refunds for part in one.parts):
+        left[earlier.line or ""] -= earlier.quantity
+    parts = {part.line: part for part in refund.parts if part.line and left[part.line] > 0}
+    if order.cancelled or not parts:
         return
     slots = list(parcels.slots_in(parcels.shipments(client, order)))
-    unsent = {slot: slot.left for slot in slots}
-    left = {line.external_id: line.quantity for line in order.sale.lines if line.external_id.isdigit()}
-    for earlier in (part for one in order.refunds for part in one.parts if part.line in left):
-        left[str(earlier.line)] -= earlier.quantity
-    for part in parts:
-        line = str(part.line)
-        units = max(min(part.quantity, left.get(line, 0)), 0)
-        left[line] = left.get(line, 0) - units
-        for slot in (slot for slot in slots if slot.line == line and slot.location):
-            # Units that have not left stay on Shopify's list to ship, unless they are cancelled.
-            if taken := units if part.returned else min(units, unsent[slot]):
-                how = "RETURN" if part.returned else "CANCEL"
-                yield _line(line, taken, restockType=how, locationId=slot.location)
-                unsent[slot], units = unsent[slot] - (0 if part.returned else taken), units - taken
-        if units:
-            yield _line(line, units, restockType="NO_RESTOCK")
+    for id, part in parts.items():
+        units, places = min(part.quantity, left[id]), [slot for slot in slots if slot.line == id and slot.location]
+        # Units that have not left stay on Shopify's list to ship, unless they are cancelled.
+        unshipped = min(units, part.unshipped or 0)
+        for slot in places:
+            if taken := min(unshipped, slot.left):
+                yield _line(id, taken, restockType="CANCEL", locationId=slot.location)
+                unshipped, units = unshipped - taken, units - taken
+        if units and part.returned and places:
+            yield _line(id, units, restockType="RETURN", locationId=places[0].location)
+        elif units:
+            yield _line(id, units, restockType="NO_RESTOCK")
 
 
 def _line(id: str, quantity: int, **restock: str | None) -> Json:

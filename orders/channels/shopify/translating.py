@@ -24,6 +24,7 @@ _STATES: dict[str, Literal["pending", "succeeded", "failed", "uncertain"]] = {
     "FAILURE": "failed",
     "ERROR": "failed",
 }
+_WAITING = {"ON_HOLD": "Its fulfilment is on hold in Shopify.", "SCHEDULED": "Shopify has scheduled it for later."}
 #: A cancellation is a job, whose steps are this close together.
 _WITH_THE_CANCELLATION = timedelta(minutes=1)
 
@@ -39,6 +40,7 @@ def translate(order: Json) -> StoreOrder:
         accepted=_may_ship_unpaid(order, sale),
         cancelled=bool(order["cancelledAt"]),
         test=order["test"],
+        hold=_hold(order, sale),
         payments=list(_payments(order)),
         refunds=[*(one for refund in _real_refunds(order) for one in _refunds(order, refund, sale)), *_voids(order)],
         fulfilments=list(_fulfilments(order, sale)),
@@ -73,6 +75,14 @@ def _may_ship_unpaid(order: Json, sale: Create) -> bool:
     ended = {_parent(one) for one in _done(order, "VOID", "CAPTURE")}
     authorised = any(id_of(one) not in ended for one in _done(order, "AUTHORIZATION", "EMV_AUTHORIZATION"))
     return authorised or bool(order["paymentTerms"]) or sale.payment_method == "cash_on_delivery"
+
+
+def _hold(order: Json, sale: Create) -> str:
+    # An order that is picked up has only a billing address.
+    address = sale.shipping_address or sale.billing_address
+    if any(line.requires_shipping for line in sale.lines) and not (address and address.line1):
+        return "Shopify gave no street to ship to. The store's plan may withhold addresses from the app."
+    return _WAITING.get(order["displayFulfillmentStatus"], "")
 
 
 def _payments(order: Json) -> Iterator[StorePayment]:
@@ -151,7 +161,7 @@ def _cut(parts: list[RefundedPart], amount: int) -> tuple[list[RefundedPart], li
         elif amount:
             tax = money.share(part.tax, amount, part.amount)
             covered.append(replace(part, amount=amount, tax=tax))
-            rest.append(replace(part, quantity=0, amount=part.amount - amount, tax=part.tax - tax))
+            rest.append(replace(part, quantity=0, unshipped=0, amount=part.amount - amount, tax=part.tax - tax))
         else:
             rest.append(part)
         amount = max(amount - part.amount, 0)
@@ -167,6 +177,7 @@ def _parts(order: Json, refund: Json, sale: Create) -> Iterator[RefundedPart]:
             amount=minor(order, one["subtotalSet"]) + (0 if sale.prices_include_tax else tax),
             tax=tax,
             returned=one["restockType"] == "RETURN",
+            unshipped={"CANCEL": one["quantity"], "RETURN": 0}.get(one["restockType"]),
         )
     for one in refund["duties"] or ():
         id = one["originalDuty"] and duty_line(one["originalDuty"])
@@ -196,7 +207,7 @@ def _fulfilments(order: Json, sale: Create) -> Iterator[Fulfilment]:
         if units := {id: n for id, n in units_in(one["fulfillmentLineItems"]).items() if n and id in shipping}:
             for box, tracking in enumerate(one["trackingInfo"] or [{"company": "", "number": ""}]):
                 yield Fulfilment(
-                    id=f"{id_of(one)}-{tracking['number']}" if box else id_of(one),
+                    id=f"{id_of(one)}-{box}" if box else id_of(one),
                     at=_at(one),
                     units={} if box else units,
                     carrier=tracking["company"] or "",

@@ -189,7 +189,9 @@ def test_each_transaction_of_a_refund_has_its_own_fate(merchant, read, status, s
     before = read(placed)
     gift_card, card = [paid.id for paid in before.payments]
     assert [(one.amount, one.payment, one.state, parts(one)) for one in before.refunds] == [
-        (1000, gift_card, "succeeded", [(1, 1000, 160, False)]), (190, card, "pending", [(0, 190, 30, False)])]
+        (1000, gift_card, "succeeded", [(1, 1000, 160, False)]),
+        (190, card, "pending", [(0, 190, 30, False)]),
+    ]
     merchant.settle_refunds(placed, status)
     assert [(one.id, one.state) for one in read(placed).refunds] == [
         (before.refunds[0].id, "succeeded"),

@@ -96,20 +96,22 @@ def test_a_cancellation_that_is_refused_or_does_not_end_is_not_taken_for_done(
         store().write_cancellation(read(waiting))
 
 
-def test_a_refund_says_which_units_came_back_and_which_will_not_ship(shopify, merchant, store, read):
+@pytest.mark.parametrize(("returned", "restock", "stock"), [(True, "RETURN", 8), (False, "NO_RESTOCK", 6)])
+def test_a_refund_says_which_units_came_back_and_which_will_not_ship(
+    shopify, merchant, store, read, returned, restock, stock
+):
     merchant.stock("MUG", 10)
-    placed = merchant.place(mugs(4), shipping=[postage(500)], pay="paypal")
+    placed = merchant.place(mugs(5), shipping=[postage(500)], pay="paypal")
     merchant.fulfil(placed, {"MUG": 3})
     order, carriage = read(placed), RefundedPart(line=None, amount=595, tax=95)
-    store().write_refund(order, refund(order, 4165, mug_part(order, returned=True), mug_part(order, 2), carriage))
+    store().write_refund(order, refund(order, 4165, mug_part(order, 3, returned=returned, unshipped=1), carriage))
     sales = [(sale.item.sku, sale.restock, -sale.amount) for sale in placed.refunds[0].sales]
-    assert sales == [
-        ("MUG", "RETURN", 1190),
-        ("MUG", "CANCEL", 1190),
-        ("MUG", "NO_RESTOCK", 1190),
-        ("Standard", "NO_RESTOCK", 595),
-    ]
-    assert (paid_back(placed), placed.unshipped(placed.lines[0]), shopify.stock_of("MUG")) == ([("paypal", 4165)], 0, 8)
+    assert sales == [("MUG", "CANCEL", 1190), ("MUG", restock, 2380), ("Standard", "NO_RESTOCK", 595)]
+    assert (paid_back(placed), placed.unshipped(placed.lines[0]), shopify.stock_of("MUG")) == (
+        [("paypal", 4165)],
+        1,
+        stock,
+    )
     assert [(one.key, one.amount) for one in read(placed).refunds] == [("r1", 4165)]
 
 

@@ -123,6 +123,7 @@ class Order:
     channel_liable: bool = False
     test: bool = False
     on_terms: bool = False
+    picked_up: bool = False
     email: str | None = "ada@example.com"
     note: str | None = None
     address: dict | None = None
@@ -202,6 +203,18 @@ class Order:
         if self.outstanding <= 0:
             return "PAID"
         return "PARTIALLY_PAID" if self.paid else "VOIDED" if self.moved("VOID") else "PENDING"
+
+    @property
+    def fulfilment_status(self):
+        if not (waiting := [task for task in self.tasks if any(task.left.values())]):
+            return "FULFILLED"
+        return (
+            "ON_HOLD"
+            if all(task.held for task in waiting)
+            else "PARTIALLY_FULFILLED"
+            if self.fulfilments
+            else "UNFULFILLED"
+        )
 
     def unshipped(self, item):
         return sum(task.left.get(item, 0) for task in self.tasks)

@@ -117,6 +117,11 @@ class Shop:
     def move(self, order, **address):
         order.address = order.address | address
 
+    @changes()
+    def hold(self, order, held=True):
+        for task in order.tasks:
+            task.held = held
+
     @changes("orders/edited")
     def edit(self, order, quantities=(), add=(), shipping=None):
         """No money moves. What is removed stays in its line, and shows as a refund with no transaction."""
