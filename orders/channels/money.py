@@ -42,7 +42,11 @@ def follow_refund(mirror: Mirror, refund: StoreRefund) -> None:
         seen.refunds[refund.id] = [same.id]
         _follow(mirror, same, refund, _parts(mirror, refund))
     elif refund.state == "failed":
-        return
+        # The store has taken its parts off the order all the same, so it ends as if it had been read while pending.
+        if refund.parts and not refund.key:
+            _book_refund(mirror, refund)
+            for id in seen.refunds[refund.id]:
+                _follow(mirror, _ours(mirror, id), refund, [])
     elif 0 < refund.amount <= seen.refunded_before:
         seen.refunded_before -= refund.amount
         seen.refunds[refund.id] = []
