@@ -24,6 +24,8 @@ class Slot:
     location: str | None
     #: The app may fulfil it. It may not while it is held or scheduled, or is a fulfilment service's.
     open: bool
+    #: Of the whole line.
+    refundable: int
 
 
 def shipments(client: Client, order: StoreOrder) -> Json:
@@ -34,11 +36,11 @@ def shipments(client: Client, order: StoreOrder) -> Json:
 
 def slots_in(found: Json) -> Iterator[Slot]:
     for task in found["fulfillmentOrders"]:
-        location, ended = task["assignedLocation"]["location"], task["status"] in ("CLOSED", "CANCELLED")
+        place, ended = (task["assignedLocation"]["location"] or {}).get("id"), task["status"] in ("CLOSED", "CANCELLED")
         open = {"action": "CREATE_FULFILLMENT"} in task["supportedActions"]
         for one in task["lineItems"]:
-            left = 0 if ended else one["remainingQuantity"]
-            yield Slot(one["id"], id_of(one["lineItem"]), left, task["id"], location and location["id"], open)
+            line, left = one["lineItem"], 0 if ended else one["remainingQuantity"]
+            yield Slot(one["id"], id_of(line), left, task["id"], place, open, line["refundableQuantity"])
 
 
 def write(client: Client, order: StoreOrder, parcel: Parcel, notify: bool) -> None:

@@ -1,6 +1,7 @@
 """Writes a refund. Its amount is ours, and its lines only tell Shopify what the money is for."""
 
 import re
+import uuid
 from collections import Counter
 from collections.abc import Iterator
 
@@ -8,7 +9,7 @@ from orders import money
 from orders.channels.base import RefundOrder, StoreRefused, StoreUnavailable, Unreadable
 from orders.channels.shopify import parcels
 from orders.channels.shopify.client import Client, Json, check, gid, id_of
-from orders.channels.shopify.selling import minor
+from orders.channels.shopify.selling import DUTY, minor
 from orders.channels.shopify.translating import NOTE
 from orders.channels.snapshot import StoreOrder
 
@@ -31,7 +32,10 @@ def write(client: Client, order: StoreOrder, refund: RefundOrder, notify: bool) 
         input["transactions"] = [{"orderId": id, "kind": "REFUND", "amount": _text(refund.amount, currency), **route}]
     elif not (lines or price):
         raise StoreRefused("Shopify has no payment to enter this refund against.")
-    result = client.mutate("CreateRefund", input=input | {"refundLineItems": lines}, key=refund.key)
+    input |= {"refundLineItems": lines, "refundDuties": _duties(order, refund)}
+    # One that the gateway has refused comes again as a mere record, and Shopify would answer that with the refusal.
+    key = uuid.uuid5(uuid.NAMESPACE_OID, f"{refund.key} {refund.through_gateway}")
+    result = client.mutate("CreateRefund", input=input, key=str(key))
     if any(_NOT_YET_KNOWN.search(error["message"]) for error in result["userErrors"]):
         raise StoreUnavailable("Shopify has not finished an earlier attempt at this refund.")
     check(result)
@@ -58,6 +62,11 @@ def _route(found: Json, refund: RefundOrder) -> Json | None:
     return {"gateway": paid["gateway"], "parentId": paid["id"]}
 
 
+def _duties(order: StoreOrder, refund: RefundOrder) -> list[Json]:
+    ids = [part.line.removeprefix(DUTY) for part in refund.parts if part.line and part.line.startswith(DUTY)]
+    return [] if order.cancelled else [{"dutyId": gid("Duty", id), "refundType": "FULL"} for id in ids]
+
+
 def _lines(client: Client, order: StoreOrder, refund: RefundOrder) -> Iterator[Json]:
     """Only as many units as Shopify still has on the order. After a cancellation that is none."""
     left = Counter({line.external_id: line.quantity for line in order.sale.lines if line.external_id.isdigit()})
@@ -68,7 +77,8 @@ def _lines(client: Client, order: StoreOrder, refund: RefundOrder) -> Iterator[J
         return
     slots = list(parcels.slots_in(parcels.shipments(client, order)))
     for id, part in parts.items():
-        units, places = min(part.quantity, left[id]), [slot for slot in slots if slot.line == id and slot.location]
+        places = [slot for slot in slots if slot.line == id and slot.location]
+        units = min(part.quantity, left[id], *(slot.refundable for slot in places))
         # Units that have not left stay on Shopify's list to ship, unless they are cancelled.
         unshipped = min(units, part.unshipped or 0)
         for slot in places:

@@ -13,6 +13,8 @@ from orders.details import Address
 from orders.messages import Create, NewLine
 from orders.values import Metadata
 
+#: Before its id, this makes the `external_id` of a duty's line.
+DUTY = "duty-"
 _LONGEST_METHOD = 255
 
 
@@ -49,7 +51,8 @@ def sale_of(order: Json, payment_method: str) -> Create:
     # Orders that an app made may have tax, a discount or a charge that no line has. The total is the truth.
     loose_tax = max(minor(order, order["totalTaxSet"]) - sum(part.tax or 0 for part in everything), 0)
     explained = sum(value(part, included) for part in everything) + (0 if included else loose_tax)
-    if (gap := minor(order, order["totalPriceSet"]) - explained) and order["edited"]:
+    gap = minor(order, order["totalPriceSet"]) - explained
+    if order["edited"] and (gap or loose_tax):
         raise Unreadable("The order has been edited, and its lines do not add up to Shopify's total.")
     if gap > 0:
         charges.append(_charge("other", "Other charges", gap))
@@ -123,15 +126,11 @@ def _charge(id: str, name: str, amount: int) -> NewLine:
     return NewLine(external_id=id, name=name, quantity=1, unit_price=amount, tax=0, requires_shipping=False)
 
 
-def duty_line(duty: Json) -> str:
-    return f"duty-{id_of(duty)}"
-
-
 def _charges(order: Json) -> list[NewLine]:
     """Duties, fees and a tip, as lines that do not ship."""
     named = [(f"fee-{id_of(fee)}", fee["name"], fee) for fee in order["additionalFees"]]
     for line in () if order["dutiesIncluded"] else order["lineItems"]:
-        named += [(duty_line(duty), f"Duty on {line['name']}", duty) for duty in line["duties"]]
+        named += [(DUTY + id_of(duty), f"Duty on {line['name']}", duty) for duty in line["duties"]]
     charges = [replace(_priced(order, one, one["price"]), external_id=id, name=name) for id, name, one in named]
     # A tip is usually among the lines already, where only its sale tells it from a product.
     sales = [sale for agreement in order["agreements"] for sale in agreement["sales"]]

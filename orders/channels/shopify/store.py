@@ -150,8 +150,8 @@ class Shopify(Store):
             raise StoreRefused(f"The app lacks these scopes: {', '.join(missing)}.")
         if self.channel.sync_stock:
             stock.location_id(self.client, self.settings.location)
-        self.client.ask("LatestAddress")
-        if self.client.withheld:
+        addresses = [one["shippingAddress"] for one in self.client.ask("LatestAddress")["orders"]["nodes"]]
+        if self.client.withheld or (any(addresses) and not any(one and one["address1"] for one in addresses)):
             raise StoreRefused("Shopify withholds customers' names and addresses from the app, so nothing could ship.")
         return f"{access['shop']['name']}." + ("" if "read_all_orders" in granted else f" {_TOO_OLD}")
 

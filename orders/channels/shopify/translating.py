@@ -1,7 +1,6 @@
 """Turns a whole Shopify order into a `StoreOrder`."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -10,7 +9,7 @@ from typing import Literal
 from orders import money
 from orders.channels.base import Unreadable
 from orders.channels.shopify.client import Json, id_of
-from orders.channels.shopify.selling import duty_line, minor, removals, sale_of, units_in
+from orders.channels.shopify.selling import DUTY, minor, removals, sale_of, units_in
 from orders.channels.snapshot import Fulfilment, RefundedPart, StoreOrder, StorePayment, StoreRefund
 from orders.files.formats.methods import of_gateway
 from orders.messages import Create
@@ -69,12 +68,22 @@ def _method(order: Json) -> str:
     return of_gateway(gateway, ())
 
 
-def _may_ship_unpaid(order: Json, sale: Create) -> bool:
-    if order["displayFinancialStatus"] in ("VOIDED", "EXPIRED"):
-        return False
+def _is_authorised(order: Json) -> bool:
     ended = {_parent(one) for one in _done(order, "VOID", "CAPTURE")}
-    authorised = any(id_of(one) not in ended for one in _done(order, "AUTHORIZATION", "EMV_AUTHORIZATION"))
-    return authorised or bool(order["paymentTerms"]) or sale.payment_method == "cash_on_delivery"
+    return any(id_of(one) not in ended for one in _done(order, "AUTHORIZATION", "EMV_AUTHORIZATION"))
+
+
+def _payment_lapsed(order: Json, sale: Create) -> bool:
+    """Beside a gift card, the order's status does not show that the card's authorisation is void."""
+    if order["displayFinancialStatus"] in ("VOIDED", "EXPIRED"):
+        return True
+    short = sum(one.amount for one in _payments(order)) < (sale.total or 0)
+    return short and bool(_done(order, "VOID")) and not (_is_authorised(order) or _done(order, "CAPTURE"))
+
+
+def _may_ship_unpaid(order: Json, sale: Create) -> bool:
+    promised = _is_authorised(order) or order["paymentTerms"] or sale.payment_method == "cash_on_delivery"
+    return bool(promised) and not _payment_lapsed(order, sale)
 
 
 def _hold(order: Json, sale: Create) -> str:
@@ -82,6 +91,8 @@ def _hold(order: Json, sale: Create) -> str:
     address = sale.shipping_address or sale.billing_address
     if any(line.requires_shipping for line in sale.lines) and not (address and address.line1):
         return "Shopify gave no street to ship to. The store's plan may withhold addresses from the app."
+    if _payment_lapsed(order, sale):
+        return "Its payment is void or has expired in Shopify."
     return _WAITING.get(order["displayFulfillmentStatus"], "")
 
 
@@ -180,7 +191,7 @@ def _parts(order: Json, refund: Json, sale: Create) -> Iterator[RefundedPart]:
             unshipped={"CANCEL": one["quantity"], "RETURN": 0}.get(one["restockType"]),
         )
     for one in refund["duties"] or ():
-        id = one["originalDuty"] and duty_line(one["originalDuty"])
+        id = one["originalDuty"] and DUTY + id_of(one["originalDuty"])
         for line in (line for line in sale.lines if line.external_id == id):
             price = minor(order, one["amountSet"])
             tax = (line.tax or 0) * price // max(line.unit_price, 1)
@@ -216,10 +227,11 @@ def _fulfilments(order: Json, sale: Create) -> Iterator[Fulfilment]:
 
 
 def _check_units(order: Json) -> None:
-    """Units that Shopify has taken off in a way that is not read here must not ship."""
+    """If Shopify has changed a quantity in a way that is not read here, the wrong units would ship."""
     refunded = units_in([line for refund in order["refunds"] for line in refund["refundLineItems"]])
-    shipped: Counter[str] = units_in([line for one in parcels_in(order) for line in one["fulfillmentLineItems"]])
-    explained = (refunded | units_in(removals(order))) + shipped
+    shipped = units_in([line for one in parcels_in(order) for line in one["fulfillmentLineItems"]])
+    removed = units_in(removals(order))
     for line in () if order["cancelledAt"] else order["lineItems"]:
-        if line["quantity"] - line["currentQuantity"] > explained[id_of(line)]:
-            raise Unreadable(f"Shopify has taken units of {line['name']} off the order, by no edit or refund.")
+        id, gone = id_of(line), line["quantity"] - line["currentQuantity"]
+        if not removed[id] <= gone <= max(refunded[id], removed[id]) + shipped[id]:
+            raise Unreadable(f"Shopify's quantity of {line['sku'] or 'a line'} does not fit its edits and refunds.")

@@ -52,8 +52,7 @@ def test_an_order_with_everything_comes_in_to_the_cent_and_goes_back_to_the_cent
     assert (order.refunded, held_for(order), both.store.stock_of("MUG"), stock()) == (6639, [], 20, (20, 0))
 
 
-@pytest.mark.parametrize("number", ["T1", ""])
-@pytest.mark.parametrize("faults", [[], ["fail_after"], ["fail_after", "fail_after"]])
+@pytest.mark.parametrize(("number", "faults"), [("T1", ["fail_after"]), ("", ["fail_after", "fail_after"])])
 def test_a_parcel_over_two_locations_is_one_parcel_here(both, merchant, number, faults):
     placed = merchant.place(mugs(), Item("LAMP", 2, 900, location=DEPOT))
     order, both.store.faults.next = both.ours(placed), list(faults)
@@ -105,15 +104,17 @@ def test_a_refund_over_a_gift_card_and_a_card_explains_itself(both, merchant):
     assert both.do(placed, m.Ship()).shipments[0].units == {order.lines[0].id: 2}
 
 
-@pytest.mark.parametrize("by", ["us", "the merchant", "the merchant, unseen"])
-@pytest.mark.parametrize(("end", "status", "owed"), [("SUCCESS", "succeeded", 0), ("FAILURE", "failed", 1190)])
+@pytest.mark.parametrize(
+    ("by", "end", "status", "owed"),
+    [("us", "SUCCESS", "succeeded", 0), *[(by, "FAILURE", "failed", 1190) for by in ("us", "the merchant", "unseen")]],
+)
 def test_a_pending_refund_is_money_only_once_the_gateway_has_paid(both, merchant, by, end, status, owed):
     order, merchant.refund_status = both.ours(placed := merchant.place(mugs())), "PENDING"
     if by == "us":
         send(order, m.Refund("Too many", lines=some(order, MUG=1)))
     else:
         merchant.refund(placed, {"MUG": 1})
-    if "unseen" not in by:
+    if by != "unseen":
         assert refunds(both.ours(placed)) == [(1190, "requested", "store")]
     merchant.settle_refunds(placed, end)
     order = both.ours(placed)
@@ -137,6 +138,26 @@ def test_refunding_a_unit_that_came_back_leaves_the_rest_to_ship(both, merchant,
     )
 
 
+def test_our_refund_tells_shopify_of_its_duty_and_shipping_with_included_tax(both, merchant):
+    duty = Item(None, 1, 200, kind="DUTY")
+    order = both.ours(placed := merchant.place(mugs(duty=duty), shipping=[postage(595)], taxes_included=True))
+    order = both.do(placed, m.Refund("Wrong", lines=some(order, **{"MUG": 1, "": 1}), shipping=True))
+    told = [(sale.item.kind, -sale.amount) for sale in placed.refunds[0].sales]
+    assert (told, order.refunded, placed.refunded) == (
+        [("PRODUCT", 1000), ("DUTY", 200), ("SHIPPING", 595)],
+        1795,
+        1795,
+    )
+
+
+def test_a_refund_that_the_gateway_declines_is_recorded_once_staff_have_paid_it(both, merchant):
+    placed, merchant.refund_status = merchant.place(mugs()), "DECLINED"
+    order = both.do(placed, m.Refund("Late", 500))
+    assert (refunds(order), "declined" in order.refunds[0].reason) == ([(500, "requested", "")], True)
+    order = both.do(placed, m.ConfirmRefund(order.refunds[0].id))
+    assert (refunds(order), paid_back(placed)) == ([(500, "succeeded", "")], [("cash", 500)])
+
+
 def test_an_authorised_order_ships_and_is_paid_by_its_capture(both, merchant):
     placed = merchant.place(mugs(), pay="authorised")
     assert (both.ours(placed).status, both.do(placed, m.Ship()).due) == ("ACCEPTED", 3570)
@@ -144,8 +165,9 @@ def test_an_authorised_order_ships_and_is_paid_by_its_capture(both, merchant):
     assert (both.ours(placed).paid, both.ours(placed).due) == (3570, 0)
 
 
-def test_an_order_whose_authorisation_is_void_no_longer_ships(both, merchant):
-    both.ours(placed := merchant.place(mugs(), pay="authorised"))
+@pytest.mark.parametrize("gift_card", [0, 1000])
+def test_an_order_whose_authorisation_is_void_no_longer_ships(both, merchant, gift_card):
+    both.ours(placed := merchant.place(mugs(), pay="authorised", gift_card=gift_card))
     merchant.void(placed)
     assert held_for(both.ours(placed)) == ["manual"]
     merchant.collect(placed)

@@ -215,8 +215,30 @@ def test_a_withdrawn_fulfilment_is_left_out_and_a_test_order_says_so(merchant, r
 def test_units_that_are_gone_for_no_known_reason_stop_the_order(merchant, read):
     placed = merchant.place(mugs())
     placed.lines[0].gone = 1
-    with pytest.raises(Unreadable, match="Mug"):
+    with pytest.raises(Unreadable, match="MUG"):
         read(placed)
+
+
+@pytest.mark.parametrize(
+    ("tax", "charge", "lines", "total"),
+    [(570, 0, [570], 3570), (0, 200, [0, 0], 3200), (0, -500, [0], 2500)],
+)
+def test_the_total_counts_when_an_app_has_left_something_off_the_lines(merchant, read, tax, charge, lines, total):
+    placed = merchant.place(Item("MUG", 3, 1000), loose_tax=tax, loose_charge=charge)
+    sale = read(placed).sale
+    assert ([part.tax for part in pricing.divide(sale)[0]], sale.total) == (lines, total)
+    merchant.edit(placed, {"MUG": 2})
+    with pytest.raises(Unreadable, match="do not add up"):
+        read(placed)
+
+
+def test_an_edit_that_leaves_nothing_takes_the_units_off_as_a_refund_does(merchant, read):
+    merchant.edit(placed := merchant.place(mugs()), {"MUG": 0})
+    order = read(placed)
+    assert (order.sale.total, [(one.amount, parts(one)) for one in order.refunds]) == (
+        3570,
+        [(0, [(3, 3570, 570, False)])],
+    )
 
 
 def test_every_nested_list_is_read_to_its_end(shopify, merchant, read):

@@ -181,6 +181,10 @@ class Api:
             left = min(order.refundable(paid) if paid else order.paid, order.paid - order.refunded)
             if amount <= 0 or amount % 1 or payouts[paid] > left:
                 raise Rejected("Refund amount is greater than net payment received", "transactions")
+        owing = {gid("Duty", line.duty): line.duty for line in order.lines if line.duty and not line.duty.gone}
+        duties = [owing.get(one["dutyId"]) for one in input.get("refundDuties", [])]
+        if not all(duties):
+            raise Rejected("The duty does not exist, or has been refunded", "refundDuties")
         shipping = input.get("shipping", {})
         shipping = shipping.get("fullRefund") or int(minor(shipping.get("amount", 0), order.currency))
         if not (units or shipping or payouts):
@@ -188,7 +192,7 @@ class Api:
         if any(payouts) and self.shop.refund_status == "DECLINED":
             raise Rejected("The gateway declined the refund")
         note, notify = input.get("note"), input.get("notify", False)
-        made = self.shop.book_refund(order, units, shipping, lambda worth: payouts.items(), note, notify=notify)
+        made = self.shop.book_refund(order, units, shipping, lambda worth: payouts.items(), note, duties, notify)
         return self._view(order).refund(made)
 
     def cancel(self, orderId, reason, restock, notifyCustomer, staffNote, refundMethod):

@@ -124,6 +124,9 @@ class Order:
     test: bool = False
     on_terms: bool = False
     picked_up: bool = False
+    #: An app that makes an order can give it these, which are on no line.
+    loose_tax: int = 0
+    loose_charge: int = 0
     email: str | None = "ada@example.com"
     note: str | None = None
     address: dict | None = None
@@ -162,7 +165,7 @@ class Order:
     @property
     def total(self):
         """It never falls: not by a refund, and not by an edit."""
-        return sum(map(self.value, self.items))
+        return sum(map(self.value, self.items)) + self.loose_charge + self.loose_tax * (not self.taxes_included)
 
     def moved(self, *kinds, status=("SUCCESS",)):
         return sum(one.amount for one in self.transactions if one.kind in kinds and one.status in status)

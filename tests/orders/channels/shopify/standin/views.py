@@ -1,6 +1,7 @@
 """The store's books in the shapes of the Admin API."""
 
 from decimal import Decimal
+from functools import partial
 
 from tests.orders.channels.shopify.standin.books import DEPOT, HOME
 from tests.orders.channels.shopify.standin.graph import Failed
@@ -76,7 +77,7 @@ class OrderView:
             "shippingAddress": address if any(line.ships for line in order.lines) and not order.picked_up else None,
             "billingAddress": address,
             "totalPriceSet": self.money(order.total),
-            "totalTaxSet": self.money(sum(sum(item.taxes) for item in order.items)),
+            "totalTaxSet": self.money(sum(sum(item.taxes) for item in order.items) + order.loose_tax),
             "netPaymentSet": self.money(order.paid - order.refunded),
             "totalTipReceivedSet": self.money(sum(line.price for line in order.lines if line.kind == "TIP")),
             "additionalFees": [self.charge("AdditionalFee", fee) for fee in order.fees],
@@ -127,6 +128,7 @@ class OrderView:
             "name": line.sku.title() if line.sku else "Tip" if line.kind == "TIP" else "Custom item",
             "quantity": line.quantity,
             "currentQuantity": line.quantity - line.gone,
+            "refundableQuantity": line.quantity - line.gone,
             "requiresShipping": line.ships,
             "isGiftCard": line.kind == "GIFT_CARD",
             "originalUnitPriceSet": self.money(line.price),
@@ -203,7 +205,7 @@ class OrderView:
             "supportedActions": [{"action": action} for action in actions],
             "assignedLocation": {"location": {"id": LOCATIONS[task.location]}},
             "lineItems": [
-                {"id": task_line(task, line), "remainingQuantity": left, "lineItem": {"id": gid("LineItem", line)}}
+                {"id": task_line(task, line), "remainingQuantity": left, "lineItem": partial(self.line, line)}
                 for line, left in task.left.items()
             ],
         }
