@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from actors import Effects, Then
 from orders import events, messages
@@ -16,8 +17,15 @@ from orders.rules.lookup import Picked, find
 from orders.rules.money import journal
 from orders.text import loosely, tidy
 
-#: Units that can go into the parcel by line id, with their location and the handover that has them, if one does.
-Source = tuple[dict[int, int], int, Handover | None]
+
+class Source(NamedTuple):
+    """Units that can go into the parcel, or have."""
+
+    #: By line id.
+    units: dict[int, int]
+    location: int
+    #: None for units that are still the shop's.
+    handover: Handover | None = None
 
 
 def ship(order: Order, msg: messages.Ship, shelf: Shelf) -> Effects:
@@ -28,7 +36,7 @@ def ship(order: Order, msg: messages.Ship, shelf: Shelf) -> Effects:
     effects: Effects = []
     if msg.location or order.open_handovers:
         sources = _sources(order, msg)
-        picked = _pick(order, msg, sum((Counter(units) for units, _, _ in sources), Counter[int]()))
+        picked = _pick(order, msg, sum((Counter(source.units) for source in sources), Counter[int]()))
         for units, location, handover in _divide(picked, sources):
             part = handovers.lines_of(order, units)
             effects += inventory.consume_at(order, part, shelf, location, gone=handover is not None)
@@ -60,7 +68,7 @@ def _sources(order: Order, msg: messages.Ship) -> list[Source]:
     """A warehouse's parcel is a fact. Units that are still the shop's leave only if nothing speaks against it."""
     at = locations_of(order.tenant).named(msg.location, closed_too=True) if msg.location else None
     theirs = [one for one in order.open_handovers if at is None or one.location == at.number]
-    sources: list[Source] = [(one.units, one.location, one) for one in theirs]
+    sources = [Source(one.units, one.location, one) for one in theirs]
     if theirs and (at or order.open_holds or order.waiting_request):
         return sources
     if order.open_holds or order.waiting_request:
@@ -68,26 +76,24 @@ def _sources(order: Order, msg: messages.Ship) -> list[Source]:
     for location, picked in handovers.not_handed(order).items():
         # Units that are named may have been taken off another shelf than the one where they were reserved.
         if at is None or msg.lines or location == at.number:
-            sources.append(({line.id: units for line, units in picked}, at.number if at else location, None))
+            sources.append(Source({line.id: units for line, units in picked}, at.number if at else location))
     if not sources:
         raise NothingToShip(f"No unit is left to send from {at}.")
     return sources
 
 
 def _divide(picked: Picked, sources: list[Source]) -> list[Source]:
-    """What each source has put into the parcel."""
-    parts: list[Source] = [({}, location, handover) for _, location, handover in sources]
+    """What each source has put into the parcel. A guess could leave a warehouse unable to record its own."""
+    parts = [source._replace(units={}) for source in sources]
     for line, wanted in picked:
-        having = [
-            (units[line.id], part) for (units, _, _), part in zip(sources, parts, strict=True) if line.id in units
-        ]
-        unclear = len({location for _, (_, location, _) in having}) > 1 and wanted < sum(most for most, _ in having)
-        if unclear and any(handover for _, (_, _, handover) in having):
+        having = [source for source in sources if line.id in source.units]
+        in_part = wanted < sum(source.units[line.id] for source in having)
+        if in_part and len({source.location for source in having}) > 1 and any(source.handover for source in having):
             raise invalid("location", f"{line} is to leave from several locations. Say which sent this parcel.")
-        for most, (units, _, _) in having:
-            if count := min(most, wanted):
-                units[line.id], wanted = count, wanted - count
-    return [part for part in parts if part[0]]
+        for source, part in zip(sources, parts, strict=True):
+            if count := min(source.units.get(line.id, 0), wanted):
+                part.units[line.id], wanted = count, wanted - count
+    return [part for part in parts if part.units]
 
 
 def _pick(order: Order, msg: messages.Ship, left: dict[int, int]) -> Picked:
