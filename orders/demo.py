@@ -117,6 +117,7 @@ def seed() -> str | None:
         _send(Order, str(number), _new_order(number, method, dice))
         for step in steps:
             _send(Order, str(number), step(Order.objects.get(tenant=SLUG, key=str(number))))
+    shop.hold_rules.create(reason="A large order. Check it before it ships.", total_above=50_000)
     return ApiKey.issue(shop, name="demo")[1]
 
 

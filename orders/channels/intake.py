@@ -63,7 +63,7 @@ def take_in(link: ChannelOrder, theirs: StoreOrder) -> None:
     except msgspec.ValidationError:
         raise Invalid("Its number cannot be a reference.") from None
     values = {field.name: getattr(theirs.sale, field.name) for field in fields(Create)}
-    message = TakeFromStore(channel=channel.name, **values)
+    message = TakeFromStore(channel=channel.name, finished=_is_finished(theirs), **values)
     command = Command(Order, message, tenant=channel.shop_id, key=reference, by=sender_for(channel.name))
     (outcome,) = execute([command])
     if isinstance(outcome.error, DuplicateReference) and rows.filter(key=reference).exists():
@@ -72,6 +72,17 @@ def take_in(link: ChannelOrder, theirs: StoreOrder) -> None:
     link.order_id = int(outcome.check().id)
     edits.take_as_seen(seen := Seen(), theirs.sale)
     seen.save_to(link)
+
+
+def _is_finished(theirs: StoreOrder) -> bool:
+    if theirs.cancelled or any(one.units is None for one in theirs.fulfilments):
+        return True
+    left = Counter({line.external_id: line.quantity for line in theirs.sale.lines if line.requires_shipping})
+    for one in theirs.fulfilments:
+        left.subtract(one.units)
+    for part in (part for refund in theirs.refunds for part in refund.parts):
+        left[part.line or ""] -= part.unshipped or 0
+    return bool(theirs.fulfilments) and not +left
 
 
 def _is_the_same(order: Order, sale: Create) -> bool:

@@ -29,7 +29,7 @@ def follow_hold(mirror: Mirror) -> None:
     reason = theirs.hold or "It is a test order, and no real money was paid." * theirs.test
     if seen.hold and seen.hold[0] != reason:
         if any(hold.id == seen.hold[1] for hold in mirror.order.open_holds):
-            mirror.send(Release(seen.hold[1]))
+            mirror.attempt(Release(seen.hold[1]))  # An app's guard may keep it.
         seen.hold = None
     if reason and not seen.hold and mirror.order.units_to_ship and mirror.attempt(Hold(reason)):
         seen.hold = reason, max(hold.id for hold in mirror.order.holds if hold.reason == reason)

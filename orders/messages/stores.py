@@ -15,6 +15,8 @@ class TakeFromStore(Create):
     internal = True
 
     channel: str
+    #: The store has sent or cancelled all of it, so it is too late for a hold rule.
+    finished: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

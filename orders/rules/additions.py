@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 from actors import Effect, Effects, Event, Message, Refused, Tell, Then
 from orders.events import RecallConfirmed, WarehouseShipped
 from orders.facts import Fact, Verdict
-from orders.messages import ConfirmRecall, Create, MoveReservation, SendToWarehouse, Ship
+from orders.messages import ConfirmRecall, MoveReservation, SendToWarehouse, Ship
 from orders.models.record import OrderRecord as Order
 from orders.rules import screening
+from orders.rules.importing.past import Import
 
 T = TypeVar("T")
 
@@ -38,8 +39,8 @@ added = Added()
 
 
 def can_be_refused(message: type[Message]) -> bool:
-    """Facts, timers and the order's own steps cannot. An import is internal only in that it has no endpoint."""
-    return not message.internal or issubclass(message, Create)
+    """Reports, timers and the order's own steps cannot. An import is internal only in that it has no endpoint."""
+    return not message.internal or message is Import
 
 
 def _declared_for(message: type, table: dict[type, list[T]]) -> Iterator[T]:

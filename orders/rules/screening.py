@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from actors import Effects, in_handler
 from orders import details, events, messages
+from orders.messages.stores import TakeFromStore
 from orders.models.hold_rules import HoldRule, country_code, hold_rules_of
 from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
@@ -29,6 +30,8 @@ def screen(order: Order, msg: object, effects: Effects) -> Effects:
     is_due = isinstance(msg, messages.Create) or events.Edited in map(type, effects)
     # A handler that a test calls by itself has no database.
     if not (is_due and in_handler() and may_have_hold_rules(order.tenant)):
+        return []
+    if isinstance(msg, TakeFromStore) and msg.finished:
         return []
     found: dict[str, Grounds] = {}
     for rule in hold_rules_of(order.tenant):

@@ -4,10 +4,10 @@ from django import template
 from django.db.models import Model
 from django.utils import timezone
 
-from orders import money
+from orders import links, money
 from orders.admin import wording
 from orders.admin.commands import choices, declared
-from orders.models import Hold
+from orders.models import Hold, Order
 from orders.rules.money import journal
 
 register = template.Library()
@@ -42,6 +42,11 @@ def span(time: timedelta) -> str:
 @register.filter
 def age(time: datetime) -> str:
     return span(timezone.now() - time)
+
+
+@register.filter
+def customers_link(order: Order) -> str:
+    return links.order_url(order.id, order.token, order.customer.email)
 
 
 @register.filter

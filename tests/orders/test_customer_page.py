@@ -101,6 +101,11 @@ def test_a_link_opens_one_order_and_only_while_it_is_that_customers(client):
     assert {client.get(url).status_code for url in (before, link(Order.objects.get(id=order.id)))} == {404}
 
 
+def test_only_staff_who_may_request_a_return_get_the_link(shop):
+    order = place()
+    assert [link(order) in Staff(role, shop).order(order).text for role in ("support", "viewer")] == [True, False]
+
+
 def test_too_many_visits_are_refused_and_wrong_links_lock_no_customer_out(client, monkeypatch):
     counts = Counter()
     monkeypatch.setattr(throttles.PerMinute, "counts", lambda self: counts)
