@@ -1,9 +1,11 @@
 """Random commands, facts and timeouts on a few orders that share some stock."""
 
+import os
 from collections import Counter
 from contextlib import suppress
 from functools import reduce
 from operator import or_
+from random import Random
 from typing import get_args
 
 import pytest
@@ -13,15 +15,18 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from actors import Refused, testing
+from actors.audit import findings
 from orders import facts
 from orders import messages as m
 from orders.admin.orders.work_queues import QUEUES
 from orders.models import Order, Stock
+from orders.models.location import locations_of
 from orders.refusals import OutOfStock
+from orders.services import stock_audit
 from orders.services.audit import audit
 from orders.services.configuration import configure
 from orders.services.queries import each_order
-from tests.orders.cast import SHOP, line, place, send, set_stock
+from tests.orders.cast import SHOP, line, paid, place, send, set_stock
 from tests.orders.inventing import invent
 
 LOCATIONS = ["home", "depot", "store"]
@@ -204,6 +209,32 @@ def needs_nobody(order):
     return order.status in ("SHIPPED", "DELIVERED", "CANCELLED", "RETURNED") and not order.due
 
 
+def change_stock(dice):
+    """A count is most often of a location that has something reserved."""
+    stock, (here, there), units = (
+        dice.choice(Stock.objects.order_by("id")),
+        dice.sample(LOCATIONS, 2),
+        dice.randint(1, 5),
+    )
+    busiest = max(stock.by_location(locations_of(SHOP)), key=lambda pair: pair[1].reserved)[0].name
+    changes = [m.AdjustStock(units, here)] * 2 + [m.SetStock(units - 1, busiest), m.TransferStock(here, there, units)]
+    with suppress(OutOfStock):
+        stock.self_ref.ask(dice.choice(changes))
+
+
+def workers_run():
+    """Afterwards an order has all of its units, or is on hold and could not have them."""
+    testing.drain()
+    assert not Stock.objects.filter(short__gt=0).exists()
+    free = {stock.key: stock.on_hand - stock.reserved for stock in Stock.objects.all()}
+    for order in each_order(Order.objects.filter(status__in=RESERVING).values_list("id", flat=True)):
+        lacking = Counter()
+        for one in order.lines:
+            lacking[one.sku] += one.to_ship - one.reserved if one.sku in free else 0
+        waits = any(hold.kind == "stock" for hold in order.open_holds)
+        assert waits == (lacking.total() > 0) == any(units > free.get(sku, 0) for sku, units in lacking.items())
+
+
 class Lives(RuleBasedStateMachine):
     clock = None
     applied = set()
@@ -268,31 +299,14 @@ class Lives(RuleBasedStateMachine):
     @rule(days=st.sampled_from([1, 8]))
     def time_passes(self, days):
         self.clock.advance(days=days)
-        self.workers_run()
+        workers_run()
 
     @rule(dice=st.randoms(use_true_random=True))
     def stock_changes(self, dice):
         """Half of the time the worker is late, so that the next commands meet what it has yet to put right."""
-        for _ in range(2):
-            here, there = dice.sample(LOCATIONS, 2)
-            units = dice.randint(1, 5)
-            changes = [m.AdjustStock(units, here), m.SetStock(units - 1, here), m.TransferStock(here, there, units)]
-            with suppress(OutOfStock):
-                Stock.ref(dice.choice(["MUG", "POT"]), tenant=SHOP).ask(dice.choice(changes))
+        change_stock(dice)
         if dice.random() < 0.5:
-            self.workers_run()
-
-    def workers_run(self):
-        """Afterwards an order has all of its units, or is on hold and could not have them."""
-        testing.drain()
-        assert not Stock.objects.filter(short__gt=0).exists()
-        free = {stock.key: stock.on_hand - stock.reserved for stock in Stock.objects.all()}
-        for order in each_order(Order.objects.filter(status__in=RESERVING).values_list("id", flat=True)):
-            lacking = Counter()
-            for one in order.lines:
-                lacking[one.sku] += one.to_ship - one.reserved if one.sku in free else 0
-            waits = any(hold.kind == "stock" for hold in order.open_holds)
-            assert waits == (lacking.total() > 0) == any(units > free.get(sku, 0) for sku, units in lacking.items())
+            workers_run()
 
     @invariant()
     def everything_adds_up(self):
@@ -318,7 +332,7 @@ class Lives(RuleBasedStateMachine):
     def teardown(self):
         try:
             if not transaction.get_rollback():
-                self.workers_run()
+                workers_run()
                 self.an_order_that_needs_someone_is_in_a_queue()
                 for order in Order.objects.all():
                     finish(order)
@@ -351,3 +365,39 @@ def test_audit_stays_clean_and_staff_can_finish_every_order(shop, clock):
         if not (never := (MAKERS.keys() | FACTS.keys() | PLAIN) - Lives.applied):
             break
     assert not never
+
+
+@pytest.mark.parametrize("number", range(int(os.environ.get("STOCK_LIVES", "1"))))
+def test_scarce_stock_adds_up_whatever_orders_counts_and_warehouses_do(shop, number):
+    """The lives above seldom run short. Here all is about a few units, and each unit on hand is accounted for."""
+    configure(SHOP, "".join(f"[locations.{name}]\n" for name in LOCATIONS))
+    dice, orders = Random(number), []
+    for sku in "MUG", "POT":
+        set_stock(sku, 6)
+    for _ in range(150):
+        if (roll := dice.random()) < 0.25:
+            change_stock(dice)
+        elif roll < 0.35:
+            workers_run()
+        elif roll < 0.5 or not orders:
+            orders.append(paid(*(line(dice.choice(SKUS), dice.randint(1, 3)) for _ in range(dice.randint(1, 3)))))
+        else:
+            order = send(dice.choice(orders))
+            names = [name for name in order.actor_type.actions(order) if name in ABOUT_STOCK]
+            before, theirs = unshipped_and_shipped(order), bool(order.open_handovers)
+            with suppress(Refused):
+                send(order, make(dice.choice(names), dice, order))
+            # A warehouse may ship units that it has counted as missing.
+            assert theirs or unshipped_and_shipped(order) == before
+            orders = [one for one in orders if one.status == "PAID"]
+        assert list(findings(stock_audit.CHECKS)) == []
+    workers_run()
+
+
+ABOUT_STOCK = {"ship", "cancel", "refund", "edit_lines", "release", "move_reservation"}
+ABOUT_STOCK |= {"send_to_warehouse", "confirm_recall"}
+
+
+def unshipped_and_shipped(order):
+    on_hand = sum(Stock.objects.values_list("on_hand", flat=True))
+    return on_hand + sum(one.shipped for one in order.lines if one.sku != "UNTRACKED")
