@@ -42,11 +42,16 @@ class Customer(Child):
         ]
 
 
-# These two also take the rows that `Children.peek` gives.
+# These three also take the rows that `Children.peek` gives.
 
 
 def left_to_ship(line: "Line") -> int:
     return line.quantity - line.shipped - line.cancelled if line.requires_shipping else 0
+
+
+def units_out(line: "Line") -> int:
+    """With the customer or on their way."""
+    return line.shipped - line.returned - line.lost
 
 
 def line_amount(line: "Line") -> int:
@@ -140,8 +145,7 @@ class Line(Child):
 
     @property
     def out(self) -> int:
-        """Units that are with the customer or on their way."""
-        return self.shipped - self.returned - self.lost
+        return units_out(self)
 
     @property
     def refundable(self) -> int:
@@ -323,7 +327,12 @@ class Shipment(Child):
 
     @property
     def is_open(self) -> bool:
-        return self.status in ("shipped", "trouble")
+        return on_its_way(self)
+
+
+def on_its_way(parcel: Shipment) -> bool:
+    """It also takes the rows that `Children.peek` gives."""
+    return parcel.status in ("shipped", "trouble")
 
 
 class Hold(Child):

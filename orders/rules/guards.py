@@ -2,7 +2,7 @@
 
 from actors import IllegalTransition, guard, now
 from orders import refusals
-from orders.models.parts import Hold, awaits_approval
+from orders.models.parts import Hold, awaits_approval, on_its_way, units_out
 from orders.models.record import OrderRecord as Order
 from orders.models.returns import Return, is_open
 from orders.status import ACCEPTED, AWAITING_PAYMENT, NEW
@@ -63,12 +63,12 @@ def held(order: Order) -> bool:
 
 @guard(refusals.AlreadyShipped)
 def nothing_shipped(order: Order) -> bool:
-    return not order.shipments
+    return not something_sent(order)
 
 
 @guard(refusals.NothingShipped)
 def partly_shipped(order: Order) -> bool:
-    return bool(order.shipments)
+    return something_sent(order)
 
 
 @guard(refusals.NothingToShip)
@@ -78,7 +78,7 @@ def something_to_ship(order: Order) -> bool:
 
 @guard(IllegalTransition)
 def something_out(order: Order) -> bool:
-    return bool(order.shipments) and any(line.out for line in order.lines)
+    return something_sent(order) and any(map(units_out, Order.lines.peek(order)))
 
 
 @guard(IllegalTransition)
@@ -128,7 +128,7 @@ def refunds_explained(order: Order) -> bool:
 
 @guard(refusals.NoOpenParcel)
 def parcel_on_its_way(order: Order) -> bool:
-    return bool(order.open_parcels)
+    return any(map(on_its_way, Order.shipments.peek(order)))
 
 
 @guard(refusals.RefundTooLarge)
@@ -173,12 +173,12 @@ def money_due(order: Order) -> bool:
 
 @guard(refusals.Erased)
 def customer_known(order: Order) -> bool:
-    return not Order.customers.peek(order)[0].erased
+    return not Order.customers.columns(order)[0].erased
 
 
 @guard(refusals.NoEmail)
 def email_known(order: Order) -> bool:
-    return bool(Order.customers.peek(order)[0].email)
+    return bool(Order.customers.columns(order)[0].email)
 
 
 @guard(refusals.NothingToMail)
@@ -213,7 +213,9 @@ def all_sent(order: Order) -> bool:
     """An order whose every unit was dropped has not been sent. It is there to be cancelled."""
     if order.units_to_ship or order.open_holds:
         return False
-    return bool(order.shipments) or any(not line.requires_shipping and line.quantity for line in order.lines)
+    return something_sent(order) or any(
+        not line.requires_shipping and line.quantity for line in Order.lines.peek(order)
+    )
 
 
 def nothing_to_ship(order: Order) -> bool:
@@ -221,12 +223,12 @@ def nothing_to_ship(order: Order) -> bool:
 
 
 def all_arrived(order: Order) -> bool:
-    return not order.open_parcels and not all_back(order)
+    return not parcel_on_its_way(order) and not all_back(order)
 
 
 def all_back(order: Order) -> bool:
     """Units were sent, and none is with the customer or on its way."""
-    return bool(order.shipments) and not something_out(order)
+    return something_sent(order) and not something_out(order)
 
 
 def all_lost(order: Order) -> bool:

@@ -22,7 +22,7 @@ def send(
     """Mail the customer, if they gave an address."""
     if order.channel and _is_the_stores(order, kind):
         return []
-    return [SendMail(kind, shipment, amount, return_id=return_id)] if Order.customers.peek(order)[0].email else []
+    return [SendMail(kind, shipment, amount, return_id=return_id)] if Order.customers.columns(order)[0].email else []
 
 
 def _is_the_stores(order: Order, kind: MailKind) -> bool:
