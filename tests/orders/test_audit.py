@@ -7,7 +7,7 @@ from actors.testing import drain
 from orders import messages as m
 from orders.services.audit import CHECKS, audit
 from tests.orders.admin.test_desk import DAMAGES
-from tests.orders.cast import in_state, paid, send, set_stock, units
+from tests.orders.cast import in_state, line, paid, send, set_stock, units
 
 
 def of(key):
@@ -45,6 +45,9 @@ CORRUPTIONS = [
     (forced("part", "status = 'SHIPPED'"), "part: its state does not fit its lines"),
     (forced("part", "status = 'DELIVERED'"), "part: it has finished with a parcel still"),
     ("update orders_order set balance = 1 where key = 'cancelled'", "cancelled: it is cancelled, and still"),
+    ("update orders_return set status = 'approved'", "replaced: a return's status does not fit"),
+    ("update orders_return set lines = jsonb_set(lines, '{0,awaited}', '5')", "replaced: its open returns have more"),
+    ("delete from orders_reordering", "replaced: the money that it has carried over"),
     ("delete from actors_timer", "waiting: it has a deadline that nothing"),
     (f"delete from orders_customer where {of('part')}", "part: it does not have exactly one customer"),
     ("update orders_stock set reserved = 1", "MUG: `reserved` is not"),
@@ -62,6 +65,8 @@ def orders(shop):
     set_stock("MUG", 10)
     order = paid(reference="part")
     send(order, m.Ship(lines=units(order, 1)), m.Refund("Late", 100))
+    order = send(paid(line("POT"), reference="replaced"), m.Ship())
+    send(order, m.Replace(lines=units(order, 1)), m.RequestReturn([m.UnitsToReturn(order.lines[0].id, 1, "Why")]))
     in_state("CANCELLED", reference="cancelled")
     in_state("AWAITING_PAYMENT", reference="waiting")
     drain()
@@ -71,7 +76,7 @@ def orders(shop):
 def test_audit_names_the_row_that_was_corrupted(orders, corruption, finding):
     assert list(audit()) == []
     connection.cursor().execute(corruption)
-    assert [line for line in audit() if f"acme/{finding}" in line]
+    assert [found for found in audit() if f"acme/{finding}" in found]
 
 
 def test_every_check_is_seen_to_fail():

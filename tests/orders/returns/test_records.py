@@ -1,21 +1,18 @@
-"""Returns in files, month end, erasure and the audit."""
+"""Returns in files, month end and erasure."""
 
 from collections import Counter
 from decimal import Decimal
 
 import pytest
-from django.db import connection
 
 from actors.testing import drain
-from orders.models import Order, Reordering, Shop
-from orders.services.audit import audit
+from orders.models import Reordering, Shop
 from orders.services.erasure import erase_customer, find
 from tests.orders.cast import SHOP
 from tests.orders.files.desk import exported, load
 from tests.orders.files.test_export import assert_round_trip
 from tests.orders.money.till import BOOK, item
 from tests.orders.month_end.books import table
-from tests.orders.returns.counter import Purchase
 from tests.orders.test_erasure import places_that_know
 
 MUGS = item(1000, 5, tax=950, tax_rate="19")
@@ -71,20 +68,3 @@ def test_erasure_takes_what_was_typed_and_follows_the_replacement(sell, api, mai
     assert "did not like it" in stranger.last["lines"][0]["reason"]
     assert sale.refusal("replace", lines=sale.units())[0] == "ERASED"
     assert sale.arrives().about_it("refund_return").paid_out == [1190]
-
-
-@pytest.mark.parametrize(
-    ("damage", "fault"),
-    [
-        ("update orders_return set status = 'withdrawn'", "a return's status does not fit"),
-        ("update orders_return set lines = jsonb_set(lines, '{0,awaited}', '5')", "open returns have more units"),
-        ("delete from orders_reordering", "is not what its new orders got"),
-    ],
-)
-def test_the_audit_finds_a_damaged_return(api, damage, fault):
-    sale = Purchase(api, MUGS).pay().delivered()
-    sale.replaced()
-    sale.ask()
-    connection.cursor().execute(damage)
-    key = Order.objects.get(id=sale.id).key
-    assert any(fault in line and key in line for line in audit())
