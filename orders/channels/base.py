@@ -137,7 +137,7 @@ class Store(ABC):
         """The next read must have a refund with its key. `StoreRefused` leaves it to staff, so no money has left."""
 
     def write_completion(self, order: StoreOrder) -> None:  # noqa: B027
-        """Nothing is left to send, although no parcel was the `last`: the rest was dropped, or needs no shipping."""
+        """Nothing is left to send, although no parcel was the `last`: the rest was dropped."""
 
     def read_stock(self, skus: Collection[str]) -> list[Level]:
         """Without the SKUs that the store does not have, or does not count."""

@@ -11,8 +11,10 @@ from orders.channels.seen import Seen, SeenLine, digest
 from orders.messages import Create, NewLine
 from orders.messages.stores import Figures, StoreEdited
 from orders.models import Line, Order
+from orders.models.channels import Conflict
 from orders.rules.money import journal, pricing
 from orders.status import CANCELLED, OPEN
+from orders.text import loosely
 
 #: The `Details` that follow the store. Its plugins rewrite the others all the time.
 DETAILS = "name", "email", "shipping_address", "billing_address", "shipping_method", "note", "vat_id"
@@ -51,10 +53,14 @@ def take_as_seen(seen: Seen, sale: Create, *, erased: bool = False) -> None:
 
 
 def follow(mirror: Mirror) -> None:
-    if mirror.order.status != CANCELLED and not mirror.theirs.cancelled:
+    if mirror.order.status != CANCELLED:
         _follow_sale(mirror)
         _follow_details(mirror)
     take_as_seen(mirror.seen, mirror.theirs.sale, erased=mirror.order.customer.erased)
+
+
+def is_about_an_edit(conflict: Conflict) -> bool:
+    return conflict.key.startswith(("line:", "shipping", DETAIL))
 
 
 def _packed_here(mirror: Mirror) -> bool:
@@ -76,10 +82,11 @@ def _follow_sale(mirror: Mirror) -> None:
         now = lines.get(id) or SeenLine(was.sku if was else "", _GONE)
         if (was or SeenLine("", _GONE)) == now and f"line:{id}" not in mirror.unresolved:
             continue
-        swapped = bool(was and line and id in lines and _is_another(line, was, now))
+        pending = f"line:{id}" in mirror.unresolved
+        swapped = bool(was and line and id in lines and _is_another(line, was, now, pending=pending))
         if figures_of(line) == now.figures and not swapped:
             continue
-        changed_here |= f"line:{id}" not in mirror.unresolved and figures_of(line) != (was.figures if was else _GONE)
+        changed_here |= not pending and figures_of(line) != (was.figures if was else _GONE)
         if line:
             emptied = replace(_GONE, unit_price=line.unit_price, tax_rate=line.tax_rate)
             restated[line.id] = emptied if swapped or now.figures == _GONE else now.figures
@@ -100,8 +107,11 @@ def _follow_sale(mirror: Mirror) -> None:
             mirror.conflict(key, subject, ours=here, theirs=there)
 
 
-def _is_another(line: Line, was: SeenLine, now: SeenLine) -> bool:
-    return bool(was.sku and now.sku) and now.sku not in (was.sku, line.sku) and was.figures != now.figures
+def _is_another(line: Line, was: SeenLine, now: SeenLine, *, pending: bool) -> bool:
+    """A store may show a renamed SKU on its old orders too, which matters only while there is something to ship."""
+    if not (line.sku and now.sku) or loosely(now.sku) == loosely(line.sku):
+        return False
+    return pending or (now.sku != was.sku and (was.figures != now.figures or line.to_ship > 0))
 
 
 def _made(mirror: Mirror, edit: StoreEdited, keys: list[str], *, changed_here: bool, packed: bool) -> bool:

@@ -64,7 +64,8 @@ def _all(order: Order, seen: Seen, conflicts: Sequence[Conflict]) -> Iterator[La
         known = seen.has_refund(refund) or refund.id in seen.not_to_send
         if not known and (awaits_the_store(refund) or (paid_by_staff and not refund.excess)):
             yield Lack(refund_key(refund), refund)
-    if order.status in GONE and not (conflicts or seen.cancelled):
+    # One with nothing to send, such as a booking, is the store's to complete.
+    if order.status in GONE and order.shipments and not (conflicts or seen.cancelled):
         yield Lack(COMPLETION)
 
 

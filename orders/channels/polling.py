@@ -21,6 +21,8 @@ logger = logging.getLogger("orders.channels")
 EVERY = timedelta(seconds=30)
 #: A store dates a change when it begins, and lists it once that has ended. Its clock may also be behind ours.
 OVERLAP = timedelta(minutes=5)
+#: Without this, a quiet store's last changes would be listed again for ever.
+_SLOWEST_CLOCK = timedelta(hours=1)
 _TRY_AGAIN_AFTER = timedelta(hours=1)
 FORESEEN = StoreUnavailable, StoreRefused, Undecryptable
 
@@ -35,6 +37,7 @@ def poll(channel: Channel, seconds: float = float("inf")) -> bool:
         # By the store's own dates, so that a clock that is behind loses nothing. One that is ahead must not skip any.
         dates = [min(change.updated_at, began) for change in page.changes]
         reached = max([(channel.poll_cursor and channel.poll_reached) or channel.polled_until, *dates])
+        reached = max(reached, began - _SLOWEST_CLOCK)
         state: dict[str, object] = {"poll_cursor": page.cursor, "poll_began_at": began, "poll_reached": reached}
         if not page.cursor:
             state |= {"polled_until": reached, "polled_at": began, "error": ""}
@@ -51,16 +54,25 @@ def poll(channel: Channel, seconds: float = float("inf")) -> bool:
 
 def _queue(channel: Channel, changes: list[Change]) -> None:
     links = channel.orders.filter(store_id__in=[change.id for change in changes])
-    known = {link.store_id: link for link in links.only("store_id", "updated_at", "first_read_at", "channel")}
+    known = {
+        link.store_id: link for link in links.only("store_id", "updated_at", "first_read_at", "read_at", "channel")
+    }
     new, older = [], []
     for change in changes:
         if link := known.get(change.id):
-            if not link.updated_at or link.first_read_at or change.updated_at > link.updated_at:
+            if _may_lack(link, change):
                 new.append(change.id)
         elif change.created_at >= channel.takes_from:
             (older if change.created_at < channel.connected_at else new).append(change.id)
     queueing.read(channel, new)
     queueing.read(channel, older, older=True)
+
+
+def _may_lack(link: ChannelOrder, change: Change) -> bool:
+    if link.updated_at:
+        return change.updated_at > link.updated_at or bool(link.first_read_at)
+    # An order that is deleted or unreadable has no date of the store's, so ours has to do.
+    return not link.read_at or link.read_at < change.updated_at + OVERLAP
 
 
 def try_again(channel: Channel, after: timedelta = _TRY_AGAIN_AFTER) -> None:

@@ -128,10 +128,10 @@ def _follows_from_our_refund(mirror: Mirror) -> bool:
 
 def _cancelled(mirror: Mirror) -> bool:
     order = mirror.order
-    if not order.shipments:
+    if order.status in OPEN and not order.shipments:
         return mirror.attempt(StoreCancelled(at=mirror.theirs.updated_at, past=mirror.past))
     if not (order.units_to_ship or any(line.out for line in order.lines)):
-        return True
+        return not order.kept
     if not (mirror.is_forced(CANCELLATION) and order.status in OPEN):
         return False
     left = [(line, line.to_ship, line.value_of(line.to_ship)) for line in order.lines if line.to_ship]

@@ -20,11 +20,12 @@ from orders.models import Channel, ChannelOrder, ChannelStock, Hold, Order
 from orders.models.channels import Conflict
 from orders.providers.watching import engine_now
 from orders.rules import holds
-from orders.status import OPEN
+from orders.status import CANCELLED, OPEN
 
 #: Stores date a change to the second, so only a read that begins this much later has all changes of that date.
 _ONE_DATE = timedelta(seconds=1)
 _MOST_READS = 3
+_DELETION = "deletion"
 
 
 class _Overtaken(Exception):
@@ -128,11 +129,12 @@ def _follow(link: ChannelOrder, theirs: StoreOrder) -> StoreOrder:
     mirror = Mirror(link, theirs, past=past)
     # An order that a file brought may have been given stock since, and must be able to give that back.
     mirror.past &= not any(line.reserved or line.awaited for line in mirror.order.lines)
+    mirror.seen.missed.discard(_DELETION)
     edits.follow(mirror)
     money.follow_payments(mirror)
     progress.open_up(mirror)
     # A cancellation explains the refunds that come with it, but must know of the parcels.
-    if not theirs.fulfilments:
+    if cancels_first := not theirs.fulfilments and mirror.order.status in OPEN and not mirror.order.shipments:
         progress.follow_cancellation(mirror)
     steps: list[Fulfilment | StoreRefund] = [*theirs.fulfilments, *theirs.refunds]
     for step in sorted(steps, key=lambda one: one.at):
@@ -140,11 +142,13 @@ def _follow(link: ChannelOrder, theirs: StoreOrder) -> StoreOrder:
             progress.follow_fulfilment(mirror, step)
         else:
             money.follow_refund(mirror, step)
-    if theirs.fulfilments:
+    if not cancels_first:
         progress.follow_cancellation(mirror)
     progress.follow_hold(mirror)
     money.miss_refunds(mirror)
     progress.miss_fulfilments(mirror)
+    if mirror.order.status == CANCELLED:
+        mirror.conflicts = [one for one in mirror.conflicts if not edits.is_about_an_edit(one)]
     if past:
         _leave_the_past(mirror)
     mirror.seen.uncounted = _uncounted(theirs, taken_in=True) if mirror.order.status in OPEN else {}
@@ -160,6 +164,7 @@ def _follow(link: ChannelOrder, theirs: StoreOrder) -> StoreOrder:
 def _leave_the_past(mirror: Mirror) -> None:
     """Nothing is written about what was done before, since the store would mail the customer."""
     if not mirror.order.units_to_ship:
+        mirror.conflicts.clear()
         for hold in mirror.order.open_holds:
             if hold.kind in (Hold.Kind.RULE, Hold.Kind.REFUNDED) and not mirror.order.due:
                 mirror.send(Release(hold.id))
@@ -177,12 +182,12 @@ def _uncounted(theirs: StoreOrder, *, taken_in: bool) -> dict[str, int]:
 
 def _follow_deletion(link: ChannelOrder) -> None:
     """Stores delete old orders as a matter of course. An open one must not ship as if nothing had happened."""
-    order, seen, key = order_of(link), Seen.of(link), "deletion"
+    order, seen, key = order_of(link), Seen.of(link), _DELETION
     held = bool(holds.open_of(order, Hold.Kind.CONFLICT))
     open_ = key not in seen.missed or (held and any(one.key == key for one in link.conflicts))
     chosen_by, seen.chosen_by = seen.chosen_by if key in seen.missed else "", ""
     seen.missed.add(key)
-    seen.uncounted, link.read_at = {}, engine_now()
+    seen.uncounted, link.updated_at, link.read_at = {}, None, engine_now()
     conflicts = [one for one in link.conflicts if held and one.key != key]
     if open_ and order.status in OPEN:
         if chosen_by and not order.shipments:

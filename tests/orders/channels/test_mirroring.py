@@ -1,17 +1,21 @@
 """What comes in from a store."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import timedelta
+from threading import Barrier
 
 import pytest
 from django.core import mail
 from django.db import connection
 from django.utils import timezone
 
+from actors import testing
 from actors.testing import drain
 from orders import messages as m
 from orders import refusals
-from orders.channels import desk, polling
+from orders.channels import desk, polling, reading
 from orders.channels.base import StoreUnavailable
 from orders.channels.snapshot import RefundedPart
 from orders.models import Entry, Order
@@ -79,6 +83,11 @@ class TestIntake:
         order = script.shows(fulfilments=[parcel()])
         assert (order.status, held_for(order), stock()) == ("SHIPPED", [], (0, 0))
 
+    def test_one_with_nothing_to_send_is_not_written_to_and_may_be_refunded_there(self, script):
+        assert script.shows(sale=sale(mugs(requires_shipping=False))).status == "DELIVERED"
+        order = script.shows(cancelled=True, refunds=[refund(3570)])
+        assert (order.kept, held_for(order), script.writes) == (0, [], [])
+
     def test_the_stores_hold_comes_and_goes(self, script):
         assert held_for(script.shows(hold="On hold in the store.")) == ["manual"]
         assert held_for(script.shows(hold="")) == []
@@ -119,6 +128,12 @@ class TestEdits:
         assert (stock(), stock("POT"), script.writes) == ((20, 1), (5, 1), [])
         order = script.shows(refunds=[refund(1846)])
         assert (order.balance, held_for(order)) == (0, [])
+
+    def test_another_product_at_the_same_price_takes_the_lines_place(self, script):
+        script.shows()
+        order = script.edits(replace(mugs(), sku="CUP"))
+        assert ([(one.sku, one.to_ship) for one in order.lines], stock()) == ([("MUG", 0), ("CUP", 3)], (20, 0))
+        assert script.shows().version == order.version
 
     def test_a_dearer_order_waits_for_the_rest(self, script):
         script.shows()
@@ -230,6 +245,36 @@ def test_the_end_is_the_same_whichever_steps_were_read(script, reads):
     order = script.shows(fulfilments=[*script.orders["1"].fulfilments, parcel(id="f2")])
     assert (order.status, order.total, order.kept, order.balance, stock()) == ("SHIPPED", 4760, 3570, 0, (17, 0))
     assert (len(order.shipments), held_for(order), script.writes, mail.outbox) == (2, [], [], [])
+
+
+@pytest.mark.django_db(transaction=True)
+def test_reads_at_the_same_moment_make_one_order_for_each_store(script):
+    outlet = Script("outlet")
+    script.has(refunds=[refund(1190, 1)])
+    outlet.has(payments=[by_card(id="other")])
+    start = Barrier(6)
+
+    def read(store):
+        start.wait()
+        with closing(connection), suppress(StoreUnavailable):
+            reading.read(store.channel, "1")
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(read, [script, outlet] * 3))
+    ends = Order.objects.order_by("channel").values_list("channel", "paid", "refunded")
+    assert (list(ends), stock()) == ([("outlet", 3570, 0), ("web", 3570, 1190)], (20, 5))
+    assert Order.objects.filter(key="1001").exists()
+
+
+def test_a_poll_reads_an_order_once_more_for_changes_within_its_second(script):
+    script.shows()
+    script.has(cancelled=True, updated_at=script.orders["1"].updated_at)
+    with testing.clock() as clock:
+        clock.advance(seconds=2)
+        polling.poll(script.channel)
+        drain()
+    polling.poll(script.channel)
+    assert (Order.objects.get().status, desk.backlog(script.channel)) == ("CANCELLED", (0, 0))
 
 
 def test_what_the_store_deletes_is_put_to_staff(script):
