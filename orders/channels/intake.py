@@ -37,10 +37,10 @@ def checked(sale: Create) -> Create:
             msgspec.convert(values[name], _DETAILS[name])
         except msgspec.ValidationError:
             del values[name]
-    sale = validation.validated(Create, values)
+    valid: Create = validation.validated(Create, values)
     if len({line.external_id for line in sale.lines} - {""}) < len(sale.lines):
         raise Invalid("Each line needs an id of its own.")
-    return sale
+    return valid
 
 
 def take_in(link: ChannelOrder, theirs: StoreOrder) -> None:

@@ -111,7 +111,7 @@ def _follow(mirror: Mirror, ours: Refund, theirs: StoreRefund, parts: list[Given
 def _parts(mirror: Mirror, refund: StoreRefund) -> list[Given]:
     lines = {id: line.id for id, line in lines_by_store_id(mirror.order).items()}
     known = [part for part in refund.parts if part.line is None or part.line in lines]
-    return [Given(**vars(part) | {"line": lines.get(part.line or "")}) for part in known]
+    return [Given(lines.get(p.line or ""), p.quantity, p.amount, p.tax, p.returned, p.unshipped) for p in known]
 
 
 def _unpaired(mirror: Mirror) -> list[Refund]:

@@ -57,7 +57,8 @@ def _queue(channel: Channel, changes: list[Change]) -> None:
     known = {
         link.store_id: link for link in links.only("store_id", "updated_at", "first_read_at", "read_at", "channel")
     }
-    new, older = [], []
+    new: list[str] = []
+    older: list[str] = []
     for change in changes:
         if link := known.get(change.id):
             if _may_lack(link, change):
