@@ -49,6 +49,7 @@ def snapshot_of(
         sale=sales.sale_of(order, virtual),
         accepted=paid <= 0 and _may_ship(order),
         cancelled=_is_cancelled(order, refunds),
+        hold=_hold(order),
         stock_taken=order.status not in ("pending", "failed"),
         payments=[_payment(order, paid)] if paid > 0 else [],
         refunds=[_refund(refund, order, refunds) for refund in refunds],
@@ -78,6 +79,13 @@ def _may_ship(order: Order) -> bool:
         return bool(order.completed)
     # Plugins add statuses of their own, which may mean anything.
     return order.status in ("processing", "completed") or order.payment_method == "cod"
+
+
+def _hold(order: Order) -> str:
+    """Staff and gateways move an order back for a dispute or a doubt. Before payment, these only mean waiting."""
+    had_been_free = _is_paid(order) or (order.payment_method, order.status) == ("cod", "on-hold")
+    is_back = had_been_free and order.status in ("on-hold", "pending", "failed")
+    return f"Its status in WooCommerce is {order.status}." if is_back else ""
 
 
 def _is_cancelled(order: Order, refunds: list[Refund]) -> bool:
