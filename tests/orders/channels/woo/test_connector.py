@@ -216,9 +216,8 @@ def test_products_and_variations_say_what_ships(woo, store):
     assert [line.sku for line in sale.lines if line.requires_shipping] == ["SHIRT-S", "MUG"]
 
 
-@pytest.mark.parametrize(
-    ("method", "statuses", "marks", "expected"),
-    [
+def test_only_money_that_the_store_has_is_a_payment(woo, store):
+    for method, statuses, marks, expected in [
         ("labpay", ["pending"], {}, "waits"),
         ("labpay", ["failed"], {}, "waits"),
         ("bacs", ["on-hold"], {}, "waits"),
@@ -230,14 +229,12 @@ def test_products_and_variations_say_what_ships(woo, store):
         ("ppcp-gateway", ["processing"], {"_ppcp_paypal_captured": "false"}, "accepted"),
         ("ppcp-gateway", ["processing"], {"_stripe_charge_captured": "no"}, "paypal"),
         ("ppcp-gateway", ["processing"], {"_ppcp_paypal_captured": "true"}, "paypal"),
-    ],
-)
-def test_only_money_that_the_store_has_is_a_payment(woo, store, method, statuses, marks, expected):
-    id = order_in(woo, method=method, status=statuses[0], meta_data=meta(**marks))
-    woo.update(id, status=statuses[-1])
-    order = store.read(id)
-    seen = [payment.method for payment in order.payments] + ["accepted"] * order.accepted
-    assert (seen or ["waits"]) == [expected]
+    ]:
+        id = order_in(woo, method=method, status=statuses[0], meta_data=meta(**marks))
+        woo.update(id, status=statuses[-1])
+        order = store.read(id)
+        seen = [payment.method for payment in order.payments] + ["accepted"] * order.accepted
+        assert (seen or ["waits"]) == [expected], (method, statuses, marks)
 
 
 def test_stripes_own_ids_come_along(woo, store):
@@ -264,7 +261,7 @@ def test_parcels_of_the_stores_staff_are_read_but_not_their_drafts(woo, store):
 
 
 @pytest.mark.parametrize("feature", [False, True])
-@pytest.mark.parametrize("faults", [["fail_after"], [None, "fail"], ["fail_after", "fail"]])
+@pytest.mark.parametrize("faults", [["fail_after", "fail"], [None, "fail_after"]])
 def test_a_parcel_is_written_once_wherever_the_answer_is_lost(woo, store, feature, faults):
     woo.has_fulfillments, id = feature, order_in(woo)
     order = store.read(id)

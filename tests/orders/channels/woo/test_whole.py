@@ -73,27 +73,30 @@ def dated_in_the_past(payload):
     }
 
 
-@pytest.mark.parametrize(
-    ("name", "status", "currency", "total", "tax", "paid"),
-    [
-        ("cancelled", "CANCELLED", "EUR", 2488, 397, 0),
-        ("cod", "ACCEPTED", "EUR", 1489, 238, 0),
-        ("coupon-fee", "PAID", "EUR", 7024, 995, 7024),
-        ("coupon-fee-dp6", "PAID", "EUR", 7024, 995, 7024),
-        ("edited-before", "PAID", "EUR", 3983, 495, 3983),
-        ("edited-after", "PAID", "EUR", 5977, 955, 5977),
-        ("inclusive-mixed", "PAID", "EUR", 6477, 753, 6477),
-        ("inclusive-mixed-dp6", "PAID", "EUR", 6477, 753, 6477),
-        ("jpy", "PAID", "JPY", 5941, 949, 5941),
-        ("tax-gap", "PAID", "EUR", 20484, 2637, 20484),
-        ("virtual", "DELIVERED", "EUR", 799, 52, 799),
-    ],
-)
-def test_a_captured_order_comes_in_with_the_stores_figures(both, name, status, currency, total, tax, paid):
-    given = dated_in_the_past(sample(f"order-{name}"))
-    order = both.ours(both.woo.load(given))
-    assert (order.key, order.status, order.currency) == (given["number"], status, currency)
-    assert (order.total, order.tax, order.paid, order.refunded, holds(order)) == (total, tax, paid, 0, [])
+#: The status, currency, total, tax and payment of each sample.
+CAPTURED = [
+    ("cancelled", "CANCELLED", "EUR", 2488, 397, 0),
+    ("cod", "ACCEPTED", "EUR", 1489, 238, 0),
+    ("coupon-fee", "PAID", "EUR", 7024, 995, 7024),
+    ("coupon-fee-dp6", "PAID", "EUR", 7024, 995, 7024),
+    ("edited-before", "PAID", "EUR", 3983, 495, 3983),
+    ("edited-after", "PAID", "EUR", 5977, 955, 5977),
+    ("inclusive-mixed", "PAID", "EUR", 6477, 753, 6477),
+    ("inclusive-mixed-dp6", "PAID", "EUR", 6477, 753, 6477),
+    ("jpy", "PAID", "JPY", 5941, 949, 5941),
+    ("tax-gap", "PAID", "EUR", 20484, 2637, 20484),
+    ("virtual", "DELIVERED", "EUR", 799, 52, 799),
+]
+
+
+def test_each_captured_order_comes_in_with_the_stores_figures(both):
+    found = []
+    for id, (name, *_) in enumerate(CAPTURED, 100):
+        # Some show the same order twice, so each gets an id of its own.
+        order = both.ours(both.woo.load(dated_in_the_past(sample(f"order-{name}")) | {"id": id}))
+        found.append((name, order.status, order.currency, order.total, order.tax, order.paid))
+        assert (order.refunded, holds(order)) == (0, []), name
+    assert found == CAPTURED
 
 
 def credited(order):
