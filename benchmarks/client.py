@@ -32,7 +32,7 @@ class Client(threading.local):
         self.seconds.append(time.perf_counter() - started)
         if self.response.status >= 300:
             raise SystemExit(f"{path} answered {self.response.status}: {answer.decode()}")
-        return msgspec.json.decode(answer) if answer else None
+        return msgspec.json.decode(answer) if answer.startswith(b"{") else answer
 
 
 def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:

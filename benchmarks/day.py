@@ -5,12 +5,13 @@ import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from uuid import uuid4
 
 import psutil
 from django.db import connection
+from django.test import override_settings
 
 from actors.models import Letter, OutboxJob, PendingEvent, Timer
 from benchmarks import shop
@@ -19,11 +20,14 @@ from benchmarks.harness import case, require
 from benchmarks.server import Server
 from benchmarks.sizes import SKUS
 from benchmarks.working import lasting_rate, working
+from orders.channels.woocommerce.standin import WooCommerceStandIn
 from orders.events import Delivered
-from orders.models import Order, ProviderAccount, SentMail, WebhookAttempt, WebhookEndpoint
+from orders.models import Channel, Order, ProviderAccount, SentMail, WebhookAttempt, WebhookEndpoint
 from orders.providers.standins.stripe import StripeStandIn
+from orders.services.configuration import configure
 
 _WARMING, _ORDERS, _SOAK_MINUTES = 100, 1000, 10
+_STORE_HOOKS = f"/webhooks/channels/{shop.SHOP}/store/"
 #: The best seller is in about half of all orders.
 _POPULARITY = [1 / rank for rank in range(1, SKUS + 1)]
 
@@ -38,14 +42,15 @@ def _basket(number: int) -> list[dict[str, Any]]:
 
 
 class _Day:
-    def __init__(self, server: Server, stripe: StripeStandIn) -> None:
-        self.server, self.stripe = server, stripe
+    def __init__(self, server: Server, stripe: StripeStandIn, store: WooCommerceStandIn) -> None:
+        self.server, self.stripe, self.store = server, stripe, store
         self.ids: list[int] = []
 
     def live(self, number: int) -> None:
-        """One order, from its checkout to its delivery. One in twenty gets a refund."""
+        """One order, from its checkout to its delivery. One in five is the store's, and one in twenty gets a refund."""
         call = self.server.call
-        path = f"/api/v1/orders/{(id := self._check_out(number))}/"
+        id = self._check_out(number) if number % 5 else self._buy_in_store(number)
+        path = f"/api/v1/orders/{id}/"
         require(call(path)["status"], "PAID", "the order")
         call(f"{path}ship/", {"carrier": "DHL", "tracking_number": f"T{id}"})
         call(f"{path}deliver/", {})
@@ -65,30 +70,47 @@ class _Day:
             self.server.call(f"/webhooks/stripe/{shop.SHOP}/", body, self.stripe.sign(body))
         return int(order["id"])
 
+    def _buy_in_store(self, number: int) -> int:
+        call = self.server.call
+        reference = self.store.place({line["sku"]: (line["quantity"], line["unit_price"]) for line in _basket(number)})
+        self.store.deliver(lambda body, headers: call(_STORE_HOOKS, body, headers) is not None)
+        time.sleep(0.2)
+        while not (found := call(f"/api/v1/orders/?reference={reference}")["results"]):
+            time.sleep(0.2)
+        return int(found[0]["id"])
+
     def check(self, endpoint: WebhookEndpoint) -> None:
         orders = Order.objects.filter(id__in=self.ids)
         require(orders.filter(status="DELIVERED", balance=0).count(), len(self.ids), "the orders delivered")
         refunded = orders.filter(refunded__gt=0).count()
         require(len(self.stripe.objects["refund"]), refunded, "the refunds at the provider")
-        require(SentMail.objects.filter(order__in=orders).count(), 2 * len(self.ids) + refunded, "the mails sent")
+        own = orders.filter(channel="").count()
+        require(SentMail.objects.filter(order__in=orders).count(), 2 * own + refunded, "the mails sent")
+        sent = [id for id in self.store.objects["order"] if self.store.standing(id).fulfilled]
+        require(len(sent), len(self.ids) - own, "the orders completed in the store")
         told = WebhookAttempt.objects.filter(endpoint=endpoint, status_code=204, event_type=Delivered.stored_name)
         require(told.count(), len(self.ids), "the deliveries that the endpoint heard of")
 
 
 @contextmanager
 def _day() -> Iterator[_Day]:
-    with working() as (server, hooks), StripeStandIn("sk_test_bench", "whsec_bench", "") as stripe:
+    with ExitStack() as stack:
+        server, hooks = stack.enter_context(working())
+        stripe = stack.enter_context(StripeStandIn("sk_test_bench", "whsec_bench", ""))
+        store = stack.enter_context(WooCommerceStandIn("ck_bench", "benchsecret", server.url + _STORE_HOOKS))
+        # So that its numbers are not those of an earlier run's store.
+        store.objects["counter"]["post"] = {"last": 100_000 * Order.objects.latest("id").id}
         keys = {"api_key": stripe.api_key, "webhook_secret": stripe.webhook_secret, "api_base": stripe.url}
-        account = ProviderAccount.objects.create(shop_id=shop.SHOP, provider="stripe", **keys)
-        endpoint = WebhookEndpoint.objects.create(shop_id=shop.SHOP, url=hooks)
-        try:
-            side_by_side((day := _Day(server, stripe)).live, range(_WARMING))
-            server.seconds.clear()
-            yield day
-            day.check(endpoint)
-        finally:
-            account.delete()
-            endpoint.delete()
+        stack.callback(ProviderAccount.objects.create(shop_id=shop.SHOP, provider="stripe", **keys).delete)
+        stack.callback((endpoint := WebhookEndpoint.objects.create(shop_id=shop.SHOP, url=hooks)).delete)
+        settings = "".join(f'{name} = "{value}"\n' for name, value in store.channel_settings().items())
+        with override_settings(WEBHOOKS_ALLOW_PRIVATE=True):
+            configure(shop.SHOP, f"[channels.store]\n{settings}")
+        stack.callback(Channel.objects.filter(shop=shop.SHOP).delete)
+        side_by_side((day := _Day(server, stripe, store)).live, range(_WARMING))
+        server.seconds.clear()
+        yield day
+        day.check(endpoint)
 
 
 def _processes(server: Server) -> list[psutil.Process]:

@@ -16,13 +16,14 @@ from django.utils import timezone
 from actors.admin.retries import retrying
 from actors.models import DeadLetter
 from orders.admin.access import locations_to_choose, shops_of, user_of
-from orders.admin.orders.work_queues import QUEUES
+from orders.admin.orders.work_queues import QUEUES, Queue
 from orders.admin.settings.checklist import left_to_set_up
 from orders.channels import desk
 from orders.models import Channel, Order, Shop, Status, UnmatchedPayment
 from orders.models.figures import OrdersPlaced, TimeInState
 
 DAYS = 30
+MOST_COUNTED = 10_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Tile:
     alarming: bool
     count: int
     oldest: datetime | None
+    #: There are more than were counted.
+    is_more: bool = False
 
 
 def figures(request: HttpRequest) -> dict[str, Any]:
@@ -61,17 +64,19 @@ def _tile(label: str, url: str, rows: QuerySet[Any], since: Any, *, alarming: bo
     return Tile(label, url, alarming, **rows.aggregate(count=Count("*"), oldest=Min(since)))
 
 
+def _queue_tile(queue: Queue, url: str, tenants: list[str]) -> Tile:
+    waiting = Order.objects.filter(queue.condition(), tenant__in=tenants)
+    # An import can leave any number of orders in one state. An index has each shop's oldest.
+    if queue.one_state and waiting.order_by()[MOST_COUNTED:].exists():
+        oldest = [waiting.filter(tenant=tenant).aggregate(at=Min("created_at"))["at"] for tenant in tenants]
+        return Tile(queue.label, url, queue.alarming, MOST_COUNTED, min(filter(None, oldest)), is_more=True)
+    return _tile(queue.label, url, waiting, queue.since, alarming=queue.alarming)
+
+
 def _tiles(request: HttpRequest, tenants: list[str], narrowed: dict[str, str]) -> list[Tile]:
     orders = Order.objects.filter(tenant__in=tenants)
     tiles = [
-        _tile(
-            queue.label,
-            _list(queue=name, first="oldest", **narrowed),
-            orders.filter(queue.condition()),
-            queue.since,
-            alarming=queue.alarming,
-        )
-        for name, queue in QUEUES.items()
+        _queue_tile(queue, _list(queue=name, first="oldest", **narrowed), tenants) for name, queue in QUEUES.items()
     ]
     tiles = [tile for tile, queue in zip(tiles, QUEUES.values(), strict=True) if tile.count or not queue.seldom]
     to_ship = QUEUES["to_ship"]
