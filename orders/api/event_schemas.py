@@ -13,6 +13,7 @@ from orders.stock_events import StockChanged
 Schema = dict[str, Any]
 _INTEGER = {"type": "integer"}
 _NULLABLE = {"type": ["integer", "null"]}
+_ENVELOPE = {name: schema_of(hint) for name, hint in bodies.Event.__annotations__.items()}
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,7 @@ def _typed(name: str, data: type, order: Schema) -> Schema:
 
 
 def _entry(type: Schema, data: Schema, order: Schema) -> Schema:
-    own = {"type": type, "data": data, "order": order}
-    fields = bodies.Event.__annotations__
-    return _object(own | {name: schema_of(hint) for name, hint in fields.items() if name not in own})
+    return _object(_ENVELOPE | {"type": type, "data": data, "order": order})
 
 
 def _object(properties: Schema) -> Schema:

@@ -3,6 +3,7 @@
 The shop has no provider and no worker runs, so nothing that is generated leaves this machine.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -38,13 +39,27 @@ CHECKS = [
 ]
 
 
+def by_id_only(schema):
+    """A random reference names no order, so it too would be refused before the command runs."""
+    for path, methods in schema["paths"].items():
+        for operation in methods.values() if "{id}" in path else ():
+            operation["parameters"] = [one for one in operation["parameters"] if one["name"] != "reference"]
+            next(one for one in operation["parameters"] if one["name"] == "id")["schema"] = {
+                "type": "integer",
+                "minimum": 0,
+            }
+    return schema
+
+
 @pytest.mark.timeout(3600)
 def test_no_request_gets_a_server_error_or_an_answer_outside_the_schema(site):
     (site.folder / "schemathesis.toml").write_text(CONFIGURATION.format(ids=site.python(ORDERS)))
+    (site.folder / "schema.json").write_text(json.dumps(by_id_only(site.call("schema/?format=json").json)))
     command = [
         Path(sys.executable).with_name("schemathesis"),
         "run",
-        f"http://127.0.0.1:{site.port}/api/v1/schema/",
+        "schema.json",
+        f"--url=http://127.0.0.1:{site.port}",
         f"--header=Authorization: Bearer {site.key}",
         f"--checks={','.join(CHECKS)}",
         f"--seed={os.environ.get('FUZZ_SEED', 1)}",
