@@ -3,6 +3,7 @@
 import pytest
 
 from actors import testing
+from actors.models import OutboxJob
 from orders import messages as m
 from orders.models import ChannelOrder, Entry
 from orders.services.audit import audit
@@ -14,7 +15,8 @@ from tests.orders.channels.world import World, conflicts, held_for, refunds
 
 class Both(World):
     def ours(self, placed):
-        self.settle()
+        if self.store.unsent or OutboxJob.objects.exists():
+            self.settle()
         return self.order(placed.id)
 
     def do(self, placed, *commands):

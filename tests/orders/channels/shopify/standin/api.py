@@ -11,7 +11,7 @@ from functools import partial
 
 from tests.orders.channels.shopify.standin.books import Rejected
 from tests.orders.channels.shopify.standin.graph import Failed
-from tests.orders.channels.shopify.standin.views import LOCATIONS, OrderView, gid, minor, task_line
+from tests.orders.channels.shopify.standin.views import LOCATIONS, OrderView, gid, minor, task_line, when
 
 _VISIBLE_FOR = timedelta(days=60)
 _MOST_IN_AN_INPUT, _MOST_TO_FULFIL = 250, 512
@@ -98,9 +98,15 @@ class Api:
         return orders
 
     def orders(self, sortKey, query="", reverse=False):
+        way = -1 if reverse else 1
         nodes = [
-            self._view(one).whole() | {"place": [getattr(one, sortKey.lower()).timestamp() * way, one.id * way]}
-            for way in [-1 if reverse else 1]
+            {
+                "id": gid("Order", one),
+                "processedAt": when(one.created_at),
+                "updatedAt": when(one.updated_at),
+                "shippingAddress": lambda one=one: self._view(one).whole()["shippingAddress"],
+                "place": [getattr(one, sortKey.lower()).timestamp() * way, one.id * way],
+            }
             for one in self._matching(query)
         ]
         return sorted(nodes, key=operator.itemgetter("place"))
