@@ -5,8 +5,9 @@ from django.db import connection
 from actors.audit import engine_checks
 from actors.testing import drain
 from orders import messages as m
-from orders.services.audit import CHECKS, audit
+from orders.services.audit import CHECKS
 from tests.orders.admin.test_desk import DAMAGES
+from tests.orders.auditing import faults
 from tests.orders.cast import in_state, line, paid, send, set_stock, units
 
 
@@ -74,9 +75,9 @@ def orders(shop):
 
 @pytest.mark.parametrize(("corruption", "finding"), CORRUPTIONS)
 def test_audit_names_the_row_that_was_corrupted(orders, corruption, finding):
-    assert list(audit()) == []
+    assert faults() == []
     connection.cursor().execute(corruption)
-    assert [found for found in audit() if f"acme/{finding}" in found]
+    assert [found for found in faults() if f"acme/{finding}" in found]
 
 
 def test_every_check_is_seen_to_fail():

@@ -15,17 +15,16 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from actors import Refused, testing
-from actors.audit import findings
 from orders import facts
 from orders import messages as m
 from orders.admin.orders.work_queues import QUEUES
 from orders.models import Order, Stock
 from orders.models.location import locations_of
 from orders.refusals import OutOfStock
-from orders.services import stock_audit
 from orders.services.audit import audit
 from orders.services.configuration import configure
 from orders.services.queries import each_order
+from tests.orders.auditing import faults
 from tests.orders.cast import SHOP, line, paid, place, send, set_stock
 from tests.orders.inventing import invent
 
@@ -310,7 +309,7 @@ class Lives(RuleBasedStateMachine):
 
     @invariant()
     def everything_adds_up(self):
-        assert list(audit()) == []
+        assert faults() == []
 
     @invariant()
     def no_order_waits_for_nothing(self):
@@ -390,7 +389,7 @@ def test_scarce_stock_adds_up_whatever_orders_counts_and_warehouses_do(shop, num
             # A warehouse may ship units that it has counted as missing.
             assert theirs or unshipped_and_shipped(order) == before
             orders = [one for one in orders if one.status == "PAID"]
-        assert list(findings(stock_audit.CHECKS)) == []
+        assert faults() == []
     workers_run()
 
 

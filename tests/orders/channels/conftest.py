@@ -3,7 +3,7 @@ import pytest
 from actors import testing
 from orders import channel_registry
 from orders.models import Shop
-from orders.services.audit import audit
+from tests.orders.auditing import faults
 from tests.orders.cast import SHOP, set_stock
 from tests.orders.channels import scripted
 from tests.orders.channels.world import STAND_INS, World
@@ -24,7 +24,7 @@ def world(request, committed_shop):
             store.set_stock(sku, 20)
             set_stock(sku, 20)
         yield World(store, clock)
-    assert list(audit()) == []
+    assert faults() == []
 
 
 @pytest.fixture
@@ -34,4 +34,4 @@ def script(shop, monkeypatch):
     monkeypatch.setattr(scripted, "SCRIPTS", {})
     set_stock("MUG", 20)
     yield scripted.Script()
-    assert list(audit()) == []
+    assert faults() == []

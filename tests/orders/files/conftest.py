@@ -1,6 +1,6 @@
 import pytest
 
-from orders.services.audit import audit
+from tests.orders.auditing import faults
 
 
 @pytest.fixture
@@ -9,4 +9,4 @@ def shop(shop):
     shop.time_zone = "Europe/Berlin"
     shop.save()
     yield shop
-    assert list(audit()) == []
+    assert faults() == []

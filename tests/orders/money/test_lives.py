@@ -11,7 +11,7 @@ from orders.models import Hold
 from orders.rules import holds, open_returns, parcels, refunds
 from orders.rules.money import cash, credits, fees, pricing, sales
 from orders.rules.returns import exchanges
-from orders.services.audit import audit
+from tests.orders.auditing import faults
 from tests.orders.cast import SHOP
 from tests.orders.money.desks import InDatabase, InMemory, open_shop
 from tests.orders.money.life import Disagreement, Life
@@ -61,7 +61,7 @@ def test_the_rules_agree_with_the_model(shop):
 def test_so_does_the_database_and_its_audit_is_clean(shop):
     happened = lived(InDatabase, shop, range(LIVES, LIVES + LIVES // 20))
     assert happened["export and import"] >= 10
-    assert list(audit()) == []
+    assert faults() == []
 
 
 # Each of these stands in for one of the product's functions, which it gets as `real`.

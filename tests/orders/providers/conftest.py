@@ -6,7 +6,7 @@ from actors.storage.pipeline import in_transaction
 from config.celery import app
 from orders.models import Shop
 from orders.providers import errands
-from orders.services.audit import audit
+from tests.orders.auditing import faults
 from tests.orders.cast import SHOP
 from tests.orders.providers.world import World
 
@@ -49,7 +49,7 @@ def world(shop, clock, monkeypatch):
     monkeypatch.setattr(errands, "run", errands.Errands().run)
     with World(clock) as made:
         yield made
-    assert (wrong, list(audit())) == ([], [])
+    assert (wrong, faults()) == ([], [])
 
 
 @pytest.fixture

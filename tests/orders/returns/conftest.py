@@ -2,11 +2,11 @@ from functools import partial
 
 import pytest
 
-from orders.services.audit import audit
+from tests.orders.auditing import faults
 from tests.orders.returns.counter import Purchase
 
 
 @pytest.fixture
 def sell(api):
     yield partial(Purchase, api)
-    assert list(audit()) == []
+    assert faults() == []

@@ -1,13 +1,13 @@
 import pytest
 
-from orders.services.audit import audit
+from tests.orders.auditing import faults
 from tests.orders.warehouses.scene import open_two_locations
 
 
 @pytest.fixture
 def shop(shop):
     yield shop
-    assert list(audit()) == []
+    assert faults() == []
 
 
 @pytest.fixture
