@@ -44,3 +44,5 @@ def _sell(store: WooCommerceStandIn) -> None:
     store.check_out({"POT": 1, "TIN": 2}, percent_off=10)
     store.check_out({"POT": 1}, "cod")
     store.refund(str(store.check_out({"TIN": 3})), units={"TIN": 1})
+    # The web server is not up yet, and seven failed deliveries would disable the webhooks. The poll finds these orders.
+    store.queued.clear()

@@ -216,6 +216,7 @@ def test_the_demo_may_call_its_own_store_and_no_other_private_address(shop, sett
     monkeypatch.setattr(demo_store.demo, "run", lambda store, name: started.append(store))
     demo_store.start(SHOP)
     with started[0] as store:
+        assert store.queued == {}, "Nothing listens yet, and failed deliveries would disable the webhooks."
         polling.poll(Channel.objects.get(name="web"))
         drain()
         assert (Order.objects.filter(channel="web").count(), demo_address.file().read_text()) == (3, store.url)
