@@ -58,6 +58,11 @@ CORRUPTIONS = [
     ("""update orders_stock set counts = '{"0": [7, 5], "1": [2, 0]}'""", "MUG: it has units at a location that is"),
     ("update orders_stock set on_hand = 4, short = 1", "MUG: more is reserved than is there"),
     (f"update orders_line set awaited = 1 where {of('cancelled')}", "cancelled: it waits for units that it"),
+    ("update orders_handover set units = json_build_object(id, 9)", "handed: a warehouse has units that are not"),
+    ("update orders_handover set command = 'cancel'", "handed: a request waits for no warehouse"),
+    ("update orders_order set channel = 'web' where key = 'part'", "part: it is not tied to one order of its"),
+    ("update orders_order set channel = 'web' where key = 'waiting'", "waiting: its store asks for the payment"),
+    (f"update orders_refund set provider = 'store' where {of('part')}", "part: it has a refund for a store, and no"),
 ]
 
 
@@ -68,6 +73,7 @@ def orders(shop):
     send(order, m.Ship(lines=units(order, 1)), m.Refund("Late", 100))
     order = send(paid(line("POT"), reference="replaced"), m.Ship())
     send(order, m.Replace(lines=units(order, 1)), m.RequestReturn([m.UnitsToReturn(order.lines[0].id, 1, "Why")]))
+    send(paid(line("POT"), reference="handed"), m.SendToWarehouse())
     in_state("CANCELLED", reference="cancelled")
     in_state("AWAITING_PAYMENT", reference="waiting")
     drain()
