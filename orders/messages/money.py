@@ -44,7 +44,7 @@ class RecordPayment(OrderMessage):
 
 @dataclass(frozen=True)
 class CarryIn(Internal):
-    """Money that a cancelled order hands to its reorder."""
+    """Money that an order hands to its reorder, exchange or replacement."""
 
     amount: int
     reference: str
@@ -52,6 +52,7 @@ class CarryIn(Internal):
     reason: str
     #: What the customer has had back already. It counts towards the shop's limit for a second person.
     refunded_before: int = 0
+    first_method: str = ""
 
 
 @dataclass(frozen=True)

@@ -186,7 +186,7 @@ class Order(HandingOver, Mirroring, Reported, Returning, Shipping, Stocking):
     @transition(status, UNPAID, When(guards.covered, PAID))
     @transition(status, all_but(*UNPAID))
     def carry_in(self, msg: messages.CarryIn, shelf: Shelf) -> Effects:
-        return payments.take(self, msg.amount, "carried", msg.reference, msg.provider)
+        return payments.carry_in(self, msg)
 
     @with_stock
     @transition(status, UNPAID, When(guards.covered, PAID), conditions=[guards.money_due, guards.payment_booked])

@@ -165,6 +165,8 @@ class Payment(Child):
     order = parent("orders.Order")
     amount = models.BigIntegerField()
     method = models.TextField()
+    #: For money that was `carried` from another order, the method by which it came to the first.
+    first_method = models.TextField(blank=True, default="", db_default="")
     provider = models.TextField(blank=True)
     #: The provider's id for the payment, or the bank's.
     reference = models.TextField(blank=True)
@@ -179,6 +181,11 @@ class Payment(Child):
         default_permissions = ()
         indexes = [models.Index(fields=["reference"], condition=Q(reference__gt=""), name="orders_payment_reference")]
         constraints = [models.CheckConstraint(condition=Q(amount__gt=0), name="orders_payment_positive")]
+
+    @property
+    def way_back(self) -> str:
+        """The method of a refund or chargeback of it."""
+        return self.first_method or self.method
 
 
 def refund_token() -> int:

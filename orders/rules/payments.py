@@ -133,6 +133,12 @@ def take(
     return [] if becomes_paid else [events.PaymentRecorded(payment.id, amount)]
 
 
+def carry_in(order: Order, msg: messages.CarryIn) -> Effects:
+    effects = take(order, msg.amount, "carried", msg.reference, msg.provider)
+    order.payments[-1].first_method = msg.first_method
+    return effects
+
+
 def largest_shortfall(order: Order) -> int:
     return order.total * order.shop.write_off_percent // 100
 

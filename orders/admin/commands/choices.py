@@ -86,4 +86,4 @@ def _refund_routes(order: Order) -> Choices:
 
 
 def _way(payment: Payment) -> str:
-    return f"{label(payment.method).lower()} {payment.reference[:80]}".rstrip()
+    return f"{label(payment.way_back).lower()} {payment.reference[:80]}".rstrip()

@@ -87,7 +87,7 @@ def show(request: HttpRequest, order: Order, *, status: int = 200, **context: An
     most = LARGEST_ID // 2 if "all" in request.GET else _TIMELINE
     entries = timeline.entries(order, most + 1)
     moves = Order.history.filter(id=order.id).order_by().values_list("history_from", "status").distinct()
-    methods = {payment.id: payment.method for payment in order.payments}
+    methods = {payment.id: payment.way_back for payment in order.payments}
     names = {line.id: str(line) for line in order.lines}
     links = linked.orders(order)
     warehouses = warehouse_words.names(order)

@@ -72,6 +72,7 @@ class PastPayment:
     received_at: Time | None = None
     confirmed: bool = False
     voided: bool = False
+    first_method: Short = ""
     #: Its number in the file's journal.
     entry: Count | None = None
 

@@ -44,7 +44,7 @@ def _book_payments(order: Order, msg: Import) -> None:
     for was in payments:
         at = was.received_at or order.created_at
         payment = cash.book(order, was.amount, was.method or order.payment_method, was.reference, was.provider, at)
-        payment.confirmed = was.confirmed
+        payment.confirmed, payment.first_method = was.confirmed, was.first_method
         if was.voided:
             cash.strike_out(order, payment, at)
 

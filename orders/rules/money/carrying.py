@@ -26,5 +26,5 @@ def place(order: Order, reference: str, create: messages.Create, amount: int) ->
     for part in carried:
         source = find(order.payments, part.payment, "payment")
         name = source.reference or f"{order.key}/{source.id}"
-        money.append(messages.CarryIn(part.amount, name, source.provider, why, gone_back))
+        money.append(messages.CarryIn(part.amount, name, source.provider, why, gone_back, source.way_back))
     return [link, Then(create, to=order.ref(reference, tenant=order.tenant))], money

@@ -138,5 +138,5 @@ _CONCLUDED = {
 
 def _post(order: Order, refund: Refund, amount: int, cause: int | None, at: datetime | None) -> int | None:
     carried = refund.status == Refund.Status.CARRIED
-    method = "carried" if carried else find(order.payments, refund.payment, "payment").method
+    method = "carried" if carried else find(order.payments, refund.payment, "payment").way_back
     return journal.post(order, CHARGEBACK if refund.chargeback else REFUND, amount, at=at, method=method, cause=cause)

@@ -129,5 +129,5 @@ def take_over(order: Order, msg: messages.TakeOver) -> Effects:
     journal.post(order, journal.WRITE_OFF, -msg.written_off)
     effects: Effects = [events.WrittenOff(msg.written_off)] if msg.written_off else []
     for part in msg.payments:
-        effects += payments.take(order, part.amount, "carried", part.reference, part.provider)
+        effects += payments.carry_in(order, part)
     return effects + mails.send(order, "replacement")

@@ -8,6 +8,7 @@ import pytest
 from actors.testing import drain
 from orders.models import Reordering, Shop
 from orders.services.erasure import erase_customer, find
+from tests.orders.admin.staff import Staff, text
 from tests.orders.cast import SHOP
 from tests.orders.files.desk import exported, load
 from tests.orders.files.test_export import assert_round_trip
@@ -68,3 +69,18 @@ def test_erasure_takes_what_was_typed_and_follows_the_replacement(sell, api, mai
     assert "did not like it" in stranger.last["lines"][0]["reason"]
     assert sale.refusal("replace", lines=sale.units())[0] == "ERASED"
     assert sale.arrives().about_it("refund_return").paid_out == [1190]
+
+
+def test_carried_money_is_refunded_by_the_method_that_it_came_by_however_often_it_was_carried(sell, shop):
+    Shop.objects.update(time_zone="Europe/Berlin")
+    first = sell(item(3000), payment_method="invoice").transfer(3000, "paypal").delivered().back()
+    second = first.exchanged_for(item(3000))
+    third = second.delivered().back().exchanged_for(item(1000)).do("cancel", reason="Asked for")
+    sums = Counter()
+    for row in table():
+        sums[row["kind"], row["method"]] += Decimal(row["amount"])
+    assert (sums["payment", "carried"], sums["refund", "carried"], sums["refund", "paypal"]) == (-40, 40, 30)
+    page = text(Staff("finance", shop).order(third))
+    assert "Payment from an earlier order, by paypal" in page
+    assert ("Refund: paypal" in page, "by carried" in page) == (True, False)
+    assert_round_trip()
