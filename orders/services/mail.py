@@ -110,7 +110,7 @@ class _Server:
         self._backend.open()
         try:
             self._backend.send_messages([mail])
-        except (smtplib.SMTPSenderRefused, smtplib.SMTPRecipientsRefused, smtplib.SMTPServerDisconnected):
+        except smtplib.SMTPException:
             if not reused:
                 raise
             # Servers limit the mails on one connection, and some say so as if they refused the mail for good.

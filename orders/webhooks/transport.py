@@ -41,6 +41,7 @@ class Connection:
         self._transport = httpx.HTTPTransport(verify=_certificates())
         self._address = address
         self._socket: socket.socket | None = None
+        self._keeps_alive = True
 
     def close(self) -> None:
         self._transport.close()
@@ -48,7 +49,7 @@ class Connection:
     def send(self, request: httpx.Request, *, most_bytes: int = 0) -> httpx.Response:
         """Follows no redirect. With `most_bytes` it gives the body, and raises `httpx.ReadError` for a longer one."""
         release_connection()
-        host, reused = request.url.raw_host.decode(), bool(self._socket)
+        host, former = request.url.raw_host.decode(), self._socket
         # It connects to the very address that was checked, or a second lookup could give another.
         self._address = self._address or _checked(host, request.url.port)
         if self._address != host:
@@ -57,12 +58,14 @@ class Connection:
         request.extensions = {"sni_hostname": host, "timeout": limits, "trace": self._note_socket}
         with self._time_limit() as overdue:
             try:
-                response = self._transport.handle_request(request)
+                response = self._exchange(request)
             except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
-                if not reused or overdue.is_set():
+                if self._socket is not former or overdue.is_set():
                     raise
                 # A server may close a connection just as the next request leaves. That says nothing against it.
-                response = self._transport.handle_request(request)
+                # But it may have taken the request, and would then get each of the next ones twice as well.
+                self._keeps_alive = False
+                response = self._exchange(request)
             with closing(response):
                 if most_bytes:
                     return _whole(request, response, most_bytes)
@@ -71,6 +74,11 @@ class Connection:
                 with suppress(httpx.TransportError):
                     deque(islice(response.iter_raw(), 5), maxlen=0)
         return response
+
+    def _exchange(self, request: httpx.Request) -> httpx.Response:
+        if not self._keeps_alive:
+            request.headers["Connection"] = "close"
+        return self._transport.handle_request(request)
 
     def _note_socket(self, event: str, details: dict[str, Any]) -> None:
         if event in ("connection.connect_tcp.complete", "connection.start_tls.complete"):

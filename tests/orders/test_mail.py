@@ -137,6 +137,7 @@ class MailServer:
         self.refusals = {}
         #: How many mails one connection may bring, and the code for any more.
         self.refuse_after, self.most_on_a_connection = (100, 421), 0
+        self.most_contents = 100
 
     async def handle_MAIL(self, server, session, envelope, address, options):
         session.mails = getattr(session, "mails", 0) + 1
@@ -152,6 +153,8 @@ class MailServer:
         return f"{self.replies.pop(0) if self.replies else 250} {address}"
 
     async def handle_DATA(self, server, session, envelope):
+        if session.mails > self.most_contents:
+            return "554 Too many mails on this connection"
         if code := self.refusals.get("DATA"):
             return f"{code} No mail for {envelope.rcpt_tos[0]}"
         self.received.append(envelope.content)
