@@ -34,6 +34,13 @@ def keep_django_logging(**_: object) -> None:
     """Celery leaves logging alone when this signal has a receiver."""
 
 
+@signals.celeryd_init.connect
+def choose_queues(instance: Any, **_: object) -> None:
+    """However the worker was started. Celery's own `--queues` comes later, and overrides this."""
+    if instance.app is app:
+        app.select_queues(settings.WORKER_QUEUES)
+
+
 @signals.worker_init.connect
 def pool_connections(sender: Any, **_: object) -> None:
     """A worker has many more threads than it should have connections, and Celery closes one after each task."""
@@ -46,7 +53,7 @@ def pool_connections(sender: Any, **_: object) -> None:
 def route(name: str, args: object, kwargs: dict[str, str] | None, options: object, **more: object) -> str | None:
     """The queue of the first of ORDERKEEP_ROUTES whose pattern fits the lane's SHOP/JOB."""
     if kwargs and "job" in kwargs:
-        for pattern, _, queue in (rule.rpartition("=") for rule in settings.WORKER_ROUTES):
+        for pattern, queue in settings.WORKER_ROUTES:
             if fnmatchcase(f"{kwargs['tenant']}/{kwargs['job']}", pattern):
                 return str(queue)
     return None

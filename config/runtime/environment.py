@@ -1,6 +1,7 @@
 """django-environ, with errors that name the variable."""
 
 import os
+import re
 
 from django.core.exceptions import ImproperlyConfigured
 from environ import Env
@@ -18,6 +19,15 @@ class Environment(Env):  # type: ignore[misc]
 
     def words(self, name: str, default: str = "") -> list[str]:
         return str(self.str(name, default)).replace(",", " ").split()
+
+    def routes(self, name: str) -> list[tuple[str, str]]:
+        """Each is a pattern and its queue."""
+        routes = []
+        for rule in self.words(name):
+            if not (parts := re.fullmatch(r"([^/=]+/[^=]+)=([^=]+)", rule)):
+                raise ImproperlyConfigured(f"{name} has {rule!r}, but a rule is SHOP/JOB=QUEUE, such as acme/*=own")
+            routes.append((parts[1], parts[2]))
+        return routes
 
     def secret(self, name: str) -> str:
         """As it is. django-environ takes a value that starts with `$` for the name of another variable."""

@@ -33,8 +33,6 @@ def run(role: str, host: str = "", port: str = "") -> None:
         warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
         # Workers coordinate through rows, and have nothing to tell each other.
         options = ["--without-mingle", "--without-gossip", "--without-heartbeat"] if role == "worker" else []
-        if role == "worker" and settings.WORKER_QUEUES:
-            options.append(f"--queues={','.join(settings.WORKER_QUEUES)}")
         gc.freeze()  # Collections then pass over all that was loaded.
         gc.set_threshold(20_000)
         app.start(["--quiet", role, f"--loglevel={settings.LOG_LEVEL}", *options])

@@ -117,7 +117,7 @@ def test_a_lane_that_is_routed_waits_for_its_own_worker_and_shows_in_the_task_ev
     assert log.read_text().split() == ["quick"]
     watcher = processes.start("-uc", WATCH_TASKS, DJANGO_SETTINGS_MODULE="tests.settings")
     assert watcher.stdout.readline() == "watching\n"
-    processes.celery("worker", "--queues=aside", "--task-events", **routes)
+    processes.celery("worker", "--task-events", ORDERKEEP_WORKER_QUEUES="aside", **routes)
     assert watcher.stdout.readline() == "actors.outbox {'tenant': 'slow', 'destination': 'write', 'job': 'write'}\n"
     wait_for(lambda: not OutboxJob.objects.exists())
 
