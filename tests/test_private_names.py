@@ -5,6 +5,8 @@ import inspect
 
 import pytest
 from asgiref.sync import AsyncToSync, async_to_sync
+from celery import Celery, current_task
+from celery._state import pop_current_task, push_current_task
 from django.db import connection, models, transaction
 from django.db.models.base import ModelState
 from django.db.models.expressions import DatabaseDefault
@@ -86,6 +88,18 @@ def test_asgiref_tells_a_coroutine_that_a_thread_waits_for_it():
         return getattr(AsyncToSync.executors, "current", None) is not None
 
     assert async_to_sync(waited_for)()
+
+
+def test_a_thread_can_take_on_a_celery_task_and_its_request():
+    @Celery(set_as_current=False).task(name="lent", shared=False, lazy=False)
+    def task(): ...
+
+    push_current_task(task)
+    task.push_request(id="7")
+    assert (current_task.name, current_task.request.id) == ("lent", "7")
+    task.pop_request()
+    pop_current_task()
+    assert not current_task
 
 
 def test_the_pgmq_transport_calls_what_we_override():

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from celery import Celery
+from celery._state import pop_current_task, push_current_task
 
 from actors.signals import logger
 from actors.threads import Threads, count_stuck
@@ -37,7 +38,7 @@ _sent_at: dict[Lane, float] = {}
 
 
 def take_turn(app: Celery, lane: Lane) -> None:
-    duty = duties[lane.task]
+    duty, task = duties[lane.task], app.tasks[lane.task]
     _sent_at.pop(lane, None)
     with shares.turn(lane, duty.most_turns) as admitted:
         if not admitted:
@@ -45,7 +46,7 @@ def take_turn(app: Celery, lane: Lane) -> None:
         more, until = _more.setdefault(lane, threading.Event()), time.monotonic() + _TURN
         while (started := time.monotonic()) < until:
             more.clear()
-            if (done := _steps.call(partial(_step, lane), if_stuck=None)) is None:
+            if (done := _steps.call(partial(_step, lane, task, vars(task.request)), if_stuck=None)) is None:
                 shares.note_pace(lane, started)
                 _retire_if_worn_out()
                 more.set()
@@ -61,10 +62,15 @@ def take_turn(app: Celery, lane: Lane) -> None:
         _send(app, lane)
 
 
-def _step(lane: Lane) -> int | None:
+def _step(lane: Lane, task: Any, request: dict[str, Any]) -> int | None:
+    # Celery keeps `current_task` and its request by thread, and this is not the task's own.
+    push_current_task(task)
+    task.push_request(**request)
     try:
         return duties[lane.task].step(lane)
     finally:
+        task.pop_request()
+        pop_current_task()
         release_connection()
 
 

@@ -4,6 +4,7 @@ import threading
 from datetime import timedelta
 
 import pytest
+from celery import current_task
 
 from actors import Command, Pipe, RetryAfter, execute, feed
 from actors.models import DeadLetter, FeedEvent, OutboxJob
@@ -155,3 +156,11 @@ def test_racing_writers_and_sequencers_leave_each_tenants_feed_without_gaps_and_
         placed = positions(tenant)
         assert [position for position, _, _ in placed] == list(range(1, 76))
         assert [version for _, key, version in placed if key == "a"] == list(range(1, 51))
+
+
+def test_a_job_sees_the_celery_task_that_runs_it(worker):
+    seen = []
+    a.ask(returning(job(lambda attempt: seen.append((current_task.name, current_task.request)), "post")))
+    wait_for(lambda: seen)
+    [(name, request)] = seen
+    assert (name, request.kwargs["destination"], request.called_directly) == ("actors.outbox", "post", False)
