@@ -32,7 +32,7 @@ def test_the_readme_and_the_tutorial_do_what_they_say(orderkeep):
 
 
 def test_every_link_in_the_manual_leads_somewhere():
-    for page in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]:
+    for page in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name} links to {path}"
@@ -40,3 +40,8 @@ def test_every_link_in_the_manual_leads_somewhere():
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
                 slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
                 assert anchor in slugs, f"{page.name} links to {path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    index = (CHECKOUT / "README.md").read_text().partition("## Manual")[2]
+    assert [page.name for page in CHECKOUT.glob("docs/*.md") if f"(docs/{page.name})" not in index] == []
