@@ -18,7 +18,7 @@ from orders.channels import polling, queueing
 from orders.channels.base import store_of
 from orders.channels.queueing import WriteStock
 from orders.models import Channel, ChannelOrder, ChannelStock, Line, Stock
-from orders.status import ACCEPTED, AWAITING_PAYMENT, PAID
+from orders.status import AWAITING_PAYMENT, TO_SHIP
 
 #: Somebody may have changed a count in the store, of which we hear nothing.
 _CHECK_AGAIN_AFTER = timedelta(days=1)
@@ -70,7 +70,7 @@ def _to_sell(channel: Channel, skus: Collection[str]) -> dict[str, tuple[int, in
     """The units and the stock's version, by SKU. Orders that could reserve nothing have been sold all the same."""
     lines = Line.objects.filter(
         order__tenant=channel.shop_id,
-        order__status__in=[AWAITING_PAYMENT, ACCEPTED, PAID],
+        order__status__in=[AWAITING_PAYMENT, *TO_SHIP],
         sku=OuterRef("key"),
         requires_shipping=True,
     )

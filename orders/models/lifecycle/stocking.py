@@ -6,7 +6,7 @@ from orders.models.parts import Hold
 from orders.models.record import OrderRecord
 from orders.rules import holds, inventory, relocating
 from orders.rules.inventory import Shelf, with_stock
-from orders.status import ACCEPTED, AWAITING_PAYMENT, PAID, TO_SHIP
+from orders.status import AWAITING_PAYMENT, TO_SHIP
 
 
 class Stocking(OrderRecord):
@@ -25,6 +25,6 @@ class Stocking(OrderRecord):
         return relocating.give_way(self, shelf, msg.sku, msg.location)
 
     @with_stock
-    @transition("status", [AWAITING_PAYMENT, ACCEPTED, PAID])
+    @transition("status", [AWAITING_PAYMENT, *TO_SHIP])
     def move_reservation(self, msg: messages.MoveReservation, shelf: Shelf) -> Effects:
         return relocating.move(self, shelf, msg)
