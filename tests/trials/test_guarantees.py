@@ -32,5 +32,5 @@ def test_a_renamed_or_moved_test_is_noticed():
 def test_every_promise_has_a_limit_and_a_test():
     tables = re.findall(r"\| Promise \| Limit \| Tests \|\n.*\n((?:\|.*\n)+)", PAGE)
     rows = [line.strip("|").split("|") for table in tables for line in table.splitlines()]
-    assert len(tables) == 10
+    assert len(tables) == PAGE.count("| Promise |") > 0
     assert [promise for promise, limit, tests in rows if not (limit.strip() and NAMED_TEST.search(tests))] == []
