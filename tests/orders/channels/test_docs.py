@@ -12,6 +12,7 @@ from orders import channel_registry
 from orders import messages as m
 from orders.channels import polling
 from orders.channels.base import store_of
+from orders.channels.woocommerce.standin import WooCommerceStandIn
 from orders.models import Channel, Order
 from orders.providers.standins.server import StandIn
 from orders.services.configuration import configure
@@ -56,6 +57,16 @@ class Stall(StandIn):
 def test_the_settings_load(shop):
     configure(SHOP, blocks("channels.md", "toml")[0])
     assert Channel.objects.get().kind == "woocommerce"
+
+
+def test_the_readme_connects_a_store(committed_shop):
+    with WooCommerceStandIn("ck_...", "", "") as store:
+        toml = blocks("../README.md", "toml")[0].replace("https://shop.example", store.url)
+        configure(SHOP, toml.replace("cs_...", store.consumer_secret))
+        store.place({"MUG": (3, 1000)})
+        polling.poll(Channel.objects.get())
+        drain()
+    assert list(Order.objects.values_list("channel", "status")) == [("web", "PAID")]
 
 
 def test_the_example_kind_takes_orders_in_and_writes_back(committed_shop, monkeypatch, client):
