@@ -42,6 +42,13 @@ class AllocateStock(Job, name="allocate_stock"):
     skus: list[str]
 
 
+@dataclass(frozen=True)
+class ReserveNewStock(Job, name="reserve_new_stock"):
+    """This SKU has begun to be tracked, so the orders that are to ship it have yet to reserve."""
+
+    sku: str
+
+
 class ProviderJob(Job):
     #: About three days, which outlasts an error that a provider replays for as long as it remembers the key.
     max_attempts = 80

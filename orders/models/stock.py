@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 from django.db import models
 from django.db.models import F, Q
 
-from actors import Effects, receives
+from actors import Effects, batch_messages, once_per_batch, receives
 from actors.models import Actor, ValueField
-from orders.jobs import AllocateStock
+from orders.jobs import AllocateStock, ReserveNewStock
 from orders.messages import AdjustStock, SetStock, TransferStock
 from orders.models.location import ORIGINAL, Location, Locations, locations_of
+from orders.models.parts import Line
 from orders.models.spelling import start_tracking
 from orders.refusals import OutOfStock, StockReserved, invalid
+from orders.status import TO_SHIP
 from orders.stock_events import Level, StockChanged
 
 
@@ -40,6 +42,14 @@ def stocked_at(location: Location) -> Q:
     if location.number == ORIGINAL:
         there |= Q(counts__isnull=True) & (Q(on_hand__gt=0) | Q(reserved__gt=0))
     return there & Q(tenant=location.shop_id)
+
+
+@once_per_batch
+def _not_on_order(tenant: str) -> set[str]:
+    """The SKUs of this batch that no order is to ship. It spares a file of new SKUs a query and a job for each."""
+    skus = {sku for kind in (SetStock, AdjustStock) for sku, _ in batch_messages(tenant, kind)}
+    lines = Line.objects.filter(sku__in=skus, sku__gt="", order__tenant=tenant, order__status__in=TO_SHIP)
+    return {sku for sku in skus if sku} - set(lines.values_list("sku", flat=True).distinct())
 
 
 class Stock(Actor[SetStock | AdjustStock | TransferStock]):
@@ -127,12 +137,16 @@ class Stock(Actor[SetStock | AdjustStock | TransferStock]):
         return self._add({source.number: -msg.quantity, to.number: msg.quantity})
 
     def _add(self, units: dict[int, int]) -> Effects:
-        effects = [] if self.version else start_tracking(self.tenant, self.key)
+        effects = [] if self.version else self._start_tracking()
         if self.version and not any(units.values()):
             return []
         for location, count in units.items():
             self.change(location, on_hand=count)
         return [*effects, *self.face_facts(), self._changed(sum(units.values()), locations_of(self.tenant))]
+
+    def _start_tracking(self) -> Effects:
+        effects = start_tracking(self.tenant, self.key)
+        return effects if self.key in _not_on_order(self.tenant) else [*effects, ReserveNewStock(self.key)]
 
     def _where(self, location: Location) -> str:
         return f" at {location}" if locations_of(self.tenant).several else ""

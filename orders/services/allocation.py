@@ -1,9 +1,9 @@
 """Takes stock from the newest orders after a short count, and offers what is free to the oldest that wait."""
 
-from django.db.models import Exists, F, OuterRef
+from django.db.models import Exists, F, OuterRef, QuerySet
 
 from actors import Attempt, Command, Message, execute
-from orders.jobs import AllocateStock
+from orders.jobs import AllocateStock, ReserveNewStock
 from orders.messages import Allocate, GiveWay
 from orders.models import Line, Order, Stock
 from orders.models.stock import counts_of
@@ -53,11 +53,21 @@ def queue_unreserved(tenant: str) -> None:
 
     That waits until a whole file is in, since exports list the newest order first and the oldest must be served first.
     """
+    _send(tenant, list(_unreserved(tenant).order_by("created_at", "id").values_list("id", flat=True)), Allocate())
+
+
+@ReserveNewStock.runner
+def reserve_new_stock(job: ReserveNewStock, attempt: Attempt) -> None:
+    """It serves all of the shop's orders, to keep them in turn, so the jobs of other new SKUs find nothing to do."""
+    if _unreserved(attempt.tenant, sku=job.sku).exists():
+        queue_unreserved(attempt.tenant)
+
+
+def _unreserved(tenant: str, **line: str) -> QuerySet[Order]:
     tracked = Stock.objects.filter(tenant=tenant, key=OuterRef("sku"))
-    lacking = Line.objects.filter(Exists(tracked), order=OuterRef("id"), requires_shipping=True)
+    lacking = Line.objects.filter(Exists(tracked), order=OuterRef("id"), requires_shipping=True, **line)
     lacking = lacking.filter(quantity__gt=F("shipped") + F("cancelled") + F("reserved") + F("awaited"))
-    waiting = Order.objects.filter(Exists(lacking), tenant=tenant, status__in=TO_SHIP)
-    _send(tenant, list(waiting.order_by("created_at", "id").values_list("id", flat=True)), Allocate())
+    return Order.objects.filter(Exists(lacking), tenant=tenant, status__in=TO_SHIP)
 
 
 def _send(tenant: str, ids: list[int], message: Message) -> None:

@@ -91,6 +91,14 @@ def test_a_sku_that_becomes_tracked_later_is_not_oversold(shop):
         send(late, m.Ship())
 
 
+@pytest.mark.parametrize("first", [m.SetStock(4), m.AdjustStock(4)])
+def test_paid_orders_reserve_a_sku_that_becomes_tracked_oldest_first(shop, first):
+    early, late, _unpaid = paid(), paid(), place()
+    Stock.ref("MUG", tenant=SHOP).ask(first)
+    drain()
+    assert (stock(), held(early, late, paid())) == ((4, 3), [False, True, True])
+
+
 def test_a_sku_that_becomes_tracked_earlier_in_the_batch_is_reserved(shop):
     accept = Command(Order, m.Accept(), tenant=SHOP, id=place().id)
     for outcome in execute([Command(Stock, m.SetStock(5), tenant=SHOP, key="MUG"), accept]):
