@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from orders.files.parsing.doubts import TRIAL, Doubts, Hint, is_amount, one_of, says_nothing
-from orders.files.parsing.layout import ORDER_HEADINGS, TRACKING_HEADINGS, Holds, Layout, simplified
+from orders.files.parsing.layout import ORDER_HEADINGS, TRACKING_HEADINGS, WAREHOUSE_HEADINGS, Holds, Layout, simplified
 from orders.files.parsing.rows import Row
 
 _HEADINGS = {
@@ -13,6 +13,7 @@ _HEADINGS = {
     "carrier": ["carrier", "courier", "tracking company", "shipping carrier", "Carrier - Name", "Shipment - Carrier"],
     "sku": ["sku", "item sku"],
     "quantity": ["quantity", "qty", "units", "item quantity", "item qty", "quantity shipped", "qty shipped"],
+    "location": [*WAREHOUSE_HEADINGS, "location"],
     "status": ["status", "label status", "shipment status", "shipping status"],
     "tracking_status": ["tracking status", "delivery status"],
     "refund_status": ["refund status"],

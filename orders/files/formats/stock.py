@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orders.files.parsing.doubts import UNDONE, Doubts, Hint, one_of
-from orders.files.parsing.layout import Holds, Layout, simplified
+from orders.files.parsing.layout import WAREHOUSE_HEADINGS, Holds, Layout, simplified
 from orders.files.parsing.rows import Row
 from orders.files.results import RowError
 from orders.messages import AdjustStock, SetStock
@@ -24,7 +24,7 @@ PLAIN = Layout(
         "delta": ["delta", "change", "adjustment", "received"],
         "reference": ["reference", "delivery note"],
         "status": ["status", "stock status"],
-        "location": ["warehouse", "warehouse name", "warehouse code", "location", "location name", "site"],
+        "location": [*WAREHOUSE_HEADINGS, "location", "location name", "site"],
     },
     doubts=Doubts(
         "status", harmless={"ok", "active", "received", "instock", "outofstock", "taxable"}, hints=[_OUTGOING]

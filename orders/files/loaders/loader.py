@@ -14,6 +14,7 @@ import msgspec
 from django.db import transaction
 
 from actors import Command, Invalid, Message, Outcome, Refused
+from orders.files.parsing.doubts import Hint
 from orders.files.parsing.header import find_table
 from orders.files.parsing.layout import Layout, Table
 from orders.files.parsing.reader import Reader
@@ -22,7 +23,7 @@ from orders.files.parsing.sources import Cell, Source, grids
 from orders.files.parsing.spool import Spool
 from orders.files.results import Fate, FileError, Options, Result, RowError
 from orders.models import LoadedRow, Order, Shop
-from orders.models.location import Locations, locations_of
+from orders.models.location import Location, Locations, locations_of
 from orders.refusals import in_plain_words
 
 log = logging.getLogger(__name__)
@@ -68,6 +69,19 @@ class Loader(ABC):
         with grids(source, self.options) as views:
             yield find_table(views, self.layouts, self.options)
 
+    def hints(self) -> list[Hint]:
+        """What gives away an unread column that matters in this shop, beyond the layout's own doubts."""
+        return []
+
+    def location_of(self, row: Row, name: str) -> Location:
+        """The one that a row names, or else that of the options."""
+        try:
+            return self.locations.named(name or self.options.location, closed_too=True)
+        except Invalid as error:
+            column = row.table.heading("location") if "location" in row.table.columns else name
+            fix = f"Give one that label, or leave the column out with {self.options.named('ignore', column)}."
+            raise RowError(row.number, f"{error.details['errors']['location'][0]} {fix}") from None
+
     def prepare(self, reader: Reader) -> None:  # noqa: B027
         """The last chance to raise FileError."""
 
@@ -81,7 +95,7 @@ class Loader(ABC):
         self._check_options()
         with closing(Spool()) as spool:
             with self.table_in(source) as table:
-                reader = Reader(table, spool, self.shop.zone, self.options)
+                reader = Reader(table, spool, self.shop.zone, self.options, self.hints())
                 reader.take_in(self.group, self.most_rows, on_reading)
             self.prepare(reader)
             for batch, done in self._batches(reader):

@@ -8,9 +8,13 @@ from orders.models import Line, Order
 from orders.text import loosely
 
 
+def name_units(rows: list[Row]) -> bool:
+    return any("sku" in row.cells or "quantity" in row.cells for row in rows)
+
+
 def take(order: Order, rows: list[Row]) -> list[Packed] | None:
     """Counts them as shipped on this copy of the order. None is all that is left."""
-    if not any("sku" in row.cells or "quantity" in row.cells for row in rows) or not order.units_to_ship:
+    if not name_units(rows) or not order.units_to_ship:
         for line in order.lines:
             line.shipped += line.to_ship
         return None

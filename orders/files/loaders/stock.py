@@ -12,9 +12,10 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from actors import Invalid, execute
+from actors import execute
 from orders.files.formats import stock
 from orders.files.loaders.loader import Loader, digest
+from orders.files.parsing.doubts import Hint
 from orders.files.parsing.reader import Reader
 from orders.files.parsing.rows import KEY, Row
 from orders.files.parsing.sources import Cell
@@ -24,7 +25,7 @@ from orders.models import LoadedRow, Location, Stock
 from orders.models.location import ORIGINAL
 from orders.models.spelling import STOCK, Spellings
 from orders.services import allocation
-from orders.text import tidy
+from orders.text import loosely, tidy
 
 #: A count that comes again after this long, or after another, may well be a new one.
 _REPEAT_WITHIN = timedelta(hours=12)
@@ -79,6 +80,13 @@ class StockLoader(Loader):
     def group(self, cells: dict[str, Cell]) -> str:
         return tidy(str(cells.get("sku", "")))
 
+    def hints(self) -> list[Hint]:
+        """If the column with the locations were not read, all counts would go to the first."""
+        if self.options.location or not self.locations.several:
+            return []
+        names = {loosely(name) for one in self.locations.all for name in (one.name, one.label) if name}
+        return [Hint("location", "", lambda cell: isinstance(cell, str) and loosely(cell) in names)]
+
     def prepare(self, reader: Reader) -> None:
         self._content, self._name = reader.digest(self._meaning), digest(self.file_name)
 
@@ -101,12 +109,7 @@ class StockLoader(Loader):
             if not (name or options.location) and "location" in row.table.columns:
                 fix = f"Fill it in, or give it with {options.named('location')}."
                 raise RowError(row.number, f"{row.table.heading('location')} is empty. {fix}")
-            try:
-                placed.append((self.locations.named(name or options.location, closed_too=True), part))
-            except Invalid as error:
-                column = row.table.heading("location") if "location" in row.table.columns else name
-                fix = f"Give one that label, or leave the column out with {options.named('ignore', column)}."
-                raise RowError(row.number, f"{error.details['errors']['location'][0]} {fix}") from None
+            placed.append((self.location_of(row, name), part))
         return placed
 
     def apply(self, groups: list[list[Row]]) -> Iterator[Result]:

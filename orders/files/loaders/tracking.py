@@ -15,8 +15,9 @@ from orders.files.parsing.rows import KEY, SHORT, Row
 from orders.files.parsing.sources import Cell
 from orders.files.results import Fate, Result, RowError
 from orders.messages import AddBox, CorrectTracking, Ship
-from orders.models import LoadedRow, MailSetting, Order
+from orders.models import LoadedRow, Location, MailSetting, Order
 from orders.refusals import NothingToShip
+from orders.rules import handovers
 from orders.services.cautions import NO_ADDRESS, lacks_an_address
 from orders.services.queries import orders_at, places_of, portions
 from orders.services.search import keys_for
@@ -78,6 +79,7 @@ class TrackingLoader(Loader):
         sharing = self._numbers.orders_with({number: rows[0] for (_, number), rows in parcels.items()})
         # The orders that a parcel of this file has left for, now or in an earlier load of it.
         begun = {key for key, number in parcels.keys() & sent if number not in self._numbers.void}
+        self._emptied: set[tuple[int, int]] = set()
         plans = []
         for (key, number), rows in parcels.items():
             order, mark = orders.get(key), digest("parcel", key, number)
@@ -111,16 +113,35 @@ class TrackingLoader(Loader):
     def _message(self, order: Order, rows: list[Row], begun: bool) -> tuple[Ship | AddBox | CorrectTracking, str]:
         """It also changes this copy of the order, so that the order's next parcel starts from what is left."""
         carrier = next(filter(None, (row.text("carrier", SHORT) for row in rows)), self.options.carrier)
-        number, location = rows[0].text("tracking_number", KEY), self.options.location or None
+        number, sender = rows[0].text("tracking_number", KEY), self._sender(rows)
+        location = sender.name if sender else None
         for parcel in order.open_parcels:
             if folded(void := parcel.tracking_number) in self._numbers.void:
                 parcel.tracking_number = number
                 return CorrectTracking(parcel.id, number, carrier=carrier), f"It replaces the void label {void}."
-        if begun and not order.units_to_ship:
+        all_there = sender is not None and not packing.name_units(rows)
+        emptied = sender is not None and all_there and not self._take_all(order, sender)
+        if begun and (emptied or not order.units_to_ship):
             box = AddBox(number, carrier, location)
             return box, "It is a further box. The order's units are listed with the first."
         remark = NO_ADDRESS.text if lacks_an_address(order) else ""
-        return Ship(carrier, number, packing.take(order, rows), location), remark
+        return Ship(carrier, number, None if all_there else packing.take(order, rows), location), remark
+
+    def _sender(self, rows: list[Row]) -> Location | None:
+        """To a shop with one location, such a column says nothing."""
+        naming = [row for row in rows if "location" in row.cells and self.locations.several]
+        named = {self.location_of(row, row.text("location")).number for row in naming}
+        if len(named) > 1:
+            raise naming[0].wrong("location", "The rows of one parcel name different locations.")
+        if named:
+            return self.locations.by_number[named.pop()]
+        return self.location_of(rows[0], "") if self.options.location else None
+
+    def _take_all(self, order: Order, location: Location) -> bool:
+        """False if the order has no units there, or an earlier parcel of this batch has taken them."""
+        first = (order.id, location.number) not in self._emptied
+        self._emptied.add((order.id, location.number))
+        return first and location.number in handovers.to_ship_from(order)
 
     def _execute(self, plans: list[_Plan]) -> Iterator[Result]:
         outcomes = execute([self.command(plan.message, plan.order.key) for plan in plans])

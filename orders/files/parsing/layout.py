@@ -12,6 +12,7 @@ from orders.files.results import Options
 
 #: What tracking files and payment files both call these columns, best first.
 ORDER_HEADINGS = ["order reference", "order ref", "order number", "order no", "order", "order name", "order id"]
+WAREHOUSE_HEADINGS = ["warehouse", "warehouse name", "warehouse code"]
 TRACKING_HEADINGS = ["tracking number", "tracking no", "tracking", "tracking code", "tracking id", "waybill", "awb"]
 
 

@@ -6,11 +6,13 @@ further down changes nothing, and an order's rows come out together wherever the
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import tzinfo
 from itertools import islice
 
 from orders.files.parsing import cells
+from orders.files.parsing.doubts import Hint
 from orders.files.parsing.header import unread
 from orders.files.parsing.layout import Holds, Table
 from orders.files.parsing.notation import Survey
@@ -34,9 +36,9 @@ def _is_cut(raw: list[Cell], amounts: list[int]) -> bool:
 
 
 class Reader:
-    def __init__(self, table: Table, spool: Spool, zone: tzinfo, options: Options) -> None:
+    def __init__(self, table: Table, spool: Spool, zone: tzinfo, options: Options, hints: Sequence[Hint] = ()) -> None:
         self.table, self._spool, self._zone, self._options = table, spool, zone, options
-        self._survey = Survey(options)
+        self._survey, self._hints = Survey(options), hints
         self.count = 0
         #: The number of the last row, if that only sums up the others.
         self.sum_row = 0
@@ -118,6 +120,7 @@ class Reader:
         if (doubts := table.layout.doubts) is None:
             yield from rows
             return
+        doubts = replace(doubts, hints=[*doubts.hints, *self._hints])
         width, tests = 0, []
         for number, raw in rows:
             if len(raw) > width:

@@ -9,7 +9,7 @@ from orders.models import LoadedRow, Stock
 from orders.models.location import locations_of
 from tests.orders.cast import SHOP, send, stock
 from tests.orders.files.desk import lines, load, verdicts
-from tests.orders.warehouses.scene import split, states
+from tests.orders.warehouses.scene import handed, split, states
 
 
 def on_hand(sku):
@@ -69,3 +69,28 @@ def test_a_warehouses_labels_ship_only_its_own_units(two):
     content = lines("reference,tracking_number", "1,JD014600003828", "1,JD014600003829")
     assert verdicts(load("tracking", content, location="depot")) == ["done", "done"]
     assert (states(send(order)), len(order.handovers[1].parcels)) == (["sent", "shipped"], 2)
+
+
+def test_each_label_ships_from_the_warehouse_that_its_row_names(two):
+    both, one = split(reference="1"), split(reference="2")
+    content = lines(
+        "reference,tracking_number,Warehouse",
+        *["1,JD014600003821,Home", "1,JD014600003822,home", "1,JD014600003823,depot"],
+        *["2,JD014600003824,depot", "2,JD014600003825,attic"],
+    )
+    assert verdicts(load("tracking", content)) == [*["done"] * 4, "refused"]
+    assert ([len(each.parcels) for each in send(both).handovers], both.status) == ([2, 1], "SHIPPED")
+    assert states(send(one)) == ["sent", "shipped"]
+
+
+def test_to_a_shop_with_one_location_a_labels_warehouse_says_nothing(shop):
+    handed(reference="1")
+    assert verdicts(load("tracking", lines("reference,tracking_number,Warehouse", "1,JD014600003821,A"))) == ["done"]
+
+
+def test_an_unread_column_that_names_locations_stops_a_stock_file(two):
+    content = lines("sku,count,Lager", "TIN,4,Depot")
+    with pytest.raises(FileError, match="--map location=Lager"):
+        load("stock", content)
+    assert verdicts(load("stock", content, columns={"location": "Lager"})) == ["done"]
+    assert on_hand("TIN") == {"home": 0, "depot": 4}
