@@ -19,6 +19,7 @@ from orders.admin.commands.fields import ShopsForm, UnitsField, field_for, plain
 from orders.messages import NewLine
 from orders.models import Order
 from orders.models.location import Locations, locations_of
+from orders.rules import handovers
 from orders.values import MOST_LINES, MOST_UNITS
 
 _SPARE_ROWS = 3
@@ -167,8 +168,11 @@ class MessageForm(ShopsForm):
 
         def read() -> Any:
             typed = {id: self._typed(row) for id, row in rows.items()}
+            quantities = (row["quantity"] for row in rows.values())
             if self._is_edit:
                 filled = units.edited(order, typed, adds=any(self.cleaned_data.get(name) for name in self._new_units))
+            elif prefilled and self._names_a_sender(order) and all(map(self._is_untouched, quantities)):
+                return None
             else:
                 parcel = bool(self.cleaned_data.get("shipment"))
                 filled = units.picked(command, typed, needed=prefilled or input.required, names_a_parcel=parcel)
@@ -176,6 +180,11 @@ class MessageForm(ShopsForm):
             return [{"id": id, **row} for id, row in filled.items()] or None
 
         return read
+
+    def _names_a_sender(self, order: Order) -> bool:
+        """The table starts with the units of all locations, so choosing one that has some narrows it to those."""
+        name = self.cleaned_data.get("location")
+        return bool(name) and locations_of(order.tenant).named(name).number in handovers.to_ship_from(order)
 
     def _name_rows(self, input: Input, rows: list[dict[str, str]]) -> None:
         for at, row in enumerate(rows):

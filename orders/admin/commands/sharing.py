@@ -37,7 +37,7 @@ def possible() -> dict[str, type[Message]]:
         name: message
         for name, message in Order.actor_type.commands.items()
         if all(prefill.guesses(name, input) and input.name not in _PARTICULAR for input in _guessed_inputs(message))
-        and (shared_inputs(message) or _guessed_inputs(message) or not inputs_of(message))
+        and (shared_inputs(message) or _guessed_inputs(message) or all(i.is_location for i in inputs_of(message)))
         and not (prefill.is_edit(name) or issubclass(message, Replacing))
     }
 

@@ -60,6 +60,23 @@ def test_a_bulk_command_from_one_locations_list_is_for_that_location(two):
     assert [line.shipped for line in send(order).lines] == [0, 3]
 
 
+def test_orders_are_handed_over_and_given_up_in_bulk(two):
+    packer, order = Staff("warehouse", two), paid(line(), line("POT"))
+    bulk(packer, "send_to_warehouse", order, query="?location=depot")
+    assert [one.location_name for one in send(order).handovers] == ["depot"]
+    bulk(packer, "send_to_warehouse", order)
+    bulk(packer, "confirm_recall", send(order, m.Recall("Why")), query="?location=home")
+    assert states(send(order)) == ["recalled", "given_up"]
+
+
+def test_choosing_a_location_in_the_form_ships_the_units_that_are_there(two):
+    packer, order = Staff("warehouse", two), split()
+    packer.do(order, "ship", location="depot")
+    assert [line.shipped for line in order.lines] == [0, 2]
+    packer.do(order, "ship", location="home", **{f"lines.{order.lines[0].id}": 1})
+    assert [line.shipped for line in order.lines] == [1, 2]
+
+
 def test_each_location_has_its_own_queues(two):
     viewer, mugs, both = Staff("viewer", two), paid(line(quantity=1), reference="1"), paid(line(), line("POT"))
     assert viewer.listed(queue="to_ship", location="home", first="oldest") == [mugs.key, both.key]
