@@ -25,7 +25,7 @@ class LocationForm(SettingsForm):
 
 class LocationAdmin(SettingsAdmin, PerShopAdmin):
     form: Any = LocationForm
-    list_display = ("name", "label", "shop", "position", "closed")
+    list_display = ("name", "label", "shop", "position", "state")
     fields = ("shop", "name", "label", "position", "closed")
     fixed_fields = ("shop",)
     ordering = ("shop", "position", "number")
@@ -33,6 +33,9 @@ class LocationAdmin(SettingsAdmin, PerShopAdmin):
         "A shop with one warehouse needs none. For a second, add the present one first: "
         "the first location that a shop adds has all of its stock and reservations."
     )
+
+    def state(self, location: Location) -> str:
+        return "Closed" if location.closed else "Open"
 
     def has_delete_permission(self, request: HttpRequest, obj: Location | None = None) -> bool:
         """It is closed instead, since the stock's history names it."""
