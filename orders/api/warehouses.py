@@ -20,6 +20,7 @@ from orders.api.rights import Forbidden, Review
 from orders.details import Address
 from orders.models import Handover, Order, Status
 from orders.models.handover import WITH_WAREHOUSE
+from orders.models.returns import Return
 from orders.refusals import NotWithWarehouse, invalid
 from orders.rules import handovers
 from orders.services import queries
@@ -28,7 +29,10 @@ from orders.text import loosely
 
 M = TypeVar("M", bound=messages.OrderMessage)
 
-_AT_A_LOCATION = messages.Ship, messages.AddBox, messages.ConfirmRecall, messages.SetStock, messages.AdjustStock
+_AT_A_LOCATION = (
+    *(messages.Ship, messages.AddBox, messages.ConfirmRecall, messages.ReceiveItems),
+    *(messages.SetStock, messages.AdjustStock),
+)
 _ABOUT_A_PARCEL = messages.CorrectTracking, messages.DeliverParcel
 COMMANDS = *_AT_A_LOCATION, *_ABOUT_A_PARCEL
 _NEWS = [news.stored_name for news in events.HandoverNews.__subclasses__() if issubclass(news, Event)]
@@ -48,6 +52,19 @@ class WarehouseParcel(Struct):
     carrier: str
     tracking_number: str
     shipped_at: datetime
+
+
+class AwaitedLine(Struct):
+    id: int
+    sku: str
+    name: str
+    #: What has yet to come back.
+    quantity: int
+
+
+class WarehouseReturn(Struct):
+    id: int
+    lines: list[AwaitedLine]
 
 
 class CashToCollect(Struct):
@@ -71,6 +88,8 @@ class WarehouseOrder(Struct):
     shipping_method: str = ""
     note: str = ""
     collect: CashToCollect | None = None
+    #: Those that await goods, once this warehouse has sent a parcel. They may all come back in one box.
+    returns: list[WarehouseReturn] = []
 
     @classmethod
     def of(cls, warehouse: Warehouse, order: Order) -> Self:
@@ -92,7 +111,14 @@ class WarehouseOrder(Struct):
                 setattr(body, field, getattr(order.customer, field))
             if handovers.collects_cash(order, warehouse.number):
                 body.collect = CashToCollect(order.due, order.currency)
+        if parcels:
+            body.returns = [_awaited(order, one) for one in order.returns if one.is_open and one.awaited]
         return body
+
+
+def _awaited(order: Order, one: Return) -> WarehouseReturn:
+    picked = handovers.lines_of(order, {line.id: line.awaited for line in one.lines if line.awaited})
+    return WarehouseReturn(one.id, [AwaitedLine(line.id, line.sku, line.name, units) for line, units in picked])
 
 
 def _own(warehouse: Warehouse, order: Order) -> list[Handover]:
@@ -159,5 +185,7 @@ def _review(warehouse: Warehouse, message: object) -> Review:
             raise invalid("shipment", f"This order has none with id {message.shipment}.")
         if isinstance(message, messages.Ship | messages.AddBox) and not _sent(warehouse, order, order.shipments[-1].id):
             raise NotWithWarehouse("This warehouse has no units of the order for that.")
+        if isinstance(message, messages.ReceiveItems) and not any(one.parcels for one in _own(warehouse, order)):
+            raise NotWithWarehouse("This warehouse has sent no parcel of the order.")
 
     return own_only

@@ -73,6 +73,9 @@ def receive(order: Order, msg: messages.ReceiveItems, shelf: Shelf) -> Effects:
     for at, arrived in enumerate(msg.lines):
         if not 0 <= arrived.damaged <= arrived.quantity:
             raise invalid(f"lines[{at}].damaged", "It cannot be more than the units that have come.")
+        # A warehouse, whose commands always have a location, is not told what the order's other lines are.
+        if msg.location and arrived.id not in own:
+            raise invalid(f"lines[{at}].id", "This return does not have that line.")
         damaged[arrived.id] += arrived.damaged
     try:
         picked = pick(order, _units(msg.lines), lambda line: own[line.id].awaited if line.id in own else 0, "received")

@@ -41,6 +41,7 @@ def test_it_sees_its_own_units_and_no_money(depot):
         "shipping_method": "",
         "note": "Ring twice",
         "collect": None,
+        "returns": [],
     }
 
 
@@ -64,7 +65,7 @@ def test_every_other_endpoint_and_command_is_closed_to_it(depot):
                 open_.add(operation["operationId"])
     assert open_ == {
         *["list_orders", "get_order", "batch", "list_events", "list_stock", "get_stock", "set_stock", "adjust_stock"],
-        *["ship", "add_box", "confirm_recall", "correct_tracking", "deliver_parcel"],
+        *["ship", "add_box", "confirm_recall", "correct_tracking", "deliver_parcel", "receive_items"],
     }
     batch = depot.post("orders/batch/", {"commands": [{"order": order.id, "command": "cancel", "reason": "Why"}]})
     assert batch.json()["results"][0]["status"] == 403
@@ -93,6 +94,36 @@ def test_it_reads_and_counts_the_stock_of_its_own_location(depot):
     assert (depot.get("stock/MUG/").json(), stock()) == ({"on_hand": 4, "reserved": 0}, (14, 3))
     listed = [(one["sku"], one["on_hand"], one.get("locations")) for one in depot.get("stock/").json()["results"]]
     assert listed == [("MUG", 4, None), ("POT", 10, None)]
+
+
+def ask_to_return(order, *lines):
+    return send(order, m.RequestReturn([m.UnitsToReturn(line.id, 2, "Chipped") for line in lines])).returns[-1]
+
+
+def test_it_books_in_returned_goods_at_its_own_location(depot):
+    order = send(split(reference="1"), m.Ship())
+    mug, pot = order.lines
+    ask_to_return(order, pot)
+    (awaited,) = depot.get("orders/by-reference/?reference=1").json()["returns"]
+    assert awaited["lines"] == [{"id": pot.id, "sku": "POT", "name": "Pot", "quantity": 2}]
+
+    def receive(**body):
+        return depot.command(order, "receive_items", {"return_id": awaited["id"], **body})
+
+    refused = receive(lines=[{"id": mug.id, "quantity": 1}])
+    assert (refused.status_code, "mug" in refused.text.lower()) == (400, False)
+    assert code(receive(lines=[{"id": pot.id, "quantity": 1}], location="home")) == (403, "FORBIDDEN")
+    assert receive(lines=[{"id": pot.id, "quantity": 2, "damaged": 1}]).json()["returns"] == []
+    assert (depot.get("stock/POT/").json()["on_hand"], stock("POT"), send(order).refunded) == (9, (9, 0), 0)
+
+
+def test_it_has_no_part_in_the_returns_of_an_order_of_which_it_sent_nothing(depot):
+    order = send(split(), m.Ship(location="home"))
+    one = ask_to_return(order, order.lines[0])
+    assert depot.get(f"orders/{order.id}/").json()["returns"] == []
+    body = {"return_id": one.id, "lines": [{"id": order.lines[0].id, "quantity": 1}]}
+    refused = depot.command(order, "receive_items", body)
+    assert (code(refused), stock()) == ((409, "NOT_WITH_WAREHOUSE"), (7, 0))
 
 
 def test_the_loop_of_the_manual(depot):
