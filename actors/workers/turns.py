@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from celery import Celery
-from celery._state import pop_current_task, push_current_task
+from celery._state import pop_current_task, push_current_task  # type: ignore[attr-defined]
 
 from actors.signals import logger
 from actors.threads import Threads, count_stuck
