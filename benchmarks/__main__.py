@@ -34,6 +34,11 @@ MODULES = [
     "rollout",
     "lifecycle",
     "upkeep",
+    "books",
+    "locations",
+    "customers",
+    "channels",
+    "upgrade",
 ]
 #: Each takes a database of its own, a case's name, the number of stored orders and of runs.
 PEERS: dict[str, Callable[[str, str, int, int], float | None]] = {
