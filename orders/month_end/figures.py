@@ -13,6 +13,7 @@ from django.db import connection, transaction
 from orders.month_end import statements
 from orders.month_end.period import Period
 from orders.rules.money.journal import CHARGEBACK, CREDIT, PAYMENT, REFUND, SALE, WRITE_OFF
+from orders.status import AWAITING_PAYMENT, NEW, all_but
 
 OPENING, CLOSING, DUE, OWED = "opening_balance", "closing_balance", "due", "owed"
 TURNOVER, CASH = "turnover", "cash"
@@ -23,6 +24,7 @@ PARTS = {TURNOVER: (SALE, CREDIT), CASH: (PAYMENT, REFUND, CHARGEBACK), CLOSING:
 STATEMENT = OPENING, SALE, CREDIT, WRITE_OFF, PAYMENT, REFUND, CHARGEBACK
 BALANCES = OPENING, CLOSING, DUE, OWED
 
+_WAITING = NEW, AWAITING_PAYMENT
 #: The most days of each age but the oldest.
 _AGE_LIMITS = 90, 60, 30
 #: Oldest first, as `width_bucket` numbers them.
@@ -66,7 +68,7 @@ class Shares(NamedTuple):
 def summary(period: Period) -> dict[Figure, Sum]:
     """The finest figures, with no subtotals, in the order in which they are read."""
     with _one_snapshot():
-        opening = _rows(statements.OPENING_BALANCES, period)
+        opening = _rows(statements.OPENING_BALANCES, period, moment=period.start)
         entered = _rows(statements.SUMS, period)
         closing = _rows(statements.BALANCES_BY_AGE, period, moment=period.end)
     sums: dict[Figure, Sum] = defaultdict(Sum)
@@ -132,6 +134,8 @@ def _parameters(period: Period) -> dict[str, Any]:
         "shop": period.shop.slug,
         "start": period.start,
         "end": period.end,
+        "waiting": list(_WAITING),
+        "past_waiting": list(all_but(*_WAITING)),
         "cash": list(PARTS[CASH]),
         "age_limits": [period.midnight(period.closing_day - timedelta(days=days)) for days in _AGE_LIMITS],
     }

@@ -12,26 +12,38 @@ ENTRIES = f"""
     where {_IN_PERIOD}
     order by e.at, e.order_id, e.number"""
 
-OPENING_BALANCES = """
-    select currency, sum(amount) from orders_entry where tenant = %(shop)s and at < %(start)s
-    group by currency having sum(amount) <> 0"""
-
 SUMS = f"""
     select currency, kind, country, coalesce(tax_rate, ''), method, sum(amount), sum(tax)
     from orders_entry e where {_IN_PERIOD}
     group by currency, kind, country, tax_rate, method"""
 
+# The orders that had a balance at a moment: today's, less the entries since. So the settled past is never read.
+# The second part repeats the condition of the index `orders_order_unsettled`.
+_OPEN_THEN = """
+    select id from (
+      select id, balance from orders_order where tenant = %(shop)s and status = any(%(waiting)s)
+      union all
+      select id, balance from orders_order
+      where tenant = %(shop)s and status = any(%(past_waiting)s) and (sign(balance) = 1 or sign(balance) = -1)
+      union all
+      select order_id, -amount from orders_entry where tenant = %(shop)s and at >= %(moment)s) steps
+    group by id having sum(balance) <> 0"""
+
 # Each order whose entries before a moment do not add up to nothing. What is due is as old as the order. What is
 # owed is as old as the last time that money came in or came back, as it does when a refund fails.
-_BALANCES = """
+_BALANCES = f"""
     select order_id, currency, sum(amount) as amount,
            case when sum(amount) > 0 then 'due' else 'owed' end as side,
            width_bucket(
              coalesce(case when sum(amount) < 0 then max(at) filter (where amount < 0 and kind = any(%(cash)s)) end,
                       min(at)),
              %(age_limits)s::timestamptz[]) as age
-    from orders_entry where tenant = %(shop)s and at < %(moment)s
+    from orders_entry where order_id = any(array({_OPEN_THEN})) and at < %(moment)s
     group by order_id, currency having sum(amount) <> 0"""
+
+OPENING_BALANCES = f"""
+    select currency, sum(amount) from orders_entry where order_id = any(array({_OPEN_THEN})) and at < %(moment)s
+    group by currency having sum(amount) <> 0"""
 
 BALANCES_BY_AGE = f"select currency, side, age, sum(amount) from ({_BALANCES}) balances group by currency, side, age"
 
