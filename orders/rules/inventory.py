@@ -192,7 +192,7 @@ def _require_enough(order: Order, wanted: dict[str, int], shelf: Shelf, *, its_t
         return
     left = Counter({sku: shelf[sku].available for sku in contested})
     if not its_turn and all(wanted[sku] <= left[sku] for sku in contested):
-        left -= Counter(turns.promised(order, contested, waits=bool(holds.open_of(order, Hold.Kind.STOCK))))
+        left -= Counter(turns.promised(order, waits=bool(holds.open_of(order, Hold.Kind.STOCK))))
     if short := [sku for sku in contested if wanted[sku] > left[sku]]:
         named = [f"{sku} ({wanted[sku]} needed, {left[sku]} available)" for sku in short]
         raise OutOfStock(f"Not enough stock of {', '.join(named[:10])}.", skus=short)

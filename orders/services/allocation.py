@@ -2,7 +2,7 @@
 
 from django.db.models import Exists, F, OuterRef, QuerySet
 
-from actors import Attempt, Command, Message, execute
+from actors import Attempt, Command, Message, claimed_jobs, execute, once_per_claim
 from orders.jobs import AllocateStock, ReserveNewStock
 from orders.messages import Allocate, GiveWay
 from orders.models import Line, Order, Stock
@@ -12,6 +12,8 @@ from orders.services.queries import places_of, portions
 from orders.status import TO_SHIP
 
 _AT_ONCE = 200
+#: Few enough that their shortages are ended within one job's lease.
+_JOBS_AT_ONCE = 500
 
 
 def allocate(tenant: str, skus: list[str]) -> None:
@@ -78,6 +80,22 @@ def _send(tenant: str, ids: list[int], message: Message) -> None:
                 outcome.check()
 
 
+@once_per_claim
+def _seen_to() -> set[str]:
+    return set()
+
+
 @AllocateStock.runner
 def run(job: AllocateStock, attempt: Attempt) -> None:
-    allocate(attempt.tenant, job.skus)
+    """One pass over the queue also does the work of the jobs that were waiting when it began.
+
+    A stock file brings a job for each SKU, and a short count one for each order that gives way.
+    """
+    if _seen_to().issuperset(job.skus):
+        return
+    unclaimed = turns.allocations(attempt.tenant).filter(leased_until=None)
+    others = dict(unclaimed.order_by("run_at").values_list("id", "body__skus")[:_JOBS_AT_ONCE])
+    skus = set(job.skus).union(*(one.skus for one in claimed_jobs(AllocateStock)), *others.values())
+    allocate(attempt.tenant, list(skus))
+    unclaimed.filter(id__in=list(others)).delete()
+    _seen_to().update(skus)

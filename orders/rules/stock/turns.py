@@ -4,12 +4,14 @@ A handler asks only while its SKU is awaited or short, so that nobody can slip i
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 
+from actors.models import DeadLetter, OutboxJob
+from orders.jobs import AllocateStock
 from orders.models.handover import WITH_WAREHOUSE, Handover
 from orders.models.parts import Line
 from orders.models.record import OrderRecord as Order
@@ -35,13 +37,23 @@ def holding(tenant: str, sku: str) -> QuerySet[Line]:
     return lines.order_by(*_OLDEST_FIRST)
 
 
+def allocations(tenant: str) -> QuerySet[OutboxJob]:
+    return OutboxJob.objects.filter(tenant=tenant, destination=AllocateStock([]).destination)
+
+
+def _worker_has_acted(tenant: str) -> bool:
+    """Whatever could fill a waiting order brings a job. So without one, the queue need not be read, however long."""
+    parked = DeadLetter.objects.filter(tenant=tenant, name=AllocateStock.stored_name)
+    return not allocations(tenant).values("id").union(parked.values("id"), all=True).exists()
+
+
 def to_serve(tenant: str, lines: QuerySet[Line] | None = None) -> Iterator[tuple[int, Counter[str]]]:
     """The waiting orders that what is free would fill, with their units. One that needs more blocks no other."""
     free = Stock.objects.filter(tenant=tenant, key=OuterRef("sku")).values(units=F("on_hand") - F("reserved"))
-    hopeless = Line.objects.filter(order=OuterRef("order"), awaited__gt=0).filter(awaited__gt=Subquery(free))
-    hopeful = (waiting(tenant) if lines is None else lines).exclude(Exists(hopeless)).annotate(free=Subquery(free))
+    # One pass, since a join of the queue with itself is planned badly just when the queue has suddenly grown.
+    queue = (waiting(tenant) if lines is None else lines).annotate(free=Subquery(free))
     left: dict[str, int] = {}
-    for order, rows in groupby(hopeful.values_list("order_id", "sku", "awaited", "free"), key=lambda row: row[0]):
+    for order, rows in groupby(queue.values_list("order_id", "sku", "awaited", "free"), key=lambda row: row[0]):
         wanted: Counter[str] = Counter()
         for _, sku, units, available in rows:
             wanted[sku] += units
@@ -51,10 +63,11 @@ def to_serve(tenant: str, lines: QuerySet[Line] | None = None) -> Iterator[tuple
             yield order, wanted
 
 
-def promised(order: Order, skus: Collection[str], *, waits: bool) -> Mapping[str, int]:
+def promised(order: Order, *, waits: bool) -> Mapping[str, int]:
     """The free units that are due to orders ahead of this one. All that wait are ahead of one that does not."""
-    rivals = Line.objects.filter(order=OuterRef("order"), awaited__gt=0, sku__in=skus)
-    lines = waiting(order.tenant).filter(Exists(rivals)).exclude(order=order.id)
+    if _worker_has_acted(order.tenant):
+        return {}
+    lines = waiting(order.tenant).exclude(order=order.id)
     if waits:
         as_old = Q(order__created_at=order.created_at, order__lt=order.id)
         lines = lines.filter(Q(order__created_at__lt=order.created_at) | as_old)
