@@ -97,6 +97,13 @@ class OutboxJob(Traced):
             models.Index(fields=["stream", "id"], name="actors_job_stream"),
         ]
 
+    @classmethod
+    def of(cls, addresses: Iterable[Address], destination: str) -> "models.QuerySet[OutboxJob]":
+        """The jobs of these actors for one destination. It reads only their streams, however long the lane is."""
+        names = [" ".join([*address, destination]) for address in addresses]
+        theirs = "stream = any(array(select hashtextextended(unnest(%s::text[]), 0)))"
+        return cls.objects.filter(RawSQL(theirs, [names], output_field=models.BooleanField()))
+
     @staticmethod
     def try_now(streams: Iterable[int]) -> None:
         """End the pause before the next attempt, for the jobs of these streams."""

@@ -9,7 +9,8 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Self, TypeVar
 
-from django.db.models import BigIntegerField, Case, Exists, Func, OuterRef, Q, When
+from django.db.models import BigIntegerField, Case, Func, OuterRef, Q, Subquery, When
+from django.db.models.lookups import Exact
 from msgspec import Struct
 
 from actors import Effects, Event
@@ -146,16 +147,20 @@ def find_work(shop: str, warehouse: Warehouse, filters: Filters, before: int, li
     if replace(filters, status=[], reference=None) != Filters(filters.before, filters.limit):
         raise Forbidden("A warehouse's key can filter only by `status` and `reference`.")
     own = Handover.objects.filter(location=warehouse.number, status__in=WITH_WAREHOUSE, order__lt=before)
-    orders = Order.objects.filter(*filters.conditions(shop, before), tenant=shop, id__in=own.values("order"))
+    orders = Order.objects.filter(*filters.conditions(shop, before), tenant=shop, id__lt=before)
+    orders = orders.filter(id__in=own.values("order"))
     return queries.places_of(orders.order_by("-id").values_list("id", flat=True)[:limit])
 
 
 def is_its_news(warehouse: Warehouse) -> Q:
     """Of feed events. It goes by the handover, since a location's name can change."""
     named = Func(OuterRef("body"), template="(%(expressions)s ->> 'handover')::bigint", output_field=BigIntegerField())
-    own = Handover.objects.filter(id=named, location=warehouse.number)
+    # For an EXISTS, PostgreSQL would read all the handovers that there have ever been.
+    location = Subquery(Handover.objects.filter(id=named).values("location"))
     # In a CASE, so that no other event's field of that name is taken for a number.
-    return Q(Case(When(name__in=_NEWS, actor=Order.actor_type.name, then=Exists(own)), default=False))
+    return Q(
+        Case(When(name__in=_NEWS, actor=Order.actor_type.name, then=Exact(location, warehouse.number)), default=False)
+    )
 
 
 def narrow(warehouse: Warehouse, message: Any) -> Any:

@@ -46,13 +46,15 @@ def reads(channel: Channel, *, older: bool = False) -> QuerySet[OutboxJob]:
 def read(channel: Channel, store_ids: Iterable[str], *, older: bool = False) -> None:
     """One that is queued and has not begun is enough. It has no order yet, so it goes by the store's id."""
     jobs = {f"{channel.name}/{id}": ReadFromStore(channel.name, id, older) for id in store_ids}
-    queued = set(reads(channel, older=older).filter(key__in=jobs, leased_until=None).values_list("key", flat=True))
+    like = OutboxJob.of((_address(channel, key) for key in jobs), ReadFromStore(channel.name, "", older).destination)
+    queued = set(like.filter(leased_until=None).values_list("key", flat=True)) if jobs else ()
     enqueue((_address(channel, key), 0, job) for key, job in jobs.items() if key not in queued)
 
 
 def write(channel: Channel, order: Order) -> None:
-    if not waiting(channel, job := WriteToStore(channel.name)).filter(key=order.key, leased_until=None).exists():
-        enqueue([(order.self_ref.address, order.version, job)])
+    address, job = order.self_ref.address, WriteToStore(channel.name)
+    if not OutboxJob.of([address], job.destination).filter(leased_until=None).exists():
+        enqueue([(address, order.version, job)])
 
 
 def once(channel: Channel, job: PollStore | WriteStock) -> None:

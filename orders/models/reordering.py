@@ -1,4 +1,7 @@
+from collections.abc import Collection
+
 from django.db import models
+from django.db.models import Q
 
 from actors.models import Appended
 
@@ -15,3 +18,9 @@ class Reordering(Appended):
     class Meta:
         default_permissions = ()
         indexes = [models.Index(fields=["tenant", "original"], name="orders_reordering_original")]
+
+
+def links_of(tenant: str, references: Collection[str]) -> set[tuple[str, str]]:
+    """Each as the original and its successor."""
+    links = Reordering.objects.filter(Q(original__in=references) | Q(successor__in=references), tenant=tenant)
+    return set(links.values_list("original", "successor"))

@@ -4,6 +4,8 @@ import gc
 import sys
 import tracemalloc
 
+from tests.actors.cast import sql
+
 
 def peak_bytes(work):
     gc.collect()
@@ -30,3 +32,12 @@ def lines_run(work):
     finally:
         sys.settrace(before)
     return count
+
+
+def rows_read(table, work):
+    """From the table or any of its indexes. It must be called in a transaction."""
+    counting = f"""select sum(pg_stat_get_xact_tuples_returned(oid)) from pg_class where oid = '{table}'::regclass
+                   or oid in (select indexrelid from pg_index where indrelid = '{table}'::regclass)"""
+    ((before,),) = sql(counting)
+    work()
+    return sql(counting)[0][0] - before

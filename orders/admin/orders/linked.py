@@ -2,9 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from django.db.models import Q
-
-from orders.models import Order, Reordering
+from orders.models import Order
+from orders.models.reordering import links_of
 from orders.status import CANCELLED
 
 
@@ -16,8 +15,7 @@ class Link(NamedTuple):
 
 def orders(order: Order) -> list[Link]:
     """The one that this was placed for, and those that were placed for it."""
-    links = Reordering.objects.filter(Q(original=order.key) | Q(successor=order.key), tenant=order.tenant)
-    pairs = set(links.values_list("original", "successor"))
+    pairs = links_of(order.tenant, [order.key])
     keys = {key for pair in pairs for key in pair} - {order.key}
     others = Order.objects.filter(tenant=order.tenant, key__in=keys).order_by("id").values_list("id", "key", "status")
     found = []

@@ -8,13 +8,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from django.contrib.auth.models import User
-from django.db.models import Q, Sum
+from django.db.models import Sum
 
 from actors import NotPermitted, now, once_per_batch, sender_id
 from orders import messages
 from orders.models.parts import UNDONE, Refund, ReturnCredit, Wait
 from orders.models.record import OrderRecord as Order
-from orders.models.reordering import Reordering
+from orders.models.reordering import links_of
 from orders.refusals import NeedsApproval
 from orders.rules.lookup import find
 from orders.rules.money import credits, journal
@@ -61,8 +61,11 @@ def _needs_second_person(order: Order, cause: object) -> bool:
 
 
 def gone_back(order: Order) -> int:
-    """What the customer has had back from this order, and from those that money was carried to or from."""
-    return _gone_back_from(order) + _gone_back_from_linked(order)
+    """What the customer has had back from this order, and from those that money was carried to or from.
+
+    It counts only against the limit for a second person, so a shop without one is spared the queries.
+    """
+    return _gone_back_from(order) + _gone_back_from_linked(order) if order.shop.second_person_above else 0
 
 
 def _gone_back_from(order: Order) -> int:
@@ -74,8 +77,7 @@ def _gone_back_from_linked(order: Order) -> int:
         return 0
     found, newest = {order.key}, {order.key}
     while newest:
-        links = Reordering.objects.filter(Q(original__in=newest) | Q(successor__in=newest), tenant=order.tenant)
-        newest = {key for link in links.values_list("original", "successor") for key in link} - found
+        newest = {key for link in links_of(order.tenant, newest) for key in link} - found
         found |= newest
     theirs = Refund.objects.filter(order__tenant=order.tenant, order__key__in=found - {order.key})
     left = theirs.exclude(status__in=[*UNDONE, Refund.Status.CARRIED])

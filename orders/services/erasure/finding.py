@@ -11,7 +11,7 @@ from orders import money
 from orders.mentions import Person
 from orders.messages import EditAddress
 from orders.models import Customer, Order, Payment, Refund, Return, Upload
-from orders.models.reordering import Reordering
+from orders.models.reordering import links_of
 from orders.search_text import plain
 from orders.services import queries, search
 from orders.services.erasure import credits
@@ -118,8 +118,7 @@ def _reorders(tenant: str, own: dict[int, str]) -> dict[int, str]:
     customers = Customer.objects.filter(order__tenant=tenant).select_related("order")
     newest = {one.order.key: one for one in customers.filter(order__in=list(own))}
     while newest:
-        links = Reordering.objects.filter(Q(original__in=list(newest)) | Q(successor__in=list(newest)), tenant=tenant)
-        pairs = [way for link in links.values_list("original", "successor") for way in (link, link[::-1])]
+        pairs = [way for link in sorted(links_of(tenant, list(newest))) for way in (link, link[::-1])]
         known_from = {other: newest[key] for key, other in pairs if key in newest}
         others = customers.filter(order__key__in=list(known_from)).exclude(order__in=[*own, *found])
         newest = {one.order.key: one for one in others if _same_customer(known_from[one.order.key], one)}
