@@ -13,6 +13,7 @@ from orders.jobs import SendRefund
 from orders.messages import OrderMessage
 from orders.models import Entry, Order
 from orders.providers import debits
+from orders.rules import recalls
 from orders.scopes import Scope
 from orders.services.queries import KeyHolder
 
@@ -57,6 +58,8 @@ def _refuse_refunds(holder: KeyHolder, message: OrderMessage, order: object, eff
     lowered = sum(entry.amount for entry in entries if entry.kind in (Entry.Kind.SALE, Entry.Kind.CREDIT)) < 0
     if (message.may_cancel_later and order.kept) or ((lowered or message.may_cancel_later) and debits.under_way(order)):
         require(holder, Scope.REFUNDS, "It could pay money back later. ")
+    if any(entry.kind == Entry.Kind.PAYMENT for entry in entries) and recalls.may_lower_price(order):
+        require(holder, Scope.REFUNDS, "It could go back once the warehouse has answered. ")
 
 
 def _gives_money_away(entry: Entry) -> bool:

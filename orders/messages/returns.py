@@ -123,23 +123,19 @@ class Replacing(OrderMessage):
     reference: Annotated[Key | None, Meta(description="Of the new order. By default, this one's with -R1.")] = None
     reason: Reason | None = None
 
-    @property
-    def asks_for_refund(self) -> bool:
-        return True
-
 
 @dataclass(frozen=True, kw_only=True)
 class Replace(Replacing):
     """Send the same goods again as a new order, for a return or for lines that need not come back."""
 
-    scope = Scope.ORDERS
+    scope = Scope.REFUNDS
 
 
 @dataclass(frozen=True, kw_only=True)
 class Exchange(LessFee, Replacing):
     """Place an order for other goods with the value of a return. The difference is asked for, or refunded."""
 
-    scope = Scope.ORDERS
+    scope = Scope.REFUNDS
 
     items: Annotated[list[NewLine], Meta(min_length=1, max_length=MOST_LINES)]
 

@@ -43,6 +43,15 @@ def in_words(command: str) -> str:
     return WAITING[_BY_NAME[command]] if command in _BY_NAME else ""
 
 
+def may_lower_price(order: Order) -> bool:
+    """Whether a request waits that can take something off the price, so that what is paid now would go back."""
+    if not (waiting := order.waiting_request):
+        return False
+    if waiting.command == messages.EditLines.stored_name:
+        return bool((waiting.asked_for or {}).get("lines"))
+    return waiting.command not in (PLAIN, messages.EditAddress.stored_name, messages.MoveReservation.stored_name)
+
+
 class Seen(NamedTuple):
     """What the warehouses are working from, and the money that goes with it."""
 

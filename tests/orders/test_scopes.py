@@ -122,3 +122,28 @@ def test_a_refund_cannot_be_left_for_the_warehouse_or_the_bank_to_set_off(storef
     assert lacks(storefront.command(handed_over, "recall", {"reason": "No", "cancel": True})) == "refunds"
     for order in handed_over, debited:
         assert lacks(storefront.command(order, "cancel", {"reason": "No"})) == "refunds"
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "status"),
+    [
+        ("cancel", lambda line: {"reason": "No"}, 403),
+        ("recall", lambda line: {"reason": "No", "cancel": True}, 403),
+        ("edit_lines", lambda line: {"lines": [{"id": line, "quantity": 1}]}, 403),
+        ("edit_lines", lambda line: {"add": [{"quantity": 1, "unit_price": 100}]}, 200),
+        ("edit_address", lambda line: {"name": "Somebody Else"}, 200),
+        ("recall", lambda line: {"reason": "No"}, 200),
+    ],
+)
+def test_nor_by_asking_the_warehouse_first_and_paying_afterwards(storefront, name, body, status):
+    order = send(place(), m.Accept(), m.SendToWarehouse())
+    assert storefront.command(order, name, body(order.lines[0].id)).json()["handovers"][0]["status"] == "recalled"
+    assert storefront.command(order, "pay", {"amount": 1500}).status_code == status
+    assert send(order, m.ConfirmRecall()).refunded == 0
+
+
+def test_replacing_and_exchanging_need_the_scope_that_the_reference_names(storefront):
+    paths = storefront.get("schema/?format=json").json()["paths"]
+    for name in "replace", "exchange":
+        assert lacks(storefront.command(paid(), name)) == "refunds"
+        assert paths[f"/api/v1/orders/{{id}}/{name}/"]["post"]["description"].endswith("`refunds`.")
