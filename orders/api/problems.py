@@ -14,6 +14,7 @@ from actors import Invalid, Refused
 from actors.api import problems
 from actors.api.problems import TooLarge
 from orders.messages import Create, Reorder
+from orders.messages.returns import Replacing
 from orders.providers.base import ProviderUnavailable
 from orders.refusals import DuplicateReference
 
@@ -63,7 +64,9 @@ def taken_reference(error: Exception | None, message: object, key: str | None) -
     """The reference of a new order, if that is why a command was refused. A payment's can be a duplicate too."""
     if not isinstance(error, DuplicateReference):
         return None
-    return message.reference if isinstance(message, Reorder) else key if isinstance(message, Create) else None
+    if isinstance(message, Reorder | Replacing):
+        return message.reference
+    return key if isinstance(message, Create) else None
 
 
 def respond(error: Exception) -> HttpResponse:

@@ -157,5 +157,8 @@ class TestByReference:
     def test_a_duplicate_gives_the_order_that_has_the_reference(self, api):
         first, cancelled = place(reference="A 1"), send(place(), m.Cancel("Left"))
         again = [api.post("orders/", ORDER_BODY | {"reference": "A\xa01"}, idempotency_key="k") for _ in range(2)]
-        for response in *again, api.command(cancelled, "reorder", {"reference": "A 1"}):
+        shipped = send(place(), m.Pay(1500), m.Ship())
+        replacing = {"reference": "A 1", "lines": [{"id": shipped.lines[0].id, "quantity": 1}]}
+        again += api.command(cancelled, "reorder", {"reference": "A 1"}), api.command(shipped, "replace", replacing)
+        for response in again:
             assert (problem(response), response.json()["id"]) == ((409, "DUPLICATE_REFERENCE"), first.id)
