@@ -24,8 +24,9 @@ from orders.services import polling, queries, search
 from orders.values import Key
 
 NEW_ORDER = Reader(Create, reference=Key)
-# No operation names it, or every client would have to tell it from an `Order`.
-schema_of(warehouses.WarehouseOrder)
+# Which of the two comes depends on the key.
+_EITHER_ORDER = {"anyOf": [schema_of(bodies.Order), schema_of(warehouses.WarehouseOrder)]}
+_EITHER_PAGE = {"anyOf": [schema_of(bodies.OrderPage), schema_of(bodies.Page[warehouses.WarehouseOrder])]}
 
 
 class _SendsToOrder(Endpoint):
@@ -43,9 +44,9 @@ class Orders(_SendsToOrder):
     for_warehouses = ("GET",)
     pagination_class: Any = api_settings.DEFAULT_PAGINATION_CLASS
 
-    @operation("list_orders", bodies.OrderPage, query=Filters)
+    @operation("list_orders", _EITHER_PAGE, query=Filters)
     def get(self, request: Request) -> HttpResponse:
-        """List the shop's orders that match every filter, newest first. A filter that is repeated matches any value."""
+        """List the shop's orders that match every filter, newest first. `status` and `hold` take several values."""
         self.window = filters = cast(Filters, self.query(Filters))
         # Before the orders are read, so that whatever that read cannot see yet has a later time.
         poll_from = filters.changed_since and (filters.poll_from or polling.settled_until())
@@ -75,7 +76,7 @@ class Orders(_SendsToOrder):
 class OneOrder(Endpoint):
     for_warehouses = ("GET",)
 
-    @operation("get_order", bodies.Order)
+    @operation("get_order", _EITHER_ORDER)
     def get(self, request: Request, id: int) -> HttpResponse:
         """Read one order. Its ETag is its version. A warehouse's key gets a `WarehouseOrder`, here and elsewhere."""
         for order in queries.orders_by_id(self.holder.shop, [id]):
@@ -112,7 +113,7 @@ def command_endpoint(message: type[Message]) -> Any:
         write_scope = rights.scope_of(message)
         for_warehouses = ("POST",) if message in warehouses.COMMANDS else ()
 
-        @operation(message.stored_name, bodies.Order, body=body, scope=write_scope)
+        @operation(message.stored_name, _EITHER_ORDER if for_warehouses else bodies.Order, body=body, scope=write_scope)
         def post(self, request: Request, id: int) -> HttpResponse:
             command, extras = body.read(self.fields())
             return self.command(command, extras["version"], id=id)

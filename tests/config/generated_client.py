@@ -23,5 +23,9 @@ def test_a_client_is_generated_whole_and_runs_an_order(site):
     operations = site.call("schema/?format=json").json["paths"].values()
     generated = {module.stem for module in site.folder.glob("orderkeep_client/api/*/*.py")} - {"__init__"}
     assert generated == {operation["operationId"] for methods in operations for operation in methods.values()}
-    run(BIN / "python", Path(__file__).with_name("integrator.py"), url, site.key)
+    shop = site.python("from orders.models import Shop; print(Shop.objects.get().slug)")
+    (site.folder / "shop.toml").write_text("[locations.depot]")
+    site.run("configure_shop", shop, f"--file={site.folder / 'shop.toml'}")
+    depot = site.run("create_api_key", f"--shop={shop}", "--location=depot").stdout.strip()
+    run(BIN / "python", Path(__file__).with_name("integrator.py"), url, site.key, depot)
     assert not site.log_lines()

@@ -1,13 +1,24 @@
-"""Runs an order with nothing but the generated client. It takes the server's address and a key."""
+"""Runs an order with nothing but the generated client. It takes the server's address, a key and a warehouse's key."""
 
 import sys
 from datetime import UTC, datetime
 
 from orderkeep_client import AuthenticatedClient, models
 from orderkeep_client.api.events import list_events
-from orderkeep_client.api.orders import batch, create_order, get_journal, get_order, list_orders, pay, refund, ship
+from orderkeep_client.api.orders import (
+    accept,
+    batch,
+    create_order,
+    get_journal,
+    get_order,
+    list_orders,
+    pay,
+    refund,
+    send_to_warehouse,
+    ship,
+)
 
-url, key = sys.argv[1:]
+url, key, warehouse_key = sys.argv[1:]
 client = AuthenticatedClient(url, token=key, raise_on_unexpected_status=True)
 
 new = models.CreateOrderBody(
@@ -43,3 +54,12 @@ assert isinstance(shipped, models.OrderShippedEvent) and shipped.data.tracking_n
 assert isinstance(delivered, models.OrderDeliveredEvent), delivered
 assert isinstance(credited, models.OrderCreditedEvent) and credited.data.amount == 100, credited
 assert isinstance(requested, models.OrderRefundRequestedEvent) and requested.data.refund == order.refunds[0].id
+
+new.reference = "2027/002"
+order = create_order.sync(client=client, body=new)
+accept.sync(order.id, client=client)
+send_to_warehouse.sync(order.id, client=client)
+warehouse = AuthenticatedClient(url, token=warehouse_key, raise_on_unexpected_status=True)
+(work,) = list_orders.sync(client=warehouse).results
+assert isinstance(work, models.WarehouseOrder) and work == get_order.sync(order.id, client=warehouse), work
+assert ship.sync(work.id, client=warehouse, body=parcel).handover == "shipped"
