@@ -240,6 +240,10 @@ class Version(Struct, rename={"source": "from"}):
     at: datetime
 
 
+class Link(Struct):
+    url: str
+
+
 class Event(Struct):
     position: int
     id: int

@@ -13,13 +13,14 @@ from rest_framework.utils.urls import replace_query_param
 from actors import Message
 from actors.api import EXPECTED, versioned
 from actors.validation import Reader
+from orders import links
 from orders.api import bodies, problems, rights, warehouses
 from orders.api.base import Endpoint, no_such_order
 from orders.api.filters import Filters
 from orders.api.openapi import operation, schema_of
-from orders.messages import Create, OrderMessage
-from orders.models import Entry, Order
-from orders.refusals import DuplicateReference
+from orders.messages import Create, OrderMessage, RequestReturn
+from orders.models import Customer, Entry, Order
+from orders.refusals import DuplicateReference, Erased
 from orders.services import polling, queries, search
 from orders.values import Key
 
@@ -104,6 +105,23 @@ class Journal(Endpoint):
             raise no_such_order()
         entries = Entry.objects.filter(order=id).order_by("number").values_list(*bodies.Entry.__struct_fields__)
         return Response(bodies.Results([bodies.Entry(*entry) for entry in entries]))
+
+
+class CustomerPage(Endpoint):
+    read_scope = RequestReturn.scope
+
+    @operation("get_customer_page", bodies.Link, conflict=Erased.code, scope=read_scope)
+    def get(self, request: Request, id: int) -> HttpResponse:
+        """Give the link to the customer's page. Whoever has it sees the order, and can ask for a return."""
+        if self.holder.read_only:
+            raise rights.Forbidden("The page takes requests for returns, and this API key is read-only.")
+        customers = Customer.objects.filter(order__tenant=self.holder.shop, order_id=id)
+        if (known := customers.values_list("order__token", "email", "erased").first()) is None:
+            raise no_such_order()
+        token, email, erased = known
+        if erased:
+            raise Erased
+        return Response(bodies.Link(links.order_url(id, token, email)))
 
 
 def command_endpoint(message: type[Message]) -> Any:

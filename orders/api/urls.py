@@ -37,6 +37,7 @@ one_order = [
     path("history/", orders.History.as_view()),
     path("reservations/", stock.Reservations.as_view()),
     path("journal/", orders.Journal.as_view()),
+    path("customer_page/", orders.CustomerPage.as_view()),
 ]
 public: dict[str, Any] = dict.fromkeys(["authentication_classes", "permission_classes", "throttle_classes"], ())
 public["content_negotiation_class"] = DefaultContentNegotiation  # The schema comes as YAML or JSON.

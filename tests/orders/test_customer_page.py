@@ -16,7 +16,7 @@ from orders.api import throttles
 from orders.models import Order, Shop
 from orders.public import order_page
 from tests.orders.admin.staff import Staff, text
-from tests.orders.cast import in_state, paid, place, send, units, whole
+from tests.orders.cast import Api, in_state, paid, place, send, units, whole
 
 pytestmark = pytest.mark.usefixtures("shop")
 
@@ -133,3 +133,14 @@ def test_a_carrier_is_known_as_people_write_it(carrier, country, host):
     url = carriers.tracking_url(carrier, "A/1 &b", country)
     assert re.fullmatch(rf"https://{host}/.*A%2F1%26b" if host else "", url)
     assert carriers.tracking_url(carrier, " ", country) == ""
+
+
+def test_a_key_that_may_ask_for_a_return_gets_the_link(shop, other_shop, api):
+    order = place(reference="A/1")
+    path = f"orders/{order.id}/customer_page/"
+    storefront = Api(shop, scopes=["orders"])
+    assert storefront.get("orders/by-reference/customer_page/?reference=A%2F1").json() == {"url": link(order)}
+    others = Api(shop, scopes=["fulfilment", "stock"]), Api(shop, read_only=True), Api(other_shop)
+    assert [one.get(path).status_code for one in others] == [403, 403, 404]
+    api.post("customers/erase/", {"reference": "A/1"})
+    assert storefront.get(path).json()["code"] == "ERASED"
