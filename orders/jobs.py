@@ -33,6 +33,8 @@ class SendMail(Job, name="mail"):
     #: Staff asked for it. Once it has left, an earlier failure of the same mail needs nobody any more.
     again: bool = added(False)
     return_id: int | None = added(None)
+    #: What a return's refund is less than its goods were worth.
+    fee: int = added(0)
 
 
 @dataclass(frozen=True)

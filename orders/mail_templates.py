@@ -174,6 +174,7 @@ def sample() -> dict[str, object]:
         **dict.fromkeys(["total", "paid", "due"], "EUR 35.70"),
         **dict.fromkeys(["received", "credited", "refunded"], ""),
         "amount": "EUR 10.00",
+        "fee": "",
         "left_to_pay": "EUR 5.00",
         "answer": "(What staff have written about the return)",
         "payment_method": "card",

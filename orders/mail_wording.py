@@ -16,6 +16,7 @@ from orders.mail_templates import BadTemplate
 #: Mails whose kind does not begin so would always have these empty.
 _ONLY_IN = {
     "amount": "refund",
+    "fee": "refund",
     "carrier": "shipped",
     "tracking_number": "shipped",
     "tracking_url": "shipped",

@@ -216,6 +216,8 @@ class Wait:
     #: With those go the lines of any fee, and what was settled of returns, as `Order.new_settlements` has it.
     fees: tuple[int, ...] = ()
     settlements: tuple[tuple[int, int, int], ...] = ()
+    #: What its mail is to say that the shop has kept.
+    fee: int = 0
 
 
 class Refund(Child):

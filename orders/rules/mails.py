@@ -18,11 +18,13 @@ def send(
     shipment: int | None = None,
     amount: int | None = None,
     return_id: int | None = None,
+    fee: int = 0,
 ) -> Effects:
     """Mail the customer, if they gave an address."""
     if order.channel and _is_the_stores(order, kind):
         return []
-    return [SendMail(kind, shipment, amount, return_id=return_id)] if Order.customers.columns(order)[0].email else []
+    mail = SendMail(kind, shipment, amount, return_id=return_id, fee=fee)
+    return [mail] if Order.customers.columns(order)[0].email else []
 
 
 def _is_the_stores(order: Order, kind: MailKind) -> bool:

@@ -193,7 +193,7 @@ def _values(order: Order, job: SendMail) -> dict[str, object]:
         "subtotal": show(breakdown.subtotal(order)),
         **{name: show(getattr(order, name)) for name in ("total", "paid", "due")},
         **_unless_zero(order.currency, **{name: getattr(order, name) for name in _OFTEN_ZERO}, amount=job.amount or 0),
-        **_unless_zero(order.currency, received=order.kept, left_to_pay=order.due),
+        **_unless_zero(order.currency, received=order.kept, left_to_pay=order.due, fee=job.fee),
         "deadline": order.deadline_at and format_date(order.deadline_at.astimezone(shop.zone), "j F Y, H:i T"),
         "instructions": _instructions(order),
         "payment_url": order.payment_url,

@@ -7,8 +7,8 @@ from typing import Any
 from actors import CHILD_IDS, Message
 from orders import money
 from orders.admin.commands.declared import Input, explain, inputs_of, label
-from orders.models import Order, Payment, Return
-from orders.rules import additions
+from orders.models import Order, Payment, Reordering, Return
+from orders.rules import additions, open_returns
 from orders.rules.money import cash
 
 Choices = list[tuple[Any, str]]
@@ -35,6 +35,8 @@ _NONE_LEFT = {
     "confirm_refund": "The refund has to be approved first.",
     "fail_refund": "The refund has not been approved yet.",
 }
+#: The units that a command can take although no return has them.
+_GOODS_FOR = {"replace": open_returns.replaceable, "exchange": open_returns.exchangeable}
 _payment_of = attrgetter("payment")
 _NAMES: dict[str, Callable[[Any, str], str]] = {
     "holds": lambda hold, currency: f"{hold.reason[:80]} ({hold.owner})",
@@ -54,7 +56,19 @@ def why_not(order: Order, message: type[Message]) -> str:
         children = input.children if input.required else None
         if children and not any(offers(order, name, children, child) for child in getattr(order, children)):
             return _NONE_LEFT.get(name) or f"It has no {label(input.name).lower()} that this applies to."
-    return ""
+    if name in _GOODS_FOR and not _has_goods(order, _GOODS_FOR[name](order)):
+        return "No goods are left that this applies to."
+    return _ordered_again(order) if name == "reorder" else ""
+
+
+def _has_goods(order: Order, outside_returns: open_returns.Limit) -> bool:
+    return open_returns.units(order, "claimed").total() > 0 or any(map(outside_returns, order.lines))
+
+
+def _ordered_again(order: Order) -> str:
+    """It takes a query, so it is no guard: those run for every order that the API shows."""
+    link = Reordering.objects.filter(tenant=order.tenant, original=order.key).order_by("version").last()
+    return f"It has been ordered again, as {link.successor}." if link else ""
 
 
 def _can_be_voided(order: Order, payment: Payment) -> bool:

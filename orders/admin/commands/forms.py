@@ -16,7 +16,7 @@ from orders.admin.access import signature
 from orders.admin.commands import choices, prefill, units
 from orders.admin.commands.declared import Input, explain, inputs_of, label, with_labels
 from orders.admin.commands.fields import ShopsForm, UnitsField, field_for, plain
-from orders.messages import NewLine
+from orders.messages import NewLine, Reorder, Replacing
 from orders.models import Order
 from orders.models.location import Locations, locations_of
 from orders.rules import handovers
@@ -113,6 +113,8 @@ class MessageForm(ShopsForm):
             made.label = f"{made.label} in {self.currency}"
         elif input.name == "shipping" and self.order:
             made.label = f"The shipping, {money.show(self.order.shipping_amount, self.currency)}"
+        elif input.name == "reference" and issubclass(self.cls, Replacing | Reorder):
+            made.label = "The new order's reference" + ("" if input.required else ", if you want to choose it")
         if self.sections[-1].legend or self.sections[-1].folded != self._is_rare(input.name):
             self.sections.append(Section("", rows=[([], [])], folded=self._is_rare(input.name)))
         self.sections[-1].rows[0][1].append(input.name)

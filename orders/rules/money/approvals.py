@@ -1,7 +1,7 @@
 """Whether money may leave depends on who causes the refund, and not on the name of their command.
 
 A refund of a member of staff waits if they lack the right to refund, or if the shop wants a second person for it.
-API keys, providers and timers are no staff, and theirs do not.
+API keys, providers and timers are no staff, and theirs do not, unless such a person has lowered the price beforehand.
 """
 
 from dataclasses import replace
@@ -10,14 +10,16 @@ from datetime import datetime
 from django.contrib.auth.models import User
 from django.db.models import Sum
 
-from actors import NotPermitted, now, once_per_batch, sender_id
+from actors import NotPermitted, in_handler, now, once_per_batch, sender_id
 from orders import messages
+from orders.models.entry import Entry
 from orders.models.parts import UNDONE, Refund, ReturnCredit, Wait
 from orders.models.record import OrderRecord as Order
 from orders.models.reordering import links_of
 from orders.refusals import NeedsApproval
 from orders.rules.lookup import find
 from orders.rules.money import credits, journal
+from orders.status import CANCELLED
 
 RIGHT = "orders.refund_order"
 
@@ -44,11 +46,30 @@ def require_right(order: Order, command: str) -> None:
 def whose_must_wait(order: Order, cause: object = None) -> str | None:
     """For the refunds that are being made: the user who cannot let them leave alone, or None if they may leave."""
     user = sender_id()
-    if user is not None and (not _may_refund(user) or _needs_second_person(order, cause)):
+    if user is not None and _cannot_refund_alone(order, user, cause):
         return user
     # What is asked for again in place of a refund that was waiting, as after a lost dispute, goes on waiting.
     replaced = next(order.refunds.where(_withdrawn_while_waiting, now()), None) if user is None else None
     return replaced.wait.asked_by if replaced and replaced.wait else None
+
+
+def _cannot_refund_alone(order: Order, user: str, cause: object) -> bool:
+    return not _may_refund(user) or _needs_second_person(order, cause)
+
+
+def who_lowered_it_unpaid(order: Order, cause: object) -> str | None:
+    """For money that no user books and that is not due: a user whose refund would have waited, had it come first.
+
+    A cancelled order gives all of it back whatever anyone decides, and the customer keeps no goods.
+    """
+    # A handler that a test calls by itself has no database.
+    if sender_id() is not None or order.status == CANCELLED or not in_handler():
+        return None
+    changes = Entry.objects.filter(order=order.id, kind__in=[journal.SALE, journal.CREDIT, journal.REFUND])
+    lowering = changes.values("version").annotate(sum=Sum("amount")).filter(sum__lt=0).values("version")
+    versions = order.history.filter(version__in=lowering, history_user_id__isnull=False).order_by("-version")
+    users = dict.fromkeys(versions.values_list("history_user_id", flat=True))
+    return next((user for user in users if _cannot_refund_alone(order, user, cause)), None)
 
 
 def _needs_second_person(order: Order, cause: object) -> bool:

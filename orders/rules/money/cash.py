@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from actors import Effects, now
-from orders import events, money, provider_registry
+from orders import events, messages, money, provider_registry
 from orders.jobs import SendRefund
 from orders.models.parts import UNDONE, Payment, Refund, Wait
 from orders.models.record import OrderRecord as Order
@@ -58,14 +58,17 @@ def pay_back(order: Order, refunds: list[Refund], *, by_hand: bool = False, caus
     """Every refund that we make passes here, so this is where one is stopped that needs approval."""
     effects: Effects = []
     asked_by = approvals.whose_must_wait(order, cause)
+    if asked_by is None and any(refund.excess for refund in refunds):
+        asked_by = approvals.who_lowered_it_unpaid(order, cause)
+    fee = cause.fee if isinstance(cause, messages.LessFee) else 0
     for refund in refunds:
         effects.append(events.RefundRequested(refund.id, refund.amount))
         provider = "" if by_hand else _provider_for(order, refund)
         if asked_by is None:
             effects += _send(refund, provider)
         else:
-            refund.wait = Wait(asked_by, provider, goodwill=refund.credit)
-    told = mails.send(order, "refund", amount=sum(refund.amount for refund in refunds))
+            refund.wait = Wait(asked_by, provider, goodwill=refund.credit, fee=fee if refund is refunds[0] else 0)
+    told = mails.send(order, "refund", amount=sum(refund.amount for refund in refunds), fee=fee)
     return effects + (told if asked_by is None else [])
 
 
@@ -76,7 +79,8 @@ def approve(order: Order, refund: Refund, *, by_hand: bool = False) -> Effects:
     approvals.check_approver(wait)
     refund.wait = None
     sent = _send(refund, _provider_for(order, refund) if wait.provider and not by_hand else "")
-    return [events.RefundApproved(refund.id, refund.amount), *sent, *mails.send(order, "refund", amount=refund.amount)]
+    told = mails.send(order, "refund", amount=refund.amount, fee=wait.fee)
+    return [events.RefundApproved(refund.id, refund.amount), *sent, *told]
 
 
 def _provider_for(order: Order, refund: Refund) -> str:

@@ -1,13 +1,16 @@
 """Staff take a return through the back office, each as far as their role goes."""
 
+import re
+
 import pytest
 from django.contrib.auth.models import User
 
+from actors.testing import drain
 from orders import messages as m
 from orders.admin.commands import sharing
 from orders.models import Order
 from tests.orders.admin.staff import ORDERS, Staff, text
-from tests.orders.cast import in_state, send, set_stock, stock
+from tests.orders.cast import in_state, paid, send, set_stock, stock, units
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 
@@ -18,9 +21,9 @@ def order(shop):
     return in_state("DELIVERED", reference="1001")
 
 
-def came_back(order, units=2):
-    send(order, m.RequestReturn([m.UnitsToReturn(order.lines[0].id, units, "Wrong colour")]))
-    return send(order, m.ReceiveItems(order.returns[0].id, [m.ArrivedUnits(order.lines[0].id, units)]))
+def came_back(order, count=2):
+    send(order, m.RequestReturn([m.UnitsToReturn(order.lines[0].id, count, "Wrong colour")]))
+    return send(order, m.ReceiveItems(order.returns[0].id, [m.ArrivedUnits(order.lines[0].id, count)]))
 
 
 def test_an_exchange_goes_from_queue_to_queue(shop, order):
@@ -89,3 +92,27 @@ def test_requests_are_decided_in_bulk_and_nothing_is_replaced_so():
         "approve_return",
         "refund_return",
     }
+
+
+def test_no_button_offers_to_send_the_same_goods_again_twice(shop, order):
+    support, cancelled = Staff("support", shop), send(paid(), m.Cancel("Out of time"))
+    assert "The new order's reference" in text(support.get(f"{ORDERS}{came_back(order, 3).id}/do/exchange/"))
+
+    def offered():
+        return {name for one in (order, cancelled) for name in support.order(one).context["can"]}
+
+    assert {"replace", "exchange", "reorder"} <= offered()
+    support.do(order, "replace")
+    assert "It has been ordered again, as again." in text(support.do(cancelled, "reorder", reference="again"))
+    assert not {"replace", "exchange", "reorder"} & offered()
+
+
+def test_a_refunds_mail_names_the_fee_also_after_an_approval(shop, order, mailoutbox):
+    Staff("finance", shop).do(came_back(order, 1), "refund_return", fee="1")
+    send(order, m.RequestReturn([m.UnitsToReturn(order.lines[0].id, 1, "Chipped")]), m.ReceiveReturn(units(order, 1)))
+    Staff("support", shop).do(order, "refund_return", fee="2")
+    Staff("finance", shop).do(order, "approve_refund")
+    send(order, m.Refund("Sorry", 50))
+    drain()
+    said = [re.findall(r"EUR (\S+\d)", mail.body) for mail in mailoutbox if "refund" in mail.subject]
+    assert sorted(said) == [["0.50"], ["3.00", "2.00"], ["4.00", "1.00"]]

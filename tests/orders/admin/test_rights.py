@@ -179,3 +179,22 @@ def test_a_refund_that_waits_still_waits_after_an_export_and_import(shop):
     assert [one.awaits_approval for one in order.refunds] == [True]
     Staff("finance", copy).do(order, "approve_refund")
     assert [(one.awaits_approval, one.awaits_staff) for one in order.refunds] == [(False, True)]
+
+
+@pytest.mark.parametrize(("role", "waits"), [("support", True), ("manager", False)])
+def test_lowering_the_price_before_the_money_comes_is_no_way_around_approval(shop, role, waits):
+    order = place()
+    as_user(hire(role, shop), order, messages.EditLines([messages.NewQuantity(order.lines[0].id, 1)]))
+    send(order, facts.PaymentConfirmed("stripe", ["pi_1"], 1500, "EUR"))
+    assert [(one.amount, one.awaits_approval) for one in order.refunds] == [(1000, waits)]
+    assert has_left(order) == ((0, 0) if waits else (1, 1))
+
+
+def test_money_that_is_not_due_goes_back_at_once_if_no_such_lowering_led_to_it(shop):
+    support, finance = hire("support", shop), hire("finance", shop)
+    cancelled = by_card(as_user(support, place(), messages.Cancel("Asked for")))
+    edited = by_card()
+    as_user(support, edited, messages.EditLines([messages.NewQuantity(edited.lines[0].id, 1)]))
+    as_user(finance, edited, messages.ApproveRefund(edited.refunds[0].id))
+    send(edited, facts.PaymentConfirmed("stripe", ["pi_twice"], 500, "EUR"))
+    assert (has_left(cancelled), has_left(edited)) == ((1, 1), (2, 2))

@@ -84,3 +84,10 @@ def test_carried_money_is_refunded_by_the_method_that_it_came_by_however_often_i
     assert "Payment from an earlier order, by paypal" in page
     assert ("Refund: paypal" in page, "by carried" in page) == (True, False)
     assert_round_trip()
+
+
+def test_the_mail_of_an_unpaid_exchange_does_not_say_that_anything_counts_towards_it(sell, mailoutbox):
+    sell(item(3000), reference="7", payment_method="invoice").do("accept").delivered().back().exchanged_for(item(3000))
+    drain()
+    (body,) = (mail.body for mail in mailoutbox if mail.subject == "Your new order 7-R1")
+    assert "Those goods are taken off order 7, and EUR 30.00 is to be paid for this one.\n" in body
