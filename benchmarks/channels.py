@@ -58,7 +58,7 @@ def _taken(channel: Channel) -> list[int]:
     return list(Order.objects.filter(tenant=channel.shop_id, channel=_NAME).values_list("id", flat=True))
 
 
-@sized(10)
+@sized(5)
 def channel_orders_in(orders: int) -> float:
     with _store() as store, _connected(store) as channel:
         _sell(store, orders)
@@ -67,7 +67,7 @@ def channel_orders_in(orders: int) -> float:
     return speed
 
 
-@sized(10)
+@sized(5)
 def channel_older_orders(orders: int) -> float:
     with _store() as store:
         _sell(store, orders)
@@ -80,7 +80,7 @@ def channel_older_orders(orders: int) -> float:
     return speed
 
 
-@sized(5)
+@sized(3)
 def channel_parcels_out(orders: int) -> float:
     with _store() as store, _connected(store) as channel:
         sold = _sell(store, orders)
