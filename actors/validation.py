@@ -128,6 +128,12 @@ def unwrap(info: inspect.Type) -> tuple[inspect.Type, dict[str, Any]]:
     return (unwrap(info.type)[0], info.extra or {}) if isinstance(info, inspect.Metadata) else (info, {})
 
 
+def _choices(kind: inspect.Type) -> str:
+    if isinstance(kind, inspect.EnumType):
+        return ", ".join(str(member.value) for member in kind.cls)
+    return ", ".join(map(str, kind.values)) if isinstance(kind, inspect.LiteralType) else ""
+
+
 class _Field:
     def __init__(self, hint: Any) -> None:
         self.decode = msgspec.json.Decoder(hint).decode
@@ -177,8 +183,8 @@ class _Field:
     def explain(self, error: Exception, raw: msgspec.Raw) -> str:
         if "must" in self.extra and (isinstance(self.type, inspect.DictType) or self._breaks_pattern(raw)):
             return str(self.extra["must"])
-        if isinstance(self.type, inspect.LiteralType):
-            return f"It must be one of {', '.join(map(str, self.type.values))}."
-        if isinstance(self.type, inspect.EnumType):
-            return f"It must be one of {', '.join(str(member.value) for member in self.type.cls)}."
+        if choices := _choices(self.type):
+            return f"It must be one of {choices}."
+        if isinstance(self.type, inspect.ListType) and (choices := _choices(self.type.item_type)):
+            return f"{str(error).replace('`', '')}. Each must be one of {choices}."
         return str(error).replace("`", "") + "."

@@ -162,3 +162,8 @@ class TestByReference:
         again += api.command(cancelled, "reorder", {"reference": "A 1"}), api.command(shipped, "replace", replacing)
         for response in again:
             assert (problem(response), response.json()["id"]) == ((409, "DUPLICATE_REFERENCE"), first.id)
+
+
+def test_a_wrong_state_or_hold_is_told_the_right_ones(api):
+    errors = api.get("orders/?status=paid&hold=any,all").json()["errors"]
+    assert "PAID" in errors["status"][0] and "stock" in errors["hold"][0]
