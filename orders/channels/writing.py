@@ -50,7 +50,7 @@ def write(job: WriteToStore, attempt: Attempt) -> None:
 
 def _write(store: Store, link: ChannelOrder, theirs: StoreOrder, lack: Lack) -> None:
     order, seen, began = order_of(link), Seen.of(link), time.monotonic()
-    written = {lack.key}
+    written, unanswered = {lack.key}, lack.key in seen.sent_at
     try:
         if isinstance(lack.row, Shipment):
             parcel = outgoing.parcel_for(order, lack.row, lack.fulfilment, seen, link.conflicts)
@@ -64,10 +64,13 @@ def _write(store: Store, link: ChannelOrder, theirs: StoreOrder, lack: Lack) -> 
         else:
             store.write_completion(theirs)
     except StoreRefused as refusal:
-        _note_refusal(link, lack, str(refusal))
+        # A store also refuses a repeat because it is still making the first, and need not say so.
+        doubt = f" An earlier attempt got no answer. {_LOOK_FIRST}" * unanswered
+        _note_refusal(link, lack, f"{refusal}{doubt}")
     except Throttled:
-        with reading.noting(link) as seen:
-            seen.sent_at.pop(lack.key, None)
+        if not unanswered:
+            with reading.noting(link) as seen:
+                seen.sent_at.pop(lack.key, None)
         raise
     except StoreUnavailable as error:
         if time.monotonic() - began > _SLOW:

@@ -156,3 +156,16 @@ def test_one_side_mails_and_the_store_tells_of_its_own_changes(script, store_mai
     connect("web", {"store_mails": store_mails})
     done(script.shows(refunds=[refund(1190, 1)]), m.Ship("DHL", "T1"))
     assert len(mail.outbox) == sent
+
+
+@pytest.mark.parametrize(("first", "warned"), [(StoreUnavailable("No answer."), True), (None, False)])
+def test_a_refusal_after_a_lost_answer_does_not_pass_for_proof_that_nothing_was_paid(script, first, warned):
+    script.errors = [*filter(None, [first]), Throttled("Wait.", timedelta()), StoreRefused("Busy.")]
+    with testing.clock() as clock:
+        order = done(script.shows(), m.Refund("Sorry", 500))
+        for _ in range(4):
+            clock.advance(minutes=5)
+            (ours,) = done(order).refunds
+    assert (ours.awaits_staff, "before paying" in ours.reason) == (True, warned)
+    script.shows(refunds=[refund(500, key=refund_key(ours))])
+    assert [(amount, status) for amount, status, _ in refunds(order)] == [(500, "succeeded")]
