@@ -1,17 +1,20 @@
 """Mirrors how far an order has come: accepted, shipped or cancelled."""
 
 from collections import Counter
+from contextlib import suppress
 
+from actors import Refused
 from orders import money
-from orders.channels.mirror import Mirror, lines_by_store_id
-from orders.channels.seen import CANCELLATION, COMPLETION, SeenParcel, parcel_key, tracking_digest
+from orders.channels.mirror import Mirror, lines_by_store_id, order_of, send
+from orders.channels.seen import CANCELLATION, COMPLETION, Seen, SeenParcel, parcel_key, tracking_digest
 from orders.channels.snapshot import Fulfilment
 from orders.messages import CorrectTracking, Hold, Release
 from orders.messages.stores import Given, StoreAccepted, StoreAwaitsPayment, StoreCancelled, StoreRefunded, StoreShipped
-from orders.models import Order, Shipment
+from orders.models import ChannelOrder, Order, Shipment
 from orders.status import AWAITING_PAYMENT, CANCELLED, NEW, OPEN, Status
 
 FULFILMENT = "fulfilment:"
+_UNREAD = "Its latest state in the store could not be taken in. Compare the two before it ships."
 
 
 def open_up(mirror: Mirror) -> None:
@@ -33,6 +36,17 @@ def follow_hold(mirror: Mirror) -> None:
         seen.hold = None
     if reason and not seen.hold and mirror.order.units_to_ship and mirror.attempt(Hold(reason)):
         seen.hold = reason, max(hold.id for hold in mirror.order.holds if hold.reason == reason)
+
+
+def hold_unread(link: ChannelOrder) -> None:
+    """The store may have cancelled it or changed its units. `follow_hold` releases it once a read works."""
+    order, seen = order_of(link), Seen.of(link)
+    held = seen.hold and (seen.hold[0] == _UNREAD or any(hold.id == seen.hold[1] for hold in order.open_holds))
+    if order.status in OPEN and order.units_to_ship and not held:
+        with suppress(Refused):
+            send(link, Hold(_UNREAD))
+            seen.hold = _UNREAD, max(hold.id for hold in order_of(link).holds)
+            seen.save_to(link)
 
 
 def follow_fulfilment(mirror: Mirror, theirs: Fulfilment) -> None:

@@ -46,7 +46,7 @@ def read(channel: Channel, store_id: str, store: Store | None = None) -> StoreOr
         except Exception as error:
             final = isinstance(error, Refused) and not error.retryable
             if final or not isinstance(error, Refused):
-                _note_problem(channel, store_id, str(error) if final else "Reading it failed. See the log.")
+                _note_problem(channel, store_id, str(error) if final else "Reading it failed. See the log.", hold=final)
             if not final:
                 raise
             return None
@@ -80,9 +80,11 @@ def _lock_order(id: int | None) -> None:
     list(Order.objects.select_for_update(no_key=True).filter(id__in=[id] if id else []).values_list("id"))
 
 
-def _note_problem(channel: Channel, store_id: str, problem: str) -> None:
+def _note_problem(channel: Channel, store_id: str, problem: str, *, hold: bool) -> None:
     with locked(channel, store_id) as link:
         link.problem, link.read_at = problem, engine_now()
+        if hold and link.order_id:
+            progress.hold_unread(link)
 
 
 def _mirror(channel: Channel, id: str, theirs: StoreOrder | None, began: datetime) -> StoreOrder | None:
@@ -105,7 +107,9 @@ def _mirror(channel: Channel, id: str, theirs: StoreOrder | None, began: datetim
                 raise
             link.refresh_from_db(fields=["order", "seen", "conflicts"])
             link.problem = str(refusal)
-            if not link.order_id:
+            if link.order_id:
+                progress.hold_unread(link)
+            else:
                 Seen(uncounted=_uncounted(theirs, taken_in=False)).save_to(link)
             return None
 
