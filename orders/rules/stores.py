@@ -11,7 +11,6 @@ from orders.jobs import ApplyKept, SyncCheckout, WriteToStore
 from orders.messages import Units, stores
 from orders.models.parts import Hold, Line, Shipment
 from orders.models.record import OrderRecord as Order
-from orders.models.spelling import Spellings, as_tracked
 from orders.refusals import AlreadyShipped, OutOfStock, invalid
 from orders.rules import guards, holds, inventory, parcels, payments
 from orders.rules.inventory import Shelf
@@ -26,12 +25,8 @@ _SURELY_ARRIVED = timedelta(days=30)
 
 def skus(order: Order, msg: stores.StoreFact) -> list[str]:
     """With no shelf, every SKU counts as untracked. That is how the past moves no stock."""
-    added = _added_skus(order, msg) if isinstance(msg, stores.StoreEdited) else []
+    added = sales.added_skus(order, msg) if isinstance(msg, stores.StoreEdited) else []
     return [] if msg.past else [line.sku for line in order.lines] + added
-
-
-def _added_skus(order: Order, msg: stores.StoreEdited) -> list[str]:
-    return as_tracked(Spellings(order.tenant), [new.sku for new in msg.add], "add") if msg.add else []
 
 
 def tell_the_store(order: Order, was: str, msg: object, effects: Effects) -> Effects:
@@ -82,7 +77,7 @@ def edit(order: Order, msg: stores.StoreEdited, shelf: Shelf) -> Effects:
     to_ship = order.units_to_ship
     for id, figures in msg.lines.items():
         _restate(order, find(order.lines, id, "lines"), figures)
-    sales.add(order, msg.add, _added_skus(order, msg))
+    sales.add(order, msg.add, sales.added_skus(order, msg))
     if msg.shipping:
         _restate_shipping(order, msg.shipping)
     if order.status not in OPEN and order.units_to_ship > to_ship:

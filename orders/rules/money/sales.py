@@ -7,6 +7,7 @@ from typing import Any
 
 from orders import details, events, money, search_text
 from orders.messages import Create, EditLines, NewLine, NewQuantity
+from orders.messages.stores import StoreEdited
 from orders.models.parts import Customer, Line
 from orders.models.record import OrderRecord as Order
 from orders.models.spelling import Spellings, as_tracked, skus_of_new_order
@@ -125,7 +126,7 @@ def costing(order: Order, line: NewLine, amount: int, tax: int) -> NewLine:
     return replace(line, unit_price=unit_price, discount=unit_price * line.quantity - price, tax=tax)
 
 
-def added_skus(order: Order, msg: EditLines) -> list[str]:
+def added_skus(order: Order, msg: EditLines | StoreEdited) -> list[str]:
     return as_tracked(Spellings(order.tenant), [new.sku for new in msg.add], "add") if msg.add else []
 
 
