@@ -8,4 +8,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: object, **options: object) -> None:
         remember_key()
-        self.stdout.write("Enter each shop's provider and webhook secrets again. Mailed payment links no longer work.")
+        self.stdout.write(
+            "Enter the secrets of each shop's providers, channels and webhooks again. Staff with two-factor sign-in "
+            "need a recovery code. The links that customers were mailed no longer work."
+        )
