@@ -1,4 +1,4 @@
-"""What the commands that write CSV to standard output share."""
+"""What the commands that write a file to standard output share."""
 
 import io
 import os
@@ -12,10 +12,6 @@ from orders.management.base import ShopCommand
 
 
 class ExportCommand(ShopCommand):
-    def add_arguments(self, parser: CommandParser) -> None:
-        super().add_arguments(parser)
-        parser.add_argument("--bom", action="store_true", help="start with the mark by which Excel knows UTF-8")
-
     def write(self, pieces: Iterator[str], options: dict[str, Any]) -> None:
         if not options.get("stdout") and isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")
@@ -27,3 +23,9 @@ class ExportCommand(ShopCommand):
             # The reader has had enough, as `head` does. Python would complain again when it flushes on exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)
+
+
+class CsvCommand(ExportCommand):
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--bom", action="store_true", help="start with the mark by which Excel knows UTF-8")

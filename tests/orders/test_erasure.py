@@ -2,7 +2,7 @@ import email
 import email.policy
 import json
 import re
-from io import BytesIO, StringIO
+from io import BytesIO, StringIO, TextIOWrapper
 from pathlib import Path
 
 import pytest
@@ -397,3 +397,10 @@ def test_the_command_shows_a_dry_run_and_asks_at_a_terminal_before_it_erases_a_d
     assert ("Warning: EUR 15.00 is still due" in listed, send(order).customer.erased) == (True, False)
     call_command(*command, "--confirm", listed.split()[-1])
     assert places_that_know() == set()
+
+
+def test_the_command_exports_utf_8_whatever_the_terminal_has(shop, monkeypatch):
+    place(reference="1001", name="Zoë Łukasz")
+    monkeypatch.setattr("sys.stdout", TextIOWrapper(written := BytesIO(), encoding="latin-1"))
+    call_command("export_customer", "--shop", SHOP, "--reference", "1001")
+    assert json.loads(written.getvalue().decode())["orders"][0]["order"]["name"] == "Zoë Łukasz"

@@ -5,11 +5,11 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from orders.files.formats import month_end
-from orders.management.exporting import ExportCommand
+from orders.management.exporting import CsvCommand
 from orders.month_end.period import Period
 
 
-class Command(ExportCommand):
+class Command(CsvCommand):
     help = "Write a shop's journal to standard output as CSV, one row for each entry. Days are in the shop's time zone."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -3,11 +3,11 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from orders.files import export
-from orders.management.exporting import ExportCommand
+from orders.management.exporting import CsvCommand
 from orders.models import Order, Status
 
 
-class Command(ExportCommand):
+class Command(CsvCommand):
     help = "Write a shop's orders to standard output, as CSV that import_orders reads back."
 
     def add_arguments(self, parser: CommandParser) -> None:
