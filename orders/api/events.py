@@ -47,7 +47,11 @@ class Events(Endpoint):
         # The shop's feed also has the events of any actors that the operator has added.
         order = Case(When(actor=Order.actor_type.name, then="actor_id"))
         rows = events.values_list("position", "event_id", "name", order, "version", "at", "body")
-        page = [bodies.Event(*row) for row in rows[: min(cursor.limit, MOST_EVENTS)]]
+        # Given only a limit, a planner that takes the feed for short would read and sort all the rest of it.
+        # Positions follow each other, so a range nearly always fills the page, or reaches the end.
+        limit = min(cursor.limit, MOST_EVENTS)
+        page = [bodies.Event(*row) for row in rows.filter(position__lte=cursor.after + limit)]
+        page += (bodies.Event(*row) for row in rows.filter(position__gt=cursor.after + limit)[: limit - len(page)])
         if cursor.after and not page and not whole_feed.filter(position__gte=cursor.after).exists():
             raise PositionAhead
         return Response(bodies.Results(page))

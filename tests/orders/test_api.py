@@ -309,7 +309,8 @@ class TestAccess:
         for method, path in routes():
             query = "?email=ada@example.com" if path.startswith("customers/") else ""
             status = reader.call(method, path.format(id=order.id, sku="MUG") + query).status_code
-            assert status in ((200, 404) if method == "GET" else (403,))
+            # Whoever has the link to the customer's page can ask for a return.
+            assert status in ((200, 404) if method == "GET" and "customer_page" not in path else (403,))
 
     def test_another_shops_key_sees_and_changes_nothing(self, shop, other_shop):
         rival, order = Api(other_shop), in_state("PAID")

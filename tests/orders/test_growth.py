@@ -119,7 +119,7 @@ def test_nobody_slips_in_while_the_allocation_is_parked(monkeypatch):
 
 
 def test_month_end_does_not_read_the_settled_past(shop, clock):
-    pay_for([[f"S{number}" for number in range(500)]] * 4)
+    pay_for([["A", "B", "C", "D"]] * 400)
     place()
     clock.advance(days=3)
     sql("analyze orders_entry")

@@ -22,7 +22,7 @@ def tasks_run_at_once():
     app.set_current()  # An earlier test's worker may have made its own app the current one.
     app.conf.task_always_eager = app.conf.task_eager_propagates = True
     yield
-    app.conf.task_always_eager = False
+    app.conf.task_always_eager = app.conf.task_eager_propagates = False
 
 
 @pytest.fixture
