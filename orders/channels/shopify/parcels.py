@@ -115,5 +115,6 @@ def _set_number(client: Client, found: Json, parcel: Parcel, notify: bool) -> No
 
 
 def _tracking(carrier: str, numbers: list[str]) -> Json:
-    given = {"company": carrier, "numbers": list(dict.fromkeys(filter(None, numbers)))}
+    numbers = list(dict.fromkeys(filter(None, numbers)))
+    given: Json = {"company": carrier, **({"number": numbers[0]} if len(numbers) == 1 else {"numbers": numbers})}
     return {name: value for name, value in given.items() if value}

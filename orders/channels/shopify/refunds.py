@@ -13,7 +13,8 @@ from orders.channels.shopify.selling import DUTY, minor
 from orders.channels.shopify.translating import NOTE
 from orders.channels.snapshot import StoreOrder
 
-#: These errors have no code here. They mean that an earlier attempt with this key may yet pay.
+#: These errors have no code here. They mean that an earlier attempt with this key may yet pay, so it is worth waiting.
+#: In other words they count as a refusal, and staff are then warned of the attempt that got no answer.
 _NOT_YET_KNOWN = re.compile("in progress|idempoten", re.IGNORECASE)
 
 
@@ -26,7 +27,8 @@ def write(client: Client, order: StoreOrder, refund: RefundOrder, notify: bool) 
     input: Json = {"orderId": id, "currency": currency, "note": NOTE.format(refund.key), "notify": notify}
     # Its price has the tax in it only if the order's prices do.
     price = sum(part.amount - (0 if order.sale.prices_include_tax else part.tax) for part in carriage)
-    if price := min(price, minor(found, found["suggestedRefund"]["shipping"]["maximumRefundableSet"])):
+    suggested = found["suggestedRefund"]
+    if price := min(price, minor(found, suggested["shipping"]["maximumRefundableSet"]) if suggested else 0):
         input["shipping"] = {"amount": _text(price, currency)}
     if route := _route(found, refund):
         input["transactions"] = [{"orderId": id, "kind": "REFUND", "amount": _text(refund.amount, currency), **route}]
@@ -54,7 +56,7 @@ def _route(found: Json, refund: RefundOrder) -> Json | None:
     if not paid:
         raise StoreRefused("Shopify does not have the payment that this refund is to go back to.")
     # The suggestion has only the payments that the lines' value needs, so it may lack this one.
-    for one in found["suggestedRefund"]["suggestedTransactions"]:
+    for one in found["suggestedRefund"]["suggestedTransactions"] if found["suggestedRefund"] else ():
         if one["parentTransaction"] == {"id": paid["id"]}:
             if one["maximumRefundableSet"] and minor(found, one["maximumRefundableSet"]) < refund.amount:
                 raise StoreRefused("Shopify has less than that left of the payment.")

@@ -228,10 +228,10 @@ def _fulfilments(order: Json, sale: Create) -> Iterator[Fulfilment]:
 
 def _check_units(order: Json) -> None:
     """If Shopify has changed a quantity in a way that is not read here, the wrong units would ship."""
-    refunded = units_in([line for refund in order["refunds"] for line in refund["refundLineItems"]])
+    refunded = units_in([line for refund in _real_refunds(order) for line in refund["refundLineItems"]])
     shipped = units_in([line for one in parcels_in(order) for line in one["fulfillmentLineItems"]])
     removed = units_in(removals(order))
     for line in () if order["cancelledAt"] else order["lineItems"]:
         id, gone = id_of(line), line["quantity"] - line["currentQuantity"]
-        if not removed[id] <= gone <= max(refunded[id], removed[id]) + shipped[id]:
+        if not removed[id] <= gone <= removed[id] + refunded[id] + shipped[id]:
             raise Unreadable(f"Shopify's quantity of {line['sku'] or 'a line'} does not fit its edits and refunds.")

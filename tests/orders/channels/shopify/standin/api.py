@@ -160,11 +160,13 @@ class Api:
             wanted.append((task, units or {line: left for line, left in task.left.items() if left}))
         if len({task.location for task, _ in wanted}) != 1:
             raise Rejected("All fulfillment orders must be assigned to a single location.", "fulfillment")
-        tracking, notify = fulfillment.get("trackingInfo") or {}, fulfillment.get("notifyCustomer", False)
+        tracking, notify = _tracking(**fulfillment.get("trackingInfo") or {}), fulfillment.get("notifyCustomer", False)
         return self._view(order).fulfilment(self.shop.book_fulfilment(order, wanted, **tracking, notify=notify))
 
     def track(self, fulfillmentId, trackingInfoInput, notifyCustomer):
-        self.shop.track(*self._find("fulfilments", fulfillmentId), **trackingInfoInput, notify=notifyCustomer)
+        self.shop.track(
+            *self._find("fulfilments", fulfillmentId), **_tracking(**trackingInfoInput), notify=notifyCustomer
+        )
 
     def refund(self, input):
         if not (order := self._order(input["orderId"])):
@@ -267,3 +269,9 @@ def _limited(values):
 
 def _deny(field, **arguments):
     raise Failed(f"Access denied for {field} field.", "ACCESS_DENIED")
+
+
+def _tracking(company=None, number=None, numbers=()):
+    if number and numbers:
+        raise Rejected("Give either `number` or `numbers`.", "trackingInfo")
+    return {"company": company, "numbers": [number] if number else numbers}

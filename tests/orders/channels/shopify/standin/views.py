@@ -77,6 +77,7 @@ class OrderView:
             "shippingAddress": address if any(line.ships for line in order.lines) and not order.picked_up else None,
             "billingAddress": address,
             "totalPriceSet": self.money(order.total),
+            "currentTotalPriceSet": self.money(order.total - sum(item.value_gone for item in order.items)),
             "totalTaxSet": self.money(sum(sum(item.taxes) for item in order.items) + order.loose_tax),
             "netPaymentSet": self.money(order.paid - order.refunded),
             "totalTipReceivedSet": self.money(sum(line.price for line in order.lines if line.kind == "TIP")),
@@ -113,7 +114,12 @@ class OrderView:
             "originalPriceSet": self.money(item.price),
             "discountAllocations": [{"allocatedAmountSet": self.money(one)} for one in item.discounts],
             "taxLines": [
-                {"ratePercentage": float(rate), "channelLiable": liable, "priceSet": self.money(tax)}
+                {
+                    "rate": float(Decimal(rate) / 100),
+                    "ratePercentage": float(rate),
+                    "channelLiable": liable,
+                    "priceSet": self.money(tax),
+                }
                 for rate, tax in zip(item.rates, item.taxes, strict=True)
             ],
         }
