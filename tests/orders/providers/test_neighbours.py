@@ -10,11 +10,14 @@ from actors.models import OutboxJob
 from config.celery import app
 from orders import facts
 from orders import messages as m
-from orders.models import ProviderAccount, SentMail, WebhookAttempt, WebhookEndpoint
+from orders.channels import queueing
+from orders.models import ChannelOrder, ProviderAccount, SentMail, WebhookAttempt, WebhookEndpoint
 from orders.services.configuration import configure
 from tests.actors.processes import Processes
 from tests.config.installation import wait_for
 from tests.orders.cast import SHOP, paid, place, send
+from tests.orders.channels.shopify.standin import ShopifyStandIn
+from tests.orders.channels.world import connect
 
 
 class Silent:
@@ -101,3 +104,22 @@ def test_a_lost_webhook_is_made_up_for_while_the_provider_of_forty_five_shops_ha
         app.send_task("orders.reconcile_providers")
     wait_for(lambda: send(order).status == "PAID")
     assert not silent.has_calls(46)
+
+
+def test_an_order_comes_in_and_its_parcel_goes_out_beside_a_store_that_hangs(world, silent, worker, settings):
+    settings.WEBHOOKS_ALLOW_PRIVATE = True
+    keys = {"kind": "shopify", "url": silent.url, "access_token": "token", "client_secret": "secret"}
+    hanging = connect("web", keys, "stuck")
+    for older in False, True:
+        queueing.read(hanging, map(str, range(100 * older, 100 * older + 60)), older=older)
+    queueing.once(hanging, queueing.PollStore("web"))
+    worker()
+    wait_for(lambda: silent.has_calls(3))
+    with ShopifyStandIn("key", "secret", "") as store:
+        store.set_stock("MUG", 20)
+        channel = connect("web", store.channel_settings())
+        queueing.read(channel, [id := store.place({"MUG": (3, 1000)})])
+        links = ChannelOrder.objects.filter(channel=channel).exclude(order=None)
+        wait_for(links.exists)
+        send(links.get().order, m.Ship("DHL", "T1"))
+        wait_for(lambda: store.standing(id).tracking_numbers == ["T1"])
