@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from orders import details
 from orders.api import bodies
-from orders.models import Order, SentMail, UnmatchedPayment
+from orders.models import ChannelOrder, Order, SentMail, UnmatchedPayment
+from orders.models.channels import DETAIL
 from orders.services import queries
 from orders.services.erasure.traces import Findings, ids_of
 
@@ -34,6 +35,8 @@ class TheirOrder(msgspec.Struct):
     order: bodies.Order
     history: list[Step]
     mails: list[Mail]
+    #: What its store has said of the customer, where that conflicts with the order.
+    details_in_store: dict[str, str]
 
 
 class TheirPayment(msgspec.Struct):
@@ -76,4 +79,6 @@ def _whole(order: Order) -> TheirOrder:
         reason = version.history_change_reason or ""
         history.append(Step(version.history_date, version.history_command, version.status, reason, former))
     mails = SentMail.objects.filter(order=order).order_by("sent_at").values_list("kind", "sent_at")
-    return TheirOrder(bodies.Order.of(order), history, [Mail(*mail) for mail in mails])
+    conflicts = [one for link in ChannelOrder.objects.filter(order=order) for one in link.conflicts]
+    in_store = {one.key.removeprefix(DETAIL): one.theirs for one in conflicts if one.key.startswith(DETAIL)}
+    return TheirOrder(bodies.Order.of(order), history, [Mail(*mail) for mail in mails], in_store)

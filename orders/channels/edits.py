@@ -11,6 +11,7 @@ from orders.channels.seen import Seen, SeenLine, digest
 from orders.messages import Create, NewLine
 from orders.messages.stores import Figures, StoreEdited
 from orders.models import Line, Order
+from orders.models.channels import DETAIL as DETAIL
 from orders.models.channels import Conflict
 from orders.rules.money import journal, pricing
 from orders.status import CANCELLED, OPEN
@@ -18,7 +19,6 @@ from orders.text import loosely
 
 #: The `Details` that follow the store. Its plugins rewrite the others all the time.
 DETAILS = "name", "email", "shipping_address", "billing_address", "shipping_method", "note", "vat_id"
-DETAIL = "detail:"
 _ON_THE_LABEL = "shipping_address"
 #: After this long, a change of details is the store's own erasure rather than news about a parcel.
 _PARCEL_UNDER_WAY = timedelta(days=30)

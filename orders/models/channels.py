@@ -158,6 +158,10 @@ def channels_we_mail_for(tenant: str) -> set[str]:
     return set(Channel.objects.filter(shop=tenant, store_mails=False).values_list("name", flat=True))
 
 
+#: Before the name of one of the customer's details, this makes the key of a conflict about it.
+DETAIL = "detail:"
+
+
 @dataclass(frozen=True)
 class Conflict:
     """Something that the store has changed and that could not follow here, in words for staff."""
