@@ -6,8 +6,13 @@ from collections.abc import Collection, Iterator, Mapping
 from orders.channels.base import Level, StoreRefused
 from orders.channels.shopify.client import Client, check
 
-#: One item that has changed since it was read fails the whole call.
-_CHANGED = {"CHANGE_FROM_QUANTITY_STALE", "ITEM_NOT_STOCKED_AT_LOCATION", "INVALID_INVENTORY_ITEM"}
+#: One item that has changed since it was read fails the whole call. So does a bundle, whose parts are counted.
+_LEFT_OUT = {
+    "CHANGE_FROM_QUANTITY_STALE",
+    "ITEM_NOT_STOCKED_AT_LOCATION",
+    "INVALID_INVENTORY_ITEM",
+    "NON_MUTABLE_INVENTORY_ITEM",
+}
 
 
 def location_id(client: Client, name: str) -> str:
@@ -42,7 +47,7 @@ def write(client: Client, levels: Mapping[Level, int]) -> None:
         # The comparison makes a repeat harmless, so each call has a key of its own.
         input = {"name": "available", "reason": "correction", "quantities": quantities}
         result = client.mutate("SetStock", input=input, key=str(uuid.uuid4()))
-        fields = [error["field"] or () for error in result["userErrors"] if error["code"] in _CHANGED]
+        fields = [error["field"] or () for error in result["userErrors"] if error["code"] in _LEFT_OUT]
         if not (changed := {int(step) for field in fields for step in field if step.isdigit()}):
             check(result)
             return

@@ -125,10 +125,13 @@ class Shopify(Store):
         parcels.complete(self.client, order)
 
     def write_cancellation(self, order: StoreOrder) -> None:
-        job = check(self.client.mutate("Cancel", id=gid("Order", order.id), notify=self.channel.store_mails))["job"]
+        id = gid("Order", order.id)
+        job = check(self.client.mutate("Cancel", id=id, notify=self.channel.store_mails))["job"]
         for seconds in _JOB_WAITS:
             time.sleep(seconds)
-            if not job or job["done"] or (self.client.ask("Job", id=job["id"])["job"] or {"done": True})["done"]:
+            ended = not job or job["done"] or (self.client.ask("Job", id=job["id"])["job"] or {"done": True})["done"]
+            # A job that has failed is done too.
+            if ended and self.client.ask("Cancellation", id=id)["order"] != {"cancelledAt": None}:
                 return
         raise StoreUnavailable("Shopify has not finished cancelling the order.")
 

@@ -94,6 +94,9 @@ def test_a_cancellation_that_is_refused_or_does_not_end_is_not_taken_for_done(
         store().write_cancellation(read(shipped))
     with pytest.raises(StoreUnavailable):
         store().write_cancellation(read(waiting))
+    shopify.before["Job"] = shopify.api.jobs.clear  # It ends with nothing done.
+    with pytest.raises(StoreUnavailable):
+        store().write_cancellation(read(waiting))
 
 
 @pytest.mark.parametrize(("returned", "restock", "stock"), [(True, "RETURN", 8), (False, "NO_RESTOCK", 6)])
@@ -166,6 +169,14 @@ def test_stock_is_set_except_where_a_sale_came_between(shopify, merchant, store)
     merchant.place(mugs(1))
     store().write_stock(dict(zip(levels, [9, 7, -2], strict=True)))
     assert [shopify.stock_of(sku) for sku in ("MUG", "Lamp", "CUP", odd)] == [4, 7, 5, 0]
+
+
+def test_a_bundle_keeps_no_other_stock_from_being_set(shopify, merchant, store):
+    for sku in "KIT", "MUG":
+        merchant.stock(sku, 5)
+    shopify.bundles.add("KIT")
+    store().write_stock(dict.fromkeys(store().read_stock(["KIT", "MUG"]), 2))
+    assert (shopify.stock_of("KIT"), shopify.stock_of("MUG")) == (5, 2)
 
 
 def test_a_store_with_several_locations_must_be_told_which_gets_the_stock(merchant, channel, store):

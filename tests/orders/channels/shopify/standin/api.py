@@ -234,6 +234,8 @@ class Api:
             field = "input", "quantities", str(at)
             if level is None:
                 raise Rejected("It is not stocked at the location.", *field, code="ITEM_NOT_STOCKED_AT_LOCATION")
+            if skus[one["inventoryItemId"]] in self.store.bundles:
+                raise Rejected("It is not allowed to be adjusted via API.", *field, code="NON_MUTABLE_INVENTORY_ITEM")
             if one["changeFromQuantity"] not in (None, level):
                 raise Rejected("It does not match the persisted quantity.", *field, code="CHANGE_FROM_QUANTITY_STALE")
         for one in input["quantities"]:

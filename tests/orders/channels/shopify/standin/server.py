@@ -50,6 +50,8 @@ class Server(StandIn):
         #: The plan lets the app see names and addresses.
         self.shares_customers = True
         self.jobs_hang = False
+        #: The SKUs whose stock cannot be set.
+        self.bundles = set()
         #: The chance that a fault comes under HTTP 200.
         self.faults_in_body = 0.5
         self.subscriptions, self.tokens = [], {}
