@@ -56,6 +56,14 @@ class CarryIn(Internal):
 
 
 @dataclass(frozen=True)
+class VoidCarried(Internal):
+    """The payment that this money was carried over from has been voided."""
+
+    payment: int
+    reason: str
+
+
+@dataclass(frozen=True)
 class CompletePayment(Internal):
     """The price has come down to what has been paid."""
 

@@ -198,6 +198,10 @@ class Order(HandingOver, Mirroring, Reported, Returning, Shipping, Stocking):
     def void_payment(self, msg: messages.VoidPayment) -> Effects:
         return payments.void(self, find(self.payments, msg.payment, "payment"))
 
+    @receives
+    def void_carried(self, msg: messages.VoidCarried) -> Effects:
+        return payments.strike_out(self, find(self.payments, msg.payment, "payment"))
+
     @with_stock
     @transition(status, UNPAID, When(guards.covered, PAID))
     def complete_payment(self, msg: messages.CompletePayment, shelf: Shelf) -> Effects:

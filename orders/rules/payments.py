@@ -23,7 +23,7 @@ from orders.refusals import (
     invalid,
 )
 from orders.rules import guards, refunds
-from orders.rules.money import cash, journal
+from orders.rules.money import carrying, cash, journal
 from orders.status import RETURNED, SENT, UNPAID
 from orders.text import tidy
 
@@ -52,13 +52,20 @@ def void(order: Order, payment: Payment) -> Effects:
     """A provider's payment that was linked by hand can then be linked to the right order."""
     if payment.confirmed:
         raise PaymentConfirmed
+    if origin := carrying.origin_of(order, payment):
+        raise invalid("payment", f"It was carried over from order {origin}. If it never came, void it there.")
+    return strike_out(order, payment)
+
+
+def strike_out(order: Order, payment: Payment) -> Effects:
+    """Also on the orders that it has been carried over to."""
     if payment.voided:
         raise invalid("payment", "It is void already.")
     cash.strike_out(order, payment)
+    effects: Effects = [events.PaymentVoided(payment.id, payment.amount), *carrying.take_back(order, payment)]
     refunds.withdraw_with(order, payment)
     if any(one.payment == payment.id and one.counts for one in order.refunds):
-        raise AlreadyRefunded("Part of this payment has been paid back or carried over, so it cannot be voided.")
-    effects: Effects = [events.PaymentVoided(payment.id, payment.amount)]
+        raise AlreadyRefunded(f"Part of this payment has left order {order.key} for good, so it cannot be voided.")
     if payment.provider:
         effects.append(PaymentClaim.then(Disclaim(order.key), order.tenant, payment.provider, payment.reference))
     return effects

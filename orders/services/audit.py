@@ -173,10 +173,12 @@ CHECKS = [
     _orders(
         "the money that it has carried over is not what its new orders got",
         # An import may have only one of two linked orders, and release 0.1.0 kept no lasting link to a reorder.
+        # A voided share went back with its payment, or was struck off alone where that could not be traced.
         """id in (select order_id from orders_refund where status = 'carried') and status <> 'CANCELLED'
            and not exists (select from orders_historicalorder h where h.id = o.id and history_command = 'import')
-           and (select sum(amount) from orders_refund where order_id = o.id and status = 'carried') <> (
-             select coalesce(sum(p.amount), 0) from orders_reordering link
+           and (select sum(amount) from orders_refund where order_id = o.id and status = 'carried') not in (
+             select unnest(array[coalesce(sum(p.amount), 0), coalesce(sum(p.amount) filter (where not p.voided), 0)])
+             from orders_reordering link
              join orders_order new on new.tenant = link.tenant and new.key = link.successor
              join orders_payment p on p.order_id = new.id and p.method = 'carried'
              where link.tenant = o.tenant and link.original = o.key)""",

@@ -7,9 +7,9 @@ from typing import Any
 from actors import CHILD_IDS, Message
 from orders import money
 from orders.admin.commands.declared import Input, explain, inputs_of, label
-from orders.models import Order, Payment, Reordering, Return
+from orders.models import Order, Payment, Refund, Reordering, Return
 from orders.rules import additions, open_returns
-from orders.rules.money import cash
+from orders.rules.money import carrying, cash
 
 Choices = list[tuple[Any, str]]
 
@@ -31,7 +31,8 @@ _OFFERED_TO: dict[str, Callable[[Any], bool]] = {
     "refund_return": lambda one: one.is_open and one.to_settle > 0,
 }
 _NONE_LEFT = {
-    "void_payment": "A payment that a provider took, or that is partly paid back, can only be refunded.",
+    "void_payment": "A payment that a provider took, or that is partly paid back, can only be refunded. "
+    "One from an earlier order is voided there.",
     "confirm_refund": "The refund has to be approved first.",
     "fail_refund": "The refund has not been approved yet.",
 }
@@ -73,7 +74,8 @@ def _ordered_again(order: Order) -> str:
 
 def _can_be_voided(order: Order, payment: Payment) -> bool:
     refunds = order.refunds.where(_payment_of, payment.id)
-    return not (payment.voided or payment.confirmed or any(one.counts and not one.awaits_staff for one in refunds))
+    paid_back = any(one.counts and not one.awaits_staff and one.status != Refund.Status.CARRIED for one in refunds)
+    return not (payment.voided or payment.confirmed or paid_back or carrying.origin_of(order, payment))
 
 
 def offers(order: Order, command: str, children: str, child: Any) -> bool:

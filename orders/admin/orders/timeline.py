@@ -88,6 +88,7 @@ _TITLES = {
     "store_shipped": "Shipped in the store",
     "strike_out": "Name of an erased customer struck out",
     "void_payment": "Payment voided",
+    "void_carried": "Payment voided on the earlier order",
     "withdraw_recall": "Recall withdrawn",
     "write_off": "Written off",
     "states.move": "Moved by an operator",

@@ -126,9 +126,9 @@ def add_refund(order: Order, payment: Payment, amount: int, reason: str, **value
 
 
 def conclude(order: Order, refund: Refund, status: Refund.Status, at: datetime | None = None) -> Effects:
-    counted = refund.counts
+    # Posted first, since the old status says whether the money had been carried over.
+    _post(order, refund, refund.amount * ((status not in UNDONE) - refund.counts), refund.entry, at)
     refund.status, refund.settled_at = status.value, at or now()
-    _post(order, refund, refund.amount * (refund.counts - counted), refund.entry, at)
     event = _CONCLUDED.get(status)
     return [event(refund.id, refund.amount)] if event else []
 

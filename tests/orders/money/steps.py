@@ -82,7 +82,8 @@ def write_off(life, dice, order, model):
 def void(life, dice, order, model):
     payment = dice.choice(order.payments)
     if life.send(m.VoidPayment(payment.id, "Void"), "void"):
-        model.held += unconfirmed(order, payment) - payment.amount
+        carried = sum(one.amount for one in order.refunds if (one.payment, one.status) == (payment.id, "carried"))
+        model.held += unconfirmed(order, payment) + carried - payment.amount
         for at, refund in enumerate(order.refunds):
             if refund.payment == payment.id:
                 model.goodwill = max(model.goodwill - life.gifts.pop(at, 0), 0)

@@ -120,3 +120,36 @@ def test_goods_that_have_not_come_are_replaced_only_if_staff_say_so(sell, missin
     assert sale.refusal("replace", lines=sale.units(0, 2))[0] == "TOO_MANY_UNITS"
     assert (sale.about_it("replace", missing=missing).successor["paid"], sale.last["status"]) == (1000, status)
     assert (sale.take_back().paid_out, sale.last["status"]) == ([], "replaced")
+
+
+class TestAPaymentThatNeverCame:
+    @staticmethod
+    def void(sale):
+        return {"payment": sale["payments"][0]["id"], "reason": "Bounced"}
+
+    def test_it_is_voided_on_every_order_that_got_some_of_it(self, sell):
+        sale = sell(item(10000, 2)).pay().delivered().back()
+        second = sale.exchanged_for(item(4000, 2)).delivered()
+        third = second.replaced()
+        sale.do("void_payment", **self.void(sale))
+        standing = [one.figures("paid", "refunded", "due") for one in (sale, second, third)]
+        assert standing == [(0, 0, 10000), (0, 0, 4000), (0, 0, 4000)]
+        assert (sale.paid_out, third.holds) == ([], ["balance"])
+        for one in sale, second, third:
+            assert sum(amount for method, amount in one.entries("method", "amount") if method == "carried") == 0
+
+    def test_another_payment_stays_where_it_was_carried(self, sell):
+        sale = sell(SHOES).transfer(6000).transfer(4000).delivered()
+        new = sale.replaced()
+        sale.do("void_payment", **self.void(sale))
+        assert (sale.figures("paid", "refunded", "due"), new.figures("paid", "due")) == ((4000, 4000, 0), (4000, 6000))
+
+    def test_not_once_the_new_order_has_paid_some_back(self, sell):
+        sale = sell(SHOES).pay().delivered()
+        new = sale.replaced().do("refund", amount=100, reason="Late")
+        new.do("confirm_refund", refund=new["refunds"][0]["id"])
+        assert sale.refusal("void_payment", **self.void(sale))[0] == "ALREADY_REFUNDED"
+
+    def test_money_that_the_original_has_cannot_be_struck_off_the_new_order_alone(self, sell):
+        new = sell(SHOES, reference="1001").pay_at_stripe().delivered().replaced()
+        assert "carried over from order 1001" in new.refusal("void_payment", **self.void(new))[1]
