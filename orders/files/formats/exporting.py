@@ -8,7 +8,7 @@ from datetime import tzinfo
 from functools import lru_cache
 from operator import attrgetter
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
 from orders import money
 from orders.files.formats import columns, details, entries
@@ -38,7 +38,8 @@ def export(orders: QuerySet[Order], *, bom: bool = False) -> Iterator[str]:
 def _text(orders: list[Order], zones: Mapping[str, tzinfo], with_shop: bool) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    journals = _journals([order for order in orders if not _journal_goes_without_saying(order)])
+    grown = _with_later_sales(orders)
+    journals = _journals([order for order in orders if order.id in grown or not _journal_goes_without_saying(order)])
     for order in orders:
         rows = _rows(order, journals[order.id], zones[order.tenant])
         writer.writerows(([*row, shield(order.tenant)] for row in rows) if with_shop else rows)
@@ -49,6 +50,13 @@ def _journal_goes_without_saying(order: Order) -> bool:
     """It has only the sale and the payments, whose times are in other columns."""
     sales = sum([bool(line.amount) for line in order.lines if not line.ordered]) + bool(order.shipping_amount)
     return order.entry_count == sales + len(order.payments)
+
+
+def _with_later_sales(orders: list[Order]) -> set[int]:
+    """A line that an edit has added was sold on another day than the order, which only the journal says."""
+    placed = {order.id: order.created_at for order in orders if len(order.lines) > 1}
+    sales = Entry.objects.filter(order_id__in=list(placed), kind=Entry.Kind.SALE).values("order_id")
+    return {id for id, last in sales.annotate(last=Max("at")).values_list("order_id", "last") if last > placed[id]}
 
 
 def _journals(orders: list[Order]) -> dict[int, list[Entry]]:

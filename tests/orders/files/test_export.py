@@ -2,6 +2,7 @@ import csv
 import io
 import random
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import get_args
 
 import pytest
@@ -163,6 +164,13 @@ def test_every_detail_reads_back():
     }
     paid(line(external_id="0042", metadata={"engraving": "Ada"}), **everything)
     assert_round_trip()
+
+
+def test_a_product_that_was_added_later_keeps_its_day():
+    made = paid(reference="A", created_at=datetime(2024, 1, 31, 12, tzinfo=UTC))
+    send(made, messages.EditLines(add=[line("POT", 1, 999)]))
+    assert_round_trip()
+    assert [entry.amount for entry in journal(order("A", "copy")) if entry.at.year == 2024] == [1500]
 
 
 def test_late_money_for_an_imported_write_off_is_kept():
