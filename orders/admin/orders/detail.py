@@ -83,7 +83,8 @@ def show(request: HttpRequest, order: Order, *, status: int = 200, **context: An
     locations = locations_of(order.tenant)
     buttons, for_others = _buttons(request, order, locations)
     allowed = {name: each for name, each in buttons.items() if not each.blocked}
-    usual = next((name for name in _USUAL if name in allowed), None)
+    # Shipping is then the warehouse's to do, and would overtake a recall.
+    usual = None if order.open_handovers else next((name for name in _USUAL if name in allowed), None)
     most = LARGEST_ID // 2 if "all" in request.GET else _TIMELINE
     entries = timeline.entries(order, most + 1)
     moves = Order.history.filter(id=order.id).order_by().values_list("history_from", "status").distinct()

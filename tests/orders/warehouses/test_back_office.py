@@ -117,3 +117,10 @@ def test_a_shop_with_one_location_sees_nothing_of_them(shop):
     pages = [text(manager.get(url)) for url in (ORDERS, f"{ORDERS}{order.id}/do/ship/", f"{ORDERS}{order.id}/slip/")]
     assert "Location" not in "".join([*pages, printed(manager, "pick_list", order)])
     assert "warehouse" not in text(manager.get("/admin/")).lower()
+
+
+def test_shipping_is_not_suggested_while_a_warehouse_has_the_order(shop):
+    manager = Staff("manager", shop)
+    recalled = manager.order(send(handed(), m.Cancel("Ordered twice")))
+    assert (manager.order(paid()).context["usual"], recalled.context["usual"]) == ("ship", None)
+    assert "Asked back because: Ordered twice" in text(recalled)
