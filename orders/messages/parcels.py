@@ -97,13 +97,14 @@ class CorrectTracking(OrderMessage):
 
 @dataclass(frozen=True)
 class ResendParcel(OrderMessage):
-    """Give a parcel up for lost, and send its units again."""
+    """Give a parcel up for lost, and record a new one with its units."""
 
     scope = Scope.FULFILMENT
 
     shipment: ShipmentId
     carrier: Short = ""
     tracking_number: Short = ""
+    location: Annotated[LocationName, Meta(description="Where the new one left.")] | None = added(None)
 
 
 @dataclass(frozen=True)

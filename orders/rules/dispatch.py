@@ -170,3 +170,28 @@ def add_box(order: Order, msg: messages.AddBox) -> Effects:
         if first.id in handover.parcels:
             handover.parcels += (box.id,)
     return [parcels.sent(box), *mails.send(order, "shipped", shipment=box.id)]
+
+
+def resend(order: Order, msg: messages.ResendParcel, shelf: Shelf) -> Effects:
+    """The new parcel is from the warehouse that sent the lost one, unless another location is named."""
+    if not (picked := parcels.give_up(order, msg.shipment, Shipment.Status.LOST)):
+        raise NothingToShip("This parcel's units have come back, or are listed with its first box.")
+    senders = [one for one in order.handovers if msg.shipment in one.parcels]
+    at = senders[0].location if len({one.location for one in senders}) == 1 else None
+    if msg.location:
+        at = locations_of(order.tenant).named(msg.location).number
+    if senders and not (msg.location or msg.tracking_number):
+        # Or the customer would be told of a parcel that nobody has been asked to pack.
+        raise invalid(
+            "tracking_number", "This does not tell the warehouse. Ask it for a new parcel, and give that one's number."
+        )
+    inventory.consume_again(order, picked, shelf, at)
+    shipment = parcels.send(order, picked, msg.carrier, msg.tracking_number)
+    shipment.replaces = msg.shipment
+    if sender := next((one for one in senders if one.location == at), None):
+        sender.parcels += (shipment.id,)
+    return [
+        events.ParcelLost(msg.shipment),
+        parcels.sent(shipment),
+        *mails.send(order, "shipped", shipment=shipment.id),
+    ]

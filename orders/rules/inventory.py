@@ -83,9 +83,11 @@ def consume(order: Order, picked: Picked, shelf: Shelf) -> None:
     consume_again(order, unreserved, shelf)
 
 
-def consume_again(order: Order, picked: Picked, shelf: Shelf) -> None:
-    """Take available units, and leave the order's reservations alone."""
+def consume_again(order: Order, picked: Picked, shelf: Shelf, at: int | None = None) -> None:
+    """Take available units, anywhere or `at` one location, and leave the order's reservations alone."""
     for line, location, units in _source(order, [each for each in picked if each[0].sku in shelf], shelf):
+        if at is not None:
+            require_free(shelf[line.sku], location := at, units)
         shelf[line.sku].change(location, on_hand=-units)
 
 

@@ -1,14 +1,12 @@
 """Parcels that leave, arrive or get lost."""
 
 from actors import Effects, When, on_enter, transition
-from orders import events, messages, refusals
-from orders.models.parts import Shipment
+from orders import events, messages
 from orders.models.record import OrderRecord
 from orders.rules import (
     dispatch,
     guards,
     holds,
-    inventory,
     mails,
     parcels,
 )
@@ -79,13 +77,7 @@ class Shipping(OrderRecord):
     @with_stock
     @transition("status", [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way, guards.not_held])
     def resend_parcel(self, msg: messages.ResendParcel, shelf: Shelf) -> Effects:
-        if not (picked := parcels.give_up(self, msg.shipment, Shipment.Status.LOST)):
-            raise refusals.NothingToShip("This parcel's units have come back, or are listed with its first box.")
-        inventory.consume_again(self, picked, shelf)
-        shipment = parcels.send(self, picked, msg.carrier, msg.tracking_number)
-        shipment.replaces = msg.shipment
-        told = mails.send(self, "shipped", shipment=shipment.id)
-        return [events.ParcelLost(msg.shipment), parcels.sent(shipment), *told]
+        return dispatch.resend(self, msg, shelf)
 
     @transition("status", [*TO_SHIP, SHIPPED], conditions=[guards.parcel_on_its_way])
     def refund_parcel(self, msg: messages.RefundParcel) -> Effects:

@@ -210,7 +210,7 @@ def deliver(life, dice, order, model):
 
 @step(0.7, "resend_parcel")
 def resend(life, dice, order, model):
-    life.send(m.ResendParcel(dice.choice(order.open_parcels).id), "parcel sent again")
+    life.send(m.ResendParcel(dice.choice(order.open_parcels).id, "DHL", uuid4().hex), "parcel sent again")
 
 
 @step(1, "refund_parcel")
