@@ -2,20 +2,17 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any, Self, cast
-from uuid import uuid4
 
 from django import forms
-from django.http import HttpRequest, QueryDict
+from django.http import QueryDict
 
-from actors import Command, Invalid, Message, Outcome, Refused, execute, validation
-from actors.models import Actor
+from actors import Invalid, Message, Refused, validation
 from orders import money
-from orders.admin.access import signature
 from orders.admin.commands import choices, prefill, units
 from orders.admin.commands.declared import Input, explain, inputs_of, label, with_labels
-from orders.admin.commands.fields import ShopsForm, UnitsField, field_for, plain
+from orders.admin.commands.fields import UnitsField, field_for, plain
+from orders.admin.commands.sections import Section, SectionedForm
 from orders.messages import NewLine, Reorder, Replacing
 from orders.models import Order
 from orders.models.location import Locations, locations_of
@@ -27,23 +24,7 @@ _SPARE_ROWS = 3
 USUAL_COLUMNS = "sku", "name", "quantity", "unit_price", "tax_rate", "requires_shipping"
 
 
-@dataclass
-class Section:
-    """Fields that are shown together: side by side, or as a table if it has headings."""
-
-    legend: str
-    headings: list[str] = field(default_factory=list)
-    #: Each has its text cells and then its fields' names.
-    rows: list[tuple[list[Any], list[str]]] = field(default_factory=list)
-    grows: bool = False
-    hint: str = ""
-    #: It is rarely used, so it shows only when asked for.
-    folded: bool = False
-    #: The same for a table's columns after so many.
-    plain_columns: int | None = None
-
-
-class MessageForm(ShopsForm):
+class MessageForm(SectionedForm):
     """Without an order, it asks only for `inputs` and guesses nothing."""
 
     #: Set once the form is valid.
@@ -263,26 +244,6 @@ class MessageForm(ShopsForm):
                 typed[name] = "…"
         return self
 
-    def layout(self) -> list[tuple[Section, list[tuple[list[Any], list[forms.BoundField]]]]]:
-        sections = [section for section in self.sections if any(names for _, names in section.rows)]
-        for section in sections:
-            for name in (name for _, names in section.rows for name in names if section.headings):
-                self.fields[name].widget.attrs["aria-label"] = self.fields[name].label
-        return [(s, [(cells, [self[name] for name in names]) for cells, names in s.rows]) for s in sections]
-
-    def folds(self) -> bool:
-        return any(section.folded or section.plain_columns for section in self.sections)
-
-    def uses_folded(self) -> bool:
-        """Whether anything that is folded away has been filled in or is wrong, and so has to show."""
-        folded = (
-            name
-            for section in self.sections
-            for _, names in section.rows
-            for name in (names if section.folded else names[section.plain_columns or len(names) :])
-        )
-        return any(self.data.get(name) or name in self.errors for name in folded)
-
 
 def _usual_first(inputs: list[Input], usual: tuple[str, ...], prefix: str = "") -> list[Input]:
     places = {name: at for at, name in enumerate(usual)}
@@ -291,31 +252,3 @@ def _usual_first(inputs: list[Input], usual: tuple[str, ...], prefix: str = "") 
 
 def as_shown(value: Any) -> str:
     return re.sub(r"[\r\n]", "", "" if value is None else str(value)).strip()
-
-
-def new_token() -> str:
-    """Names one showing of a form, so that sending it twice acts once."""
-    return uuid4().hex
-
-
-class OnceForm(MessageForm):
-    """Each showing of it acts once, however often it is sent."""
-
-    token = forms.SlugField(max_length=64, widget=forms.HiddenInput)
-
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self.initial["token"] = new_token()
-
-    def key(self, request: HttpRequest) -> str:
-        return f"admin:{request.user.pk}:{self.cleaned_data['token']}"
-
-    def execute(self, request: HttpRequest, model: type[Actor[Any]], tenant: str, key: str) -> Outcome:
-        sender = {"idempotency_key": self.key(request), **signature(request)}
-        return execute([Command(model, self.message, tenant=tenant, key=key, **sender)])[0]
-
-    def try_again(self, refusal: Refused | None) -> None:
-        """Show why it came to nothing, and be ready for another try."""
-        self.data = {name: self.data[name] for name in self.data} | {"token": new_token()}
-        if refusal:
-            self.refuse(refusal)

@@ -16,7 +16,8 @@ from orders.admin.access import require, shops_of
 from orders.admin.commands import confirming, taxes
 from orders.admin.commands.confirming import Unconfirmed
 from orders.admin.commands.fields import KeyField, ShopField
-from orders.admin.commands.forms import USUAL_COLUMNS, OnceForm, new_token
+from orders.admin.commands.forms import USUAL_COLUMNS
+from orders.admin.commands.once import OnceForm, new_token
 from orders.admin.pages import page
 from orders.messages import Create
 from orders.models import Order, Shop

@@ -17,7 +17,8 @@ from orders.admin.commands import consequences, runs, sharing
 from orders.admin.commands.confirming import Announcement
 from orders.admin.commands.consequences import Consequences
 from orders.admin.commands.declared import inputs_of, label, purpose
-from orders.admin.commands.forms import MessageForm, new_token
+from orders.admin.commands.forms import MessageForm
+from orders.admin.commands.once import new_token
 from orders.admin.orders import exporting, printing
 from orders.admin.orders.selection import Selection
 from orders.admin.pages import page, paged

@@ -15,7 +15,8 @@ from orders.admin.access import open_order
 from orders.admin.commands import narration, prefill, sending, taxes
 from orders.admin.commands.confirming import Announcement, Unconfirmed
 from orders.admin.commands.declared import inputs_of
-from orders.admin.commands.forms import OnceForm, as_shown, new_token
+from orders.admin.commands.forms import as_shown
+from orders.admin.commands.once import OnceForm, new_token
 from orders.admin.orders import detail, timeline
 from orders.messages import NewLine, RecordPayment
 from orders.models import Order

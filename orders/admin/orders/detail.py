@@ -14,7 +14,7 @@ from orders.admin.channels import waiting
 from orders.admin.commands import warehouse_words
 from orders.admin.commands.choices import why_not
 from orders.admin.commands.declared import Input, inputs_of, label, purpose
-from orders.admin.commands.forms import new_token
+from orders.admin.commands.once import new_token
 from orders.admin.orders import badges, journal, linked, timeline
 from orders.admin.pages import page
 from orders.messages import MoveReservation, Pay

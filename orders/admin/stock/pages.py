@@ -19,7 +19,7 @@ from orders.admin.access import require, shops_of, user_of
 from orders.admin.base import PerShopAdmin
 from orders.admin.commands.declared import label, purpose
 from orders.admin.commands.fields import KeyField, ShopField
-from orders.admin.commands.forms import OnceForm
+from orders.admin.commands.once import OnceForm
 from orders.admin.orders.detail import number
 from orders.admin.pages import page
 from orders.admin.stock import claims, movements
