@@ -4,6 +4,7 @@ Every write follows a fresh `read`, and is made only if that does not show it. S
 answer, as long as the next `read` shows it if it was made.
 """
 
+import ssl
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
@@ -181,7 +182,7 @@ class Store(ABC):
         except transport.PrivateAddress as refusal:
             raise StoreUnavailable(str(refusal)) from None
         except (httpx.HTTPError, OSError) as error:
-            raise StoreUnavailable(f"The store did not answer ({type(error).__name__}).") from None
+            raise StoreUnavailable(_why_no_answer(error)) from None
         if response.status_code == 429:
             raise self.pause(transport.retry_after(response) or timedelta(seconds=2))
         return response
@@ -195,6 +196,15 @@ class Store(ABC):
         """Keep something such as a token, encrypted, as `channel.memory`. New settings empty it."""
         self.channel.memory = value
         self.channel.save(update_fields=["memory"])
+
+
+def _why_no_answer(error: Exception) -> str:
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return f"The store's certificate was refused ({cause.verify_message}). SSL_CERT_FILE can name your own CA."
+        cause = cause.__cause__ or cause.__context__
+    return f"The store did not answer ({type(error).__name__})."
 
 
 def store_of(channel: Channel) -> Store:

@@ -72,12 +72,14 @@ def test_https_uses_basic_authentication_unless_the_server_drops_it(woo, channel
     authority, served, trusting = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.create_default_context()
     authority.issue_cert("127.0.0.1").configure_cert(served)
     authority.configure_trust(trusting)
-    monkeypatch.setattr(transport, "_certificates", lambda: trusting)
     with type(woo)(woo.api_key, "secret", "") as secure:
         accept = secure._server.get_request
         secure._server.get_request = lambda: (served.wrap_socket((pair := accept())[0], server_side=True), pair[1])
         channel.url = secure.url = secure.url.replace("http:", "https:")
         secure.is_ssl = header_reaches_php
+        with pytest.raises(StoreUnavailable, match=r"certificate was refused \(unable to get local issuer"):
+            store_of(channel).test()
+        monkeypatch.setattr(transport, "_certificates", lambda: trusting)
         assert store_of(channel).test().startswith("WooCommerce has 0 orders")
     assert channel.memory == ("" if header_reaches_php else "pretty oauth")
 
