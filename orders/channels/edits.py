@@ -14,7 +14,7 @@ from orders.models import Line, Order
 from orders.models.channels import DETAIL as DETAIL
 from orders.models.channels import Conflict
 from orders.rules.money import journal, pricing
-from orders.status import CANCELLED, OPEN
+from orders.status import CANCELLED, OPEN, UNPAID
 from orders.text import loosely
 
 #: The `Details` that follow the store. Its plugins rewrite the others all the time.
@@ -56,6 +56,7 @@ def follow(mirror: Mirror) -> None:
     if mirror.order.status != CANCELLED:
         _follow_sale(mirror)
         _follow_details(mirror)
+        _follow_method(mirror)
     take_as_seen(mirror.seen, mirror.theirs.sale, erased=mirror.order.customer.erased)
 
 
@@ -151,3 +152,10 @@ def _follow_details(mirror: Mirror) -> None:
         if not _made(mirror, StoreEdited(details={name: theirs}), [key], changed_here=changed_here, packed=packed):
             subject = name.replace("_", " ").capitalize()
             mirror.conflict(key, subject, ours=str(ours or "none"), theirs=str(theirs or "none"))
+
+
+def _follow_method(mirror: Mirror) -> None:
+    """A customer whose card fails may choose cash on delivery, and the parcel must then say what to collect."""
+    method = mirror.theirs.sale.payment_method
+    if method != mirror.order.payment_method and mirror.order.status in UNPAID and not _packed_here(mirror):
+        mirror.attempt(StoreEdited(payment_method=method, past=mirror.past))

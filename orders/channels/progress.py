@@ -2,12 +2,13 @@
 
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 
 from actors import Refused
 from orders import money
 from orders.channels.mirror import Mirror, lines_by_store_id, order_of, send
 from orders.channels.seen import CANCELLATION, COMPLETION, Seen, SeenParcel, parcel_key, tracking_digest
-from orders.channels.snapshot import Fulfilment
+from orders.channels.snapshot import Fulfilment, StoreOrder
 from orders.messages import CorrectTracking, Hold, Release
 from orders.messages.stores import Given, StoreAccepted, StoreAwaitsPayment, StoreCancelled, StoreRefunded, StoreShipped
 from orders.models import ChannelOrder, Order, Shipment
@@ -15,6 +16,15 @@ from orders.status import AWAITING_PAYMENT, CANCELLED, NEW, OPEN, Status
 
 FULFILMENT = "fulfilment:"
 _UNREAD = "Its latest state in the store could not be taken in. Compare the two before it ships."
+
+
+def without_undone_completion(theirs: StoreOrder, seen: Seen) -> StoreOrder:
+    """Once it is refunded in full, an order that was completed by mistake looks like one that was sent."""
+    undone = [one for one in theirs.fulfilments if (one.units, one.at) == (None, seen.undone_completion)]
+    kept = sum(one.amount for one in theirs.payments) - sum(one.amount for one in theirs.refunds)
+    if not undone or undone[0].id in seen.fulfilments or kept > 0:
+        return theirs
+    return replace(theirs, fulfilments=[one for one in theirs.fulfilments if one not in undone], cancelled=True)
 
 
 def open_up(mirror: Mirror) -> None:

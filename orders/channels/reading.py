@@ -127,6 +127,7 @@ def _note_read(link: ChannelOrder, theirs: StoreOrder, began: datetime) -> None:
 
 def _follow(link: ChannelOrder, theirs: StoreOrder) -> StoreOrder:
     before, past = Seen.of(link), False
+    theirs = progress.without_undone_completion(theirs, before)
     if not link.order_id:
         intake.take_in(link, theirs)
         past = link.placed_at is not None and link.placed_at < link.channel.connected_at
@@ -134,6 +135,7 @@ def _follow(link: ChannelOrder, theirs: StoreOrder) -> StoreOrder:
     # An order that a file brought may have been given stock since, and must be able to give that back.
     mirror.past &= not any(line.reserved or line.awaited for line in mirror.order.lines)
     mirror.seen.missed.discard(_DELETION)
+    mirror.seen.undone_completion = theirs.undone_completion or before.undone_completion
     edits.follow(mirror)
     money.follow_payments(mirror)
     progress.open_up(mirror)

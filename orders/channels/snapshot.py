@@ -93,6 +93,8 @@ class StoreOrder:
     test: bool = False
     #: Why the store does not want it to ship for now, in words for staff and with nothing personal.
     hold: str = ""
+    #: When it was marked as complete, if that has been taken back and the store still keeps the date.
+    undone_completion: datetime | None = None
     payments: list[StorePayment] = field(default_factory=list)
     refunds: list[StoreRefund] = field(default_factory=list)
     fulfilments: list[Fulfilment] = field(default_factory=list)

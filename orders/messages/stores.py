@@ -74,6 +74,8 @@ class StoreEdited(StoreFact):
     shipping: Figures | None = None
     #: Those of the `Details` that have changed.
     details: dict[str, object] = field(default_factory=dict)
+    #: The customer has chosen another.
+    payment_method: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -77,7 +77,8 @@ def hand_on(order: Order, msg: stores.StoreCannotRefund) -> Effects:
         return []
     if not msg.why:
         return cash.send_past_the_store(order, refund)
-    refund.provider, refund.reason = "", f"{refund.reason} {msg.why}".strip()
+    stop = "." if refund.reason[-1:].isalnum() else ""
+    refund.provider, refund.reason = "", f"{refund.reason}{stop} {msg.why}".strip()
     return []
 
 

@@ -85,6 +85,7 @@ def edit(order: Order, msg: stores.StoreEdited, shelf: Shelf) -> Effects:
     if not any(line.quantity for line in order.lines):
         raise invalid("lines", "That would leave nothing. Cancel the order instead.")
     pricing.check_size(order.total + order.discount)
+    order.payment_method = msg.payment_method or order.payment_method
     if msg.details and not order.customer.erased:
         given = msgspec.convert(msgspec.to_builtins(msg.details), details.Details)
         sales.describe_customer(order, **{name: getattr(given, name) for name in msg.details})

@@ -21,6 +21,8 @@ _AUTHORISED = {
     "ppcp": ("_ppcp_paypal_captured", "false"),
     "woocommerce_payments": ("_intention_status", "requires_capture"),
 }
+#: Statuses that plugins add, and that say that goods have left without saying which.
+_SENT = ("shipped", "partial-shipped", "partially-shipped", "delivered")
 
 
 class _Units(msgspec.Struct):
@@ -51,10 +53,16 @@ def snapshot_of(
         cancelled=_is_cancelled(order, refunds),
         hold=_hold(order),
         stock_taken=order.status not in ("pending", "failed"),
+        undone_completion=utc(order.completed) if order.completed and not _is_complete(order) else None,
         payments=[_payment(order, paid)] if paid > 0 else [],
         refunds=[_refund(refund, order, refunds) for refund in refunds],
         fulfilments=[*_our_parcels(order), *_their_parcels(order, fulfillments)],
     )
+
+
+def _is_complete(order: Order) -> bool:
+    """The date stays when staff take a completion back. A plugin's status, such as delivered, comes after it."""
+    return bool(order.completed) and order.status not in ("pending", "failed", "on-hold", "processing", "cancelled")
 
 
 def _is_authorised(order: Order) -> bool:
@@ -69,7 +77,7 @@ def _is_paid(order: Order) -> bool:
         return False
     if order.text(marks.COMPLETED) == marks.UNPAID:
         return bool(order.transaction_id)
-    return bool(order.completed or order.transaction_id) or order.payment_method != "cod"
+    return _is_complete(order) or bool(order.transaction_id) or order.payment_method != "cod"
 
 
 def _may_ship(order: Order) -> bool:
@@ -83,9 +91,9 @@ def _may_ship(order: Order) -> bool:
 
 def _hold(order: Order) -> str:
     """Staff and gateways move an order back for a dispute or a doubt. Before payment, these only mean waiting."""
-    had_been_free = _is_paid(order) or (order.payment_method, order.status) == ("cod", "on-hold")
+    had_been_free = _is_paid(order) or order.completed or (order.payment_method, order.status) == ("cod", "on-hold")
     is_back = had_been_free and order.status in ("on-hold", "pending", "failed")
-    return f"Its status in WooCommerce is {order.status}." if is_back else ""
+    return f"Its status in WooCommerce is {order.status}." if is_back or order.status in _SENT else ""
 
 
 def _is_cancelled(order: Order, refunds: list[Refund]) -> bool:
@@ -184,7 +192,7 @@ def _their_parcels(order: Order, fulfillments: list[Fulfillment]) -> Iterator[Fu
                 carrier=one_line(one.text("_provider_name") if provider in ("", "other") else provider),
                 tracking_number=one_line(one.text("_tracking_number")),
             )
-    if order.status in ("completed", "refunded") and order.completed and not order.meta(marks.COMPLETED):
+    if order.completed and _is_complete(order) and not order.meta(marks.COMPLETED):
         tracking = _Tracking("")
         with suppress(msgspec.ValidationError, IndexError):
             tracking = msgspec.convert(order.meta("_wc_shipment_tracking_items"), list[_Tracking])[-1]

@@ -81,7 +81,7 @@ def refund(api: Client, order: StoreOrder, found: Order, refund: RefundOrder) ->
     except Rejected as error:
         # It is a 500 like any crash, but with this code WooCommerce has deleted the refund again.
         if error.code == "woocommerce_rest_cannot_create_order_refund":
-            raise StoreRefused(f"WooCommerce did not refund it: {error.said}") from None
+            raise StoreRefused(error.said) from None
         raise
 
 

@@ -11,6 +11,7 @@ from orders import messages as m
 from orders.channels import polling
 from orders.channels import stock as stock_sync
 from orders.models import Channel, ChannelOrder, Entry, Order
+from orders.rules import handovers
 from orders.services.audit import audit
 from tests.orders.cast import send, set_stock, stock, units
 from tests.orders.channels.woo.conftest import sample
@@ -250,3 +251,60 @@ def test_stock_counts_an_unpaid_order_once(both, woo, channel):
     assert (woo.stock_of("MUG"), both.ours(id).status, stock()) == (17, "PAID", (20, 3))
     stock_sync.send(channel)
     assert woo.stock_of("MUG") == 17
+
+
+def test_a_customer_whose_card_fails_and_who_then_chooses_cash_on_delivery_is_asked_for_the_cash(both, woo):
+    id, _ = both.placed({"MUG": 3}, "stripe", status="failed")
+    woo.update(id, payment_method="cod", status="processing")
+    order = both.ours(id)
+    assert (order.status, order.payment_method, order.due) == ("ACCEPTED", "cash_on_delivery", 3487)
+    assert handovers.collects_cash(order, *handovers.not_handed(order))
+
+
+def completed_by_mistake(both, method="labpay"):
+    id, _ = both.placed({"MUG": 3}, method)
+    both.woo.update(id, status="completed")
+    both.woo.update(id, status="processing", date_completed_gmt="2025-01-01T00:00:00")
+    return id, both.ours(id)
+
+
+def test_cash_on_delivery_stays_due_when_a_completion_is_taken_back(both):
+    _, order = completed_by_mistake(both, "cod")
+    assert (order.status, order.paid, order.due) == ("ACCEPTED", 0, 3487)
+
+
+@pytest.mark.parametrize("here", [True, False])
+def test_a_completion_that_was_taken_back_is_no_parcel_once_all_is_refunded(both, woo, here):
+    set_stock("MUG", 20)
+    id, order = completed_by_mistake(both)
+    send(order, m.Cancel("Changed their mind")) if here else woo.refund(id, amount=3487)
+    both.settle()
+    woo.update(id)
+    order = both.ours(id)
+    assert (order.status, len(order.shipments), holds(order), stock()) == ("CANCELLED", 0, [], (20, 0))
+    assert (refunds(order), woo.standing(id).paid_back) == ([(3487, "succeeded")], 3487)
+
+
+def test_an_order_that_is_completed_again_has_shipped(both, woo):
+    id, _ = completed_by_mistake(both)
+    woo.fulfil(id)
+    woo.refund(id, amount=3487)
+    assert len(both.ours(id).shipments) == 1
+
+
+@pytest.mark.parametrize("read_in_between", [True, False])
+def test_a_plugins_status_after_completion_leaves_the_order_shipped(both, woo, read_in_between):
+    woo.fulfil(id := str(woo.check_out({"MUG": 3}, "cod")))
+    if read_in_between:
+        both.settle()
+    woo.update(id, status="delivered")
+    order = both.ours(id)
+    assert (order.status, order.paid, holds(order)) == ("SHIPPED", 3487, [])
+
+
+def test_an_order_that_a_plugin_calls_shipped_is_not_sent_again(both, woo):
+    id, _ = both.placed()
+    woo.update(id, status="shipped")
+    assert [hold.reason for hold in both.ours(id).open_holds] == ["Its status in WooCommerce is shipped."]
+    woo.fulfil(id)
+    assert (both.ours(id).status, holds(both.ours(id))) == ("SHIPPED", [])
