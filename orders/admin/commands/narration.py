@@ -173,7 +173,7 @@ def _refunds(refunds: Pairs, currency: str) -> Iterator[Deed]:
             yield Deed("ask", f"for approval to refund {amount}")
         elif old is None:
             yield Deed("carry over" if refund.status == "carried" else "refund", amount)
-        elif old.status == "carried" and not refund.counts:
+        elif (old.status, refund.status) == ("carried", "withdrawn"):
             yield Deed("void", f"the {amount} of it on the order that it was carried over to")
         elif old.wait and not refund.wait and refund.status == "requested":
             way = f"through {refund.provider.capitalize()}" if refund.provider else "to be paid out by hand"

@@ -116,3 +116,13 @@ def test_a_refunds_mail_names_the_fee_also_after_an_approval(shop, order, mailou
     drain()
     said = [re.findall(r"EUR (\S+\d)", mail.body) for mail in mailoutbox if "refund" in mail.subject]
     assert sorted(said) == [["0.50"], ["3.00", "2.00"], ["4.00", "1.00"]]
+
+
+def test_a_payment_that_was_carried_over_is_voided_on_the_original(shop):
+    manager, order = Staff("manager", shop), send(paid(reference="A"), m.Ship())
+    new = Order.objects.get(key=send(order, m.Replace(lines=units(order, 1))).returns[0].replacements[0])
+    assert "/do/void_payment/" not in manager.order(new).text
+    done = text(manager.do(order, "void_payment", payment=order.payments[0].id, reason="Bounced"))
+    assert "voided the EUR 5.00 of it on the order that it was carried over to" in done
+    assert "Payment voided on the earlier order" in text(manager.order(new))
+    assert (send(order).due, send(new).due) == (1000, 500)
