@@ -5,6 +5,7 @@ WooCommerce rounds each item, the tax and the total separately, and lets a fee b
 
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 
 from orders import money
 from orders.channels.woocommerce.payloads import Item, Order, minor
@@ -30,24 +31,40 @@ class Figures:
     shipping: list[Charge]
     #: What the total has beyond its items, as with a plugin's surcharge. It is negative for a plugin's gift card.
     unexplained: int
+    #: The minor units to which the store has rounded.
+    step: int
 
 
 def figures_of(order: Order) -> Figures:
-    currency = order.currency
+    """A shop may round to whole forints or kronor, and its items keep their decimals all the same."""
+    exact, unit = _figures(order, 1), 10 ** money.exponent(order.currency)
+    items = [*order.line_items, *order.fee_lines, *order.shipping_lines]
+    if exact.unexplained and not (order.total % 1 or order.total_tax % 1) and any(item.total % 1 for item in items):
+        whole = _figures(order, unit)
+        return exact if whole.unexplained or abs(exact.unexplained) >= unit * len(items) else whole
+    return exact
+
+
+def in_steps(amount: Decimal, currency: str, step: int) -> int:
+    return minor(amount / step, currency)
+
+
+def _figures(order: Order, step: int) -> Figures:
+    steps = partial(in_steps, currency=order.currency, step=step)
     groups = [
-        [Charge(item, minor(item.total, currency), minor(item.total_tax, currency)) for item in items]
+        [Charge(item, steps(item.total), steps(item.total_tax)) for item in items]
         for items in (order.line_items, order.fee_lines, order.shipping_lines)
     ]
     products, fees, shipping = ([one for one in group if one.net >= 0 and one.tax >= 0] for group in groups)
     charges = [*products, *fees, *shipping]
     for rebate in (one for group in groups for one in group if one.net < 0 or one.tax < 0):
-        _take_off(rebate, charges, currency)
-    gap = minor(order.total, currency) - sum(one.gross for one in charges)
+        _take_off(rebate, charges, order.currency, step)
+    gap = steps(order.total) - sum(one.gross for one in charges)
     if not charges:
-        return Figures([], [], [], gap)
+        return Figures([], [], [], gap * step, step)
 
     # If tax is rounded at the subtotal, the items' taxes miss the order's. Their prices with tax still add up.
-    shifts = _shares(minor(order.total_tax, currency) - sum(one.tax for one in charges), charges)
+    shifts = _shares(steps(order.total_tax) - sum(one.tax for one in charges), charges)
     for charge, shift in zip(charges, shifts, strict=True):
         from_net = min(shift, charge.net)
         charge.tax, charge.net, gap = charge.tax + shift, charge.net - from_net, gap - shift + from_net
@@ -55,17 +72,19 @@ def figures_of(order: Order) -> Figures:
     largest = max(charges, key=lambda one: (one.tax, one.net))
     if abs(gap) <= len(charges) and largest.net + gap >= 0:
         largest.net, gap = largest.net + gap, 0
-    return Figures(products, fees, shipping, gap)
+    for charge in charges:
+        charge.net, charge.tax = charge.net * step, charge.tax * step
+    return Figures(products, fees, shipping, gap * step, step)
 
 
-def _take_off(rebate: Charge, charges: list[Charge], currency: str) -> None:
+def _take_off(rebate: Charge, charges: list[Charge], currency: str, step: int) -> None:
     """WooCommerce works out a negative fee's tax as if the fee were spread over all the rest. So it is spread."""
     nets = [one.net for one in charges]
     for charge, share in zip(charges, money.spread(min(max(-rebate.net, 0), sum(nets)), nets), strict=True):
         charge.net -= share
     for rate, tax in taxes_of(rebate.item, currency).items():
         room = [one.tax * (rate in taxes_of(one.item, currency)) for one in charges]
-        for charge, share in zip(charges, money.spread(min(max(-tax, 0), sum(room)), room), strict=True):
+        for charge, share in zip(charges, money.spread(min(max(-tax, 0) // step, sum(room)), room), strict=True):
             charge.tax -= share
 
 

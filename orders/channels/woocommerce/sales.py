@@ -6,7 +6,7 @@ from itertools import islice
 import msgspec
 
 from orders.channels.woocommerce import payloads
-from orders.channels.woocommerce.figures import Charge, figures_of, rate_of
+from orders.channels.woocommerce.figures import Charge, figures_of, in_steps, rate_of
 from orders.channels.woocommerce.payloads import Item, Order, minor, utc
 from orders.channels.woocommerce.wording import one_line, paragraphs, plain
 from orders.details import Address
@@ -22,11 +22,11 @@ def sale_of(order: Order, virtual: Collection[int]) -> Create:
     """`virtual` has the ids of the products and variations that do not ship."""
     figures, included = figures_of(order), order.prices_include_tax
     lines = [
-        _line(one, order, ships=(one.item.variation_id or one.item.product_id) not in virtual)
+        _line(one, order, figures.step, ships=(one.item.variation_id or one.item.product_id) not in virtual)
         for one in figures.products
         if one.item.quantity or one.gross
     ]
-    lines += [_line(one, order, ships=False) for one in figures.fees]
+    lines += [_line(one, order, figures.step, ships=False) for one in figures.fees]
     if figures.unexplained > 0 or not lines:
         amount = max(figures.unexplained, 0)
         lines.append(
@@ -67,11 +67,11 @@ def is_counted(item: Item) -> bool:
     return item.quantity > 0 and item.quantity == int(item.quantity)
 
 
-def _line(charge: Charge, order: Order, *, ships: bool) -> NewLine:
+def _line(charge: Charge, order: Order, step: int, *, ships: bool) -> NewLine:
     item, included = charge.item, order.prices_include_tax
     charged = charge.gross if included else charge.net
     net, tax = (item.total, item.total_tax) if item.subtotal is None else (item.subtotal, item.subtotal_tax)
-    listed = minor(net + tax if included else net, order.currency)
+    listed = step * in_steps(net + tax if included else net, order.currency, step)
     name, sku, quantity = plain(item.name, 700), one_line(item.sku), int(item.quantity)
     if not is_counted(item):
         name, sku, quantity = f"{item.quantity} of {name} {sku}".strip(), "", 1

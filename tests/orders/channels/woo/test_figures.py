@@ -131,3 +131,14 @@ def test_any_mix_of_items_comes_to_the_stores_total_and_tax():
         }
         parts = charged(sold(order | groups | given))
         assert [sum(column) for column in zip(*parts, strict=True)] == [total, tax]
+
+
+@pytest.mark.parametrize("taxes", [("622", "195", "1"), ("621.73", "195.15", "0.78")])
+def test_a_shop_that_rounds_to_whole_forints_has_lines_in_whole_forints(taxes):
+    """As WooCommerce 11.0.1 has it. The items' taxes get decimals if the shop's setting does later."""
+    mugs = item(1, "3272.27", taxes[0], quantity=3, subtotal="3274.79", subtotal_tax="622")
+    books = item(2, "2787.85", taxes[1], quantity=3, subtotal="2789.72", subtotal_tax="195")
+    order = sample("order-inclusive-mixed") | {"currency": "HUF", "total": "6882.00", "total_tax": "818.00"}
+    sale = sold(order | {"line_items": [mugs, books], "shipping_lines": [item(3, "4.12", taxes[2])]})
+    assert charged(sale) == [(389400, 62200), (298300, 19500), (500, 100)]
+    assert [(line.unit_price, line.discount) for line in sale.lines] == [(129900, 300), (99500, 200)]
