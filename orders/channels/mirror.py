@@ -41,14 +41,14 @@ class Mirror:
         #: Why the last message was refused.
         self.refusal: Refused | None = None
 
-    def send(self, message: OrderMessage) -> None:
-        send(self.link, message, self.chosen_by and f"{self.chosen_by} chose the store's side.")
+    def send(self, message: OrderMessage, reason: str = "") -> None:
+        send(self.link, message, f"{self.chosen_by} chose the store's side." if self.chosen_by else reason)
         self.order = order_of(self.link)
 
-    def attempt(self, message: OrderMessage) -> bool:
+    def attempt(self, message: OrderMessage, reason: str = "") -> bool:
         """Whether the order took it."""
         try:
-            self.send(message)
+            self.send(message, reason)
         except Refused as refusal:
             if refusal.retryable:
                 raise

@@ -9,6 +9,8 @@ from orders.models import Refund
 from orders.rules import payments
 from orders.rules.money.cash import STORE
 
+_TAKEN_FOR_OURS = "The store had refunded the same amount, so ours was not sent. If both were meant, refund again."
+
 
 def follow_payments(mirror: Mirror) -> None:
     for payment in mirror.theirs.payments:
@@ -104,8 +106,9 @@ def _follow(mirror: Mirror, ours: Refund, theirs: StoreRefund, parts: list[Given
     moves = theirs.state == "failed" or (waits and (theirs.state == "succeeded" or not ours.provider))
     if moves or (parts and ours.unexplained) or (ours.provider == STORE and theirs.reference and not ours.reference):
         about = {"refund": ours.id, "state": theirs.state, "reference": theirs.reference, "past": mirror.past}
-        if not (parts and mirror.attempt(StoreFollowedRefund(parts=parts, **about))):  # type: ignore[arg-type]
-            mirror.send(StoreFollowedRefund(**about))  # type: ignore[arg-type]
+        why = _TAKEN_FOR_OURS * (waits and not theirs.key and ours.id not in mirror.seen.not_to_send)
+        if not (parts and mirror.attempt(StoreFollowedRefund(parts=parts, **about), why)):  # type: ignore[arg-type]
+            mirror.send(StoreFollowedRefund(**about), why)  # type: ignore[arg-type]
 
 
 def _parts(mirror: Mirror, refund: StoreRefund) -> list[Given]:

@@ -118,7 +118,8 @@ def made_elsewhere(order: Order, payment: Payment, amount: int, provider: str, r
     credits.apportion(order, refund.entry)
     effects: Effects = [events.RefundRequested(refund.id, amount)]
     if unexplained and order.status in OPEN:
-        why = f"{money.show(amount, order.currency)} was refunded at {provider}. Say what it was for."
+        where = "in the store" if provider == cash.STORE else f"at {provider}"
+        why = f"{money.show(amount, order.currency)} was refunded {where}. Say what it was for."
         effects += holds.place(order, Hold.Kind.REFUNDED, why)
     return effects
 

@@ -13,7 +13,7 @@ from orders.channels import desk
 from orders.channels.base import StoreRefused, StoreUnavailable, Throttled
 from orders.channels.seen import refund_key
 from orders.channels.snapshot import RefundedPart
-from orders.models import ProviderAccount
+from orders.models import Order, ProviderAccount
 from orders.providers import inbox
 from orders.providers.reports import RefundReport
 from tests.orders.cast import SHOP, send, units
@@ -169,3 +169,13 @@ def test_a_refusal_after_a_lost_answer_does_not_pass_for_proof_that_nothing_was_
     assert (ours.awaits_staff, "before paying" in ours.reason) == (True, warned)
     script.shows(refunds=[refund(500, key=refund_key(ours))])
     assert [(amount, status) for amount, status, _ in refunds(order)] == [(500, "succeeded")]
+
+
+def test_a_refund_that_gives_way_to_the_stores_own_says_so(script):
+    order = script.shows()
+    script.has(refunds=[refund(500)])
+    done(order, m.Refund("Late", 500))
+    done(order, m.Refund("Later still", 500))
+    assert [one.amount for one in script.orders["1"].refunds] == [500, 500]
+    news = Order.history.filter(id=order.id, history_command="store_followed_refund").order_by("version")
+    assert ["ours was not sent" in (row.history_change_reason or "") for row in news] == [True, False]
