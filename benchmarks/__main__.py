@@ -93,6 +93,7 @@ def main(options: argparse.Namespace, stack: ExitStack) -> None:
     own_database = cache(lambda name: stack.enter_context(database(server, f"bench_{name}", options.keep)))
     os.environ |= {"DATABASE_URL": own_database("orderkeep"), "DJANGO_SETTINGS_MODULE": "config.settings"}
     os.environ["ORDERKEEP_EXTRA_APPS"] = "benchmarks.workload"
+    os.environ["SECRET_KEY"] = "a kept database opens only with the key that it was made with"
     django.setup()
     call_command("migrate", run_syncdb=True, verbosity=0)
     shop, *_ = [import_module(f"benchmarks.{name}") for name in ("shop", *MODULES)]
