@@ -39,10 +39,12 @@ def figures_of(order: Order) -> Figures:
     """A shop may round to whole forints or kronor, and its items keep their decimals all the same."""
     exact, unit = _figures(order, 1), 10 ** money.exponent(order.currency)
     items = [*order.line_items, *order.fee_lines, *order.shipping_lines]
-    if exact.unexplained and not (order.total % 1 or order.total_tax % 1) and any(item.total % 1 for item in items):
-        whole = _figures(order, unit)
-        return exact if whole.unexplained or abs(exact.unexplained) >= unit * len(items) else whole
-    return exact
+    if order.total % 1 or order.total_tax % 1 or not any(item.total % 1 for item in items):
+        return exact
+    misses_the_total = 0 < abs(exact.unexplained) < unit * len(items)
+    has_whole_taxes = order.total_tax and not any(item.total_tax % 1 for item in items)
+    whole = _figures(order, unit)
+    return whole if (misses_the_total or has_whole_taxes) and not whole.unexplained else exact
 
 
 def in_steps(amount: Decimal, currency: str, step: int) -> int:

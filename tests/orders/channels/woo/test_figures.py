@@ -142,3 +142,16 @@ def test_a_shop_that_rounds_to_whole_forints_has_lines_in_whole_forints(taxes):
     sale = sold(order | {"line_items": [mugs, books], "shipping_lines": [item(3, "4.12", taxes[2])]})
     assert charged(sale) == [(389400, 62200), (298300, 19500), (500, 100)]
     assert [(line.unit_price, line.discount) for line in sale.lines] == [(129900, 300), (99500, 200)]
+
+
+@pytest.mark.parametrize(
+    ("items", "total", "tax", "parts"),
+    [
+        ([("7636.97", "1451"), ("929.91", "65"), ("4.12", "1")], 10088, 1517, [(908800, 145100), (99500, 6500)]),
+        ([("4.17", "0.83"), ("2.50", "0.50"), ("3.33", "0.67")], 12, 2, [(500, 83), (300, 50)]),
+    ],
+)
+def test_items_that_come_to_a_whole_total_by_chance_are_rounded_only_if_their_taxes_are(items, total, tax, parts):
+    *lines, shipping = (item(id, *figures) for id, figures in enumerate(items))
+    order = sample("order-inclusive-mixed") | {"currency": "HUF", "total": total, "total_tax": tax}
+    assert charged(sold(order | {"line_items": lines, "shipping_lines": [shipping]}))[:2] == parts
