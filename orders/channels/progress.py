@@ -10,7 +10,16 @@ from orders.channels.mirror import Mirror, lines_by_store_id, order_of, send
 from orders.channels.seen import CANCELLATION, COMPLETION, Seen, SeenParcel, parcel_key, tracking_digest
 from orders.channels.snapshot import Fulfilment, StoreOrder
 from orders.messages import CorrectTracking, Hold, Release
-from orders.messages.stores import Given, StoreAccepted, StoreAwaitsPayment, StoreCancelled, StoreRefunded, StoreShipped
+from orders.messages.stores import (
+    Given,
+    StoreAccepted,
+    StoreAwaitsPayment,
+    StoreAwaitsPaymentAgain,
+    StoreCancelled,
+    StorePaymentFailed,
+    StoreRefunded,
+    StoreShipped,
+)
 from orders.models import ChannelOrder, Order, Shipment
 from orders.status import AWAITING_PAYMENT, CANCELLED, NEW, OPEN, Status
 
@@ -34,6 +43,17 @@ def open_up(mirror: Mirror) -> None:
         mirror.send(StoreAccepted(past=mirror.past))
     elif status == NEW and (theirs.fulfilments or not theirs.cancelled):
         mirror.send(StoreAwaitsPayment(past=mirror.past))
+
+
+def follow_abandonment(mirror: Mirror) -> None:
+    """Or each declined card would keep its units from the customers who pay, for good."""
+    order, was = mirror.order, mirror.seen.abandoned
+    waits = order.status == AWAITING_PAYMENT
+    mirror.seen.abandoned = abandoned = waits and mirror.theirs.abandoned and not order.paid
+    if abandoned and any(line.reserved or line.awaited for line in order.lines):
+        mirror.send(StorePaymentFailed())
+    elif was and waits and not abandoned:
+        mirror.send(StoreAwaitsPaymentAgain())
 
 
 def follow_hold(mirror: Mirror) -> None:

@@ -150,6 +150,7 @@ def _follow(link: ChannelOrder, theirs: StoreOrder) -> StoreOrder:
             money.follow_refund(mirror, step)
     if not cancels_first:
         progress.follow_cancellation(mirror)
+    progress.follow_abandonment(mirror)
     progress.follow_hold(mirror)
     money.miss_refunds(mirror)
     progress.miss_fulfilments(mirror)

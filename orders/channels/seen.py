@@ -41,6 +41,7 @@ class Seen(msgspec.Struct, omit_defaults=True):
     shipping: Figures | None = None
     details: dict[str, str] = {}
     cancelled: bool = False
+    abandoned: bool = False
     undone_completion: datetime | None = None
     #: The store's reason not to ship, and our hold for it.
     hold: tuple[str, int] | None = None

@@ -89,6 +89,8 @@ class StoreOrder:
     cancelled: bool = False
     #: The store has taken its units off its own stock. Some do that only once it is paid.
     stock_taken: bool = True
+    #: Its payment has failed, and the store neither keeps units for it nor will cancel it.
+    abandoned: bool = False
     #: It was placed to try the store out, with no real money.
     test: bool = False
     #: Why the store does not want it to ship for now, in words for staff and with nothing personal.

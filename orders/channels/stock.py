@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection
 from datetime import timedelta
 
-from django.db.models import Exists, F, OuterRef, QuerySet, Subquery, Sum
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -78,8 +78,10 @@ def _to_sell(channel: Channel, skus: Collection[str]) -> dict[str, tuple[int, in
     stocks = Stock.objects.filter(tenant=channel.shop_id, key__in=skus)
     rows = stocks.values_list("key", "on_hand", Coalesce(Subquery(sold), 0), "version")
     apart: Counter[str] = Counter()
-    # This store may be yet to take its unpaid orders off. What any store sold and we could not take in is gone.
-    waiting = channel.orders.filter(order__status=AWAITING_PAYMENT, order__tenant=channel.shop_id)
+    # This store may be yet to take its unpaid orders off, and an abandoned one has sold nothing for any store.
+    unpaid = ChannelOrder.objects.filter(order__status=AWAITING_PAYMENT, order__tenant=channel.shop_id)
+    waiting = unpaid.filter(Q(channel=channel) | Q(seen__has_key="abandoned"))
+    # What any store sold and we could not take in is gone.
     not_taken_in = ChannelOrder.objects.filter(channel__shop=channel.shop_id, problem__gt="", order=None)
     for links in waiting, not_taken_in:
         for units in links.filter(seen__has_key="uncounted").values_list("seen__uncounted", flat=True):

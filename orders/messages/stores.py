@@ -43,6 +43,16 @@ class StoreAwaitsPayment(StoreFact):
 
 
 @dataclass(frozen=True, kw_only=True)
+class StorePaymentFailed(StoreFact):
+    """The customer may yet pay, but the store has put the units on sale again."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoreAwaitsPaymentAgain(StoreFact):
+    """After a payment that failed, the customer is trying another way."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class StoreAccepted(StoreFact):
     """The store lets the order ship before it is paid."""
 

@@ -62,6 +62,10 @@ def await_payment(order: Order, shelf: Shelf) -> Effects:
     return [events.AwaitingPayment(order.due)]
 
 
+def give_up_stock(order: Order, shelf: Shelf) -> Effects:
+    return [*inventory.release_surplus(order, shelf, everything=True), *holds.release_all(order, Hold.Kind.STOCK)]
+
+
 def pay(order: Order, msg: stores.StorePaid) -> Effects:
     reference = next(iter(msg.references), "")
     payment = cash.book(order, msg.amount, msg.method, reference, msg.provider, msg.at and min(msg.at, now()))

@@ -53,6 +53,7 @@ def snapshot_of(
         cancelled=_is_cancelled(order, refunds),
         hold=_hold(order),
         stock_taken=order.status not in ("pending", "failed"),
+        abandoned=order.status == "failed",
         undone_completion=utc(order.completed) if order.completed and not _is_complete(order) else None,
         payments=[_payment(order, paid)] if paid > 0 else [],
         refunds=[_refund(refund, order, refunds) for refund in refunds],

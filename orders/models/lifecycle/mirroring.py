@@ -32,6 +32,16 @@ class Mirroring(OrderRecord):
         return stores.await_payment(self, shelf)
 
     @with_stock_unless_past
+    @transition("status", AWAITING_PAYMENT)
+    def store_payment_failed(self, msg: facts.StorePaymentFailed, shelf: Shelf) -> Effects:
+        return stores.give_up_stock(self, shelf)
+
+    @with_stock_unless_past
+    @transition("status", AWAITING_PAYMENT)
+    def store_awaits_payment_again(self, msg: facts.StoreAwaitsPaymentAgain, shelf: Shelf) -> Effects:
+        return stores.await_payment(self, shelf)
+
+    @with_stock_unless_past
     @transition("status", [NEW, AWAITING_PAYMENT], ACCEPTED)
     def store_accepted(self, msg: facts.StoreAccepted, shelf: Shelf) -> Effects:
         return [events.Accepted(self.due), *inventory.reserve_or_hold(self, shelf)]

@@ -15,6 +15,7 @@ from orders.rules import handovers
 from orders.services.audit import audit
 from tests.orders.cast import send, set_stock, stock, units
 from tests.orders.channels.woo.conftest import sample
+from tests.orders.channels.world import connect
 
 
 class Both:
@@ -308,3 +309,32 @@ def test_an_order_that_a_plugin_calls_shipped_is_not_sent_again(both, woo):
     assert [hold.reason for hold in both.ours(id).open_holds] == ["Its status in WooCommerce is shipped."]
     woo.fulfil(id)
     assert (both.ours(id).status, holds(both.ours(id))) == ("SHIPPED", [])
+
+
+@pytest.mark.parametrize("first", ["pending", "failed"])
+def test_a_failed_payment_keeps_no_stock_from_the_customer_who_pays(both, woo, first):
+    set_stock("MUG", 3)
+    failed, _ = both.placed(status=first)
+    woo.update(failed, status="failed")
+    assert (both.ours(failed).status, stock()) == ("AWAITING_PAYMENT", (3, 0))
+    _, order = both.placed()
+    assert (order.status, holds(order), stock()) == ("PAID", [], (3, 3))
+    woo.pay(failed)
+    assert (both.ours(failed).status, holds(both.ours(failed))) == ("PAID", ["stock"])
+
+
+def test_a_failed_order_is_on_sale_in_every_store_until_it_waits_for_a_transfer(both, woo, channel):
+    set_stock("MUG", 20)
+    with type(woo)("ck_other", "secret", "") as other:
+        other.set_stock("MUG", 0)
+        channels = channel, connect("other", other.channel_settings())
+
+        def on_sale():
+            for one in channels:
+                stock_sync.send(one)
+            return woo.stock_of("MUG"), other.stock_of("MUG")
+
+        id, _ = both.placed(status="failed")
+        assert on_sale() == (20, 20)
+        woo.update(id, payment_method="bacs", status="on-hold")
+        assert (both.ours(id).payment_method, stock(), on_sale()) == ("transfer", (20, 3), (17, 17))
