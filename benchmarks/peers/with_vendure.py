@@ -117,6 +117,7 @@ class _Shop:
 
     def read(self, query: str, ids: list[int]) -> float:
         """GraphQL refuses with a 200, so one answer is checked first."""
+        self.client.connection.close()  # Node.js drops one that has been idle for five seconds.
         require(bool(self.ask(query.replace("{}", str(ids[0])))), True, "that the read finds something")
         body = json.dumps({"query": query})
         runs = [wrk.repeat(self.url, self.headers, seconds, "POST", "/admin-api", ids, body) for seconds in wrk.RUNS]
