@@ -26,7 +26,8 @@ from actors.write.tally import tally
 
 _COMMANDS_A_COMMIT = 500
 #: Seconds after which a running batch counts as slow, and those that wait get another thread.
-_PATIENCE = 0.02
+#: With less, a busy machine would run two batches at once, which then wait for each other's locks.
+_PATIENCE = 0.05
 #: Seconds that a held actor is waited for at a time, before other held actors get their turn.
 _TURN = 0.25
 
@@ -217,7 +218,7 @@ class SharedCommits:
     def _keep_watch(self) -> None:
         """One thread times every waiter, which is far cheaper than a timer for each."""
         while True:
-            time.sleep(_PATIENCE / 2)
+            time.sleep(_PATIENCE / 4)
             now = time.monotonic()
             with self._lock:
                 if not self._unsettled and now > self._started_at + 1:

@@ -35,7 +35,9 @@ from actors.write.unsaved import Notice
 #: Seconds that a command waits for its actor unless the caller says otherwise.
 WAIT = 5.0
 #: Seconds that a batch waits for a lock once its time is up, so that one locked actor does not fail the rest.
-BRIEF = 0.01
+#: It outlasts another batch's commit on a busy machine, or batches that share a popular actor would keep splitting.
+BRIEF = 0.05
+_PAUSE = 0.01
 #: About how many letters one transaction handles.
 CHUNK = 2000
 _RETRIES = 5
@@ -140,7 +142,7 @@ class _Execution:
                 elif not isinstance(error, Exception):
                     raise
                 elif self._worth_retrying(error) and (retries := retries + 1) <= _RETRIES:
-                    time.sleep(random.uniform(0, BRIEF * retries))
+                    time.sleep(random.uniform(0, _PAUSE * retries))
                 elif not self._find_culprit(error, batch, commands, take):
                     return None
         return None
@@ -157,7 +159,7 @@ class _Execution:
         if time.monotonic() >= self.deadline:
             return False
         if not self.progressed:
-            time.sleep(2 * BRIEF)
+            time.sleep(2 * _PAUSE)
         return True
 
     def _opening(self) -> list[Call]:

@@ -92,6 +92,10 @@ def schema_of(hint: Any, name: str = "") -> dict[str, Any]:
     return component(name, _inlined(own, enums) | {"title": name}) if name else inlined
 
 
+#: Most endpoints give the same answers, and describing them each time would take a third of a second at every start.
+_answer_schema = cache(schema_of)
+
+
 def _mark_times(kind: msgspec.inspect.Type, schema: dict[str, Any], components: dict[str, Any]) -> None:
     """msgspec calls a time plain text unless its annotation demands a zone. All of ours have one."""
     kind = unwrap(kind)[0]
@@ -152,11 +156,11 @@ def operation(
         problems = _PROBLEMS if body is None else _PROBLEMS | _WRITE_PROBLEMS
         problems = problems | ({409: conflict} if conflict else {})
         responses: dict[Any, Any] = {
-            (code, "application/problem+json"): OpenApiResponse(schema_of(Problem), text)
+            (code, "application/problem+json"): OpenApiResponse(_answer_schema(Problem), text)
             for code, text in problems.items()
         }
         responses[status, "application/json"] = OpenApiResponse(
-            answer if isinstance(answer, dict) else schema_of(answer), "Done."
+            answer if isinstance(answer, dict) else _answer_schema(answer), "Done."
         )
         declared = reader(query).declared if query else {}
         parameters = [_parameter(field, hint) for field, (hint, _) in declared.items()]

@@ -16,7 +16,7 @@ from orders.facts import Verdict
 from orders.jobs import ApplyKept, IdentifyPayment
 from orders.mentions import Person
 from orders.messages import PaymentTimeout
-from orders.models import Customer, IncomingMessage, Order, PaymentAttempt, ProviderAccount, Tracker
+from orders.models import IncomingMessage, Order, PaymentAttempt, ProviderAccount, Tracker
 from orders.models.claim import Claim, PaymentClaim
 from orders.providers import evidence, routing
 from orders.providers.reports import Evidence, Notice, PaymentReport, Report, ScanReport
@@ -135,24 +135,19 @@ def _apply(account: ProviderAccount, message: IncomingMessage, report: Report) -
     if isinstance(report, PaymentReport) and verdict.status != "kept" and message.order_id:
         _follow_payment(account, report, message.order_id, verdict)
     message.status, message.reason = verdict.status, verdict.reason
-    # The order is locked by now, so an erasure has either been committed or will find this.
-    if message.order_id is None:
-        message.payload = message.payload if verdict.status == "kept" else ""
-    elif message.payload and _erased(message.order_id):
+    if message.order_id is None and verdict.status != "kept":
         message.payload = ""
     query(_CONCLUDE(message.id, message.order_id, str(message.status), message.reason, message.payload))
     return verdict
 
 
+# The order is locked by now, so an erasure has either been committed or will find the payload.
 _CONCLUDE = Statement(
     "conclude_message",
-    "update orders_incomingmessage set (order_id, status, reason, payload) = ($2, $3, $4, $5) where id = $1",
+    """update orders_incomingmessage set order_id = $2, status = $3, reason = $4,
+         payload = case when exists(select from orders_customer where order_id = $2 and erased) then '' else $5 end
+       where id = $1""",
 )
-
-
-@Prepared
-def _erased(order_id: int) -> QuerySet[Customer]:
-    return Customer.objects.filter(order=order_id, erased=True)
 
 
 def _send(account: ProviderAccount, routed: routing.Routed) -> list[Verdict]:
