@@ -36,8 +36,13 @@ class Filters(Window):
     poll_from: Annotated[Time, _says("`next` sets it, so that every page has the first page's.")] | None = None
 
     def find(self, shop: str, before: int, limit: int) -> list[queries.Place]:
-        if not any(getattr(self, name) for name in _NARROWING):
+        narrowed_by = {name for name in _NARROWING if getattr(self, name)}
+        if not narrowed_by:
             return queries.newest_places(shop, self.status, before, limit)
+        if self.reference and narrowed_by == {"reference"} and not self.status:
+            return queries.places_of(
+                id for id in search.ids_by_reference(shop, [self.reference]).values() if id < before
+            )
         orders: QuerySet[Order] = Order.objects.filter(*self.conditions(shop, before), tenant=shop, id__lt=before)
         orders = search.matching(orders, [shop], self.q or "")
         return queries.places_of(orders.order_by("-id").values_list("id", flat=True)[:limit])

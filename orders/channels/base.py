@@ -14,9 +14,10 @@ from typing import Any, ClassVar
 
 import httpx
 import msgspec
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from actors import Refused, RetryAfter, in_transaction, release_connection
+from actors import Prepared, Refused, RetryAfter, in_transaction, release_connection
 from orders import channel_registry, demo_address
 from orders.channels.snapshot import RefundedPart, StoreOrder
 from orders.models.channels import SECRET as SECRET
@@ -168,7 +169,7 @@ class Store(ABC):
         """It takes the arguments of `httpx.Request`, and raises for a 429 and for no answer. Any other is returned."""
         if in_transaction():
             raise RuntimeError("A store must not be called in a transaction, which would hold its locks meanwhile.")
-        self.channel.refresh_from_db(fields=["paused_until"])
+        self.channel.paused_until = (_as_stored.first(self.channel.id) or self.channel).paused_until
         left = (self.channel.paused_until or timezone.now()) - timezone.now()
         if left > _SHORT_PAUSE:
             raise Throttled("The store has asked for a pause.", left)
@@ -205,6 +206,11 @@ def _why_no_answer(error: Exception) -> str:
             return f"The store's certificate was refused ({cause.verify_message}). SSL_CERT_FILE can name your own CA."
         cause = cause.__cause__ or cause.__context__
     return f"The store did not answer ({type(error).__name__})."
+
+
+@Prepared
+def _as_stored(id: int) -> QuerySet[Channel]:
+    return Channel.objects.filter(id=id)
 
 
 def store_of(channel: Channel) -> Store:

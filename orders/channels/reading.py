@@ -7,8 +7,9 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 
-from actors import Refused
+from actors import Prepared, Refused
 from orders.channels import edits, intake, money, outgoing, progress, queueing
 from orders.channels.base import Store, StoreUnavailable, Throttled, store_of
 from orders.channels.mirror import Mirror, order_of, send
@@ -57,15 +58,31 @@ def read(channel: Channel, store_id: str, store: Store | None = None) -> StoreOr
 def locked(channel: Channel, store_id: str) -> Iterator[ChannelOrder]:
     """The order is locked before its link, which is how erasure does it."""
     with transaction.atomic():
-        link, _ = ChannelOrder.objects.get_or_create(channel=channel, store_id=store_id)
-        known = link.order_id
-        _lock_order(known)
-        link = ChannelOrder.objects.select_for_update(no_key=True).get(id=link.id)
-        if link.order_id != known:
-            _lock_order(link.order_id)
+        link = _link.first(channel.id, store_id)
+        link = link or ChannelOrder.objects.get_or_create(channel=channel, store_id=store_id)[0]
+        if known := link.order_id:
+            _locked_order(known)
+        (link,) = _locked_link(link.id)
+        if link.order_id and link.order_id != known:
+            _locked_order(link.order_id)
         link.channel = channel
         yield link
         link.save()
+
+
+@Prepared
+def _link(channel_id: int, store_id: str) -> QuerySet[ChannelOrder]:
+    return ChannelOrder.objects.filter(channel=channel_id, store_id=store_id)
+
+
+@Prepared
+def _locked_link(id: int) -> QuerySet[ChannelOrder]:
+    return ChannelOrder.objects.select_for_update(no_key=True).filter(id=id)
+
+
+@Prepared
+def _locked_order(id: int) -> QuerySet[Order]:
+    return Order.objects.select_for_update(no_key=True).filter(id=id)
 
 
 @contextmanager
@@ -74,10 +91,6 @@ def noting(link: ChannelOrder) -> Iterator[Seen]:
     with locked(link.channel, link.store_id) as fresh:
         yield (seen := Seen.of(fresh))
         seen.save_to(fresh)
-
-
-def _lock_order(id: int | None) -> None:
-    list(Order.objects.select_for_update(no_key=True).filter(id__in=[id] if id else []).values_list("id"))
 
 
 def _note_problem(channel: Channel, store_id: str, problem: str, *, hold: bool) -> None:
