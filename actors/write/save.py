@@ -24,8 +24,8 @@ _Mail = defaultdict[Statement, list[Letter]]
 #: Versions, by the number of their round and the statement that stores them.
 _Rounds = defaultdict[tuple[int, Statement], list[VersionRow]]
 
-#: Once this many records wait, which is about fifty commands' worth, they are sent ahead of the commit.
-_AHEAD = 320
+#: Once this many records wait, which is about forty commands' worth, they are sent ahead of the commit.
+_AHEAD = 240
 #: These wait for the end of the batch, since a later message may still read a letter or fire an answer's timer.
 _MAIL = sql.CONSUME_LETTERS, sql.DROP_LETTERS, sql.RETRY_LETTERS, sql.ADD_LETTERS, sql.ANSWER_ACTORS
 

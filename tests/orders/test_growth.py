@@ -8,9 +8,12 @@ from django.utils import timezone
 
 from actors import Command, execute
 from actors.models import DeadLetter, OutboxJob
+from actors.storage import pipeline
 from actors.testing import drain
+from actors.write import batch
 from orders import messages as m
 from orders.channels import queueing
+from orders.facts import PaymentConfirmed
 from orders.models import Channel, Hold, Location, Order, Stock
 from orders.month_end import figures
 from orders.month_end.period import Period
@@ -150,3 +153,14 @@ def test_a_warehouses_feed_does_not_read_the_earlier_handovers(shop):
     events = []
     assert rows_read("orders_handover", lambda: events.extend(home.get("events/").json()["results"])) < 20
     assert [event["order"] for event in events] == [order.id]
+
+
+def test_a_hundred_payments_of_a_provider_for_tracked_goods_take_six_round_trips(monkeypatch):
+    count(skus := ["MUG", "LID", "POT"], 100)
+    orders = [place(lines=[line(sku, 1) for sku in skus]) for _ in range(100)]
+    trips, send_calls = [], pipeline._send
+    monkeypatch.setattr(pipeline, "_send", lambda *what: trips.append(what) or send_calls(*what))
+    monkeypatch.setattr(batch, "TURN", 60)
+    paying = [(order.id, PaymentConfirmed("stripe", [f"pi_{order.id}"], 1500, "EUR")) for order in orders]
+    execute([Command(Order, fact, tenant=SHOP, id=id) for id, fact in paying])
+    assert (len(trips), Order.objects.filter(status="PAID").count()) == (6, 100)
