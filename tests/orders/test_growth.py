@@ -157,7 +157,7 @@ def test_a_warehouses_feed_does_not_read_the_earlier_handovers(shop):
 
 def test_a_hundred_payments_of_a_provider_for_tracked_goods_take_six_round_trips(monkeypatch):
     count(skus := ["MUG", "LID", "POT"], 100)
-    orders = [place(lines=[line(sku, 1) for sku in skus]) for _ in range(100)]
+    orders = [place(*(line(sku, 1) for sku in skus)) for _ in range(100)]
     trips, send_calls = [], pipeline._send
     monkeypatch.setattr(pipeline, "_send", lambda *what: trips.append(what) or send_calls(*what))
     monkeypatch.setattr(batch, "TURN", 60)
