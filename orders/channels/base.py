@@ -7,7 +7,8 @@ answer, as long as the next `read` shows it if it was made.
 import ssl
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, ClassVar
@@ -102,6 +103,8 @@ class Store(ABC):
 
     #: How many SKUs `read_stock` and `write_stock` take at once.
     stock_batch: ClassVar[int] = 50
+    #: It is there only within `connected`.
+    _reading: transport.Connection | None = None
 
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
@@ -165,8 +168,11 @@ class Store(ABC):
 
     # For a kind to use
 
-    def http(self, method: str, url: str, **request: Any) -> httpx.Response:
-        """It takes the arguments of `httpx.Request`, and raises for a 429 and for no answer. Any other is returned."""
+    def http(self, method: str, url: str, *, only_reads: bool = False, **request: Any) -> httpx.Response:
+        """It takes the arguments of `httpx.Request`, and raises for a 429 and for no answer. Any other is returned.
+
+        A GET, or a call that `only_reads`, may share a connection, and is sent again if the store has just closed that.
+        """
         if in_transaction():
             raise RuntimeError("A store must not be called in a transaction, which would hold its locks meanwhile.")
         self.channel.paused_until = (_as_stored.first(self.channel.id) or self.channel).paused_until
@@ -176,8 +182,9 @@ class Store(ABC):
         if left > timedelta():
             release_connection()
             time.sleep(left.total_seconds())
+        shared = self._reading if only_reads or method == "GET" else None
         try:
-            response = transport.send(
+            response = (shared.send if shared else transport.send)(
                 httpx.Request(method, url, **request), most_bytes=_LARGEST_ANSWER, private=demo_address.covers(url)
             )
         except transport.PrivateAddress as refusal:
@@ -216,3 +223,11 @@ def _as_stored(id: int) -> QuerySet[Channel]:
 def store_of(channel: Channel) -> Store:
     store: Store = channel_registry.connector(channel.kind)(channel)
     return store
+
+
+@contextmanager
+def connected(channel: Channel) -> Iterator[Store]:
+    """For one piece of work with several calls. A TLS handshake takes two more trips to the store than a call does."""
+    store = store_of(channel)
+    with closing(transport.Connection()) as store._reading:
+        yield store

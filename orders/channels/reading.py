@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from actors import Prepared, Refused
 from orders.channels import edits, intake, money, outgoing, progress, queueing
-from orders.channels.base import Store, StoreUnavailable, Throttled, store_of
+from orders.channels.base import Store, StoreUnavailable, Throttled, connected
 from orders.channels.mirror import Mirror, order_of, send
 from orders.channels.seen import CANCELLATION, Seen
 from orders.channels.snapshot import Fulfilment, StoreOrder, StoreRefund
@@ -38,7 +38,8 @@ def read(channel: Channel, store_id: str, store: Store | None = None) -> StoreOr
     for _ in range(_MOST_READS):
         began = engine_now()
         try:
-            theirs = (store or store_of(channel)).read(store_id)
+            with nullcontext(store) if store else connected(channel) as reader:
+                theirs = reader.read(store_id)
             return _mirror(channel, store_id, theirs, began)
         except _Overtaken:
             continue

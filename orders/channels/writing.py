@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from actors import Attempt, RetryAfter
 from orders.channels import outgoing, queueing, reading
-from orders.channels.base import Store, StoreRefused, StoreUnavailable, Throttled, store_of
+from orders.channels.base import Store, StoreRefused, StoreUnavailable, Throttled, connected
 from orders.channels.mirror import order_of, send
 from orders.channels.outgoing import Lack
 from orders.channels.seen import CANCELLATION, COMPLETION, Seen, refund_key
@@ -29,17 +29,21 @@ def write(job: WriteToStore, attempt: Attempt) -> None:
     links = ChannelOrder.objects.filter(order__tenant=attempt.tenant, order__key=attempt.key)
     if (link := links.select_related("channel").first()) is None:
         return
-    began = time.monotonic()
     order, seen = order_of(link), Seen.of(link)
     unfinished = any(map(outgoing.awaits_the_store, order.refunds))
     if not (link.conflicts or seen.units_due or unfinished or outgoing.is_behind(order, seen, link.conflicts)):
         return
     queueing.require_enabled(link.channel)
-    store = store_of(link.channel)
+    with connected(link.channel) as store:
+        _catch_up(store, link)
+
+
+def _catch_up(store: Store, link: ChannelOrder) -> None:
+    began = time.monotonic()
     while True:
         theirs = reading.read(link.channel, link.store_id, store)
         _hand_on_refunds(link, theirs)
-        link = links.select_related("channel").get()
+        link = ChannelOrder.objects.select_related("channel").get(id=link.id)
         lacks = outgoing.lacks(order_of(link), Seen.of(link), link.conflicts)
         if not (theirs and lacks):
             return

@@ -29,29 +29,38 @@ class PrivateAddress(Refused):
 
 
 def send(request: httpx.Request, *, most_bytes: int = 0, private: bool = False) -> httpx.Response:
-    """On a connection of its own. With `private`, the address is one that we chose ourselves, and is not checked."""
-    with closing(Connection(request.url.host if private else "")) as connection:
-        return connection.send(request, most_bytes=most_bytes)
+    """On a connection of its own, and so never twice."""
+    with closing(Connection()) as connection:
+        return connection.send(request, most_bytes=most_bytes, private=private)
 
 
 class Connection:
-    """For one thread's requests to one host, which follow each other at once and are safe to repeat."""
+    """For one thread's requests, which follow each other at once and are safe to repeat."""
 
-    def __init__(self, address: str = "") -> None:
+    def __init__(self) -> None:
         self._transport = httpx.HTTPTransport(verify=_certificates())
-        self._address = address
+        self._origin: tuple[str, bytes] | None = None
+        self._address = ""
         self._socket: socket.socket | None = None
         self._keeps_alive = True
 
     def close(self) -> None:
         self._transport.close()
+        self._socket = None
 
-    def send(self, request: httpx.Request, *, most_bytes: int = 0) -> httpx.Response:
-        """Follows no redirect. With `most_bytes` it gives the body, and raises `httpx.ReadError` for a longer one."""
+    def send(self, request: httpx.Request, *, most_bytes: int = 0, private: bool = False) -> httpx.Response:
+        """Follows no redirect. With `most_bytes` it gives the body, and raises `httpx.ReadError` for a longer one.
+
+        With `private`, the address is one that we chose ourselves, and is not checked.
+        """
         release_connection()
-        host, former = request.url.raw_host.decode(), self._socket
-        # It connects to the very address that was checked, or a second lookup could give another.
-        self._address = self._address or _checked(host, request.url.port)
+        host = request.url.raw_host.decode()
+        if (origin := (request.url.scheme, request.url.netloc)) != self._origin:
+            # One at a time, so that the time limit cuts the right socket and each name has its certificate checked.
+            self.close()
+            # It connects to the very address that was checked, or a second lookup could give another.
+            self._address, self._origin = host if private else _checked(host, request.url.port), origin
+        former = self._socket
         if self._address != host:
             request.url = request.url.copy_with(host=self._address)
         limits = httpx.Timeout(TIME_LIMIT).as_dict()

@@ -148,7 +148,8 @@ class Client:
 
     def _post(self, request: Json, token: str) -> httpx.Response:
         url = f"{self.origin}/admin/api/{VERSION}/graphql.json"
-        return self.store.http("POST", url, json=request, headers={"X-Shopify-Access-Token": token})
+        only_reads, headers = request["query"].startswith("query"), {"X-Shopify-Access-Token": token}
+        return self.store.http("POST", url, only_reads=only_reads, json=request, headers=headers)
 
     def _token(self) -> str:
         if self.store.settings.access_token:

@@ -14,7 +14,7 @@ import msgspec
 from oauthlib import oauth1
 
 from orders.channels.base import Store, StoreRefused, StoreUnavailable, Unreadable
-from orders.channels.woocommerce.payloads import Problem
+from orders.channels.woocommerce.payloads import Problem, Product
 from orders.channels.woocommerce.wording import plain
 
 T = TypeVar("T")
@@ -70,12 +70,17 @@ class Answer(NamedTuple):
 
 
 class Client:
+    """For one piece of work."""
+
     def __init__(self, store: Store) -> None:
         self._store, self._site = store, str(httpx.URL(store.channel.url)).rstrip("/")
         is_secure = self._site.startswith("https:")
         ways = [Way(*both) for both in product([True, False], [True, False] if is_secure else [False])]
         #: The one that worked last comes first.
         self._ways = sorted(ways, key=lambda way: str(way) != store.channel.memory)
+        # A read comes before and after each write, and need not ask again how the store and its products are set up.
+        self.lacks_fulfillments = False
+        self.products: dict[int, Product] = {}
 
     def get(self, kind: type[T], route: str, **query: object) -> T:
         return _read(self._look(route, query), kind)

@@ -11,20 +11,18 @@ from orders.channels.woocommerce.wording import plain
 
 def virtual_in(api: Client, order: Order) -> set[int]:
     """A line does not say whether it ships. One whose product is gone ships if the order has any shipping."""
-    by_route, unknown = defaultdict(list), set()
+    by_route, sold = defaultdict(list), set()
     for line in order.line_items:
-        unknown.add(id := line.variation_id or line.product_id)
-        if line.product_id:
+        sold.add(id := line.variation_id or line.product_id)
+        if line.product_id and id not in api.products:
             by_route[_route(line.product_id if line.variation_id else 0)].append(str(id))
-    virtual = set()
     for route, ids in by_route.items():
         for at in range(0, len(ids), PAGE):
             wanted = ",".join(ids[at : at + PAGE])
-            for product in api.get(list[Product], route, include=wanted, per_page=PAGE, _fields="id,virtual"):
-                unknown.discard(product.id)
-                if product.virtual:
-                    virtual.add(product.id)
-    return virtual if order.shipping_lines or order.shipping.address_1 else virtual | unknown
+            found = api.get(list[Product], route, include=wanted, per_page=PAGE, _fields="id,virtual")
+            api.products |= {product.id: product for product in found}
+    has_shipping = order.shipping_lines or order.shipping.address_1
+    return {id for id in sold if (api.products[id].virtual if id in api.products else not has_shipping)}
 
 
 def levels(api: Client, skus: Collection[str]) -> Iterator[Level]:

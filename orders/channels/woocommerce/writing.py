@@ -25,11 +25,12 @@ Json = dict[str, Any]
 def fulfillments_of(api: Client, id: str) -> list[Fulfillment] | None:
     """None unless the store has turned that feature on."""
     try:
-        return api.get(list[Fulfillment], f"orders/{id}/fulfillments")
+        return None if api.lacks_fulfillments else api.get(list[Fulfillment], f"orders/{id}/fulfillments")
     except Rejected as error:
-        if error.code == "rest_no_route":
-            return None
-        raise
+        if error.code != "rest_no_route":
+            raise
+        api.lacks_fulfillments = True
+        return None
 
 
 def parcel(api: Client, order: StoreOrder, status: str, parcel: Parcel, *, mail: bool) -> None:

@@ -83,7 +83,7 @@ class StandIn(ABC):
         self.unsent: list[tuple[float, int, bytes]] = []
         self.keys: dict[str, tuple[float, object, Answer]] = {}
         self._keys_in_use: set[str] = set()
-        self.lock, self._stopping = threading.RLock(), threading.Event()
+        self.lock, self.stopping = threading.RLock(), threading.Event()
         self._server = _Server(self, port)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
@@ -95,7 +95,7 @@ class StandIn(ABC):
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._stopping.set()
+        self.stopping.set()
         self._server.shutdown()
         self._server.server_close()
 
@@ -108,7 +108,7 @@ class StandIn(ABC):
 
     def run_by_itself(self, after_tick: Callable[[], object] = lambda: None) -> None:
         def run() -> None:
-            while not self._stopping.wait(_TICK):
+            while not self.stopping.wait(_TICK):
                 self.tick()
                 after_tick()
 
@@ -223,12 +223,16 @@ class _Server(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: _Server
+    # As real servers do, it keeps a connection open for the next request.
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
 
     def do_GET(self) -> None:
         stand_in, url = self.server.stand_in, urlsplit(self.path)
         sent = self.rfile.read(int(self.headers.get("Content-Length") or 0)).decode()
-        status, body, headers = stand_in.handle(Request(self.command, url.path, url.query, self.headers, sent))
+        request = Request(self.command, url.path, url.query, self.headers, sent)
+        status, body, headers = NO_ANSWER if stand_in.stopping.is_set() else stand_in.handle(request)
         if status == NO_ANSWER.status:
+            self.close_connection = True
             return
         time.sleep(stand_in.dice.uniform(0, stand_in.faults.slow))
         content = (body if isinstance(body, str) else json.dumps(body)).encode()

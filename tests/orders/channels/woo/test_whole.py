@@ -1,5 +1,6 @@
 """From the store's webhook to our books and back."""
 
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -144,6 +145,32 @@ def test_parcels_and_a_return_reach_the_store_and_their_echoes_change_nothing(bo
     assert (line["quantity"], line["total"], line["total_tax"]) == (-1, "-8.39", "-1.60")
     woo.update(id)
     assert both.ours(id).version == order.version
+
+
+def test_writing_a_parcel_asks_nothing_twice_and_reads_on_one_connection(both, woo):
+    id, order = both.placed()
+    calls, handle = [], woo.handle
+
+    def note(request):
+        # The stand-in serves each connection on a thread of its own.
+        calls.append((f"{request.method} {request.path.removeprefix('/wp-json/wc/v3/')}", threading.current_thread()))
+        return handle(request)
+
+    woo.handle = note
+    send(order, m.Ship("DHL", "T1"))
+    testing.drain()
+    assert [call.replace(id, "N") for call, _ in calls] == [
+        "GET orders/N",
+        "GET orders/N/fulfillments",
+        "GET products",
+        "GET orders/N/notes",
+        "POST orders/N/notes",
+        "PUT orders/N",
+        "GET orders/N",
+    ]
+    reading = {connection for call, connection in calls if call.startswith("GET")}
+    writing = {connection for call, connection in calls if not call.startswith("GET")}
+    assert (len(reading), len(writing - reading)) == (1, 2)
 
 
 def test_a_corrected_tracking_number_is_told_and_stays(both, woo):
