@@ -66,7 +66,15 @@ def test_the_stack_starts_refuses_a_twin_heals_and_stops_on_ctrl_c(orderkeep, mi
     assert not orderkeep.processes()
 
 
-def test_data_survives_kills_and_no_process_does(orderkeep, migrated):
+@pytest.fixture
+def hears_hangups():
+    """Under nohup, the tests' children would inherit that SIGHUP is ignored."""
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, inherited)
+
+
+def test_data_survives_kills_and_no_process_does(orderkeep, migrated, hears_hangups):
     orderkeep.up()
     [password] = re.findall(r"Password: (\S+)", orderkeep.output)
     secret = (orderkeep.data / "secret_key").read_text()
