@@ -7,6 +7,7 @@ as much as its `pq` layer for such a pipeline, which is most of a command's time
 import itertools
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -77,10 +78,16 @@ def run(calls: Sequence[Call], db: BaseDatabaseWrapper | None = None, *, retry: 
     catch_up(db)
     with _connection_of(db) as connection:
         idle = connection.pgconn.transaction_status == TransactionStatus.IDLE
-        if idle and not db.autocommit and calls and calls[0][0] is not BEGIN:
-            connection.execute("select")  # psycopg begins the caller's transaction with its own first statement.
-        _send(connection, calls)
-        return _receive(connection, calls)
+        # psycopg begins the caller's transaction only with its own first statement, which has not come yet.
+        begins = idle and not db.autocommit and calls and calls[0][0] is not BEGIN
+        opening = [_begin(connection.isolation_level)()] if begins else []
+        _send(connection, calls := [*opening, *calls])
+        return _receive(connection, calls)[len(opening) :]
+
+
+@cache
+def _begin(level: psycopg.IsolationLevel | None) -> Statement:
+    return Statement("begin", f"begin isolation level {level.name.replace('_', ' ')}" if level else "begin")
 
 
 def send_ahead(calls: Sequence[Call], db: BaseDatabaseWrapper) -> None:

@@ -8,6 +8,7 @@ import pytest
 from django.db import DatabaseError, IntegrityError, connection, transaction
 from django.db.models import Sum
 from django.db.transaction import TransactionManagementError
+from psycopg import IsolationLevel
 
 from actors import Command, Prepared, SetTimer, Statement, Then, execute, once_per_batch, query
 from actors.models import PendingEvent, Timer
@@ -218,3 +219,16 @@ def test_a_random_batch_ends_as_its_messages_do_one_by_one(seed, monkeypatch):
     alone = ending([execute([Command(model, message, key=key)])[0] for model, message, key in plan])
     together = transaction.atomic(execute) if seed % 3 == 0 else execute
     assert ending(together([Command(model, message, key=key) for model, message, key in plan])) == alone
+
+
+@pytest.mark.parametrize("level", [None, IsolationLevel.REPEATABLE_READ, IsolationLevel.SERIALIZABLE])
+def test_a_statement_that_comes_first_begins_the_callers_transaction_at_its_level(level):
+    connection.ensure_connection()
+    connection.connection.isolation_level = level
+    try:
+        with transaction.atomic():
+            first = query(Statement("first", "select txid_current()", int)())
+            begun = sql("select txid_current(), current_setting('transaction_isolation')")
+    finally:
+        connection.close()
+    assert begun == [(first, level.name.lower().replace("_", " ") if level else "read committed")]
