@@ -16,6 +16,7 @@ _DROP_EXPIRED = sql.SQL(
          limit 5000 for update skip locked)"""
 )
 _DROP_EVERY = 60
+_FIND = sql.SQL("select from pgmq.list_queues() where queue_name = {name}")
 
 
 class Channel(pgmq.Channel):
@@ -25,10 +26,17 @@ class Channel(pgmq.Channel):
         """pgmq has no expiry, so beat's ticks would pile up for as long as no worker runs."""
         if message["headers"].get("expires") and time.monotonic() >= self._next_drop:
             self._next_drop = time.monotonic() + _DROP_EVERY
-            table = sql.Identifier("pgmq", f"q_{self._queue_name(queue)}".lower())
-            with cast(ConnectionPool, self.pgmq.pool).connection() as database:
-                database.execute(_DROP_EXPIRED.format(queue=table))
+            self._execute(_DROP_EXPIRED.format(queue=sql.Identifier("pgmq", f"q_{self._queue_name(queue)}".lower())))
         super()._put(queue, message, **kwargs)  # type: ignore[no-untyped-call]
+
+    def _new_queue(self, queue: str, **kwargs: Any) -> None:
+        """Each new sender declares its queue. Creating it again would stop all others until a worker's poll ends."""
+        if not self._execute(_FIND.format(name=self._queue_name(queue))):
+            super()._new_queue(queue, **kwargs)  # type: ignore[no-untyped-call]
+
+    def _execute(self, statement: sql.Composed) -> int:
+        with cast(ConnectionPool, self.pgmq.pool).connection() as database:
+            return database.execute(statement).rowcount
 
 
 class Client(PGMQueue):  # type: ignore[no-untyped-call]

@@ -104,7 +104,7 @@ def test_a_thread_can_take_on_a_celery_task_and_its_request():
 
 def test_the_pgmq_transport_calls_what_we_override():
     source = inspect.getsource(pgmq)
-    assert all(f"self.{name}(" in source for name in ("_create_pgmq_client", "_queue_name"))
+    assert all(f"self.{name}(" in source for name in ("_create_pgmq_client", "_queue_name", "_new_queue"))
     assert list(inspect.signature(pgmq.Channel._put).parameters)[:3] == ["self", "queue", "message"]
 
 

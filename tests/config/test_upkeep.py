@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.sessions.models import Session
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -15,7 +15,7 @@ from actors.workers import pruning
 from config.celery import app
 from orders import messages
 from orders.models import Order, Shop
-from tests.actors.cast import sql
+from tests.actors.cast import meanwhile, sql
 from tests.config.installation import wait_for
 from tests.orders.cast import SHOP, Api, in_state, paid, place
 
@@ -132,3 +132,16 @@ class TestPruning:
         with connection.cursor() as cursor:
             cursor.execute("select message -> 'headers' ->> 'task' from pgmq.q_unattended order by msg_id")
             assert cursor.fetchall() == [("stays",), ("fresh tick",)]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_new_sender_does_not_wait_for_a_workers_poll():
+    def send():
+        with app.connection_for_write() as broker:
+            app.send_task("task", queue="polled", connection=broker)
+
+    send()
+    with transaction.atomic():
+        sql("select pgmq.read('polled', 30, 1)")
+        meanwhile(send).result(timeout=20)
+    assert sql("select count(*) from pgmq.q_polled") == [(2,)]
