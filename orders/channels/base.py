@@ -175,7 +175,7 @@ class Store(ABC):
         """
         if in_transaction():
             raise RuntimeError("A store must not be called in a transaction, which would hold its locks meanwhile.")
-        self.channel.paused_until = (_as_stored.first(self.channel.id) or self.channel).paused_until
+        self.channel.paused_until = (as_stored.first(self.channel.id) or self.channel).paused_until
         left = (self.channel.paused_until or timezone.now()) - timezone.now()
         if left > _SHORT_PAUSE:
             raise Throttled("The store has asked for a pause.", left)
@@ -216,8 +216,13 @@ def _why_no_answer(error: Exception) -> str:
 
 
 @Prepared
-def _as_stored(id: int) -> QuerySet[Channel]:
+def as_stored(id: int) -> QuerySet[Channel]:
     return Channel.objects.filter(id=id)
+
+
+@Prepared
+def channel_named(shop: str, name: str) -> QuerySet[Channel]:
+    return Channel.objects.filter(shop=shop, name=name)
 
 
 def store_of(channel: Channel) -> Store:

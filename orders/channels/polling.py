@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from actors import Attempt
 from orders.channels import queueing, reading
-from orders.channels.base import Change, StoreRefused, StoreUnavailable, Throttled, store_of
+from orders.channels.base import Change, StoreRefused, StoreUnavailable, Throttled, channel_named, store_of
 from orders.channels.queueing import PollStore, ReadFromStore
 from orders.models import Channel, ChannelOrder, Refund
 from orders.providers.watching import engine_now
@@ -102,7 +102,7 @@ def read_now(channel: Channel, *, older: bool = False) -> bool:
 
 
 def channel_of(job: ReadFromStore | PollStore | queueing.WriteStock, attempt: Attempt) -> Channel | None:
-    return Channel.objects.filter(shop=attempt.tenant, name=job.channel).first()
+    return channel_named.first(attempt.tenant, job.channel)
 
 
 @ReadFromStore.runner

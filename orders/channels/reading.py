@@ -59,7 +59,7 @@ def read(channel: Channel, store_id: str, store: Store | None = None) -> StoreOr
 def locked(channel: Channel, store_id: str) -> Iterator[ChannelOrder]:
     """The order is locked before its link, which is how erasure does it."""
     with transaction.atomic():
-        link = _link.first(channel.id, store_id)
+        link = link_for.first(channel.id, store_id)
         link = link or ChannelOrder.objects.get_or_create(channel=channel, store_id=store_id)[0]
         if known := link.order_id:
             _locked_order(known)
@@ -72,7 +72,7 @@ def locked(channel: Channel, store_id: str) -> Iterator[ChannelOrder]:
 
 
 @Prepared
-def _link(channel_id: int, store_id: str) -> QuerySet[ChannelOrder]:
+def link_for(channel_id: int, store_id: str) -> QuerySet[ChannelOrder]:
     return ChannelOrder.objects.filter(channel=channel_id, store_id=store_id)
 
 

@@ -5,14 +5,14 @@ from datetime import timedelta
 
 from actors import Attempt, RetryAfter
 from orders.channels import outgoing, queueing, reading
-from orders.channels.base import Store, StoreRefused, StoreUnavailable, Throttled, connected
+from orders.channels.base import Store, StoreRefused, StoreUnavailable, Throttled, as_stored, connected
 from orders.channels.mirror import order_of, send
 from orders.channels.outgoing import Lack
 from orders.channels.seen import CANCELLATION, COMPLETION, Seen, refund_key
 from orders.channels.snapshot import StoreOrder
 from orders.jobs import WriteToStore
 from orders.messages.stores import StoreCannotRefund
-from orders.models import ChannelOrder, Refund, Shipment
+from orders.models import ChannelOrder, Order, Refund, Shipment
 from orders.providers.watching import engine_now
 from orders.status import CANCELLED
 
@@ -42,18 +42,25 @@ def _catch_up(store: Store, link: ChannelOrder) -> None:
     began = time.monotonic()
     while True:
         theirs = reading.read(link.channel, link.store_id, store)
-        _hand_on_refunds(link, theirs)
-        link = ChannelOrder.objects.select_related("channel").get(id=link.id)
-        lacks = outgoing.lacks(order_of(link), Seen.of(link), link.conflicts)
-        if not (theirs and lacks):
+        link, order = _reloaded(link)
+        if any(map(outgoing.awaits_the_store, order.refunds)):
+            _hand_on_refunds(link, theirs)
+            link, order = _reloaded(link)
+        if not (theirs and (lacks := outgoing.lacks(order, Seen.of(link), link.conflicts))):
             return
         if time.monotonic() - began > _LATEST_WRITE:
             raise RetryAfter("More is left to write.", timedelta(seconds=1))
-        _write(store, link, theirs, lacks[0])
+        _write(store, link, order, theirs, lacks[0])
 
 
-def _write(store: Store, link: ChannelOrder, theirs: StoreOrder, lack: Lack) -> None:
-    order, seen, began = order_of(link), Seen.of(link), time.monotonic()
+def _reloaded(link: ChannelOrder) -> tuple[ChannelOrder, Order]:
+    (fresh,) = reading.link_for(link.channel_id, link.store_id)
+    (fresh.channel,) = as_stored(link.channel_id)
+    return fresh, order_of(fresh)
+
+
+def _write(store: Store, link: ChannelOrder, order: Order, theirs: StoreOrder, lack: Lack) -> None:
+    seen, began = Seen.of(link), time.monotonic()
     written, unanswered = {lack.key}, lack.key in seen.sent_at
     try:
         if isinstance(lack.row, Shipment):

@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
@@ -11,7 +10,7 @@ from django.views.decorators.http import require_POST
 from actors import Invalid
 from orders.api import problems
 from orders.channels import queueing
-from orders.channels.base import BadSignature, store_of
+from orders.channels.base import BadSignature, channel_named, store_of
 from orders.models import Channel
 
 _LONGEST_ID = 200
@@ -21,12 +20,12 @@ _LONGEST_ID = 200
 @require_POST
 def webhook(request: HttpRequest, shop: str, channel: str) -> HttpResponse:
     try:
-        found = Channel.objects.filter(shop=shop, name=channel).first()
+        found = channel_named.first(shop, channel)
         ids = _prompted(found, request)
         if found and ids:
             queueing.read(found, ids)
-            stale = Q(webhook_at=None) | Q(webhook_at__lt=timezone.now() - timedelta(seconds=10))
-            Channel.objects.filter(stale, id=found.id).update(webhook_at=timezone.now())
+            if not found.webhook_at or timezone.now() - found.webhook_at > timedelta(seconds=10):
+                Channel.objects.filter(id=found.id).update(webhook_at=timezone.now())
     except Exception as error:
         return problems.respond(error)
     return JsonResponse({"orders": ids})

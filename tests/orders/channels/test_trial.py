@@ -127,14 +127,16 @@ def test_both_sides_end_with_the_same_orders_parcels_money_and_stock(trial):
         trial.hurry()
 
     left = {"MUG": UNITS - sum(life.end.mugs for life in lives), "POT": UNITS - sum(bool(x.end.mugs) for x in lives)}
-    unsettled = list(lives)
+    unsettled, failing = list(lives), []
 
     def stocks():
         return [{sku: store.stock_of(sku) for sku in left} for store in trial.stores.values()]
 
     def at_rest():
         trial.hurry()
-        if OutboxJob.objects.exclude(name="poll_store").exists():
+        # Polls never end and the faults stay on, so a later look could meet one that has just been throttled.
+        failing[:] = OutboxJob.objects.exclude(error=None).values_list("name", "key", "error")
+        if failing or OutboxJob.objects.exclude(name="poll_store").exists():
             return False
         unsettled[:] = [life for life in unsettled if differences(life)]
         return (
@@ -143,7 +145,7 @@ def test_both_sides_end_with_the_same_orders_parcels_money_and_stock(trial):
 
     with suppress(AssertionError):
         wait_for(at_rest, 90 + ORDERS)
-    assert list(OutboxJob.objects.exclude(error=None).values_list("name", "key", "error")) == []
+    assert failing == []
     assert {(str(life.channel), life.id, life.story): found for life in lives if (found := differences(life))} == {}
     assert (stocks(), {sku: cast.stock(sku) for sku in left}) == ([left] * 2, {k: (n, 0) for k, n in left.items()})
     assert Order.objects.count() == len(lives)
