@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from itertools import pairwise
+from typing import Any
 
 from trials.client import Done
 from trials.evidence import Evidence
@@ -24,7 +25,7 @@ _EVENT_OF = {
     "add_note": "order.note_added",
     "payment_timeout": "order.cancelled",
 }
-_RESTORED = "feed.restored"
+_RESTORED, _STOCK_CHANGED = "feed.restored", "stock.changed"
 _MAIL_OF = {"PAID": "paid", "SHIPPED": "shipped", "CANCELLED": "cancelled"}
 #: They are dropped if the order has stopped waiting by the time that they are sent.
 _MAIL_WHILE_WAITING = "payment_request", "reminder"
@@ -124,7 +125,9 @@ def feed(seen: Evidence) -> Findings:
             yield f"{shop}'s reader saw other events than are stored"
         yield from (f"event {id} came twice" for id in _repeated([event["id"] for event in events]))
         yield from _out_of_order("events", [(event["order"], event["version"]) for event in events if event["order"]])
-    feeds = [(shop, e) for shop, events in seen.notes.feeds.items() for e in events if e["type"] != _RESTORED]
+        yield from _stock_events(seen, shop, [event for event in events if event["type"] == _STOCK_CHANGED])
+    others = _RESTORED, _STOCK_CHANGED
+    feeds = [(shop, e) for shop, events in seen.notes.feeds.items() for e in events if e["type"] not in others]
     read = Counter((shop, e["order"], e["version"], e["type"]) for shop, e in feeds)
     shop_of = {done.order: done.shop for done in seen.notes.done}
     made = {(shop_of.get(id), id, v.version): v.command for id, versions in seen.history.items() for v in versions}
@@ -135,6 +138,23 @@ def feed(seen: Evidence) -> Findings:
             # A refund has an event for each payment that it draws on.
             if count != 1 and not (count and command == "refund"):
                 yield f"{command} at version {version} of order {id} has {count} events"
+
+
+def _stock_events(seen: Evidence, shop: str, events: list[dict[str, Any]]) -> Findings:
+    """Each acknowledged adjustment has its event, and a reader that adds up all changes has each SKU's count."""
+    read = Counter((event["data"]["sku"], event["version"], event["data"]["delta"]) for event in events)
+    adjustments = (done for done in seen.notes.done if (done.shop, done.command) == (shop, "adjust_stock"))
+    for told in ((done.fields["sku"], done.version, done.fields["delta"]) for done in adjustments):
+        if read[told] != 1:
+            yield f"{shop}'s adjustment {told} has {read[told]} events"
+    units: Counter[str] = Counter()
+    for change in (event["data"] for event in events):
+        units[change["sku"]] += change["delta"]
+        if units[change["sku"]] != change["on_hand"]:
+            yield f"the changes of {shop}/{change['sku']} come to {units[change['sku']]}, and say {change['on_hand']}"
+    for (owner, sku), on_hand in seen.stock.items():
+        if owner == shop and units[sku] != on_hand:
+            yield f"the changes of {shop}/{sku} end at {units[sku]}, and it has {on_hand}"
 
 
 def deadlines(seen: Evidence) -> Findings:

@@ -15,6 +15,8 @@ from trials.rig.stack import Stack
 
 #: Seconds after which a request that has had no answer ends the trial.
 PATIENCE = 180
+#: With a defence broken, an order can be so damaged that it fails every command. The checker must still get its turn.
+_MOST_FAILURES = 3
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ class Client:
         self.notes.repeats.append((request.key, first, _whole(self._insist(request))))
 
     def _insist(self, request: Request, timeout: float = 20) -> httpx.Response:
-        deadline = time.monotonic() + PATIENCE
+        deadline, failures = time.monotonic() + PATIENCE, 0
         while time.monotonic() < deadline:
             try:
                 response = self.attempt(request, random.choice(self.stack.webs).port, timeout)
@@ -107,6 +109,8 @@ class Client:
                 reason = str(response.status_code)
                 if "Retry-After" not in response.headers:
                     self.notes.wrong_answers.append(f"{request.method} {request.path} answered {reason}")
+                    if (failures := failures + 1) == _MOST_FAILURES:
+                        return response
             self.notes.retried.append(reason)
             time.sleep(0.1 if timeout > 1 else 0)
             timeout = 20

@@ -161,7 +161,8 @@ class Shopkeeper(Client):
             results = [{**body, "status": status}]
         else:
             commands = [{"command": name, **fields, **({"order": id} if id else {})} for id, name, fields in items]
-            results = self.write(Request(shop, "POST", "orders/batch/", {"commands": commands}))[1]["results"]
+            status, body, _ = self.write(Request(shop, "POST", "orders/batch/", {"commands": commands}))
+            results = body["results"] if status == 200 else [{**body, "status": status}] * len(items)
         done = [
             Done(shop, order or result["id"], result["version"], command, fields)
             for (order, command, fields), result in zip(items, results, strict=True)

@@ -39,8 +39,11 @@ def sound():
         feed.append({"position": n, "id": n, "order": order, "version": version, "type": f"order.{event}"})
         if fields is not None:
             notes.done.append(Done(SHOP, order, version, command, fields))
+    for n, version, delta, on_hand in (8, 1, 10, 10), (9, 3, -3, 7):
+        data = {"sku": "MUG", "delta": delta, "on_hand": on_hand}
+        feed.append({"position": n, "id": n, "order": None, "version": version, "type": "stock.changed", "data": data})
     feed.append(
-        {"position": 900, "id": 900, "order": None, "version": 0, "type": "feed.restored", "data": {"after": 7}}
+        {"position": 900, "id": 900, "order": None, "version": 0, "type": "feed.restored", "data": {"after": 9}}
     )
     unpaid = Order("AWAITING_PAYMENT", 1, 0, 0, 0, 0)
     return Evidence(
@@ -94,12 +97,15 @@ SPOILT = [
     ("effects", "dead letter", lambda s: s.dead_letters.append("mail")),
     ("effects", "never got done", lambda s: s.backlog.update(jobs=1)),
     ("feed", "a gap", lambda s: s.notes.feeds[SHOP].pop(2)),
-    ("feed", "a gap", lambda s: s.notes.feeds[SHOP][-1].update(data={"after": 8})),
-    ("feed", "other events than are stored", lambda s: s.events[SHOP].append(8)),
+    ("feed", "a gap", lambda s: s.notes.feeds[SHOP][-1].update(data={"after": 10})),
+    ("feed", "other events than are stored", lambda s: s.events[SHOP].append(10)),
     ("feed", "has 0 events", lambda s: (s.notes.feeds[SHOP].pop(6), s.events[SHOP].pop(6))),
     ("feed", "came twice", lambda s: s.notes.feeds[SHOP].append(s.notes.feeds[SHOP][6] | {"position": 901})),
     ("feed", "no version in its shop", lambda s: s.notes.feeds.update(wholesale=s.notes.feeds[SHOP][:1])),
     ("feed", "back to", swap_events),
+    ("feed", "('MUG', 1, 10) has 0 events", lambda s: s.notes.feeds[SHOP][7].update(version=2)),
+    ("feed", "come to 7, and say 8", lambda s: s.notes.feeds[SHOP][8]["data"].update(on_hand=8)),
+    ("feed", "end at 10, and it has 7", lambda s: s.notes.feeds[SHOP].pop(8)),
     ("deadlines", "stopped waiting 0 times", lambda s: s.history[2].pop()),
     ("deadlines", "timed out 2 times", lambda s: s.history[2].append(s.history[2][-1])),
     ("deadlines", "got payment_timeout at", lambda s: alter(s.history[2], 2, at=START)),
