@@ -14,6 +14,7 @@ from pgmq.install import get_embedded_install_sql
 TRY_LOCK = "SELECT pg_try_advisory_xact_lock(hashtextextended('orderkeep.migrate', 0))"
 ALLOW_IDLING = "SET LOCAL idle_in_transaction_session_timeout = 0"
 HAS_BROKER = "SELECT to_regnamespace('pgmq') IS NOT NULL"
+BETWEEN_TRIES = 0.1
 
 
 class Command(migrate.Command):
@@ -30,10 +31,12 @@ def one_at_a_time(connection: BaseDatabaseWrapper) -> Iterator[None]:
     # A transaction on a second connection, since PgBouncer cannot carry a session's lock.
     with closing(connection.copy()) as guard, guard.cursor() as cursor:
         guard.set_autocommit(False)
-        cursor.execute(ALLOW_IDLING)
-        # Polling, because a waiting statement holds a snapshot, for which CREATE INDEX CONCURRENTLY would wait in turn.
+        # CREATE INDEX CONCURRENTLY waits for the end of any transaction that it meets in the middle of a statement.
+        # So a host waits for its turn outside one, or it and the host that migrates would wait for each other.
         while cursor.execute(TRY_LOCK).fetchone() != (True,):
-            time.sleep(0.1)
+            guard.rollback()
+            time.sleep(BETWEEN_TRIES)
+        cursor.execute(ALLOW_IDLING)
         yield
 
 
