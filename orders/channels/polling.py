@@ -11,7 +11,7 @@ from actors import Attempt
 from orders.channels import queueing, reading
 from orders.channels.base import Change, StoreRefused, StoreUnavailable, Throttled, channel_named, store_of
 from orders.channels.queueing import PollStore, ReadFromStore
-from orders.models import Channel, ChannelOrder, Refund
+from orders.models import Channel, ChannelOrder, Hold, Refund
 from orders.providers.watching import engine_now
 from orders.rules.money.cash import STORE
 from orders.secrets import Undecryptable
@@ -77,10 +77,12 @@ def _may_lack(link: ChannelOrder, change: Change) -> bool:
 
 
 def try_again(channel: Channel, after: timedelta = _TRY_AGAIN_AFTER) -> None:
-    """Orders whose problem may have been mended, and refunds that the store's gateway has yet to finish."""
+    """What can change with no new date on the order: a problem, a refund at the store's gateway, the store's hold."""
     pending = Refund.objects.filter(status=Refund.Status.REQUESTED, provider=STORE).values("order")
     stale = ChannelOrder.objects.filter(channel=channel, read_at__lt=engine_now() - after)
-    for links in stale.filter(problem__gt=""), stale.filter(order__in=pending):
+    holds = Hold.objects.filter(kind=Hold.Kind.MANUAL, released_at=None).values("order")
+    held = stale.filter(order__in=holds, seen__has_key="hold")
+    for links in stale.filter(problem__gt=""), stale.filter(order__in=pending), held:
         queueing.read(channel, links.order_by("read_at").values_list("store_id", flat=True)[:500])
 
 

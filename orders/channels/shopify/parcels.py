@@ -1,11 +1,10 @@
 """Writes parcels. Shopify ships the lines of fulfilment orders, each of which belongs to one location."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
 
 from orders.channels.base import Parcel, StoreRefused, Unreadable
 from orders.channels.shopify.client import Client, Json, check, gid, id_of
+from orders.channels.shopify.slots import Slot, slots_in
 from orders.channels.shopify.translating import parcels_in
 from orders.channels.snapshot import StoreOrder
 
@@ -13,34 +12,10 @@ from orders.channels.snapshot import StoreOrder
 MOST_IN_A_CALL = 250
 
 
-@dataclass(frozen=True)
-class Slot:
-    """A line's place in a fulfilment order."""
-
-    id: str
-    line: str
-    left: int
-    task: str
-    location: str | None
-    #: The app may fulfil it. It may not while it is held or scheduled, or is a fulfilment service's.
-    open: bool
-    #: Of the whole line.
-    refundable: int
-
-
 def shipments(client: Client, order: StoreOrder) -> Json:
     if not (found := client.ask("Shipments", id=gid("Order", order.id))["order"]):
         raise Unreadable("Shopify no longer shows the order.")
     return client.unfold(found)
-
-
-def slots_in(found: Json) -> Iterator[Slot]:
-    for task in found["fulfillmentOrders"]:
-        place, ended = (task["assignedLocation"]["location"] or {}).get("id"), task["status"] in ("CLOSED", "CANCELLED")
-        open = {"action": "CREATE_FULFILLMENT"} in task["supportedActions"]
-        for one in task["lineItems"]:
-            line, left = one["lineItem"], 0 if ended else one["remainingQuantity"]
-            yield Slot(one["id"], id_of(line), left, task["id"], place, open, line["refundableQuantity"])
 
 
 def write(client: Client, order: StoreOrder, parcel: Parcel, notify: bool) -> None:

@@ -10,6 +10,7 @@ from orders.channels.base import RefundOrder, StoreRefused, StoreUnavailable, Un
 from orders.channels.shopify import parcels
 from orders.channels.shopify.client import Client, Json, check, gid, id_of
 from orders.channels.shopify.selling import DUTY, minor
+from orders.channels.shopify.slots import slots_in
 from orders.channels.shopify.translating import NOTE
 from orders.channels.snapshot import StoreOrder
 
@@ -77,7 +78,7 @@ def _lines(client: Client, order: StoreOrder, refund: RefundOrder) -> Iterator[J
     parts = {part.line: part for part in refund.parts if part.line and left[part.line] > 0}
     if order.cancelled or not parts:
         return
-    slots = list(parcels.slots_in(parcels.shipments(client, order)))
+    slots = list(slots_in(parcels.shipments(client, order)))
     for id, part in parts.items():
         places = [slot for slot in slots if slot.line == id and slot.location]
         units = min(part.quantity, left[id], *(slot.refundable for slot in places))

@@ -1,6 +1,7 @@
 """Turns a whole Shopify order into a `StoreOrder`."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -10,6 +11,7 @@ from orders import money
 from orders.channels.base import Unreadable
 from orders.channels.shopify.client import Json, id_of
 from orders.channels.shopify.selling import DUTY, minor, removals, sale_of, units_in
+from orders.channels.shopify.slots import slots_in
 from orders.channels.snapshot import Fulfilment, RefundedPart, StoreOrder, StorePayment, StoreRefund
 from orders.files.formats.methods import of_gateway
 from orders.messages import Create
@@ -23,7 +25,6 @@ _STATES: dict[str, Literal["pending", "succeeded", "failed", "uncertain"]] = {
     "FAILURE": "failed",
     "ERROR": "failed",
 }
-_WAITING = {"ON_HOLD": "Its fulfilment is on hold in Shopify.", "SCHEDULED": "Shopify has scheduled it for later."}
 #: A cancellation is a job, whose steps are this close together.
 _WITH_THE_CANCELLATION = timedelta(minutes=1)
 
@@ -87,13 +88,22 @@ def _may_ship_unpaid(order: Json, sale: Create) -> bool:
 
 
 def _hold(order: Json, sale: Create) -> str:
-    # An order that is picked up has only a billing address.
-    address = sale.shipping_address or sale.billing_address
-    if any(line.requires_shipping for line in sale.lines) and not (address and address.line1):
+    shipping = {line.external_id for line in sale.lines if line.requires_shipping}
+    slots = [slot for slot in slots_in(order) if slot.left and slot.line in shipping]
+    if not all(slot.picked_up for slot in slots) and not (sale.shipping_address and sale.shipping_address.line1):
         return "Shopify gave no street to ship to. The store's plan may withhold addresses from the app."
     if _payment_lapsed(order, sale):
         return "Its payment is void or has expired in Shopify."
-    return _WAITING.get(order["displayFulfillmentStatus"], "")
+    # The order's own status says "on hold" only if every unit is.
+    if not all(slot.open for slot in slots):
+        return "In Shopify, some or all of it is on hold, scheduled for later or with a fulfilment service."
+    # Shopify hides a fulfilment service's fulfilment orders from the app, and makes all of them just after the order.
+    known = _shipped(order)
+    for slot in slots:
+        known[slot.line] += slot.left
+    if any(line["currentQuantity"] > known[id_of(line)] for line in order["lineItems"] if id_of(line) in shipping):
+        return "Shopify has not assigned all of it to the store's own locations. A fulfilment service may send it."
+    return ""
 
 
 def _payments(order: Json) -> Iterator[StorePayment]:
@@ -211,6 +221,10 @@ def parcels_in(order: Json) -> list[Json]:
     return [one for one in order["fulfillments"] if one["status"] == "SUCCESS"]
 
 
+def _shipped(order: Json) -> Counter[str]:
+    return units_in([line for one in parcels_in(order) for line in one["fulfillmentLineItems"]])
+
+
 def _fulfilments(order: Json, sale: Create) -> Iterator[Fulfilment]:
     """Shopify also fulfils downloads and gift cards, which are no parcels. A further number is a further box."""
     shipping = {line.external_id for line in sale.lines if line.requires_shipping}
@@ -229,8 +243,7 @@ def _fulfilments(order: Json, sale: Create) -> Iterator[Fulfilment]:
 def _check_units(order: Json) -> None:
     """If Shopify has changed a quantity in a way that is not read here, the wrong units would ship."""
     refunded = units_in([line for refund in _real_refunds(order) for line in refund["refundLineItems"]])
-    shipped = units_in([line for one in parcels_in(order) for line in one["fulfillmentLineItems"]])
-    removed = units_in(removals(order))
+    shipped, removed = _shipped(order), units_in(removals(order))
     for line in () if order["cancelledAt"] else order["lineItems"]:
         id, gone = id_of(line), line["quantity"] - line["currentQuantity"]
         if not removed[id] <= gone <= removed[id] + refunded[id] + shipped[id]:

@@ -4,11 +4,11 @@ It is a `StandInStore`. Its `shop` can do much more than that asks for.
 """
 
 from orders.channels.standin import Standing
-from tests.orders.channels.shopify.standin.books import DEPOT, HOME, Item
+from tests.orders.channels.shopify.standin.books import DEPOT, HOME, SERVICE, Item
 from tests.orders.channels.shopify.standin.server import Server
 from tests.orders.channels.shopify.standin.shop import MANUAL
 
-__all__ = ["DEPOT", "HOME", "Item", "ShopifyStandIn", "postage"]
+__all__ = ["DEPOT", "HOME", "SERVICE", "Item", "ShopifyStandIn", "postage"]
 
 
 def postage(price=490, rates=("19",), name="Standard", **more):

@@ -7,6 +7,8 @@ from itertools import count
 
 _numbers = count(5_000_000_000_001)
 HOME, DEPOT = "Shop location", "Depot"
+#: A fulfilment service's location, whose fulfilment orders take a scope that the app does not have.
+SERVICE = "Service"
 
 
 def serial():

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from functools import partial
 
-from tests.orders.channels.shopify.standin.books import DEPOT, HOME
+from tests.orders.channels.shopify.standin.books import DEPOT, HOME, SERVICE
 from tests.orders.channels.shopify.standin.graph import Failed
 from tests.orders.channels.shopify.standin.shop import MANUAL, split
 
@@ -91,14 +91,13 @@ class OrderView:
             "transactions": lambda: [self.transaction(one) for one in order.transactions],
             "refunds": lambda: [self.refund(one) for one in order.refunds],
             "fulfillments": lambda: [self.fulfilment(one) for one in order.fulfilments],
-            "fulfillmentOrders": lambda: [self.task(one) for one in order.tasks if self._sees_tasks],
+            "fulfillmentOrders": lambda: [self.task(one) for one in order.tasks if self._sees(one)],
             "agreements": lambda: [self.agreement(one) for one in order.agreements],
             "suggestedRefund": self.suggested_refund,
         }
 
-    @property
-    def _sees_tasks(self):
-        return "write_merchant_managed_fulfillment_orders" in self.scopes
+    def _sees(self, task):
+        return "write_merchant_managed_fulfillment_orders" in self.scopes and task.location != SERVICE
 
     def _scoped(self, scope, id):
         def resolve():
@@ -209,6 +208,7 @@ class OrderView:
             "id": gid("FulfillmentOrder", task),
             "status": status,
             "supportedActions": [{"action": action} for action in actions],
+            "deliveryMethod": {"methodType": "PICK_UP" if self.order.picked_up else "SHIPPING"},
             "assignedLocation": {"location": {"id": LOCATIONS[task.location]}},
             "lineItems": [
                 {"id": task_line(task, line), "remainingQuantity": left, "lineItem": partial(self.line, line)}
