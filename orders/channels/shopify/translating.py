@@ -69,22 +69,53 @@ def _method(order: Json) -> str:
     return of_gateway(gateway, ())
 
 
-def _is_authorised(order: Json) -> bool:
-    ended = {_parent(one) for one in _done(order, "VOID", "CAPTURE")}
-    return any(id_of(one) not in ended for one in _done(order, "AUTHORIZATION", "EMV_AUTHORIZATION"))
+def _authorisations(order: Json) -> list[Json]:
+    return _done(order, "AUTHORIZATION", "EMV_AUTHORIZATION")
 
 
-def _payment_lapsed(order: Json, sale: Create) -> bool:
-    """Beside a gift card, the order's status does not show that the card's authorisation is void."""
+def _capturable(order: Json, authorisation: Json) -> int:
+    """Most gateways give up the rest of an authorisation with its first capture."""
+    later = [one for one in order["transactions"] if _parent(one) == id_of(authorisation)]
+    captures = [one for one in later if one["kind"] == "CAPTURE"]
+    taken = sum(minor(order, one["amountSet"]) for one in captures if one["status"] == "SUCCESS")
+    void = any((one["kind"], one["status"]) == ("VOID", "SUCCESS") for one in later)
+    declined = captures and _STATES.get(captures[-1]["status"]) == "failed"
+    if void or declined or (taken and not authorisation["multiCapturable"]):
+        return 0
+    return max(minor(order, authorisation["amountSet"]) - taken, 0)
+
+
+def _is_short(order: Json, sale: Create) -> bool:
+    """What is paid and what can still be captured come to less than the customer is asked for."""
+    covered = sum(one.amount for one in _payments(order))
+    covered += sum(_capturable(order, one) for one in _authorisations(order))
+    for refund in _real_refunds(order):
+        paid_back = sum(minor(order, one["amountSet"]) for one in _payouts(order, refund))
+        covered += max(sum(part.amount for part in _parts(order, refund, sale)) - paid_back, 0)
+    return covered < (sale.total or 0)
+
+
+def _pays_later(order: Json, sale: Create) -> bool:
+    return bool(order["paymentTerms"]) or sale.payment_method == "cash_on_delivery"
+
+
+def _payment_fault(order: Json, sale: Create) -> str:
+    """Beside a gift card or a part that was captured, the order's status does not show that the rest is void."""
+    void = "Its payment is void or has expired in Shopify."
     if order["displayFinancialStatus"] in ("VOIDED", "EXPIRED"):
-        return True
-    short = sum(one.amount for one in _payments(order)) < (sale.total or 0)
-    return short and bool(_done(order, "VOID")) and not (_is_authorised(order) or _done(order, "CAPTURE"))
+        return void
+    if not _is_short(order, sale):
+        return ""
+    if _done(order, "VOID") and not any(_capturable(order, one) for one in _authorisations(order)):
+        return void
+    if _authorisations(order) and not _pays_later(order, sale):
+        return "What is paid and authorised in Shopify does not cover it."
+    return ""
 
 
 def _may_ship_unpaid(order: Json, sale: Create) -> bool:
-    promised = _is_authorised(order) or order["paymentTerms"] or sale.payment_method == "cash_on_delivery"
-    return bool(promised) and not _payment_lapsed(order, sale)
+    promised = any(_capturable(order, one) for one in _authorisations(order)) or _pays_later(order, sale)
+    return promised and not _payment_fault(order, sale)
 
 
 def _hold(order: Json, sale: Create) -> str:
@@ -92,8 +123,8 @@ def _hold(order: Json, sale: Create) -> str:
     slots = [slot for slot in slots_in(order) if slot.left and slot.line in shipping]
     if not all(slot.picked_up for slot in slots) and not (sale.shipping_address and sale.shipping_address.line1):
         return "Shopify gave no street to ship to. The store's plan may withhold addresses from the app."
-    if _payment_lapsed(order, sale):
-        return "Its payment is void or has expired in Shopify."
+    if fault := _payment_fault(order, sale):
+        return fault
     # The order's own status says "on hold" only if every unit is.
     if not all(slot.open for slot in slots):
         return "In Shopify, some or all of it is on hold, scheduled for later or with a fulfilment service."

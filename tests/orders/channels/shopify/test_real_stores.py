@@ -1,8 +1,11 @@
 """What working stores bring beyond a plain order. Each result is worked out from what the customer bought and paid."""
 
+import pytest
+
 from orders import messages as m
 from orders.channels import polling
 from tests.orders.channels.shopify.standin import DEPOT, SERVICE, Item
+from tests.orders.channels.shopify.standin.books import Transaction
 from tests.orders.channels.shopify.test_both_ways import both as both
 from tests.orders.channels.shopify.test_writing import mugs
 from tests.orders.channels.world import held_for
@@ -33,3 +36,40 @@ def test_units_that_a_fulfilment_service_sends_are_not_sent_from_here_too(both, 
 def test_an_order_that_is_picked_up_needs_no_address_at_all(both, merchant):
     picked_up, sent = (merchant.place(mugs(), picked_up=flag, address=None) for flag in (True, False))
     assert (held_for(both.ours(picked_up)), "no street" in reasons(both.ours(sent))) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("several", "then", "ships"),
+    [
+        (False, [("CAPTURE", 1000, "SUCCESS")], False),
+        (True, [("CAPTURE", 1000, "SUCCESS")], True),
+        (True, [("CAPTURE", 1000, "SUCCESS"), ("VOID", 2570, "SUCCESS")], False),
+        (False, [("CAPTURE", 3570, "FAILURE")], False),
+        (False, [("CAPTURE", 3570, "PENDING")], True),
+        (False, [("CAPTURE", 3570, "FAILURE"), ("CAPTURE", 3570, "SUCCESS")], True),
+    ],
+)
+def test_an_authorised_order_ships_only_while_the_rest_can_be_captured(both, merchant, several, then, ships):
+    both.ours(placed := merchant.place(mugs(), pay="authorised"))
+    (card,) = placed.transactions
+    card.multi_capturable = several
+    for kind, amount, status in then:
+        placed.transactions.append(Transaction(kind, amount, card.gateway, merchant.now(), status, card))
+    merchant.announce("orders/updated", placed)
+    assert held_for(both.ours(placed)) == ([] if ships else ["manual"])
+
+
+def test_an_authorisation_does_not_cover_what_an_edit_adds(both, merchant):
+    both.ours(placed := merchant.place(mugs(), pay="authorised"))
+    merchant.edit(placed, add=[Item("LAMP", 1, 50_000)])
+    assert "does not cover" in reasons(both.ours(placed))
+    merchant.edit(placed, {"LAMP": 0})
+    assert held_for(both.ours(placed)) == []
+
+
+def test_a_capture_of_less_pays_for_an_order_that_has_lost_a_unit(both, merchant):
+    both.ours(placed := merchant.place(mugs(), pay="authorised"))
+    merchant.refund(placed, {"MUG": 1}, amount=0)
+    merchant.collect(placed, 2380)
+    order = both.ours(placed)
+    assert (order.status, order.due, order.units_to_ship, held_for(order)) == ("PAID", 0, 2, [])

@@ -64,6 +64,7 @@ class Transaction:
     at: datetime
     status: str = "SUCCESS"
     parent: "Transaction | None" = None
+    multi_capturable: bool = False
     id: int = serial()
 
 

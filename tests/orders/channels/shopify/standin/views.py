@@ -146,6 +146,7 @@ class OrderView:
             "kind": one.kind,
             "status": one.status,
             "gateway": one.gateway,
+            "multiCapturable": one.multi_capturable,
             "manualPaymentGateway": one.gateway in MANUAL,
             "createdAt": when(one.at),
             "processedAt": when(one.at),
