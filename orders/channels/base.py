@@ -148,8 +148,11 @@ class Store(ABC):
         """Without the SKUs that the store does not have, or does not count."""
         raise StoreRefused("This kind of store takes no stock.")
 
-    def write_stock(self, levels: Mapping[Level, int]) -> None:
-        """Set each to the new number, unless the store no longer has the level that was read."""
+    def write_stock(self, levels: Mapping[Level, int]) -> Collection[Level] | None:
+        """Set each to the new number, unless the store no longer has the level that was read.
+
+        It may give those that the store works out by itself, such as a bundle's, so that they are not tried again.
+        """
         raise StoreRefused("This kind of store takes no stock.")
 
     # Setting up

@@ -45,8 +45,9 @@ def send(channel: Channel, seconds: float = float("inf")) -> None:
             wrong = {one: units for one in levels if (units := wanted[one.sku][0]) != one.available}
             # Orders that we have not read can only make it fewer still.
             if new := {one: units for one, units in wrong.items() if caught_up or units < one.available}:
-                store.write_stock(new)
-                levels = [*(wrong.keys() - new.keys()), *store.read_stock({level.sku for level in new})]
+                computed = store.write_stock(new) or ()
+                written = store.read_stock({level.sku for level in new})
+                levels = [one for one in (*(wrong.keys() - new.keys()), *written) if one not in computed]
         differ = {level.sku for level in levels if level.available != wanted[level.sku][0]}
         agreed = [
             ChannelStock(channel=channel, sku=sku, version=version, checked_at=timezone.now())

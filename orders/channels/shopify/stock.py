@@ -4,15 +4,12 @@ import uuid
 from collections.abc import Collection, Iterator, Mapping
 
 from orders.channels.base import Level, StoreRefused
-from orders.channels.shopify.client import Client, check
+from orders.channels.shopify.client import Client, Json, check
 
-#: One item that has changed since it was read fails the whole call. So does a bundle, whose parts are counted.
-_LEFT_OUT = {
-    "CHANGE_FROM_QUANTITY_STALE",
-    "ITEM_NOT_STOCKED_AT_LOCATION",
-    "INVALID_INVENTORY_ITEM",
-    "NON_MUTABLE_INVENTORY_ITEM",
-}
+#: Such as a bundle, whose parts are counted.
+_COMPUTED = "NON_MUTABLE_INVENTORY_ITEM"
+#: One item that cannot be set, or has changed since it was read, fails the whole call.
+_LEFT_OUT = {"CHANGE_FROM_QUANTITY_STALE", "ITEM_NOT_STOCKED_AT_LOCATION", "INVALID_INVENTORY_ITEM", _COMPUTED}
 
 
 def location_id(client: Client, name: str) -> str:
@@ -37,18 +34,29 @@ def read(client: Client, skus: Collection[str], location: str) -> Iterator[Level
             yield Level(sku, item["inventoryLevel"]["quantities"][0]["quantity"], f"{item['id']} {place}")
 
 
-def write(client: Client, levels: Mapping[Level, int]) -> None:
-    quantities = [
-        {"inventoryItemId": item, "locationId": place, "quantity": max(new, 0), "changeFromQuantity": level.available}
-        for level, new in levels.items()
-        for item, place in [level.item.split()]
-    ]
-    while quantities:
+def write(client: Client, levels: Mapping[Level, int]) -> list[Level]:
+    """Gives those that Shopify lets nobody set."""
+    left, computed = list(levels), []
+    while left:
+        quantities = [_quantity(level, levels[level]) for level in left]
         # The comparison makes a repeat harmless, so each call has a key of its own.
         input = {"name": "available", "reason": "correction", "quantities": quantities}
         result = client.mutate("SetStock", input=input, key=str(uuid.uuid4()))
-        fields = [error["field"] or () for error in result["userErrors"] if error["code"] in _LEFT_OUT]
-        if not (changed := {int(step) for field in fields for step in field if step.isdigit()}):
+        errors = [error for error in result["userErrors"] if error["code"] in _LEFT_OUT]
+        codes = {left[int(step)]: one["code"] for one in errors for step in one["field"] or () if step.isdigit()}
+        if not codes:
             check(result)
-            return
-        quantities = [one for at, one in enumerate(quantities) if at not in changed]
+            break
+        computed += [level for level, code in codes.items() if code == _COMPUTED]
+        left = [level for level in left if level not in codes]
+    return computed
+
+
+def _quantity(level: Level, new: int) -> Json:
+    item, place = level.item.split()
+    return {
+        "inventoryItemId": item,
+        "locationId": place,
+        "quantity": max(new, 0),
+        "changeFromQuantity": level.available,
+    }

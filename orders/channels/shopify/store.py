@@ -141,8 +141,8 @@ class Shopify(Store):
     def read_stock(self, skus: Collection[str]) -> list[Level]:
         return list(stock.read(self.client, skus, self.settings.location))
 
-    def write_stock(self, levels: Mapping[Level, int]) -> None:
-        stock.write(self.client, levels)
+    def write_stock(self, levels: Mapping[Level, int]) -> list[Level]:
+        return stock.write(self.client, levels)
 
     def test(self) -> str:
         access = self.client.ask("Access")

@@ -3,7 +3,8 @@
 import pytest
 
 from orders import messages as m
-from orders.channels import polling
+from orders.channels import polling, stock
+from tests.orders.cast import set_stock
 from tests.orders.channels.shopify.standin import DEPOT, SERVICE, Item
 from tests.orders.channels.shopify.standin.books import Transaction
 from tests.orders.channels.shopify.test_both_ways import both as both
@@ -73,3 +74,12 @@ def test_a_capture_of_less_pays_for_an_order_that_has_lost_a_unit(both, merchant
     merchant.collect(placed, 2380)
     order = both.ours(placed)
     assert (order.status, order.due, order.units_to_ship, held_for(order)) == ("PAID", 0, 2, [])
+
+
+def test_the_stock_of_a_bundle_is_not_tried_on_every_pass(both, merchant):
+    merchant.stock("KIT", 5)
+    both.store.bundles.add("KIT")
+    for sku in "KIT", "MUG":
+        set_stock(sku, 2)
+    both.send_stock()
+    assert (both.store.stock_of("KIT"), both.store.stock_of("MUG"), list(stock.unchecked(both.channel))) == (5, 2, [])
