@@ -62,6 +62,8 @@ class Seen(msgspec.Struct, omit_defaults=True):
     written: set[str] = set()
     #: When a refund was sent that has had no answer, by key.
     sent_at: dict[str, datetime] = {}
+    #: Why the store refused the repeat of such a refund, while the first may yet show.
+    refused_repeats: dict[str, str] = {}
     #: Our refunds that came from the store, or from its file.
     not_to_send: set[int] = set()
     #: Why the store refused them, by key.

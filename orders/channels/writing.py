@@ -21,6 +21,8 @@ _LATEST_WRITE = 60
 #: A refund with no answer may still be running in the store, where no read shows it yet. So may any slow write.
 _WAIT_FOR_REFUND = timedelta(seconds=30)
 _SLOW, _WAIT_FOR_IT = 10, timedelta(minutes=3)
+#: For so long after it, a refusal of its repeat may only mean that the store is still at work on it.
+_MAY_STILL_RUN = timedelta(minutes=10)
 _LOOK_FIRST = "Look in the store and at its gateway before paying this out."
 
 
@@ -61,13 +63,15 @@ def _reloaded(link: ChannelOrder) -> tuple[ChannelOrder, Order]:
 
 def _write(store: Store, link: ChannelOrder, order: Order, theirs: StoreOrder, lack: Lack) -> None:
     seen, began = Seen.of(link), time.monotonic()
-    written, unanswered = {lack.key}, lack.key in seen.sent_at
+    written, unanswered = {lack.key}, seen.sent_at.get(lack.key)
     try:
         if isinstance(lack.row, Shipment):
             parcel = outgoing.parcel_for(order, lack.row, lack.fulfilment, seen, link.conflicts)
             store.write_parcel(theirs, parcel)
             written |= {COMPLETION} if parcel.last and parcel.units and not parcel.fulfilment else set()
         elif isinstance(lack.row, Refund):
+            if why := seen.refused_repeats.get(lack.key):
+                raise StoreRefused(why)
             _note_sending(link, lack.key)
             store.write_refund(theirs, outgoing.refund_for(order, lack.row, seen, theirs))
         elif lack.key == CANCELLATION:
@@ -76,7 +80,11 @@ def _write(store: Store, link: ChannelOrder, order: Order, theirs: StoreOrder, l
             store.write_completion(theirs)
     except StoreRefused as refusal:
         # A store also refuses a repeat because it is still making the first, and need not say so.
-        doubt = f" An earlier attempt got no answer. {_LOOK_FIRST}" * unanswered
+        if unanswered and (left := unanswered + _MAY_STILL_RUN - engine_now()) > timedelta():
+            with reading.noting(link) as seen:
+                seen.sent_at[lack.key], seen.refused_repeats[lack.key] = unanswered, str(refusal)
+            raise RetryAfter("The store may still be making the refund.", left) from refusal
+        doubt = f" An earlier attempt got no answer. {_LOOK_FIRST}" if unanswered else ""
         _note_refusal(link, lack, f"{refusal}{doubt}")
     except Throttled:
         if not unanswered:
@@ -105,6 +113,7 @@ def _note_refusal(link: ChannelOrder, lack: Lack, why: str) -> None:
     with reading.locked(link.channel, link.store_id) as link:
         seen = Seen.of(link)
         seen.sent_at.pop(lack.key, None)
+        seen.refused_repeats.pop(lack.key, None)
         if isinstance(lack.row, Refund) and outgoing.awaits_the_store(lack.row):
             send(link, StoreCannotRefund(refund=lack.row.id, why=f"The store could not refund it: {why}"))
         else:

@@ -1,22 +1,17 @@
 """Writes a refund. Its amount is ours, and its lines only tell Shopify what the money is for."""
 
-import re
 import uuid
 from collections import Counter
 from collections.abc import Iterator
 
 from orders import money
-from orders.channels.base import RefundOrder, StoreRefused, StoreUnavailable, Unreadable
+from orders.channels.base import RefundOrder, StoreRefused, Unreadable
 from orders.channels.shopify import parcels
 from orders.channels.shopify.client import Client, Json, check, gid, id_of
 from orders.channels.shopify.selling import DUTY, minor
 from orders.channels.shopify.slots import slots_in
 from orders.channels.shopify.translating import NOTE
 from orders.channels.snapshot import StoreOrder
-
-#: These errors have no code here. They mean that an earlier attempt with this key may yet pay, so it is worth waiting.
-#: In other words they count as a refusal, and staff are then warned of the attempt that got no answer.
-_NOT_YET_KNOWN = re.compile("in progress|idempoten", re.IGNORECASE)
 
 
 def write(client: Client, order: StoreOrder, refund: RefundOrder, notify: bool) -> None:
@@ -38,10 +33,7 @@ def write(client: Client, order: StoreOrder, refund: RefundOrder, notify: bool) 
     input |= {"refundLineItems": lines, "refundDuties": _duties(order, refund)}
     # One that the gateway has refused comes again as a mere record, and Shopify would answer that with the refusal.
     key = uuid.uuid5(uuid.NAMESPACE_OID, f"{refund.key} {refund.through_gateway}")
-    result = client.mutate("CreateRefund", input=input, key=str(key))
-    if any(_NOT_YET_KNOWN.search(error["message"]) for error in result["userErrors"]):
-        raise StoreUnavailable("Shopify has not finished an earlier attempt at this refund.")
-    check(result)
+    check(client.mutate("CreateRefund", input=input, key=str(key)))
 
 
 def _text(amount: int, currency: str) -> str:

@@ -2,14 +2,15 @@
 
 import pytest
 
+from actors.testing import drain
 from orders import messages as m
 from orders.channels import polling, stock
-from tests.orders.cast import set_stock
+from tests.orders.cast import send, set_stock
 from tests.orders.channels.shopify.standin import DEPOT, SERVICE, Item
-from tests.orders.channels.shopify.standin.books import Transaction
+from tests.orders.channels.shopify.standin.books import Rejected, Transaction
 from tests.orders.channels.shopify.test_both_ways import both as both
-from tests.orders.channels.shopify.test_writing import mugs
-from tests.orders.channels.world import held_for
+from tests.orders.channels.shopify.test_writing import mugs, paid_back
+from tests.orders.channels.world import held_for, refunds
 
 
 def reasons(order):
@@ -83,3 +84,26 @@ def test_the_stock_of_a_bundle_is_not_tried_on_every_pass(both, merchant):
         set_stock(sku, 2)
     both.send_stock()
     assert (both.store.stock_of("KIT"), both.store.stock_of("MUG"), list(stock.unchecked(both.channel))) == (5, 2, [])
+
+
+@pytest.mark.parametrize("words", ["A return is in progress.", "Bitte warten."])
+@pytest.mark.parametrize("lands", [True, False])
+def test_a_refusal_after_no_answer_is_waited_out_whatever_its_words(both, merchant, monkeypatch, words, lands):
+    order, asked, make = both.ours(placed := merchant.place(mugs())), [], both.store.api.refund
+
+    def refuse(input):
+        asked.append(input)
+        raise Rejected(words)
+
+    monkeypatch.setattr(both.store.api, "refund", refuse)
+    both.store.faults.next, both.store.faults.key_lifetime = ["fail_after"], 0
+    send(order, m.Refund("Late", 500))
+    for _ in range(4):
+        drain()
+        both.clock.advance(minutes=1)
+    assert (len(asked), refunds(order)) == (2, [(500, "requested", "store")])
+    if lands:
+        make(asked[0])
+    both.settle()
+    (ours,) = both.ours(placed).refunds
+    assert (ours.awaits_staff, "before paying" in ours.reason, len(paid_back(placed))) == (not lands, not lands, lands)

@@ -131,7 +131,7 @@ def test_a_refund_whose_answer_was_lost_is_paid_once(shopify, merchant, store, r
     with pytest.raises(StoreUnavailable):
         store().write_refund(order, refund(order, 500))
     store().write_refund(order, refund(order, 500))
-    with pytest.raises(StoreUnavailable, match="earlier attempt"):
+    with pytest.raises(StoreRefused, match="same idempotency key"):
         store().write_refund(order, refund(order, 500, mug_part(order)))
     assert paid_back(placed) == [("shopify_payments", 500)]
 
