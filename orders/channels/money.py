@@ -8,6 +8,7 @@ from orders.messages.stores import Given, StoreFollowedRefund, StorePaid, StoreR
 from orders.models import Refund
 from orders.rules import payments
 from orders.rules.money.cash import STORE
+from orders.status import OPEN
 
 _TAKEN_FOR_OURS = "The store had refunded the same amount, so ours was not sent. If both were meant, refund again."
 
@@ -160,7 +161,11 @@ def miss_refunds(mirror: Mirror) -> None:
     for id in [id for id in mirror.seen.refunds if id not in there]:
         ours = [one for one in (_ours(mirror, each) for each in mirror.seen.refunds[id]) if one.counts]
         key, unfinished = f"missing:{id}", all(one.status == "requested" for one in ours)
-        if unfinished and mirror.seen.not_to_send.isdisjoint(one.id for one in ours):
+        if not mirror.seen.refunds[id] and mirror.order.status in OPEN and mirror.order.units_to_ship:
+            # It only took units off. If the store now shows that as an edit, they have come off twice.
+            if mirror.is_open(key) and not mirror.is_forced(key):
+                mirror.conflict(key, "Refund", ours="units taken off the order", theirs="no such refund")
+        elif unfinished and mirror.seen.not_to_send.isdisjoint(one.id for one in ours):
             del mirror.seen.refunds[id]
         elif unfinished or mirror.is_forced(key):
             for one in ours:

@@ -30,7 +30,7 @@ def _agreements(client: Client, id: str) -> Iterator[Json]:
             more = agreement["sales"]["pageInfo"]
             sales_after = more["endCursor"] if more["hasNextPage"] else None
             if not sales_after:
-                yield {"reason": agreement["reason"], "sales": sales}
+                yield agreement | {"sales": sales}
                 after, sales = page["pageInfo"]["endCursor"], []
         if not (sales_after or page["pageInfo"]["hasNextPage"]):
             return

@@ -8,9 +8,9 @@ from orders import money
 from orders.channels.base import RefundOrder, StoreRefused, Unreadable
 from orders.channels.shopify import parcels
 from orders.channels.shopify.client import Client, Json, check, gid, id_of
+from orders.channels.shopify.refund_kinds import NOTE
 from orders.channels.shopify.selling import DUTY, minor
 from orders.channels.shopify.slots import slots_in
-from orders.channels.shopify.translating import NOTE
 from orders.channels.snapshot import StoreOrder
 
 

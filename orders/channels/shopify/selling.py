@@ -1,6 +1,7 @@
 """What an order sold, from Shopify's figures. Those keep every unit that it ever had, so edits are taken off here."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
@@ -9,6 +10,7 @@ from typing import Any
 from orders import money
 from orders.channels.base import Unreadable
 from orders.channels.shopify.client import Json, id_of
+from orders.channels.shopify.refund_kinds import is_agreed_as_one, is_empty, is_of_the_cancellation
 from orders.details import Address
 from orders.messages import Create, NewLine
 from orders.values import Metadata
@@ -32,7 +34,7 @@ def removals(order: Json) -> list[Json]:
     edits = [sale for one in order["agreements"] if one["reason"] == "ORDER_EDIT" for sale in one["sales"]]
     removed = [sale for sale in edits if sale["actionType"] == "RETURN" and sale.get("lineItem")]
     if order["edited"] and not edits:
-        removed = _missing_units(order)
+        removed = [*_missing_units(order), *_shown_as_refunds(order)]
     left = sum(line["quantity"] for line in order["lineItems"]) - sum(units_in(removed).values())
     return removed if left else []
 
@@ -42,6 +44,17 @@ def _missing_units(order: Json) -> list[Json]:
     refunded = units_in([line for refund in order["refunds"] for line in refund["refundLineItems"]])
     gone = [(one, one["quantity"] - one["currentQuantity"] - refunded[id_of(one)]) for one in order["lineItems"]]
     return [{"lineItem": line, "quantity": units} for line, units in gone if units > 0]
+
+
+def _shown_as_refunds(order: Json) -> Iterator[Json]:
+    """For an edit that no agreement tells of: the unsent units in its empty refund, as the sales that it would have."""
+    for refund in order["refunds"]:
+        if not is_empty(order, refund) or is_agreed_as_one(order, refund) or is_of_the_cancellation(order, refund):
+            continue
+        for one in (one for one in refund["refundLineItems"] if one["restockType"] == "CANCEL"):
+            price, tax = (Decimal(one[name]["presentmentMoney"]["amount"]) for name in ("subtotalSet", "totalTaxSet"))
+            amount = {"presentmentMoney": {"amount": price if order["taxesIncluded"] else price + tax}}
+            yield one | {"totalAmount": amount, "totalTaxAmount": one["totalTaxSet"]}
 
 
 def units_in(parts: list[Json]) -> Counter[str]:

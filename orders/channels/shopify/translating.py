@@ -1,23 +1,21 @@
 """Turns a whole Shopify order into a `StoreOrder`."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal
 
 from orders import money
 from orders.channels.base import Unreadable
 from orders.channels.shopify.client import Json, id_of
+from orders.channels.shopify.refund_kinds import is_agreed_as_one, is_empty, is_of_the_cancellation, key_of, payouts_of
 from orders.channels.shopify.selling import DUTY, minor, removals, sale_of, units_in
 from orders.channels.shopify.slots import slots_in
 from orders.channels.snapshot import Fulfilment, RefundedPart, StoreOrder, StorePayment, StoreRefund
 from orders.files.formats.methods import of_gateway
 from orders.messages import Create
 
-#: A refund's note is the only place on it that keeps a key of ours. Customers do not see it.
-NOTE = "Orderkeep refund {}"
 _STATES: dict[str, Literal["pending", "succeeded", "failed", "uncertain"]] = {
     "SUCCESS": "succeeded",
     "PENDING": "pending",
@@ -25,8 +23,6 @@ _STATES: dict[str, Literal["pending", "succeeded", "failed", "uncertain"]] = {
     "FAILURE": "failed",
     "ERROR": "failed",
 }
-#: A cancellation is a job, whose steps are this close together.
-_WITH_THE_CANCELLATION = timedelta(minutes=1)
 
 
 def translate(order: Json) -> StoreOrder:
@@ -90,7 +86,7 @@ def _is_short(order: Json, sale: Create) -> bool:
     covered = sum(one.amount for one in _payments(order))
     covered += sum(_capturable(order, one) for one in _authorisations(order))
     for refund in _real_refunds(order):
-        paid_back = sum(minor(order, one["amountSet"]) for one in _payouts(order, refund))
+        paid_back = sum(minor(order, one["amountSet"]) for one in payouts_of(order, refund))
         covered += max(sum(part.amount for part in _parts(order, refund, sale)) - paid_back, 0)
     return covered < (sale.total or 0)
 
@@ -157,27 +153,16 @@ def _voids(order: Json) -> Iterator[StoreRefund]:
             yield StoreRefund(id=id_of(one), amount=taken[payment], at=_at(one), payment=payment)
 
 
-def _payouts(order: Json, refund: Json) -> list[Json]:
-    payments = {id_of(one) for one in _done(order, "SALE", "CAPTURE")}
-    return [one for one in refund["transactions"] if one["kind"] == "REFUND" or _parent(one) in payments]
-
-
-def _key(refund: Json) -> str:
-    return found[1] if (found := re.fullmatch(NOTE.format(r"(\S+)"), refund["note"] or "")) else ""
-
-
-def _real_refunds(order: Json) -> Iterator[Json]:
-    """Shopify also makes a refund, with no money in it, for what an edit or a cancellation takes off."""
-    removed = units_in(removals(order))
-    cancelled_at = order["cancelledAt"] and datetime.fromisoformat(order["cancelledAt"])
-    for refund in order["refunds"]:
-        if not (_payouts(order, refund) or _key(refund)):
-            if (units := units_in(refund["refundLineItems"])) <= removed and (units or _drops_shipping(refund)):
-                removed -= units
-                continue
-            if cancelled_at and abs(_at(refund) - cancelled_at) <= _WITH_THE_CANCELLATION:
-                continue
-        yield refund
+def _real_refunds(order: Json) -> list[Json]:
+    """Without those that only show an edit or the cancellation."""
+    removed, of_edits = units_in(removals(order)), set()
+    # An edit may remove the same units as an earlier refund did. To swap the two would book that refund again.
+    for refund in sorted(order["refunds"], key=lambda one: is_agreed_as_one(order, one)):
+        units = units_in(refund["refundLineItems"])
+        if is_empty(order, refund) and units <= removed and (units or _drops_shipping(refund)):
+            removed -= units
+            of_edits.add(refund["id"])
+    return [one for one in order["refunds"] if not (one["id"] in of_edits or is_of_the_cancellation(order, one))]
 
 
 def _drops_shipping(refund: Json) -> bool:
@@ -186,8 +171,8 @@ def _drops_shipping(refund: Json) -> bool:
 
 def _refunds(order: Json, refund: Json, sale: Create) -> Iterator[StoreRefund]:
     """One for each payment that it goes back to, since each has its own fate."""
-    id, at, key, parts = id_of(refund), _at(refund), _key(refund), list(_parts(order, refund, sale))
-    payouts = sorted(_payouts(order, refund), key=lambda one: (-minor(order, one["amountSet"]), one["id"]))
+    id, at, key, parts = id_of(refund), _at(refund), key_of(refund), list(_parts(order, refund, sale))
+    payouts = sorted(payouts_of(order, refund), key=lambda one: (-minor(order, one["amountSet"]), one["id"]))
     if not payouts and (parts or key):
         yield StoreRefund(id=id, amount=0, at=at, parts=parts, key=key)
     for one in payouts:

@@ -10,7 +10,7 @@ from tests.orders.channels.shopify.standin import DEPOT, SERVICE, Item
 from tests.orders.channels.shopify.standin.books import Rejected, Transaction
 from tests.orders.channels.shopify.test_both_ways import both as both
 from tests.orders.channels.shopify.test_writing import mugs, paid_back
-from tests.orders.channels.world import held_for, refunds
+from tests.orders.channels.world import conflicts, held_for, refunds
 
 
 def reasons(order):
@@ -107,3 +107,41 @@ def test_a_refusal_after_no_answer_is_waited_out_whatever_its_words(both, mercha
     both.settle()
     (ours,) = both.ours(placed).refunds
     assert (ours.awaits_staff, "before paying" in ours.reason, len(paid_back(placed))) == (not lands, not lands, lands)
+
+
+@pytest.mark.parametrize("included", [True, False])
+def test_an_edit_is_the_same_before_and_after_its_agreement_shows(both, merchant, included):
+    mug = 1000 if included else 1190
+    both.ours(placed := merchant.place(mugs(), taxes_included=included))
+    merchant.edit(placed, {"MUG": 2})
+    late = placed.agreements.pop()
+    for agreements in [], [late]:
+        placed.agreements += agreements
+        merchant.announce("orders/updated", placed)
+        order = both.ours(placed)
+        assert (order.total, order.credited, order.units_to_ship, order.owed, held_for(order)) == (
+            2 * mug,
+            0,
+            2,
+            mug,
+            [],
+        )
+
+
+@pytest.mark.parametrize("edit_first", [True, False])
+def test_an_edit_and_a_refund_with_no_money_each_take_their_unit_off_once(both, merchant, edit_first):
+    both.ours(placed := merchant.place(mugs(4)))
+    for edits, left in (edit_first, 3), (not edit_first, 2):
+        merchant.edit(placed, {"MUG": left}) if edits else merchant.refund(placed, {"MUG": 1}, amount=0)
+        order = both.ours(placed)
+        assert (order.units_to_ship, order.owed, held_for(order)) == (left, (4 - left) * 1190, [])
+
+
+def test_a_refund_that_turns_out_to_be_an_edit_goes_to_staff(both, merchant):
+    merchant.edit(placed := merchant.place(mugs(5)), {"MUG": 4})
+    merchant.edit(placed, {"MUG": 3})
+    late = placed.agreements.pop()
+    both.ours(placed)
+    placed.agreements.append(late)
+    merchant.announce("orders/updated", placed)
+    assert conflicts(both.ours(placed)) == [("Refund", "units taken off the order", "no such refund")]

@@ -91,6 +91,7 @@ class Refund:
 class Agreement:
     reason: str
     sales: list
+    refund: Refund | None = None
 
 
 @dataclass(eq=False)

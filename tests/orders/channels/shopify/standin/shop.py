@@ -197,7 +197,7 @@ class Shop:
         ]
         order.transactions += transactions
         order.refunds.append(refund := Refund(self.now(), sales, transactions, note))
-        order.agreements.append(Agreement("REFUND", sales))
+        order.agreements.append(Agreement("REFUND", sales, refund))
         self.mails += [("refund", order)] * bool(notify and transactions)
         return refund
 

@@ -221,6 +221,7 @@ class OrderView:
         return {
             "__typename": f"{one.reason.title().replace('_', '')}Agreement",
             "reason": one.reason,
+            "refund": one.refund and {"id": gid("Refund", one.refund)},
             "sales": [
                 {
                     "__typename": _SALES.get(sale.item.kind) or f"{sale.item.kind.title().replace('_', '')}Sale",
