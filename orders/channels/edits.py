@@ -54,6 +54,7 @@ def take_as_seen(seen: Seen, sale: Create, *, erased: bool = False) -> None:
 
 def follow(mirror: Mirror) -> None:
     if mirror.order.status != CANCELLED:
+        _follow_exchanges(mirror)
         _follow_sale(mirror)
         _follow_details(mirror)
         _follow_method(mirror)
@@ -68,6 +69,29 @@ def _packed_here(mirror: Mirror) -> bool:
     """A parcel that the store sent itself does not count, or the outcome would depend on when we read."""
     made_there = {one.shipment for one in mirror.seen.fulfilments.values() if one.theirs}
     return bool(mirror.order.open_handovers) or any(parcel.id not in made_there for parcel in mirror.order.shipments)
+
+
+def _follow_exchanges(mirror: Mirror) -> None:
+    """The returned goods pay for the new ones. Without these on the order, their price would seem to be owed."""
+    theirs, ours = mirror.theirs, lines_by_store_id(mirror.order)
+    exchanged = [new for new in theirs.sale.lines if new.external_id in theirs.in_exchange]
+    # A sent order has no way back to being packed, so it only charges for them.
+    can_ship = mirror.order.status in OPEN
+    added = [
+        _to_add(mirror.order, new, figures_in(theirs.sale)[0][new.external_id].figures)
+        for new in exchanged
+        if new.external_id not in ours
+    ]
+    if added:
+        added = [replace(new, requires_shipping=new.requires_shipping and can_ship) for new in added]
+        mirror.attempt(StoreEdited(add=added, past=mirror.past))
+        ours = lines_by_store_id(mirror.order)
+    for new in exchanged:
+        key, line = f"exchange:{new.external_id}", ours.get(new.external_id)
+        left_to_staff = line and new.requires_shipping and not line.requires_shipping
+        if left_to_staff and mirror.is_open(key) and not mirror.is_forced(key):
+            here = "charged for, but neither sent nor taken off the stock"
+            mirror.conflict(key, new.sku or "A line", ours=here, theirs=f"{new.quantity} in exchange")
 
 
 def _follow_sale(mirror: Mirror) -> None:

@@ -84,6 +84,8 @@ class StoreOrder:
     #: It has `created_at` and `total`, and each line has an `external_id` that outlasts edits. A `payment_method`
     #: need not be one that the shop has set up.
     sale: Create
+    #: The lines that the customer gets for goods that they return.
+    in_exchange: frozenset[str] = frozenset()
     #: The store lets it ship without being paid, as with cash on delivery or an authorised card.
     accepted: bool = False
     cancelled: bool = False

@@ -8,13 +8,14 @@ from orders.channels.shopify.client import Client, Json, gid
 
 
 def fetch(client: Client, id: str) -> Json | None:
-    """Its connections are lists. It has `agreements` too, if only those can tell of removed units or of a tip."""
+    """Its connections are lists. It has `agreements` too, if only those can tell of an edit, exchange or tip."""
     order_id, calls = gid("Order", id), client.calls + 1
     if not (order := client.ask("Order", id=order_id)["order"]):
         return None
     client.unfold(order)
     tipped = Decimal(order["totalTipReceivedSet"]["presentmentMoney"]["amount"])
-    order["agreements"] = list(_agreements(client, order_id)) if order["edited"] or tipped else []
+    changed = order["edited"] or order["returnStatus"] != "NO_RETURN"
+    order["agreements"] = list(_agreements(client, order_id)) if changed or tipped else []
     if client.calls > calls and client.ask("OrderVersion", id=order_id)["order"] != {"updatedAt": order["updatedAt"]}:
         raise StoreUnavailable("The order changed while it was being read.")
     whole: Json = order

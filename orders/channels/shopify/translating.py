@@ -33,6 +33,7 @@ def translate(order: Json) -> StoreOrder:
         number=order["name"],
         updated_at=datetime.fromisoformat(order["updatedAt"]),
         sale=sale,
+        in_exchange=_in_exchange(order),
         accepted=_may_ship_unpaid(order, sale),
         cancelled=bool(order["cancelledAt"]),
         test=order["test"],
@@ -40,6 +41,13 @@ def translate(order: Json) -> StoreOrder:
         payments=list(_payments(order)),
         refunds=[*(one for refund in _real_refunds(order) for one in _refunds(order, refund, sale)), *_voids(order)],
         fulfilments=list(_fulfilments(order, sale)),
+    )
+
+
+def _in_exchange(order: Json) -> frozenset[str]:
+    sales = [sale for one in order["agreements"] if one["reason"] == "RETURN" for sale in one["sales"]]
+    return frozenset(
+        id_of(sale["lineItem"]) for sale in sales if sale["actionType"] == "ORDER" and sale.get("lineItem")
     )
 
 

@@ -145,3 +145,33 @@ def test_a_refund_that_turns_out_to_be_an_edit_goes_to_staff(both, merchant):
     placed.agreements.append(late)
     merchant.announce("orders/updated", placed)
     assert conflicts(both.ours(placed)) == [("Refund", "units taken off the order", "no such refund")]
+
+
+@pytest.mark.parametrize("bought", [1, 3])
+@pytest.mark.parametrize(("price", "refunded", "due"), [(1000, 0, 0), (500, 595, 0), (2000, 0, 1190)])
+def test_goods_that_are_exchanged_in_shopify_are_not_owed_as_money_too(both, merchant, bought, price, refunded, due):
+    both.do(placed := merchant.place(mugs(bought)), m.Ship("DHL", "T1"))
+    merchant.exchange(placed, "MUG", Item("CUP", 1, price, ("19",)))
+    order = both.ours(placed)
+    assert (order.refunded, order.owed, order.due) == (refunded, 0, due)
+    assert conflicts(order) == [("CUP", "charged for, but neither sent nor taken off the stock", "1 in exchange")]
+    both.do(placed, m.Release(order.open_holds[0].id))
+    if due:
+        merchant.collect(placed, due)
+    merchant.fulfil(placed, company="DHL", numbers=["T2"])
+    order = both.ours(placed)
+    assert (order.kept, order.owed, order.due, held_for(order)) == (placed.paid - placed.refunded, 0, 0, [])
+    assert placed.refunded == refunded
+
+
+def test_an_exchange_ships_with_the_rest_of_an_open_order(both, merchant):
+    order = both.ours(placed := merchant.place(mugs()))
+    both.do(placed, m.Ship("DHL", "T1", [m.Units(order.lines[0].id, 1)]))
+    merchant.exchange(placed, "MUG", Item("CUP", 1, 500, ("19",)))
+    order = both.do(placed, m.Ship("DHL", "T2"))
+    assert (order.refunded, order.owed, order.due, [placed.shipped(line) for line in placed.lines]) == (
+        595,
+        0,
+        0,
+        [3, 1],
+    )

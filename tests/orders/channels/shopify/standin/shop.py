@@ -153,6 +153,18 @@ class Shop:
         order.edited = True
         order.agreements.append(Agreement("ORDER_EDIT", sales))
 
+    @changes("refunds/create")
+    def exchange(self, order, sku, new):
+        """One unit comes back and pays for the new line, which is on the same order. What is left of it is refunded."""
+        back, sold = self._take_back(order, order.line(sku), 1, "RETURN"), order.sell(new)
+        order.lines.append(new)
+        self._commit(order, new, new.quantity)
+        payouts = split(order, max(-back.amount - sold.amount, 0))
+        paid_back = [Transaction("REFUND", part, paid.gateway, self.now(), parent=paid) for paid, part in payouts]
+        order.transactions += paid_back
+        order.refunds.append(Refund(self.now(), [back], paid_back))
+        order.agreements.append(Agreement("RETURN", [back, sold]))
+
     def _take_back(self, order, line, units, restock):
         if restock == "CANCEL":
             left = units

@@ -64,6 +64,7 @@ class OrderView:
             "cancelledAt": when(order.cancelled_at),
             "displayFinancialStatus": order.financial_status,
             "displayFulfillmentStatus": order.fulfilment_status,
+            "returnStatus": "RETURNED" if any(one.reason == "RETURN" for one in order.agreements) else "NO_RETURN",
             "paymentGatewayNames": list(dict.fromkeys(one.gateway for one in order.transactions)),
             "paymentTerms": self._scoped("read_payment_terms", order.on_terms and "gid://shopify/PaymentTerms/1"),
             "customer": self._scoped("read_customers", order.email and "gid://shopify/Customer/207119551"),
