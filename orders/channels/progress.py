@@ -99,6 +99,10 @@ def follow_fulfilment(mirror: Mirror, theirs: Fulfilment) -> None:
         if theirs.key:
             return
         units = dict(Counter(units) - lacking)
+    elif former := _made_again(mirror, theirs, units):
+        seen.fulfilments[theirs.id] = seen.fulfilments.pop(former)
+        _follow_tracking(mirror, theirs, seen.fulfilments[theirs.id])
+        return
     if theirs.units is None:
         # It is the store's word for all that is left, so it covers our parcels that have nothing more to tell.
         seen.written.update(parcel_key(mirror.order, one) for one in _unpaired(mirror) if not one.tracking_number)
@@ -131,6 +135,19 @@ def _same_parcel(mirror: Mirror, theirs: Fulfilment, units: Counter[int]) -> Shi
     unnumbered = [one for one in candidates if not (number and one.tracking_number)]
     alike = [one for one in unnumbered if units and units <= mirror.seen.units_lacking(one)]
     return next(iter(numbered + sorted(alike, key=lambda one: dict(one.units) != units)), None)
+
+
+def _made_again(mirror: Mirror, theirs: Fulfilment, units: dict[int, int]) -> str:
+    """The id of a withdrawn fulfilment of the same units. To buy another label, staff cancel one and make another."""
+    there, parcels = {one.id for one in mirror.theirs.fulfilments}, {one.id: one for one in mirror.order.open_parcels}
+    for id, known in mirror.seen.fulfilments.items():
+        parcel = None if id in there else parcels.get(known.shipment or 0)
+        if not (parcel and units and units == (known.units or dict(parcel.units))):
+            continue
+        # If the new one has no number, the store would be sent that of the void label.
+        if theirs.tracking_number or not parcel.tracking_number:
+            return id
+    return ""
 
 
 def _follow_tracking(mirror: Mirror, theirs: Fulfilment, known: SeenParcel) -> None:

@@ -175,3 +175,22 @@ def test_an_exchange_ships_with_the_rest_of_an_open_order(both, merchant):
         0,
         [3, 1],
     )
+
+
+@pytest.mark.parametrize("first_from", ["here", "there"])
+@pytest.mark.parametrize("read_between", [True, False])
+@pytest.mark.parametrize("units", [1, 3])
+def test_a_fulfilment_that_is_cancelled_and_made_again_is_one_parcel(both, merchant, first_from, read_between, units):
+    order = both.ours(placed := merchant.place(mugs()))
+    if first_from == "here":
+        send(order, m.Ship("DHL", "T1", [m.Units(order.lines[0].id, units)]))
+    else:
+        merchant.fulfil(placed, {"MUG": units}, company="DHL", numbers=["T1"])
+    both.ours(placed)
+    merchant.unfulfil(placed, placed.fulfilments[0])
+    if read_between:
+        both.ours(placed)
+    merchant.book_fulfilment(placed, [(placed.tasks[-1], {placed.lines[0]: units})], "UPS", ["T2"])
+    order = both.ours(placed)
+    assert [(one.carrier, one.tracking_number) for one in order.shipments] == [("UPS", "T2")]
+    assert (order.units_to_ship, held_for(order), placed.fulfilments[-1].numbers) == (3 - units, [], ["T2"])
