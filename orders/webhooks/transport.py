@@ -3,6 +3,7 @@
 import socket
 import ssl
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -63,7 +64,7 @@ class Connection:
         former = self._socket
         if self._address != host:
             request.url = request.url.copy_with(host=self._address)
-        limits = httpx.Timeout(TIME_LIMIT).as_dict()
+        limits, ends = httpx.Timeout(TIME_LIMIT).as_dict(), time.monotonic() + TIME_LIMIT
         request.extensions = {"sni_hostname": host, "timeout": limits, "trace": self._note_socket}
         with self._time_limit() as overdue:
             try:
@@ -74,6 +75,8 @@ class Connection:
                 # A server may close a connection just as the next request leaves. That says nothing against it.
                 # But it may have taken the request, and would then get each of the next ones twice as well.
                 self._keeps_alive = False
+                # Connecting and the TLS handshake cannot be cut, so they get only the time that is left.
+                limits["connect"] = max(ends - time.monotonic(), 0.001)
                 response = self._exchange(request)
             with closing(response):
                 if most_bytes:
