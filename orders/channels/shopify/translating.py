@@ -130,8 +130,10 @@ def _hold(order: Json, sale: Create) -> str:
     if fault := _payment_fault(order, sale):
         return fault
     # The order's own status says "on hold" only if every unit is.
+    if any(slot.held for slot in slots):
+        return "Some or all of it is on hold in Shopify."
     if not all(slot.open for slot in slots):
-        return "In Shopify, some or all of it is on hold, scheduled for later or with a fulfilment service."
+        return "In Shopify, some or all of it is scheduled for later or with a fulfilment service."
     # Shopify hides a fulfilment service's fulfilment orders from the app, and makes all of them just after the order.
     known = _shipped(order)
     for slot in slots:

@@ -194,3 +194,10 @@ def test_a_fulfilment_that_is_cancelled_and_made_again_is_one_parcel(both, merch
     order = both.ours(placed)
     assert [(one.carrier, one.tracking_number) for one in order.shipments] == [("UPS", "T2")]
     assert (order.units_to_ship, held_for(order), placed.fulfilments[-1].numbers) == (3 - units, [], ["T2"])
+
+
+def test_releasing_an_order_for_one_cause_lets_no_later_hold_pass(both, merchant):
+    order = both.ours(placed := merchant.place(mugs(), Item("LAMP", 1, 900, location=SERVICE)))
+    both.do(placed, m.Release(order.open_holds[0].id))
+    merchant.hold(placed)
+    assert "on hold" in reasons(both.ours(placed))
