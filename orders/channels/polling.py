@@ -5,6 +5,7 @@ import time
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from actors import Attempt
@@ -24,6 +25,8 @@ OVERLAP = timedelta(minutes=5)
 #: Without this, a quiet store's last changes would be listed again for ever.
 _SLOWEST_CLOCK = timedelta(hours=1)
 _TRY_AGAIN_AFTER = timedelta(hours=1)
+#: A store may hold a new order only until it has assigned it to a location, so one this young is read with each poll.
+_JUST_PLACED = timedelta(minutes=5)
 FORESEEN = StoreUnavailable, StoreRefused, Undecryptable
 
 
@@ -81,7 +84,8 @@ def try_again(channel: Channel, after: timedelta = _TRY_AGAIN_AFTER) -> None:
     pending = Refund.objects.filter(status=Refund.Status.REQUESTED, provider=STORE).values("order")
     stale = ChannelOrder.objects.filter(channel=channel, read_at__lt=engine_now() - after)
     holds = Hold.objects.filter(kind=Hold.Kind.MANUAL, released_at=None).values("order")
-    held = stale.filter(order__in=holds, seen__has_key="hold")
+    due = Q(read_at__lt=engine_now() - after) | Q(placed_at__gt=engine_now() - _JUST_PLACED)
+    held = ChannelOrder.objects.filter(due, channel=channel, order__in=holds, seen__has_key="hold")
     for links in stale.filter(problem__gt=""), stale.filter(order__in=pending), held:
         queueing.read(channel, links.order_by("read_at").values_list("store_id", flat=True)[:500])
 

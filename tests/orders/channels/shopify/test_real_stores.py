@@ -201,3 +201,12 @@ def test_releasing_an_order_for_one_cause_lets_no_later_hold_pass(both, merchant
     both.do(placed, m.Release(order.open_holds[0].id))
     merchant.hold(placed)
     assert "on hold" in reasons(both.ours(placed))
+
+
+def test_an_order_that_is_read_before_shopify_has_routed_it_waits_only_for_the_next_poll(both, merchant):
+    placed = merchant.place(mugs())
+    routed, placed.tasks = placed.tasks, []
+    assert "not assigned" in reasons(both.ours(placed))
+    placed.tasks = routed
+    polling.try_again(both.channel)
+    assert held_for(both.ours(placed)) == []
