@@ -186,7 +186,7 @@ class WarehouseShipped(HandoverNews, Event, name="order.warehouse_shipped"):
     shipment: int
     #: How many units it has still to ship.
     left: int
-    #: The parcel overtook a recall, which it ends.
+    #: The parcel overtook a recall. Any units that are left are asked for again.
     despite_recall: bool
 
 

@@ -140,7 +140,7 @@ def _totals(order: Order, named: Sequence[messages.Packed]) -> tuple[Counter[int
 
 
 def _answer(handover: Handover, shipment: Shipment) -> events.WarehouseShipped:
-    """Any parcel ends a recall. `recalls.follow` asks again for the rest if the order is held."""
+    """Any parcel ends a recall. `recalls.follow` asks again for the rest if a request waits or the order is held."""
     despite = handover.status == Handover.Status.RECALLED
     handover.parcels += (shipment.id,)
     handover.overtaken |= despite

@@ -149,6 +149,10 @@ def follow(order: Order) -> Effects:
     """Acts on a request that all have answered, and keeps the units recalled for as long as they must not ship."""
     effects: Effects = []
     asked = [handover for handover in order.handovers if handover.command]
+    for handover in asked:
+        # A parcel answers only for the units in it. The rest must not follow as if nobody had asked.
+        if handover.status == SENT:
+            effects += _recall(handover)
     if asked and all(handover.status != RECALLED for handover in asked):
         effects += _carry_out(order, asked[0], overtaken=any(handover.overtaken for handover in asked))
         withdraw(order)

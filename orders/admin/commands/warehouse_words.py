@@ -23,7 +23,9 @@ def deeds(handovers: list[tuple[Any, Any]], names: dict[int, str]) -> Iterator[t
         if old is None:
             yield "hand", f"{units} to {warehouse}"
             continue
-        if new.overtaken and not old.overtaken:
+        if old.status == new.status == RECALLED and new.parcels != old.parcels:
+            yield "ask", f"{warehouse} again to give the other {units} back"
+        elif new.overtaken and not old.overtaken:
             yield "end", f"the recall from {warehouse}, which shipped first"
         elif (old.status, new.status) == (RECALLED, SENT):
             yield "tell", f"{warehouse} to ship after all"

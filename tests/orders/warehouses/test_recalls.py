@@ -80,6 +80,32 @@ def test_a_parcel_overtakes_any_request(name):
     assert (states(order), order.handovers[0].overtaken, order.open_holds) == (["shipped"], True, [])
 
 
+def part_of(order):
+    return m.Ship(lines=units(order, 1))
+
+
+@pytest.mark.parametrize("name", REQUESTS)
+def test_a_parcel_with_part_of_the_units_leaves_the_rest_recalled(name):
+    order = handed()
+    send(order, REQUESTS[name][0](order), part_of(order))
+    assert (states(order), facts_of(order)) == (["recalled"], ("PAID", 2, 1500, 0, "Berlin"))
+    assert events_of(order)[-2:] == ["warehouse_shipped", "recall_requested"]
+    assert (facts_of(send(order, m.Ship())), order.open_holds) == (("SHIPPED", 0, 1500, 0, "Berlin"), [])
+
+
+def test_a_cancellation_refunds_what_a_parcel_has_left_behind():
+    set_stock("MUG", 10)
+    order = handed()
+    send(order, m.Cancel("Why"), part_of(order), m.ConfirmRecall())
+    assert (order.status, order.refunded, stock()) == ("SHIPPED", 2 * 500, (9, 0))
+
+
+def test_what_a_parcel_has_left_behind_does_not_go_to_the_old_address():
+    order = handed()
+    send(order, m.EditAddress(ELSEWHERE), part_of(order), m.ConfirmRecall())
+    assert "the change of address was not carried out" in order.open_holds[0].reason
+
+
 def test_what_does_not_concern_the_warehouse_happens_at_once():
     order = send(handed(line(), line("EBOOK", 1, 700, requires_shipping=False)), m.Refund("Late", 200))
     send(order, m.EditAddress(email="new@example.com", billing_address=ELSEWHERE))
