@@ -44,6 +44,12 @@ def to_ship_from(order: Order) -> dict[int, Picked]:
     return {location: lines_of(order, counts) for location, counts in units.items()}
 
 
+def given_back(order: Order) -> bool:
+    """A warehouse has given up units that are still to ship, and no warehouse has them now."""
+    lines = {id for one in order.handovers if one.status == Handover.Status.GIVEN_UP for id in one.units}
+    return bool(lines) and any(line.id in lines for picked in not_handed(order).values() for line, _ in picked)
+
+
 def lines_of(order: Order, units: dict[int, int]) -> Picked:
     return [(find(order.lines, id, "lines"), count) for id, count in sorted(units.items())]
 

@@ -11,8 +11,9 @@ from actors.models import DeadLetter
 from orders.jobs import PAYMENT_REQUESTS, SendMail
 from orders.messages import EditAddress, ResendMail
 from orders.models import Customer, MailSetting, Order, PaymentMethod, SentMail
+from orders.rules import handovers
 from orders.services import search
-from orders.status import AWAITING_PAYMENT, OPEN
+from orders.status import AWAITING_PAYMENT, OPEN, TO_SHIP
 
 #: Carriers give a number out again, after some months.
 NUMBER_KEPT = timedelta(days=90)
@@ -39,6 +40,9 @@ _NO_WAY_TO_PAY = Caution(
 )
 _READDRESSED = Caution("No payment request has gone to the new e-mail address.", ("resend_mail",))
 NO_ADDRESS = Caution("The order has no shipping address.", ("edit_address",))
+_GIVEN_BACK = Caution(
+    "A warehouse has given units back, and will not ship them until they are sent to it again.", ("send_to_warehouse",)
+)
 
 
 def _faults_of_the_request() -> dict[Caution, Q]:
@@ -121,4 +125,6 @@ def of(order: Order) -> list[Caution]:
     cautions = _about_the_request(order) if order.status == AWAITING_PAYMENT else []
     if lacks_an_address(order):
         cautions.append(NO_ADDRESS)
+    if order.status in TO_SHIP and not order.waiting_request and handovers.given_back(order):
+        cautions.append(_GIVEN_BACK)
     return list(dict.fromkeys([*cautions, *_about_the_numbers(order)]))

@@ -3,7 +3,7 @@
 from orders import messages as m
 from tests.orders.admin.staff import ORDERS, Staff, text, values
 from tests.orders.cast import line, paid, place, send
-from tests.orders.warehouses.scene import handed, split, states
+from tests.orders.warehouses.scene import ELSEWHERE, handed, split, states
 
 
 def printed(staff, action, *orders, query=""):
@@ -38,6 +38,16 @@ def test_an_order_that_shipped_despite_a_recall_is_queued_until_it_arrives(shop)
     assert "which shipped first" in text(viewer.order(order))
     send(order, m.Deliver())
     assert viewer.listed(queue="overtaken") == []
+
+
+def test_staff_are_told_that_units_wait_to_be_sent_again_after_an_edit(two):
+    packer, order, warning = Staff("warehouse", two), split(), "will not ship them until they are sent to it again"
+    send(order, m.EditAddress(ELSEWHERE), m.ConfirmRecall("home"))
+    assert warning not in text(packer.order(order))
+    send(order, m.ConfirmRecall("depot"), m.SendToWarehouse("home"))
+    assert (warning in text(packer.order(order)), packer.listed(queue="to_ship")) == (True, [order.key])
+    assert warning not in text(packer.order(send(order, m.SendToWarehouse())))
+    assert warning not in text(packer.order(send(order, m.Cancel("Why"), m.ConfirmRecall())))
 
 
 def bulk(staff, action, *orders, query="", **typed):
