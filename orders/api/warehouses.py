@@ -23,7 +23,7 @@ from orders.models import Handover, Order, Status
 from orders.models.handover import WITH_WAREHOUSE
 from orders.models.returns import Return
 from orders.refusals import NotWithWarehouse, invalid
-from orders.rules import handovers
+from orders.rules import handovers, on_delivery
 from orders.services import queries
 from orders.services.queries import KeyHolder, Warehouse
 from orders.text import loosely
@@ -110,7 +110,7 @@ class WarehouseOrder(Struct):
         if lines:
             for field in "name", "shipping_address", "shipping_method", "note":
                 setattr(body, field, getattr(order.customer, field))
-            if handovers.collects_cash(order, warehouse.number):
+            if on_delivery.collects(order, warehouse.number):
                 body.collect = CashToCollect(order.due, order.currency)
         if parcels:
             body.returns = [_awaited(order, one) for one in order.returns if one.is_open and one.awaited]

@@ -65,14 +65,6 @@ def misplaced(order: Order, handover: Handover) -> bool:
     return any(units > places.of_line(line, order.tenant).get(handover.location, 0) for line, units in there)
 
 
-def collects_cash(order: Order, location: int) -> bool:
-    """One location collects all that is due on delivery, or the customer would be asked for it twice."""
-    if order.payment_method != "cash_on_delivery" or not order.due:
-        return False
-    sending = [one.location for one in order.handovers if one.status != Handover.Status.GIVEN_UP]
-    return location == (sending[0] if sending else min(not_handed(order), default=location))
-
-
 def send(order: Order, location: str | None) -> Effects:
     """Each warehouse gets the units that are reserved there. One that is named also gets those that have no place."""
     locations = locations_of(order.tenant)

@@ -11,7 +11,7 @@ from actors.models import DeadLetter
 from orders.jobs import PAYMENT_REQUESTS, SendMail
 from orders.messages import EditAddress, ResendMail
 from orders.models import Customer, MailSetting, Order, PaymentMethod, SentMail
-from orders.rules import handovers
+from orders.rules import handovers, on_delivery
 from orders.services import search
 from orders.status import AWAITING_PAYMENT, OPEN, TO_SHIP
 
@@ -40,6 +40,11 @@ _NO_WAY_TO_PAY = Caution(
 )
 _READDRESSED = Caution("No payment request has gone to the new e-mail address.", ("resend_mail",))
 NO_ADDRESS = Caution("The order has no shipping address.", ("edit_address",))
+_CASH_ASKED_FOR = Caution(
+    "Cash on delivery is taken to be collected with an earlier parcel. "
+    "The rest collects nothing, unless money is still due once that payment is recorded.",
+    ("record_payment",),
+)
 _GIVEN_BACK = Caution(
     "A warehouse has given units back, and will not ship them until they are sent to it again.", ("send_to_warehouse",)
 )
@@ -110,6 +115,13 @@ def lacks_an_address(order: Order) -> bool:
     return order.status in OPEN and order.units_to_ship > 0 and not found
 
 
+def about_packing(order: Order) -> list[Caution]:
+    cautions = [NO_ADDRESS] if lacks_an_address(order) else []
+    if order.status in TO_SHIP and order.units_to_ship and on_delivery.has_been_asked_for(order):
+        cautions.append(_CASH_ASKED_FOR)
+    return cautions
+
+
 def _about_the_numbers(order: Order) -> Iterator[Caution]:
     if not (parcels := [parcel for parcel in order.open_parcels if parcel.tracking_number][-_MOST_PARCELS:]):
         return
@@ -123,8 +135,7 @@ def _about_the_numbers(order: Order) -> Iterator[Caution]:
 
 def of(order: Order) -> list[Caution]:
     cautions = _about_the_request(order) if order.status == AWAITING_PAYMENT else []
-    if lacks_an_address(order):
-        cautions.append(NO_ADDRESS)
+    cautions += about_packing(order)
     if order.status in TO_SHIP and not order.waiting_request and handovers.given_back(order):
         cautions.append(_GIVEN_BACK)
     return list(dict.fromkeys([*cautions, *_about_the_numbers(order)]))

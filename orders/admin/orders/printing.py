@@ -15,7 +15,7 @@ from orders.admin.pages import page
 from orders.messages import Ship
 from orders.models import Location, Order
 from orders.models.location import locations_of
-from orders.rules import handovers
+from orders.rules import handovers, on_delivery
 from orders.rules.lookup import Picked
 from orders.services import cautions
 from orders.services.queries import orders_at, places_of
@@ -48,9 +48,9 @@ class Slip:
 
     @property
     def collects_cash(self) -> bool:
-        if self.location:
-            return handovers.collects_cash(self.order, self.location.number)
-        return self.order.payment_method == "cash_on_delivery" and self.order.due > 0
+        if not self.order.units_to_ship:
+            return on_delivery.is_due(self.order)
+        return on_delivery.collects(self.order, self.location.number if self.location else None)
 
     @property
     def why_not(self) -> str:
@@ -72,7 +72,7 @@ class Slip:
             return [f"A copy. Do not pack: this was sent on {day:%-d %B %Y}."]
         if blocked := self.why_not:
             return [f"Do not ship. {blocked}"]
-        return [cautions.NO_ADDRESS.text] if cautions.lacks_an_address(order) else []
+        return [caution.text for caution in cautions.about_packing(order)]
 
 
 def _last_parcel(order: Order) -> Picked:

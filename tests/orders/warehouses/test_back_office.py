@@ -2,7 +2,7 @@
 
 from orders import messages as m
 from tests.orders.admin.staff import ORDERS, Staff, text, values
-from tests.orders.cast import line, paid, place, send
+from tests.orders.cast import line, paid, place, send, units
 from tests.orders.warehouses.scene import ELSEWHERE, handed, split, states
 
 
@@ -103,6 +103,13 @@ def test_each_location_has_its_own_queues(two):
         ("with_warehouse", "depot"): [both.key],
     }
     assert viewer.listed(location="depot") == [both.key]
+
+
+def test_the_slip_of_a_second_parcel_does_not_collect_again(shop):
+    packer, order = Staff("warehouse", shop), send(place(payment_method="cash_on_delivery"), m.Accept())
+    assert "Collect on delivery: EUR 15.00" in printed(packer, "packing_slips", order)
+    slip = printed(packer, "packing_slips", send(order, m.Ship(lines=units(order, 1))))
+    assert ("Collect on delivery" in slip, "collected with an earlier parcel" in slip) == (False, True)
 
 
 def test_each_location_has_its_own_pick_list_and_slips(two):

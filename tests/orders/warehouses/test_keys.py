@@ -158,6 +158,55 @@ def test_only_one_warehouse_collects_cash_on_delivery(depot, two):
     assert amounts == [{"amount": 2000, "currency": "EUR"}, None]
 
 
+class TestCashOnDelivery:
+    """Three mugs for EUR 15.00 come from home, and two pots for EUR 10.00 from the depot."""
+
+    @pytest.fixture
+    def order(self, two):
+        return send(place(line(), line("POT", 2), payment_method="cash_on_delivery"), m.Accept())
+
+    @pytest.fixture
+    def asked(self, order, depot, two):
+        keys = Api(two, location=Location.objects.get(name="home")), depot
+        return lambda: [(key.get(f"orders/{order.id}/").json()["collect"] or {}).get("amount") for key in keys]
+
+    def one_mug(self, order):
+        return m.Ship(lines=[m.Packed(sku="MUG", quantity=1)], location="home")
+
+    def test_only_the_first_parcel_collects(self, order, asked):
+        send(order, m.SendToWarehouse(), self.one_mug(order))
+        assert asked() == [None, None]
+        send(order, m.Recall("Why"), m.ConfirmRecall("home"), m.WithdrawRecall())
+        assert asked() == [None, None]
+
+    def test_a_later_one_collects_what_the_first_did_not_bring(self, order, asked):
+        send(order, m.SendToWarehouse(), self.one_mug(order), m.RecordPayment(500, "cash", "remitted"))
+        assert asked() == [2000, None]
+
+    def test_a_later_one_collects_if_the_first_was_refused(self, order, asked):
+        send(order, m.SendToWarehouse(), self.one_mug(order))
+        send(order, m.ReceiveReturn(shipment=order.shipments[0].id))
+        assert asked() == [2000, None]
+
+    def test_it_is_collected_once_although_the_other_warehouse_ships_during_an_edit(self, order, asked):
+        send(order, m.SendToWarehouse(), m.EditLines([m.NewQuantity(order.lines[0].id, 2)]), m.ConfirmRecall())
+        assert asked() == [None, None]
+        send(order, m.Ship(location="depot"), m.SendToWarehouse())
+        assert asked() == [2000, None]
+
+    def test_the_other_warehouse_collects_if_the_first_has_nothing_left_to_send(self, order, asked):
+        send(order, m.SendToWarehouse(), m.EditLines([m.NewQuantity(order.lines[0].id, 0)]), m.ConfirmRecall())
+        assert asked() == [None, 1000]
+
+    def test_no_warehouse_collects_after_a_parcel_of_the_shops_own(self, order, asked):
+        send(order, self.one_mug(order), m.SendToWarehouse())
+        assert asked() == [None, None]
+
+    def test_the_shops_own_parcel_does_not_relieve_the_warehouse_that_was_to_collect(self, order, depot):
+        send(order, m.SendToWarehouse("depot"), m.Ship(location="home"))
+        assert depot.get(f"orders/{order.id}/").json()["collect"]["amount"] == 2500
+
+
 def test_a_key_that_may_not_refund_cannot_ask_a_warehouse_for_what_would(shop):
     order, storefront = handed(), Api(shop, scopes=["orders"])
     for name, body in [

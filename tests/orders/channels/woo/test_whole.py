@@ -12,7 +12,7 @@ from orders import messages as m
 from orders.channels import polling
 from orders.channels import stock as stock_sync
 from orders.models import Channel, ChannelOrder, Entry, Order
-from orders.rules import handovers
+from orders.rules import handovers, on_delivery
 from orders.services.audit import audit
 from tests.orders.cast import send, set_stock, stock, units
 from tests.orders.channels.woo.conftest import sample
@@ -286,7 +286,7 @@ def test_a_customer_whose_card_fails_and_who_then_chooses_cash_on_delivery_is_as
     woo.update(id, payment_method="cod", status="processing")
     order = both.ours(id)
     assert (order.status, order.payment_method, order.due) == ("ACCEPTED", "cash_on_delivery", 3487)
-    assert handovers.collects_cash(order, *handovers.not_handed(order))
+    assert on_delivery.collects(order, *handovers.not_handed(order))
 
 
 def completed_by_mistake(both, method="labpay"):
