@@ -92,6 +92,10 @@ class NothingReceived(Refused):
     """Nothing has come back that is still to be refunded or replaced."""
 
 
+class CashNotRecorded(Refused):
+    """The courier may have collected the cash. Record that payment first, or write it off if it never came."""
+
+
 class Disputed(Refused):
     """A payment is disputed. Its money cannot go to another order until that is decided."""
 

@@ -5,6 +5,7 @@ from orders import refusals
 from orders.models.parts import Hold, awaits_approval, on_its_way, units_out
 from orders.models.record import OrderRecord as Order
 from orders.models.returns import Return, is_open
+from orders.rules import on_delivery
 from orders.status import ACCEPTED, AWAITING_PAYMENT, NEW
 
 
@@ -119,6 +120,12 @@ def undisputed(order: Order) -> bool:
         hold.stage in ("won", "lost", "inquiry_closed") if hold.stage else hold.released_at
         for hold in disputes.values()
     )
+
+
+@guard(refusals.CashNotRecorded)
+def cash_recorded(order: Order) -> bool:
+    """Or the debt would move to the new order, whose parcel would collect what the customer has paid already."""
+    return not (on_delivery.is_due(order) and on_delivery.payable_parcels(order))
 
 
 @guard(refusals.RefundUnexplained)

@@ -20,7 +20,7 @@ from orders.status import (
 )
 
 _MAY_HAVE_SENT = [*TO_SHIP, *SENT, RETURNED]
-_CAN_CARRY = guards.customer_known, guards.undisputed, guards.refunds_explained
+_CAN_CARRY = guards.customer_known, guards.undisputed, guards.refunds_explained, guards.cash_recorded
 
 
 class Returning(OrderRecord):

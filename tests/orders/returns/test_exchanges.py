@@ -56,6 +56,19 @@ def test_goods_that_are_not_paid_for_are_replaced_on_the_same_trust(sell):
     assert new.delivered().back(0, 2).exchanged_for(item(50000))["status"] == "AWAITING_PAYMENT"
 
 
+def test_a_replacement_does_not_collect_the_cash_that_the_courier_has_yet_to_hand_over(sell):
+    sale = sell(SHOES, shipping=500, payment_method="cash_on_delivery").do("accept").delivered().back()
+    assert sale.refusal("replace", return_id=sale.last["id"])[0] == "CASH_NOT_RECORDED"
+    assert sale.refusal("exchange", return_id=sale.last["id"], items=[SHOES])[0] == "CASH_NOT_RECORDED"
+    new = sale.transfer(10500, "cash").exchanged_for(item(12000))
+    assert (new.figures(*STANDING), sale.paid_out) == (("ACCEPTED", 12000, 10000, 2000), [])
+
+
+def test_goods_that_were_refused_at_the_door_are_exchanged_for_others_to_pay_there(sell):
+    sale = sell(SHOES, payment_method="cash_on_delivery").do("accept").do("ship").back()
+    assert (sale.exchanged_for(item(12000))["due"], sale["due"]) == (12000, 0)
+
+
 def test_the_shipping_stays_due_when_all_goods_are_exchanged(sell):
     sale = sell(SHOES, shipping=500).do("accept").delivered().back()
     assert (sale.exchanged_for(SHOES)["due"], sale["status"], sale["due"]) == (10000, "RETURNED", 500)
