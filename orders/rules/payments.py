@@ -141,6 +141,9 @@ def take(
 
 
 def carry_in(order: Order, msg: messages.CarryIn) -> Effects:
+    if booked_as(order, tidy(msg.reference)):
+        # `take` would pass over it as a repeat, and the money has already left the other order.
+        raise DuplicateReference(f"Payment {msg.reference} is on the books of order {order.key} already.")
     effects = take(order, msg.amount, "carried", msg.reference, msg.provider)
     order.payments[-1].first_method = msg.first_method
     return effects

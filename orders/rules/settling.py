@@ -16,7 +16,7 @@ from orders.models.record import OrderRecord as Order
 from orders.rules import guards, holds, inventory, mails, open_returns, parcels, refunds, stores
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find
-from orders.rules.money import approvals, cash, credits, journal
+from orders.rules.money import approvals, carrying, cash, credits, journal
 from orders.rules.returns import exchanges
 from orders.status import OPEN, PAID, RETURNED, SHIPPED, TO_SHIP, UNPAID
 
@@ -139,12 +139,15 @@ def _pay_surplus(order: Order, msg: object, left_owed: int) -> Effects:
     if (surplus := order.owed - left_owed) <= 0 or isinstance(msg, StoreFact):
         return []
     excess = any(entry.kind == journal.PAYMENT for entry in order.new_entries)
+    passed_on = carrying.pass_on(order, surplus) if excess else []
+    if not (surplus := order.owed - left_owed):
+        return passed_on
     reason = getattr(msg, "reason", None) or _REASONS.get(type(msg), "The order was changed.")
     named = msg.payment if isinstance(msg, messages.Repaying) else None
     parts = cash.draw(order, surplus, "More was paid than was due." if excess else reason, named=named, excess=excess)
     paid_back = cash.pay_back(order, parts, cause=msg)
     approvals.note_the_credit(order, msg, parts)
-    return paid_back
+    return passed_on + paid_back
 
 
 _REASONS: dict[type, str] = {

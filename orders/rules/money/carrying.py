@@ -1,8 +1,10 @@
 """Places an order with money that this one owes. The money keeps its way back to the customer."""
 
-from django.db.models import F
+from typing import Any
 
-from actors import Append, Effects, Then
+from django.db.models import Exists, F, OuterRef, QuerySet
+
+from actors import Append, Effects, Then, in_handler
 from orders import messages
 from orders.models.parts import Payment, Refund
 from orders.models.record import OrderRecord as Order
@@ -10,6 +12,7 @@ from orders.models.reordering import Reordering
 from orders.refusals import DuplicateReference
 from orders.rules.lookup import find
 from orders.rules.money import approvals, cash
+from orders.status import CANCELLED
 from orders.text import tidy
 
 
@@ -21,15 +24,56 @@ def other_reference(order: Order, reference: str) -> str:
 
 def place(order: Order, reference: str, create: messages.Create, amount: int) -> tuple[Effects, list[messages.CarryIn]]:
     """Gives the effects that place it, and the money that the caller must then hand to it."""
-    carried = cash.draw(order, amount, f"Carried over to order {reference}.", status=Refund.Status.CARRIED.value)
     link = Append(Reordering(tenant=order.tenant, original=order.key, successor=reference))
+    return [link, Then(create, to=order.ref(reference, tenant=order.tenant))], _carry(order, reference, amount)
+
+
+def pass_on(order: Order, surplus: int) -> Effects:
+    """Of a payment that has just come, what is too much here first pays what is due on this order's replacements.
+
+    Customers pay the invoice that they were sent, though part of that debt has moved, and a refund would pay out what
+    the shop is still asking for. The replacements are read without a lock, and refund what they turn out not to need.
+    """
+    # A handler that a test calls by itself has no database.
+    if not (any(one.replacements for one in order.returns) and in_handler()):
+        return []
+    payment = order.payments[-1]
+    surplus = min(surplus, cash.unrefunded(order, payment))
+    # An order takes each reference once, and staff may have split one transfer over both.
+    has_it = Payment.objects.filter(order=OuterRef("id"), reference=_name(order.key, payment))
+    effects: Effects = []
+    for successor in _successors(order, [order.key]).exclude(Exists(has_it)):
+        if amount := min(surplus, _due_from(successor)):
+            effects += [Then(part, to=successor.self_ref) for part in _carry(order, successor.key, amount)]
+            surplus -= amount
+    return effects
+
+
+def _successors(order: Order, references: list[str]) -> QuerySet[Any]:
+    """Oldest first, without the cancelled ones, which would refund whatever they were given."""
+    links = Reordering.objects.filter(tenant=order.tenant, original__in=references).values("successor")
+    orders = type(order)._default_manager.filter(tenant=order.tenant, key__in=links)
+    return orders.exclude(status=CANCELLED).order_by("id")
+
+
+def _due_from(order: Order) -> int:
+    """On it, and on the orders that have replaced its goods in turn, to which it would pass the money on."""
+    due, newest = 0, [order]
+    while newest:
+        due += sum(one.due for one in newest)
+        newest = list(_successors(order, [one.key for one in newest]))
+    return due
+
+
+def _carry(order: Order, reference: str, amount: int) -> list[messages.CarryIn]:
+    carried = cash.draw(order, amount, f"Carried over to order {reference}.", status=Refund.Status.CARRIED.value)
     why, gone_back = f"Carried over from order {order.key}.", approvals.gone_back(order)
     money = []
     for part in carried:
         source = find(order.payments, part.payment, "payment")
         name = _name(order.key, source)
         money.append(messages.CarryIn(part.amount, name, source.provider, why, gone_back, source.way_back))
-    return [link, Then(create, to=order.ref(reference, tenant=order.tenant))], money
+    return money
 
 
 def _name(reference: str, payment: Payment) -> str:

@@ -4,6 +4,7 @@ import pytest
 from django.core import mail
 
 from actors.testing import drain
+from orders import facts
 from tests.orders.cast import set_stock, stock
 from tests.orders.money.till import LAMP, SHIPPING, item
 
@@ -54,6 +55,45 @@ def test_goods_that_are_not_paid_for_are_replaced_on_the_same_trust(sell):
     new = sale.back(0, 2).about_it("replace").successor
     assert (sale["due"], new.figures(*STANDING)) == (0, ("ACCEPTED", 10000, 2500, 7500))
     assert new.delivered().back(0, 2).exchanged_for(item(50000))["status"] == "AWAITING_PAYMENT"
+
+
+class TestMoneyThatComesAfterwards:
+    """An invoice of 100.00 for two units is open, and one of them has been replaced."""
+
+    @pytest.fixture
+    def sale(self, sell):
+        return sell(item(5000, 2), payment_method="invoice").do("accept").delivered()
+
+    @pytest.mark.parametrize(
+        ("sent", "due", "back"), [(5000, 5000, []), (8000, 2000, []), (10000, 0, []), (10300, 0, [300])]
+    )
+    def test_it_pays_the_replacement_before_any_goes_back(self, sale, sent, due, back):
+        new = sale.replaced()
+        assert (sale.transfer(sent)["due"], new["due"], sale.paid_out, new.paid_out) == (0, due, back, [])
+
+    def test_it_reaches_the_replacement_of_a_replacement_and_is_voided_there_too(self, sale):
+        new = sale.replaced()
+        newest = new.delivered().replaced()
+        assert (sale.transfer(10000).paid_out, new.paid_out, newest["status"]) == ([], [], "PAID")
+        sale.do("void_payment", payment=sale["payments"][0]["id"], reason="Another customer's")
+        assert [one["due"] for one in (sale, new, newest)] == [5000, 0, 5000]
+        assert (sale.transfer(10000).paid_out, newest["due"], newest.holds) == ([], 0, [])
+
+    def test_it_goes_back_if_the_replacement_was_paid_or_cancelled(self, sale):
+        sale.replaced().transfer(5000)
+        sale.replaced().do("cancel", reason="Not wanted")
+        assert sale.transfer(10000).paid_out == [10000]
+
+    def test_a_transfer_that_staff_have_split_is_not_lost_as_a_repeat(self, sale):
+        new, transfer = sale.replaced(), {"method": "transfer", "reference": "T1"}
+        new.do("record_payment", amount=1000, **transfer)
+        sale.do("record_payment", amount=6000, **transfer)
+        assert (sale.paid_out, new["paid"]) == ([1000], 1000)
+
+    def test_a_card_payment_keeps_its_way_back(self, sale):
+        new = sale.replaced()
+        sale.hear(facts.PaymentConfirmed, 10000, "EUR")
+        assert [(one["amount"], one["provider"]) for one in new["payments"]] == [(5000, "stripe")]
 
 
 def test_a_replacement_does_not_collect_the_cash_that_the_courier_has_yet_to_hand_over(sell):
