@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from orders import carriers, links, money
 from orders.models import Customer, Line, Order, Refund, Return, Shipment, Status
 from orders.models.returns import ReturnLine
+from orders.rules.money import fees
 from orders.services import breakdown
 from orders.status import TO_SHIP
 
@@ -90,7 +91,7 @@ def of(order: Order) -> dict[str, Any]:
         "instructions": order.shop.method(order.payment_method).instructions if wants_money else "",
         "returns": _returns(order, names),
         "parcels": [_parcel(shipment, names, order.country) for shipment in order.shipments],
-        "lines": [_line(line, order.currency) for line in order.lines if line.quantity],
+        "lines": _lines(order),
         "terms": _shown(order, [("Items", breakdown.subtotal(order)), *breakdown.terms_of_total(order)[1:]]),
         "total": money.show(order.total, order.currency),
         "included_tax": money.show(order.tax, order.currency) if order.prices_include_tax and order.tax else "",
@@ -159,6 +160,15 @@ def _pages_of(order: Order, references: list[str]) -> dict[str, str]:
 
 def _units(count: int, name: str) -> str:
     return f"{count} \N{MULTIPLICATION SIGN} {name}"
+
+
+def _lines(order: Order) -> list[tuple[str, str, str]]:
+    """A fee has a line for each tax rate, which the customer would take for as many fees."""
+    rows = [_line(line, order.currency) for line in order.lines if line.quantity and not fees.is_fee(line)]
+    if kept := sum(line.quantity * line.unit_price for line in order.lines if fees.is_fee(line)):
+        taxed_below = not order.prices_include_tax and any(line.tax for line in order.lines if fees.is_fee(line))
+        rows.append((fees.NAME, "before tax" if taxed_below else "", money.show(kept, order.currency)))
+    return rows
 
 
 def _line(line: Line, currency: str) -> tuple[str, str, str]:

@@ -168,3 +168,13 @@ def test_an_order_takes_only_so_many_and_an_apps_reasons_are_not_told(monkeypatc
 
     said = text(post(other, filled(other)))
     assert "Please write to us" in said and "secret" not in said
+
+
+def test_a_fee_over_two_tax_rates_is_shown_as_one():
+    book, lamp = line("BOOK", 1, 10000, tax=700, tax_rate="7"), line("LAMP", 1, 10000, tax=1900, tax_rate="19")
+    order = send(paid(book, lamp), m.Ship(), m.Deliver())
+    send(order, m.RequestReturn([m.UnitsToReturn(one.id, 1, FAULTY) for one in order.lines]), m.ReceiveReturn())
+    # 2.26 is a hundredth of the goods: 1.00 with 7% and 1.00 with 19%.
+    said = page(send(order, m.RefundReturn(order.returns[0].id, fee=226)))
+    assert (said.count("Return fee"), "a fee of EUR 2.26" in said) == (1, True)
+    assert "EUR 2.00" in said.partition("Return fee")[2].partition("Items")[0]

@@ -4,11 +4,16 @@ from collections import Counter
 
 from orders import money
 from orders.messages import NewLine
+from orders.models.parts import Line
 from orders.models.record import OrderRecord as Order
 from orders.refusals import invalid
 from orders.rules.money import journal, pricing, sales
 
 NAME = "Return fee"
+
+
+def is_fee(line: Line) -> bool:
+    return line.name == NAME and not (line.sku or line.requires_shipping)
 
 
 def charge(order: Order, fee: int, rate: str | None) -> int:
