@@ -13,6 +13,7 @@ from orders import messages as m
 from orders.channels import demo_store
 from orders.models import ApiKey, Order, PaymentMethod, Shop, Stock
 from orders.providers.standins import demo as stand_ins
+from orders.services.configuration import configure
 from orders.values import Method
 
 SLUG = "demo"
@@ -25,6 +26,9 @@ _GOODS = {
     "TEA": ("Green tea, 100 g", 750, _REDUCED),
     "TIN": ("Tea tin", 900, _STANDARD),
 }
+_LOCATIONS = '[locations.home]\nlabel = "Tea shop"\n[locations.depot]\nlabel = "North depot"'
+#: No location has both of these, so an order for the two is split.
+_STOCKED_AT = {"MUG": ["home"], "POT": ["depot"]}
 _SHIPPING = 490
 _CITIES = [("Berlin", "10115", "DE"), ("Wien", "1010", "AT"), ("Lyon", "69001", "FR"), ("Utrecht", "3511", "NL")]
 
@@ -109,8 +113,10 @@ def seed() -> str | None:
         return None
     PaymentMethod.objects.create(shop=shop, method="transfer", instructions="This is a demo, so send no money.")
     PaymentMethod.objects.create(shop=shop, method="paypal")
+    configure(SLUG, _LOCATIONS)
     for sku in _GOODS:
-        _send(Stock, sku, m.SetStock(500))
+        for location in _STOCKED_AT.get(sku, ["home", "depot"]):
+            _send(Stock, sku, m.SetStock(250, location))
     dice = random.Random(1)
     # From 9001, so that the references in the README's examples stay free.
     for number, (method, steps) in enumerate(_STORIES * 3, 9001):

@@ -4,8 +4,9 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from orders.models import Entry, Order, Refund, Shop
+from orders.rules import handovers
 from orders.services.audit import audit
-from orders.status import EVERY_STATE
+from orders.status import EVERY_STATE, TO_SHIP
 
 pytestmark = pytest.mark.django_db
 
@@ -62,3 +63,5 @@ def test_the_demo_has_orders_in_every_state_and_is_seeded_once(capsys):
     assert (set(Order.objects.values_list("status", flat=True)), list(audit())) == (set(EVERY_STATE), [])
     assert set(Entry.objects.filter(kind="credit").values_list("tax_rate", flat=True)) == {"7", "19"}
     assert Refund.objects.filter(unexplained__gt=0).exists()
+    sources = {len(handovers.to_ship_from(order)) for order in Order.objects.filter(status__in=TO_SHIP)}
+    assert sources == {1, 2}
