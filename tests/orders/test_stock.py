@@ -12,7 +12,7 @@ from orders import refusals as r
 from orders.models import Order, Stock
 from orders.services import allocation
 from orders.services.audit import audit
-from tests.orders.cast import SHOP, line, paid, place, send, set_stock, stock
+from tests.orders.cast import SHOP, events_of, line, paid, place, send, set_stock, stock
 
 
 @pytest.fixture
@@ -97,6 +97,13 @@ def test_paid_orders_reserve_a_sku_that_becomes_tracked_oldest_first(shop, first
     Stock.ref("MUG", tenant=SHOP).ask(first)
     drain()
     assert (stock(), held(early, late, paid())) == ((4, 3), [False, True, True])
+
+
+def test_an_order_that_reserves_late_tells_the_feed_once(shop):
+    order = paid()
+    Stock.ref("MUG", tenant=SHOP).ask(m.SetStock(4))
+    drain()
+    assert (stock(), events_of(send(order, m.Allocate()))) == ((4, 3), ["created", "paid", "stock_reserved"])
 
 
 def test_a_sku_that_becomes_tracked_earlier_in_the_batch_is_reserved(shop):
