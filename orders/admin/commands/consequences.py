@@ -70,7 +70,10 @@ class Watch:
         return {order.id: dict(_changes(earlier.get(order.id), order) + mails[order.id]) for order in after}
 
     def _mails(self, orders: list[Order]) -> dict[int, Counter[str]]:
-        named, tenants = {(o.tenant, o.key): o for o in orders}, {order.tenant for order in orders}
+        # A payment may be carried on to a replacement that exists already, whose mail then counts for the original.
+        named = {(o.tenant, key): o for o in orders for one in Order.returns.peek(o) for key in one.replacements}
+        named |= {(o.tenant, o.key): o for o in orders}
+        tenants = {order.tenant for order in orders}
         silenced = set(MailSetting.objects.filter(shop__in=tenants, enabled=False).values_list("shop", "kind"))
         jobs = OutboxJob.objects.filter(id__gt=self._last_job, name=SendMail.stored_name, tenant__in=tenants)
         mails: dict[int, Counter[str]] = defaultdict(Counter)

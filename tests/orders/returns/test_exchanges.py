@@ -5,6 +5,8 @@ from django.core import mail
 
 from actors.testing import drain
 from orders import facts
+from orders.models import Order
+from tests.orders.admin.staff import Staff
 from tests.orders.cast import set_stock, stock
 from tests.orders.money.till import LAMP, SHIPPING, item
 
@@ -89,6 +91,12 @@ class TestMoneyThatComesAfterwards:
         new.do("record_payment", amount=1000, **transfer)
         sale.do("record_payment", amount=6000, **transfer)
         assert (sale.paid_out, new["paid"]) == ([1000], 1000)
+
+    def test_staff_are_told_where_it_goes_and_of_the_mail(self, sale, shop):
+        sale.replaced()
+        typed = {"amount": "100", "method": "transfer", "reference": "T1"}
+        told = Staff("finance", shop).preview(Order.objects.get(id=sale.id), "record_payment", **typed)
+        assert told.endswith("carries over EUR 50.00 and e-mails the customer (payment).")
 
     def test_a_card_payment_keeps_its_way_back(self, sale):
         new = sale.replaced()
