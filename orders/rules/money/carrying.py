@@ -52,7 +52,7 @@ def pass_on(order: Order, surplus: int) -> Effects:
 def _successors(order: Order, references: list[str]) -> QuerySet[Any]:
     """Oldest first, without the cancelled ones, which would refund whatever they were given."""
     links = Reordering.objects.filter(tenant=order.tenant, original__in=references).values("successor")
-    orders = type(order)._default_manager.filter(tenant=order.tenant, key__in=links)
+    orders: QuerySet[Any] = type(order)._default_manager.filter(tenant=order.tenant, key__in=links)
     return orders.exclude(status=CANCELLED).order_by("id")
 
 
