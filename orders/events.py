@@ -321,11 +321,6 @@ class Released(Event, name="order.released"):
 
 
 @dataclass(frozen=True)
-class StockReserved(Event, name="order.stock_reserved"):
-    """The order has reserved late: it was imported, or one of its SKUs has only now come to be tracked."""
-
-
-@dataclass(frozen=True)
 class ReservationMoved(Event, name="order.reservation_moved"):
     """Units are to ship from another location, by staff's choice or after a count."""
 

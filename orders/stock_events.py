@@ -13,7 +13,7 @@ class Level:
 
 @dataclass(frozen=True)
 class StockChanged(Event, name="stock.changed"):
-    """The units on hand have changed by `delta`, or have moved between locations. The figures are those afterwards."""
+    """The units on hand have changed by `delta`, have moved, or were reserved late. The figures are the new ones."""
 
     sku: str
     delta: int

@@ -63,6 +63,9 @@ class Stock(Actor[SetStock | AdjustStock | TransferStock]):
     #: What the orders that are on hold for stock still need.
     awaited = models.BigIntegerField(default=0, db_default=0)
 
+    #: Set for the message in hand, by an order that reserves with no event of its own.
+    publishes_reserving = False
+
     class Meta:
         verbose_name_plural = "stock"
         default_permissions = ("view",)
@@ -153,7 +156,8 @@ class Stock(Actor[SetStock | AdjustStock | TransferStock]):
 
     def changed_by_another(self, before: Any) -> Effects:
         """Reserving publishes nothing here, since the order's own events tell of it and it is the hottest path."""
-        if not (delta := self.on_hand - before.on_hand):
+        delta = self.on_hand - before.on_hand
+        if not (delta or (self.publishes_reserving and self.reserved != before.reserved)):
             return []
         return [self._changed(delta, locations_of(self.tenant) if self.counts or before.counts else None)]
 

@@ -6,13 +6,14 @@ import pytest
 from django.db import connection
 
 from actors import Command, execute
+from actors.models import FeedEvent
 from actors.testing import drain, race
 from orders import messages as m
 from orders import refusals as r
 from orders.models import Order, Stock
 from orders.services import allocation
 from orders.services.audit import audit
-from tests.orders.cast import SHOP, events_of, line, paid, place, send, set_stock, stock
+from tests.orders.cast import SHOP, line, paid, place, send, set_stock, stock
 
 
 @pytest.fixture
@@ -103,7 +104,10 @@ def test_an_order_that_reserves_late_tells_the_feed_once(shop):
     order = paid()
     Stock.ref("MUG", tenant=SHOP).ask(m.SetStock(4))
     drain()
-    assert (stock(), events_of(send(order, m.Allocate()))) == ((4, 3), ["created", "paid", "stock_reserved"])
+    send(order, m.Allocate())
+    paid(line(quantity=1))
+    told = FeedEvent.objects.filter(name="stock.changed").order_by("version").values_list("body", flat=True)
+    assert [(one["delta"], one["on_hand"], one["reserved"]) for one in told] == [(4, 4, 0), (0, 4, 3)]
 
 
 def test_a_sku_that_becomes_tracked_earlier_in_the_batch_is_reserved(shop):

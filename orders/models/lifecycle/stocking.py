@@ -1,7 +1,7 @@
 """Reservations that are made late, moved or lost."""
 
 from actors import Effects, receives, transition
-from orders import events, messages
+from orders import messages
 from orders.models.parts import Hold
 from orders.models.record import OrderRecord
 from orders.rules import holds, inventory, relocating
@@ -16,14 +16,11 @@ class Stocking(OrderRecord):
     @with_stock
     @receives
     def allocate(self, msg: messages.Allocate, shelf: Shelf) -> Effects:
-        if holds.open_of(self, Hold.Kind.STOCK):
-            return inventory.reserve_or_hold(self, shelf, its_turn=True)
-        if self.status not in TO_SHIP:
-            return []
-        before = [line.reserved for line in self.lines]
-        effects = inventory.reserve_or_hold(self, shelf)
-        # No hold is lifted here, so nothing else would tell the feed's readers that less is available.
-        return effects if before == [line.reserved for line in self.lines] else [*effects, events.StockReserved()]
+        waits = bool(holds.open_of(self, Hold.Kind.STOCK))
+        # With no hold to lift, the order publishes nothing, and the feed's readers would not learn that less is free.
+        for stock in shelf.values():
+            stock.publishes_reserving = not waits
+        return inventory.reserve_or_hold(self, shelf, its_turn=waits) if waits or self.status in TO_SHIP else []
 
     @with_stock
     @receives
