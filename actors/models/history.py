@@ -135,5 +135,7 @@ def _undone(actor_type: Any, children: dict[str, list[Any]], changes: list[Chang
                 rows.pop(change.id, None)
             else:
                 rows[change.id] = rows.get(change.id, {}) | table.under_present_names(change.old)
-        children[name] = [msgspec.convert(list(map(rows[id].get, table.names)), table.Row) for id in sorted(rows)]
+        # The old values have been JSON, in which a dict's keys are text whatever their type.
+        values = [list(map(rows[id].get, table.names)) for id in sorted(rows)]
+        children[name] = [msgspec.convert(row, table.Row, str_keys=True) for row in values]
     return children

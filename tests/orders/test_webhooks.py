@@ -15,6 +15,7 @@ from actors.models import DeadLetter, OutboxJob, PendingEvent
 from actors.testing import drain
 from orders import messages as m
 from orders.models import WebhookAttempt, WebhookEndpoint
+from orders.services.configuration import configure
 from orders.webhooks import delivery, queueing, transport
 from tests.actors.celery import running_worker
 from tests.orders.cast import SHOP, paid, place, send, set_stock
@@ -87,6 +88,15 @@ def test_the_published_vector_is_signed_alike(monkeypatch):
     endpoint = WebhookEndpoint(secret="whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw")
     headers = delivery.headers(endpoint, "msg_p5jXN8AQM9LWM0D4loKWxJek", b'{"test": 2432232314}')
     assert headers["webhook-signature"] == "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE="
+
+
+def test_a_webhook_goes_out_after_its_order_has_moved_between_locations(subscribe):
+    receiver = subscribe()
+    configure(SHOP, "[locations.home]\n[locations.depot]")
+    send(paid(), m.MoveReservation("depot"), m.MoveReservation("home"), m.SendToWarehouse(), m.Ship())
+    drain()
+    snapshots = {payload["version"]: payload["snapshot"] for payload in receiver.payloads}
+    assert [snapshots[version]["status"] for version in range(6)] == ["NEW", *["PAID"] * 4, "SHIPPED"]
 
 
 def test_each_webhook_is_signed_and_carries_the_data_of_its_own_version(subscribe):
