@@ -248,6 +248,8 @@ class _Order:
             refund, derived = self.refunds[account.child], self.derived["refunds", account.child]
             method = "carried" if refund["status"] == "carried" else self.payments[refund["payment"]]["method"]
             at = refund["requested_at"]
+        # A method was kept as it was typed, and month end must have one row for PayPal and paypal.
+        method = "_".join(method.lower().split())
         if derived["entry"]:
             return {"method": method, "cause": derived["entry"]}
         derived["entry"] = number

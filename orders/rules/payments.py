@@ -113,8 +113,7 @@ def _reports_with_alias(order_id: int, alias: str) -> QuerySet[IncomingMessage]:
 
 def record(order: Order, msg: messages.RecordPayment) -> Effects:
     journal.check_date("received_at", msg.received_at)
-    # Any name is taken, but one spelling of it, so that month end has one row for PayPal and paypal.
-    method = "_".join(tidy(msg.method).lower().split())
+    method = journal.method(msg.method)
     if method in ("", "carried"):
         raise invalid("method", "It must say how the money came. Only money from another order is `carried`.")
     return take(order, msg.amount, method, msg.reference, at=msg.received_at)

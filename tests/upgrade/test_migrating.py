@@ -84,3 +84,13 @@ def test_a_discount_that_an_import_left_beyond_the_shipping_or_a_line_keeps_the_
             send(order, messages.Pay(price), messages.Ship(), messages.ReceiveReturn(refund=True))
             assert (order.due, order.owed, list(audit())) == (0, 0, [])
             assert order.kept == {"imported-waiting": 0, "letter-dead": 1000}[key]
+
+
+def test_a_method_has_one_spelling_in_the_journal_however_it_was_typed(old_database):
+    with new_database(old_database) as name, connected_to(name):
+        of_order = "order_id = (select id from orders_order where key = 'goodwill')"
+        rows(f"update orders_payment set method = 'Pay  Pal' where {of_order} returning id")
+        call_command("migrate", run_syncdb=True, verbosity=0)
+        send(Order.objects.get(key="goodwill"), messages.Refund("Late", amount=100))
+        entries = rows(f"select kind, method from orders_entry where {of_order} and method > '' order by number")
+        assert entries == [("payment", "pay_pal"), ("refund", "pay_pal"), ("refund", "pay_pal")]

@@ -9,6 +9,7 @@ from actors import now
 from orders.models.entry import Entry
 from orders.models.record import OrderRecord as Order
 from orders.refusals import invalid
+from orders.text import tidy
 
 SALE, CREDIT, WRITE_OFF, PAYMENT, REFUND, CHARGEBACK = Entry.Kind.values
 #: A sender's clock may be ahead of ours, or give its local time as UTC.
@@ -28,6 +29,8 @@ def post(order: Order, kind: str, amount: int, tax: int = 0, *, at: datetime | N
         order.written_off -= amount
     elif kind != CREDIT:
         order.refunded += amount
+    if "method" in about:
+        about["method"] = method(about["method"])
     order.entry_count += 1
     entry = Entry(
         order_id=order.id,
@@ -60,3 +63,9 @@ def first_entry(order: Order) -> int | None:
 def rate(given: str | None) -> str | None:
     """One spelling for "19", "19.0" and "019", so that month end counts them together."""
     return given and f"{Decimal(given).normalize():f}"
+
+
+@lru_cache(256)
+def method(given: str) -> str:
+    """One spelling for PayPal and paypal, likewise. An imported payment, or one of release 0.1.0, may have any."""
+    return "_".join(tidy(given).lower().split())
