@@ -2,9 +2,12 @@ from django.db import migrations, models
 
 import orders.models.shop
 
+# An event is pending until a worker gives it a place in the feed, and the workers may have been stopped first.
 LINK_EARLIER_REORDERS = """
 insert into orders_reordering (tenant, original, successor, version)
 select tenant, key, body->>'reference', version from actors_feedevent where name = 'order.reordered'
+union all
+select tenant, key, body->>'reference', version from actors_pendingevent where name = 'order.reordered'
 on conflict do nothing"""
 
 

@@ -81,14 +81,19 @@ def _name(reference: str, payment: Payment) -> str:
     return tidy(payment.reference or f"{reference}/{payment.id}")
 
 
+def _is_share(share: Payment, reference: str, source: Payment) -> bool:
+    """Release 0.1.0 kept a reference in whatever spelling it came."""
+    return tidy(share.reference) == _name(reference, source)
+
+
 def origin_of(order: Order, payment: Payment) -> str | None:
     """The order that still has the payment from which this one was carried over."""
     if payment.method != "carried":
         return None
     originals = Reordering.objects.filter(tenant=order.tenant, successor=order.key).values("original")
     theirs = Payment.objects.filter(order__tenant=order.tenant, order__key__in=originals, voided=False)
-    named = ((one.holder, _name(one.holder, one)) for one in theirs.annotate(holder=F("order__key")))
-    return next((holder for holder, name in named if name == payment.reference), None)
+    sources = theirs.annotate(holder=F("order__key"))
+    return next((one.holder for one in sources if _is_share(payment, one.holder, one)), None)
 
 
 def take_back(order: Order, payment: Payment) -> Effects:
@@ -98,7 +103,8 @@ def take_back(order: Order, payment: Payment) -> Effects:
         return []
     successors = Reordering.objects.filter(tenant=order.tenant, original=order.key).values("successor")
     theirs = Payment.objects.filter(order__tenant=order.tenant, order__key__in=successors, method="carried")
-    shares = theirs.filter(reference=_name(order.key, payment)).annotate(holder=F("order__key")).order_by("id")
+    candidates = theirs.annotate(holder=F("order__key")).order_by("id")
+    shares = [one for one in candidates if _is_share(one, order.key, payment)]
     if sum(share.amount for share in shares) != sum(one.amount for one in carried):
         return []
     for one in carried:
