@@ -142,6 +142,11 @@ class _Watched(set[Watch[Any]]):
         self.clear()
         self.ticking = False
 
+    def tick(self) -> None:
+        """In a frame of its own, or the last watch would keep its batch in memory until the next tick."""
+        for watch in self.copy():
+            watch.tick()
+
 
 _watched = _Watched()
 os.register_at_fork(after_in_child=_watched.reset)
@@ -153,8 +158,7 @@ def _keep_watch() -> None:
             time.sleep(_TICK)
             if not _watched:
                 return
-            for watch in _watched.copy():
-                watch.tick()
+            _watched.tick()
     finally:
         _watched.ticking = False
         if _watched:  # One began just now, and saw that we were still ticking.
