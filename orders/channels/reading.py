@@ -223,7 +223,8 @@ def _follow_deletion(link: ChannelOrder) -> None:
 def _conclude(link: ChannelOrder, order: Order, seen: Seen, conflicts: list[Conflict]) -> None:
     held = bool(holds.open_of(order, Hold.Kind.CONFLICT))
     if bool(conflicts) != held or (held and conflicts != list(link.conflicts)):
-        send(link, StoreDisagrees(about=[_told(conflict) for conflict in conflicts[:20]]))
+        about = [_told(conflict) for conflict in conflicts[:20]]
+        send(link, StoreDisagrees(about=about, shipped=outgoing.shipped_there(conflicts)))
     seen.disputed &= {conflict.key for conflict in conflicts}
     link.conflicts, link.problem = conflicts, " ".join(seen.refused.values())
     seen.save_to(link)

@@ -151,3 +151,5 @@ class StoreDisagrees(StoreFact):
     """Hold the order for what could not follow the store. With nothing named, the two agree again."""
 
     about: list[str] = field(default_factory=list)
+    #: One of them is a parcel that the store has sent.
+    shipped: bool = False

@@ -362,7 +362,7 @@ class Hold(Child):
     reason = models.TextField()
     owner = models.TextField()
     #: The provider's id for a dispute, and the furthest `DisputeState` that it has reported.
-    #: For a rule's hold, the reference has its grounds.
+    #: For a rule's hold, the reference has its grounds, and for a conflict's whether the store has shipped.
     reference = models.TextField(blank=True)
     stage = models.TextField(blank=True, default="")
     placed_at = models.DateTimeField()

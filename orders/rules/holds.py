@@ -6,6 +6,8 @@ from orders.models.parts import Hold
 from orders.models.record import OrderRecord as Order
 
 SYSTEM = "system"
+#: The `reference` of a conflict's hold while the store has sent a parcel that is not booked here.
+SHIPPED_THERE = "shipped"
 
 
 def open_of(order: Order, kind: str) -> list[Hold]:

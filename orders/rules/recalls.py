@@ -168,6 +168,8 @@ def follow(order: Order) -> Effects:
 def _carry_out(order: Order, asked: Handover, *, overtaken: bool) -> Effects:
     if asked.command == PLAIN or (overtaken and not handovers.not_handed(order)):
         return []
+    if _is_crossed_by_the_store(order, asked.command):
+        return hand_to_staff(order, asked.command, "The store has shipped or changed the order meanwhile.")
     message: messages.OrderMessage
     if asked.command in CANCELLING:
         reason, payment = asked.reason or "Erased.", (asked.asked_for or {}).get("payment")
@@ -182,6 +184,12 @@ def _carry_out(order: Order, asked: Handover, *, overtaken: bool) -> Effects:
         except Invalid as fault:
             return hand_to_staff(order, asked.command, str(fault))
     return [OnBehalf(message, by=asked.asked_by, user_id=asked.asker_id, if_refused=partial(_failed, asked.command))]
+
+
+def _is_crossed_by_the_store(order: Order, command: str) -> bool:
+    """What the store did has waited for the same answer. A cancellation settles any of that, except a parcel."""
+    conflicts = holds.open_of(order, Hold.Kind.CONFLICT)
+    return any(command not in CANCELLING or hold.reference == holds.SHIPPED_THERE for hold in conflicts)
 
 
 def _failed(command: str, refusal: Refused) -> messages.RequestFailed:

@@ -153,11 +153,11 @@ def ship(order: Order, msg: stores.StoreShipped, shelf: Shelf) -> Effects:
     return effects if guards.all_sent(order) else [parcels.sent(parcel), *effects]
 
 
-def disagree(order: Order, about: list[str]) -> Effects:
-    if not about:
+def disagree(order: Order, msg: stores.StoreDisagrees) -> Effects:
+    if not msg.about:
         return holds.release_all(order, Hold.Kind.CONFLICT)
-    reason = f"The store differs. {' '.join(about)}"
+    reason = f"The store differs. {' '.join(msg.about)}"
     effects = holds.place(order, Hold.Kind.CONFLICT, reason)
     for hold in holds.open_of(order, Hold.Kind.CONFLICT):
-        hold.reason = reason
+        hold.reason, hold.reference = reason, holds.SHIPPED_THERE * msg.shipped
     return effects

@@ -83,4 +83,4 @@ class Mirroring(OrderRecord):
 
     @receives
     def store_disagrees(self, msg: facts.StoreDisagrees) -> Effects:
-        return stores.disagree(self, msg.about)
+        return stores.disagree(self, msg)
