@@ -39,6 +39,8 @@ def follow_refund(mirror: Mirror, refund: StoreRefund) -> None:
     if refund.id in seen.refunds and key not in mirror.unresolved:
         due = refund.id in seen.units_due and not mirror.order.open_handovers
         seen.units_due -= {refund.id} if due else set()
+        # A request of ours that waited for the same warehouse may have taken these very units off.
+        due = due and _names_other_goods(mirror, refund)
         for at, id in enumerate(seen.refunds[refund.id]):
             _follow(mirror, _ours(mirror, id), refund, _parts(mirror, refund) if due and not at else [])
     elif same := _same_money(mirror, refund):
@@ -66,11 +68,11 @@ def _book_refund(mirror: Mirror, refund: StoreRefund) -> None:
     unsent = [one.id for one in _unpaired(mirror) if one.status == "requested" and one.provider in ("", STORE)]
     paid_before = [one.at is None or one.at <= refund.at for one in mirror.theirs.payments] or [mirror.order.paid > 0]
     paid_back = refund.amount if any(paid_before) else 0
-    # The money has gone even if a warehouse will not give up the units that it was for.
-    for parts in _parts(mirror, refund), []:
-        if not (parts or refund.amount):
-            booked = not _parts(mirror, refund)
-            break
+    named, booked = _parts(mirror, refund), True
+    # Money has gone even if a warehouse will not give up the units that it was for, and its hold recalls them.
+    # A price that was only lowered holds nothing, so it waits with its units, as a conflict.
+    attempts = [named, []] if named and paid_back else [named] if named or refund.amount else []
+    for parts in attempts:
         fact = StoreRefunded(
             amount=paid_back,
             forgiven=refund.amount - paid_back,
@@ -83,7 +85,7 @@ def _book_refund(mirror: Mirror, refund: StoreRefund) -> None:
             past=mirror.past,
         )
         if booked := mirror.attempt(fact):
-            if not parts and _parts(mirror, refund):
+            if named and not parts:
                 mirror.seen.units_due.add(refund.id)
             break
     made, left = [], refund.amount

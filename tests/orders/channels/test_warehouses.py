@@ -58,3 +58,25 @@ def test_a_cancellation_on_both_sides_is_refunded_once(world):
     given_up(world, order)
 
     assert (order.status, held_for(order), world.store.standing(id).refunds) == ("CANCELLED", [], [order.total])
+
+
+def test_a_mug_that_both_sides_refund_while_the_warehouse_has_it_comes_off_once(world):
+    id, order = handed_over(world)
+    send(order, m.Refund("Not wanted", lines=units(order, 1)))
+    world.store.refund(id, units={"MUG": 1})
+
+    given_up(world, order)
+
+    assert (order.lines[0].to_ship, order.balance, len(world.store.standing(id).refunds)) == (2, 0, 1)
+
+
+@pytest.mark.parametrize("world", ["woocommerce"], indirect=True)
+def test_a_mug_that_the_store_takes_off_an_unpaid_order_is_recalled(world):
+    id, order = handed_over(world, "cod")
+    world.store.refund(id, units={"MUG": 1}, api_refund=False)
+    world.settle()
+    assert [one.status for one in send(order).handovers] == ["recalled", "recalled"]
+
+    given_up(world, order)
+
+    assert (order.lines[0].to_ship, order.due, held_for(order)) == (2, 2000 + 2000 + 490, [])
