@@ -1,5 +1,6 @@
 """Follows what a store has done to an order. `channels/` decides what that is, and what conflicts."""
 
+from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
 
@@ -12,7 +13,7 @@ from orders.messages import Units, stores
 from orders.models.parts import Hold, Line, Shipment
 from orders.models.record import OrderRecord as Order
 from orders.refusals import AlreadyShipped, OutOfStock, invalid
-from orders.rules import guards, holds, inventory, parcels, payments
+from orders.rules import guards, handovers, holds, inventory, parcels, payments
 from orders.rules.inventory import Shelf
 from orders.rules.lookup import find, pick
 from orders.rules.money import cash, credits, journal, pricing, sales
@@ -140,7 +141,7 @@ def ship(order: Order, msg: stores.StoreShipped, shelf: Shelf) -> Effects:
     picked = pick(order, [Units(id, units) for id, units in msg.units.items()], "to_ship", "shipped")
     effects: Effects = []
     for line, units in picked:
-        for location, there in places.of_line(line, order.tenant).items():
+        for location, there in _shelves(order, line):
             if taken := min(units, there):
                 effects += inventory.consume_at(order, [(line, taken)], shelf, location, gone=True)
                 line.shipped += taken
@@ -151,6 +152,13 @@ def ship(order: Order, msg: stores.StoreShipped, shelf: Shelf) -> Effects:
         parcel.status = Shipment.Status.DELIVERED.value
     effects += parcels.follow_quantities(order, shelf)
     return effects if guards.all_sent(order) else [parcels.sent(parcel), *effects]
+
+
+def _shelves(order: Order, line: Line) -> list[tuple[int, int]]:
+    """The line's units by location. A warehouse reports its own parcels, so the units that it has come last."""
+    units = Counter(places.of_line(line, order.tenant))
+    handed = units & Counter({at: handovers.handed(order, at)[line.id] for at in units})
+    return [*(units - handed).items(), *handed.items()]
 
 
 def disagree(order: Order, msg: stores.StoreDisagrees) -> Effects:

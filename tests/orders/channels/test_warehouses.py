@@ -80,3 +80,16 @@ def test_a_mug_that_the_store_takes_off_an_unpaid_order_is_recalled(world):
     given_up(world, order)
 
     assert (order.lines[0].to_ship, order.due, held_for(order)) == (2, 2000 + 2000 + 490, [])
+
+
+@pytest.mark.parametrize("world", ["shopify"], indirect=True)
+def test_a_parcel_from_the_store_has_the_units_that_no_warehouse_has(world):
+    Stock.ref("MUG", tenant=SHOP).ask(m.TransferStock("home", "depot", 10))
+    id, order = world.placed(MUG=(15, 100))
+    send(order, m.SendToWarehouse("home"))
+
+    world.store.shop.fulfil(world.store.order(id), {"MUG": 5})
+    world.settle()
+
+    assert [one.status for one in send(order).handovers] == ["sent"]
+    assert Stock.objects.get(key="MUG").counts == {0: (10, 10), 1: (5, 0)}
