@@ -1,16 +1,21 @@
 """Mirrors payments and refunds. Money that is on our books already, by whichever way, is only paired."""
 
+from collections import defaultdict
+from dataclasses import replace
+
 from orders import money
+from orders.channels import carried
 from orders.channels.mirror import Mirror, lines_by_store_id
 from orders.channels.seen import refund_key
 from orders.channels.snapshot import StorePayment, StoreRefund
 from orders.messages.stores import Given, StoreFollowedRefund, StorePaid, StoreRefunded
-from orders.models import Refund
+from orders.models import Order, Refund
 from orders.rules import payments
 from orders.rules.money.cash import STORE
 from orders.status import OPEN
 
 _TAKEN_FOR_OURS = "The store had refunded the same amount, so ours was not sent. If both were meant, refund again."
+_MISPLACED = "The store says that this refund was for goods of the original order, so it is booked there."
 
 
 def follow_payments(mirror: Mirror) -> None:
@@ -43,9 +48,13 @@ def follow_refund(mirror: Mirror, refund: StoreRefund) -> None:
         due = due and _names_other_goods(mirror, refund)
         for at, id in enumerate(seen.refunds[refund.id]):
             _follow(mirror, _ours(mirror, id), refund, _parts(mirror, refund) if due and not at else [])
-    elif same := _same_money(mirror, refund):
-        seen.refunds[refund.id] = [same.id]
-        _follow(mirror, same, refund, _parts(mirror, refund))
+    elif (same := _same_money(mirror, refund)) and _is_misplaced(mirror, refund, same[0]):
+        mirror.send(StoreFollowedRefund(refund=same[0].id, state="misplaced"), _MISPLACED, same[0].order_id)
+        _book_refund(mirror, replace(refund, reference=same[0].reference))
+    elif same:
+        seen.refunds[refund.id] = [one.id for one in same]
+        for one in same:
+            _follow(mirror, one, refund, _parts(mirror, refund))
     elif refund.state == "failed":
         # The store has taken its parts off the order all the same, so it ends as if it had been read while pending.
         if refund.parts and not refund.key:
@@ -60,74 +69,140 @@ def follow_refund(mirror: Mirror, refund: StoreRefund) -> None:
 
 
 def _ours(mirror: Mirror, id: int) -> Refund:
-    return next(one for one in mirror.order.refunds if one.id == id)
+    """It may be a successor's."""
+    return next((one for one in mirror.order.refunds if one.id == id), None) or Refund.objects.get(id=id)
 
 
 def _book_refund(mirror: Mirror, refund: StoreRefund) -> None:
-    before = len(mirror.order.refunds)
-    unsent = [one.id for one in _unpaired(mirror) if one.status == "requested" and one.provider in ("", STORE)]
+    unsent = [one for one in _unpaired(mirror) if one.status == "requested" and one.provider in ("", STORE)]
     paid_before = [one.at is None or one.at <= refund.at for one in mirror.theirs.payments] or [mirror.order.paid > 0]
     paid_back = refund.amount if any(paid_before) else 0
-    named, booked = _parts(mirror, refund), True
-    # Money has gone even if a warehouse will not give up the units that it was for, and its hold recalls them.
-    # A price that was only lowered holds nothing, so it waits with its units, as a conflict.
-    attempts = [named, []] if named and paid_back else [named] if named or refund.amount else []
-    for parts in attempts:
-        fact = StoreRefunded(
-            amount=paid_back,
-            forgiven=refund.amount - paid_back,
-            parts=parts,
-            pending=refund.state != "succeeded",
-            payment=mirror.seen.payments.get(refund.payment),
-            reference=refund.reference,
-            unsent=unsent,
-            at=refund.at,
-            past=mirror.past,
-        )
-        if booked := mirror.attempt(fact):
-            if named and not parts:
-                mirror.seen.units_due.add(refund.id)
-            break
-    made, left = [], refund.amount
-    for one in mirror.order.refunds[before:]:
-        if left > 0:
-            made.append(one.id)
-            left -= one.amount
+    room, theirs = mirror.order.kept + sum(one.amount for one in unsent), _may_be_a_successors(mirror, refund)
+    shares = carried.shares(mirror, paid_back, _named(mirror, refund), own_room=room, may_be_theirs=theirs)
+    fact = StoreRefunded(
+        amount=paid_back - shares.total(),
+        forgiven=refund.amount - paid_back,
+        pending=refund.state != "succeeded",
+        payment=mirror.seen.payments.get(refund.payment),
+        reference=refund.reference,
+        unsent=[one.id for one in unsent],
+        at=refund.at,
+        past=mirror.past,
+    )
+    before, booked = mirror.order, (bool(shares) and not fact.amount) or _book_own(mirror, refund, fact)
+    made = _made_since(before, mirror.order, fact.amount)
+    for successor in [one for one in mirror.successors if booked and one.id in shares]:
+        payment, tasks = carried.payments_of(successor)[0].id, [one.id for one in carried.unsent(successor)]
+        mirror.send(replace(fact, amount=shares[successor.id], payment=payment, unsent=tasks), to=successor.id)
+        after = next(one for one in mirror.successors if one.id == successor.id)
+        made += _made_since(successor, after, shares[successor.id])
     mirror.seen.refunds[refund.id] = made
     mirror.seen.not_to_send.update(made)
     if not booked:
         shown = money.show(refund.amount, mirror.order.currency)
-        theirs = f"{shown} refunded" if refund.amount else "units taken off the order"
-        mirror.conflict(f"refund:{refund.id}", "Refund", ours=f"not booked ({mirror.refusal})", theirs=theirs)
+        there = f"{shown} refunded" if refund.amount else "units taken off the order"
+        mirror.conflict(f"refund:{refund.id}", "Refund", ours=f"not booked ({mirror.refusal})", theirs=there)
+
+
+def _book_own(mirror: Mirror, refund: StoreRefund, fact: StoreRefunded) -> bool:
+    """Whether the store's order took its share."""
+    if not (parts := _parts(mirror, refund)):
+        return not refund.amount or mirror.attempt(fact)
+    if mirror.attempt(replace(fact, parts=parts)):
+        return True
+    # Money has gone even if a warehouse will not give up the units that it was for, and its hold recalls them.
+    # A price that was only lowered holds nothing, so it waits with its units, as a conflict.
+    if not (fact.amount and mirror.attempt(fact)):
+        return False
+    mirror.seen.units_due.add(refund.id)
+    return True
+
+
+def _made_since(before: Order, after: Order, amount: int) -> list[int]:
+    """The ids of the new refunds that stand for the amount. Any later one pays out what that has left owed."""
+    made = []
+    for one in after.refunds[len(before.refunds) :]:
+        if amount > 0:
+            made.append(one.id)
+            amount -= one.amount
+    return made
 
 
 def _follow(mirror: Mirror, ours: Refund, theirs: StoreRefund, parts: list[Given]) -> None:
     """An uncertain refund may be one that is being made right now. Only its writer can tell that it is not."""
     if theirs.state == "uncertain" or not ours.counts:
         return
+    parts = parts if ours.order_id == mirror.order.id else []
     waits = ours.status == "requested" and ours.provider in ("", STORE)
     moves = theirs.state == "failed" or (waits and (theirs.state == "succeeded" or not ours.provider))
     if moves or (parts and ours.unexplained) or (ours.provider == STORE and theirs.reference and not ours.reference):
         about = {"refund": ours.id, "state": theirs.state, "reference": theirs.reference, "past": mirror.past}
         why = _TAKEN_FOR_OURS * (waits and not theirs.key and ours.id not in mirror.seen.not_to_send)
         if not (parts and mirror.attempt(StoreFollowedRefund(parts=parts, **about), why)):  # type: ignore[arg-type]
-            mirror.send(StoreFollowedRefund(**about), why)  # type: ignore[arg-type]
+            mirror.send(StoreFollowedRefund(**about), why, ours.order_id)  # type: ignore[arg-type]
 
 
 def _parts(mirror: Mirror, refund: StoreRefund) -> list[Given]:
+    return [carried.without_replaced(mirror.order, part) for part in _named(mirror, refund)]
+
+
+def _named(mirror: Mirror, refund: StoreRefund) -> list[Given]:
     lines = {id: line.id for id, line in lines_by_store_id(mirror.order).items()}
     known = [part for part in refund.parts if part.line is None or part.line in lines]
     return [Given(lines.get(p.line or ""), p.quantity, p.amount, p.tax, p.returned, p.unshipped) for p in known]
 
 
-def _unpaired(mirror: Mirror) -> list[Refund]:
+def _unpaired(mirror: Mirror, *, successors_too: bool = False) -> list[Refund]:
     """Without those that the store has under their own key."""
     keys = {one.key for one in mirror.theirs.refunds}
-    ours = [one for one in mirror.order.refunds if one.counts and not one.chargeback and one.status != "carried"]
+    rows = [
+        *mirror.order.refunds,
+        *(one for new in mirror.successors if successors_too for one in carried.refunds_of(new)),
+    ]
+    ours = [one for one in rows if one.counts and not one.chargeback and one.status != "carried"]
     return [one for one in ours if not mirror.seen.has_refund(one) and refund_key(one) not in keys]
 
 
-def _same_money(mirror: Mirror, refund: StoreRefund) -> Refund | None:
+def _same_money(mirror: Mirror, refund: StoreRefund) -> list[Refund]:
+    own = _same_on_the_order(mirror, refund)
+    return [own] if own else _same_with_successors(mirror, refund)
+
+
+def _same_with_successors(mirror: Mirror, refund: StoreRefund) -> list[Refund]:
+    """A successor's refund that was paid out in the store, or one that a provider has told of and divided."""
+    if refund.state == "failed" or not mirror.successors:
+        return []
+    wholes: dict[object, list[Refund]] = defaultdict(list)
+    for one in _unpaired(mirror, successors_too=True):
+        wholes[(one.provider and one.reference) or one.id].append(one)
+    for shares in wholes.values():
+        last = shares[-1]
+        if last.order_id == mirror.order.id or sum(one.amount for one in shares) != refund.amount:
+            continue
+        if last.provider and refund.reference and last.reference:
+            same = refund.reference == last.reference
+        elif last.provider:
+            same = bool(last.unexplained) or _may_be_a_successors(mirror, refund)
+        else:
+            # Staff confirm what they have paid out, so a refund that the store made after that is another.
+            same = _may_be_a_successors(mirror, refund) and refund.at <= (last.settled_at or refund.at)
+        if same:
+            return shares
+    return []
+
+
+def _is_misplaced(mirror: Mirror, refund: StoreRefund, ours: Refund) -> bool:
+    """A provider that tells of a refund first has only its amount to choose the order by."""
+    guessed = ours.order_id != mirror.order.id and ours.unexplained == refund.amount
+    return guessed and not _may_be_a_successors(mirror, refund)
+
+
+def _may_be_a_successors(mirror: Mirror, refund: StoreRefund) -> bool:
+    still_open = any(carried.is_still_open(mirror.order, part) for part in _named(mirror, refund))
+    return not (still_open or _names_other_goods(mirror, refund))
+
+
+def _same_on_the_order(mirror: Mirror, refund: StoreRefund) -> Refund | None:
     """By our key, by the gateway's id, or else by the amount: of two readings, that one pays out less."""
     for one in mirror.order.refunds:
         named = refund.reference and (refund.reference, refund.amount) == (one.reference, one.amount)
@@ -171,7 +246,7 @@ def miss_refunds(mirror: Mirror) -> None:
             del mirror.seen.refunds[id]
         elif unfinished or mirror.is_forced(key):
             for one in ours:
-                mirror.send(StoreFollowedRefund(refund=one.id, state="failed"))
+                mirror.send(StoreFollowedRefund(refund=one.id, state="failed"), to=one.order_id)
         elif mirror.is_open(key):
             amount = money.show(sum(one.amount for one in ours), mirror.order.currency)
             mirror.conflict(key, "Refund", ours=f"{amount} refunded", theirs="deleted")

@@ -1,5 +1,6 @@
 """What a store lacks of an order, worked out from both as they stand. So nothing is written twice, whatever is lost."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from orders.channels.mirror import lines_by_store_id
 from orders.channels.progress import FULFILMENT
 from orders.channels.seen import CANCELLATION, COMPLETION, Seen, digest, parcel_key, refund_key, tracking_digest
 from orders.channels.snapshot import RefundedPart, StoreOrder
-from orders.models import Order, Refund, Shipment
+from orders.models import Entry, Order, Refund, Shipment
 from orders.models.channels import Conflict
 from orders.rules.money.cash import STORE
 from orders.status import CANCELLED, GONE
@@ -97,13 +98,32 @@ def refund_for(order: Order, refund: Refund, seen: Seen, theirs: StoreOrder) -> 
         key=refund_key(refund),
         amount=refund.amount,
         payment=store_payment(refund, seen),
-        parts=list(_parts(order, theirs, refund.amount)),
+        parts=list(_parts(order, theirs, refund.amount, _credited_with(refund))),
         through_gateway=awaits_the_store(refund),
     )
 
 
-def _parts(order: Order, theirs: StoreOrder, left: int) -> Iterator[RefundedPart]:
-    """What we no longer charge for and the store still does, as far as the amount goes."""
+def _credited_with(refund: Refund) -> Counter[int | None] | None:
+    """By how much the command that made it lowered each line, or under None the shipping.
+
+    Gives None if that command left the price alone, and so paid out what was owed from before.
+    """
+    entries = Entry.objects.filter(order=refund.order_id)
+    version = entries.filter(number=refund.entry or 0).values("version")
+    changes = list(entries.filter(version__in=version, kind__in=[Entry.Kind.SALE, Entry.Kind.CREDIT]))
+    lowered: Counter[int | None] = Counter()
+    for entry in changes:
+        if entry.line or entry.shipping:
+            lowered[entry.line] -= entry.amount
+    return lowered if changes else None
+
+
+def _parts(order: Order, theirs: StoreOrder, left: int, own: Counter[int | None] | None) -> Iterator[RefundedPart]:
+    """What we no longer charge for and the store still does, as far as the amount goes.
+
+    Units that were replaced are among those, so it keeps to the refund's `own` credits where it has any. Those count in
+    full even if less goes back for them, as after a fee.
+    """
     earlier = [part for one in theirs.refunds if one.state != "failed" for part in one.parts]
     (sold, shipping), ours = edits.figures_in(theirs.sale), lines_by_store_id(order)
     for id, figures in [*((id, line.figures) for id, line in sold.items() if id in ours), (None, shipping)]:
@@ -115,10 +135,15 @@ def _parts(order: Order, theirs: StoreOrder, left: int) -> Iterator[RefundedPart
             units = there
         else:
             units = there - ours[id].refundable if id else int(order.shipping_credited)
-        if amount > 0:
+        most = left
+        if amount > 0 and own is not None:
+            credited = max(own[ours[id].id if id else None], 0)
+            most = min(left, credited)
+            units = min(units, money.share(figures.quantity, credited, whole) or 1) if most else 0
+        elif amount > 0:
             units = min(units, ((left + 1) * there - 1) // amount)
         if units > 0 and (id or amount > 0):
-            value = max(amount, 0) * units // there
+            value = min(max(amount, 0) * units // there, most)
             left -= value
             share = max(money.share(tax, value, amount), 0) if amount > 0 else 0
             if id is None:

@@ -128,7 +128,8 @@ class StoreFollowedRefund(StoreFact):
     """How a refund that is on our books stands in the store."""
 
     refund: int
-    state: Literal["pending", "succeeded", "failed"]
+    #: It is `misplaced` if the store shows that it was for another order's goods.
+    state: Literal["pending", "succeeded", "failed", "misplaced"]
     reference: str = ""
     #: What it was for, if the provider told of it first.
     parts: list[Given] = field(default_factory=list)

@@ -4,6 +4,7 @@ from collections import Counter
 
 from orders.models import Hold, Payment, Refund
 from orders.providers.reports import DisputeReport, RefundReport
+from orders.rules.money.cash import STORE
 
 #: Amounts by the order's id.
 Shares = dict[int, int]
@@ -23,8 +24,10 @@ def of(report: RefundReport | DisputeReport, same_as: str, booked: list[Payment]
     if known := [one for one in refunds if one.reference in references or one.token == report.refund_id]:
         return {one.order_id: report.amount for one in known}
     left = _left(booked, [one for one in refunds if one.counts])
-    # It may be one that staff were to pay out, or else for all that one of the orders has.
-    awaited = [one.order_id for one in refunds if one.awaits_staff and one.amount == report.amount]
+    # It may be one that a store has made or staff were to pay out, or else for all that one of the orders has.
+    alike = [one for one in refunds if one.amount == report.amount]
+    in_store = [one.order_id for one in alike if one.provider == STORE and one.counts and not one.reference]
+    awaited = in_store or [one.order_id for one in alike if one.awaits_staff]
     if fitting := awaited or [id for id, amount in left.items() if amount == report.amount]:
         return {fitting[-1]: report.amount}
     shares = _oldest_first(report.amount, left)

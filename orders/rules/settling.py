@@ -135,12 +135,12 @@ def _use_surplus(order: Order, left_owed: int) -> Effects:
 
 
 def _pay_surplus(order: Order, msg: object, left_owed: int) -> Effects:
-    # A store refunds by itself, or has chosen not to. What its changes leave owed waits for that, or for staff.
-    if (surplus := order.owed - left_owed) <= 0 or isinstance(msg, StoreFact):
+    if (surplus := order.owed - left_owed) <= 0:
         return []
     excess = any(entry.kind == journal.PAYMENT for entry in order.new_entries)
     passed_on = carrying.pass_on(order, surplus) if excess else []
-    if not (surplus := order.owed - left_owed):
+    # A store refunds by itself, or has chosen not to. What its changes leave owed waits for that, or for staff.
+    if not (surplus := order.owed - left_owed) or isinstance(msg, StoreFact):
         return passed_on
     reason = getattr(msg, "reason", None) or _REASONS.get(type(msg), "The order was changed.")
     named = msg.payment if isinstance(msg, messages.Repaying) else None

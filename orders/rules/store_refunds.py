@@ -51,6 +51,8 @@ def follow(order: Order, msg: stores.StoreFollowedRefund, shelf: Shelf) -> Effec
     refund = find(order.refunds, msg.refund, "refund")
     if not refund.counts:
         return []
+    if msg.state == "misplaced":
+        return refunds.strike_out(order, refund)
     effects: Effects = []
     if refund.status == Refund.Status.REQUESTED and refund.provider in ("", STORE):
         refund.provider, refund.wait = STORE, None

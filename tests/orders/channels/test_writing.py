@@ -56,6 +56,24 @@ def test_a_refund_seen_at_stripe_and_in_the_store_counts_once(script, first, ref
     assert (send(order).refunded, script.writes) == (2380, [])
 
 
+@pytest.mark.parametrize("reference", ["", "re_1"])
+@pytest.mark.parametrize("first", ["stripe", "store"])
+@pytest.mark.parametrize(
+    ("mugs", "another_is_back", "here", "there"), [(1, False, 0, 1190), (1, True, 1190, 0), (3, False, 2380, 1190)]
+)
+def test_it_also_counts_once_after_a_replacement(script, first, reference, mugs, another_is_back, here, there):
+    order = script.shows(fulfilments=[parcel(3)])
+    done(order, m.Replace(lines=units(order, 1)), *[m.ReceiveReturn(units(order, 2))] * another_is_back)
+    if first == "stripe":
+        stripe_reports(1190 * mugs)
+    script.shows(refunds=[refund(1190 * mugs, mugs, reference=reference)])
+    stripe_reports(1190 * mugs)
+
+    new = Order.objects.get(key="1001-R1")
+    assert (send(order).refunded - 1190, order.lines[0].credited - 1190, held_for(order)) == (here, here, [])
+    assert (new.refunded, new.balance, held_for(new), script.writes) == (there, 0, ["refunded"] * bool(there), [])
+
+
 def test_our_own_refund_coming_back_from_stripe_counts_once(script):
     order = done(script.shows(), m.Refund("Sorry", 500))
     stripe_reports(500)
