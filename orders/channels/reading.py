@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from actors import Prepared, Refused
-from orders.channels import edits, intake, money, outgoing, progress, queueing
+from orders.channels import edits, intake, outgoing, payments, progress, queueing, refunds
 from orders.channels.base import Store, StoreUnavailable, Throttled, connected
 from orders.channels.mirror import Mirror, order_of, send
 from orders.channels.seen import CANCELLATION, Seen
@@ -151,7 +151,7 @@ def _follow(link: ChannelOrder, theirs: StoreOrder) -> StoreOrder:
     mirror.seen.missed.discard(_DELETION)
     mirror.seen.undone_completion = theirs.undone_completion or before.undone_completion
     edits.follow(mirror)
-    money.follow_payments(mirror)
+    payments.follow_payments(mirror)
     progress.open_up(mirror)
     # A cancellation explains the refunds that come with it, but must know of the parcels.
     if cancels_first := not theirs.fulfilments and mirror.order.status in OPEN and not mirror.order.shipments:
@@ -161,12 +161,12 @@ def _follow(link: ChannelOrder, theirs: StoreOrder) -> StoreOrder:
         if isinstance(step, Fulfilment):
             progress.follow_fulfilment(mirror, step)
         else:
-            money.follow_refund(mirror, step)
+            refunds.follow_refund(mirror, step)
     if not cancels_first:
         progress.follow_cancellation(mirror)
     progress.follow_abandonment(mirror)
     progress.follow_hold(mirror)
-    money.miss_refunds(mirror)
+    refunds.miss_refunds(mirror)
     progress.miss_fulfilments(mirror)
     if mirror.order.status == CANCELLED:
         mirror.conflicts = [one for one in mirror.conflicts if not edits.is_about_an_edit(one)]

@@ -1,42 +1,18 @@
-"""Mirrors payments and refunds. Money that is on our books already, by whichever way, is only paired."""
+"""Mirrors a store's refunds. One that is on our books already, by whichever way, is only followed."""
 
-from collections import defaultdict
 from dataclasses import replace
 
 from orders import money
-from orders.channels import carried
-from orders.channels.mirror import Mirror, lines_by_store_id
-from orders.channels.seen import refund_key
-from orders.channels.snapshot import StorePayment, StoreRefund
-from orders.messages.stores import Given, StoreFollowedRefund, StorePaid, StoreRefunded
+from orders.channels import carried, pairing
+from orders.channels.mirror import Mirror
+from orders.channels.snapshot import StoreRefund
+from orders.messages.stores import Given, StoreFollowedRefund, StoreRefunded
 from orders.models import Order, Refund
-from orders.rules import payments
 from orders.rules.money.cash import STORE
 from orders.status import OPEN
 
 _TAKEN_FOR_OURS = "The store had refunded the same amount, so ours was not sent. If both were meant, refund again."
 _MISPLACED = "The store says that this refund was for goods of the original order, so it is booked there."
-
-
-def follow_payments(mirror: Mirror) -> None:
-    for payment in mirror.theirs.payments:
-        if payment.id not in mirror.seen.payments and payment.amount > 0:
-            mirror.seen.payments[payment.id] = _book(mirror, payment)
-
-
-def _book(mirror: Mirror, payment: StorePayment) -> int | None:
-    """Gives our id for it. Staff, a statement or a file may have booked the same money without the store's name."""
-    order = mirror.order
-    if known := next(filter(None, (payments.booked_as(order, one) for one in payment.references)), None):
-        return known.id
-    missing = sum(one.amount for one in mirror.theirs.payments) - order.paid
-    unpaired = [one for one in order.payments if not one.voided and one.id not in mirror.seen.payments.values()]
-    same = next((one for one in unpaired if one.amount == payment.amount), None)
-    if missing <= 0 or (same and missing < payment.amount):
-        return (same or unpaired[0]).id if unpaired else None
-    about = {"method": payment.method, "provider": payment.provider, "references": payment.references}
-    mirror.send(StorePaid(amount=min(payment.amount, missing), at=payment.at, past=mirror.past, **about))  # type: ignore[arg-type]
-    return mirror.order.payments[-1].id
 
 
 def follow_refund(mirror: Mirror, refund: StoreRefund) -> None:
@@ -45,10 +21,10 @@ def follow_refund(mirror: Mirror, refund: StoreRefund) -> None:
         due = refund.id in seen.units_due and not mirror.order.open_handovers
         seen.units_due -= {refund.id} if due else set()
         # A request of ours that waited for the same warehouse may have taken these very units off.
-        due = due and _names_other_goods(mirror, refund)
+        due = due and pairing.names_other_goods(mirror, refund)
         for at, id in enumerate(seen.refunds[refund.id]):
             _follow(mirror, _ours(mirror, id), refund, _parts(mirror, refund) if due and not at else [])
-    elif (same := _same_money(mirror, refund)) and _is_misplaced(mirror, refund, same[0]):
+    elif (same := pairing.same_money(mirror, refund)) and pairing.is_misplaced(mirror, refund, same[0]):
         mirror.send(StoreFollowedRefund(refund=same[0].id, state="misplaced"), _MISPLACED, same[0].order_id)
         _book_refund(mirror, replace(refund, reference=same[0].reference))
     elif same:
@@ -74,11 +50,11 @@ def _ours(mirror: Mirror, id: int) -> Refund:
 
 
 def _book_refund(mirror: Mirror, refund: StoreRefund) -> None:
-    unsent = [one for one in _unpaired(mirror) if one.status == "requested" and one.provider in ("", STORE)]
+    unsent = [one for one in pairing.unpaired(mirror) if one.status == "requested" and one.provider in ("", STORE)]
     paid_before = [one.at is None or one.at <= refund.at for one in mirror.theirs.payments] or [mirror.order.paid > 0]
     paid_back = refund.amount if any(paid_before) else 0
-    room, theirs = mirror.order.kept + sum(one.amount for one in unsent), _may_be_a_successors(mirror, refund)
-    shares = carried.shares(mirror, paid_back, _named(mirror, refund), own_room=room, may_be_theirs=theirs)
+    room, theirs = mirror.order.kept + sum(one.amount for one in unsent), pairing.may_be_a_successors(mirror, refund)
+    shares = carried.shares(mirror, paid_back, pairing.parts_named(mirror, refund), own_room=room, may_be_theirs=theirs)
     fact = StoreRefunded(
         amount=paid_back - shares.total(),
         forgiven=refund.amount - paid_back,
@@ -143,93 +119,7 @@ def _follow(mirror: Mirror, ours: Refund, theirs: StoreRefund, parts: list[Given
 
 
 def _parts(mirror: Mirror, refund: StoreRefund) -> list[Given]:
-    return [carried.without_replaced(mirror.order, part) for part in _named(mirror, refund)]
-
-
-def _named(mirror: Mirror, refund: StoreRefund) -> list[Given]:
-    lines = {id: line.id for id, line in lines_by_store_id(mirror.order).items()}
-    known = [part for part in refund.parts if part.line is None or part.line in lines]
-    return [Given(lines.get(p.line or ""), p.quantity, p.amount, p.tax, p.returned, p.unshipped) for p in known]
-
-
-def _unpaired(mirror: Mirror, *, successors_too: bool = False) -> list[Refund]:
-    """Without those that the store has under their own key."""
-    keys = {one.key for one in mirror.theirs.refunds}
-    rows = [
-        *mirror.order.refunds,
-        *(one for new in mirror.successors if successors_too for one in carried.refunds_of(new)),
-    ]
-    ours = [one for one in rows if one.counts and not one.chargeback and one.status != "carried"]
-    return [one for one in ours if not mirror.seen.has_refund(one) and refund_key(one) not in keys]
-
-
-def _same_money(mirror: Mirror, refund: StoreRefund) -> list[Refund]:
-    own = _same_on_the_order(mirror, refund)
-    return [own] if own else _same_with_successors(mirror, refund)
-
-
-def _same_with_successors(mirror: Mirror, refund: StoreRefund) -> list[Refund]:
-    """A successor's refund that was paid out in the store, or one that a provider has told of and divided."""
-    if refund.state == "failed" or not mirror.successors:
-        return []
-    wholes: dict[object, list[Refund]] = defaultdict(list)
-    for one in _unpaired(mirror, successors_too=True):
-        wholes[(one.provider and one.reference) or one.id].append(one)
-    for shares in wholes.values():
-        last = shares[-1]
-        if last.order_id == mirror.order.id or sum(one.amount for one in shares) != refund.amount:
-            continue
-        if last.provider and refund.reference and last.reference:
-            same = refund.reference == last.reference
-        elif last.provider:
-            same = bool(last.unexplained) or _may_be_a_successors(mirror, refund)
-        else:
-            # Staff confirm what they have paid out, so a refund that the store made after that is another.
-            same = _may_be_a_successors(mirror, refund) and refund.at <= (last.settled_at or refund.at)
-        if same:
-            return shares
-    return []
-
-
-def _is_misplaced(mirror: Mirror, refund: StoreRefund, ours: Refund) -> bool:
-    """A provider that tells of a refund first has only its amount to choose the order by."""
-    guessed = ours.order_id != mirror.order.id and ours.unexplained == refund.amount
-    return guessed and not _may_be_a_successors(mirror, refund)
-
-
-def _may_be_a_successors(mirror: Mirror, refund: StoreRefund) -> bool:
-    still_open = any(carried.is_still_open(mirror.order, part) for part in _named(mirror, refund))
-    return not (still_open or _names_other_goods(mirror, refund))
-
-
-def _same_on_the_order(mirror: Mirror, refund: StoreRefund) -> Refund | None:
-    """By our key, by the gateway's id, or else by the amount: of two readings, that one pays out less."""
-    for one in mirror.order.refunds:
-        named = refund.reference and (refund.reference, refund.amount) == (one.reference, one.amount)
-        if (named or refund_key(one) == refund.key) and one.counts and not mirror.seen.has_refund(one):
-            return one
-    if refund.state == "failed":
-        return None
-    for one in _unpaired(mirror):
-        if one.amount != refund.amount or (one.id in mirror.seen.not_to_send and one.status != "requested"):
-            continue
-        if one.provider not in ("", STORE):
-            if not (refund.reference and one.reference):
-                return one
-        elif refund.amount > mirror.order.kept or not _names_other_goods(mirror, refund):
-            return one
-    return None
-
-
-def _names_other_goods(mirror: Mirror, refund: StoreRefund) -> bool:
-    """It is for units that we still charge for, so a refund of ours was for something else."""
-    lines, sold = lines_by_store_id(mirror.order), mirror.seen.lines
-    counted = [one for one in mirror.theirs.refunds if one.id in mirror.seen.refunds or one is refund]
-    for id in {part.line for part in refund.parts if part.line and part.line in lines and part.line in sold}:
-        gone = sum(part.quantity for one in counted for part in one.parts if part.line == id)
-        if lines[id].refundable > sold[id].figures.quantity - gone:
-            return True
-    return False
+    return [carried.without_replaced(mirror.order, part) for part in pairing.parts_named(mirror, refund)]
 
 
 def miss_refunds(mirror: Mirror) -> None:
