@@ -24,7 +24,7 @@ def incoming_webhooks() -> float:
         intent["metadata"] = order.payment_metadata
         body = json.dumps({"id": f"evt_{id}", "type": "payment_intent.succeeded", "data": {"object": intent}})
         requests.append((body, {"Stripe-Signature": WebhookSignature.generate_signature_header(body, _SECRET)}))
-    client.get("/healthz")  # The first request loads every view.
+    client.get("/api/v1/orders/")  # The first request that is not a probe loads every view.
     url = f"/webhooks/stripe/{shop.SHOP}/"
     try:
         speed = rate(len(ids), lambda: [client.post(url, body, "application/json", headers=h) for body, h in requests])
