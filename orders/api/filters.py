@@ -62,7 +62,8 @@ class Filters(Window):
         if self.channel:
             conditions.append(Q(channel=self.channel, channel__gt=""))
         if self.email:
-            conditions.append(having(search.with_email(self.email)))
+            customers = search.with_email(self.email)
+            conditions.append(search.listed_if_few(customers, having(customers), "order_id"))
         if self.customer_id:
             conditions.append(having(Customer.objects.filter(customer_id=self.customer_id, customer_id__gt="")))
         if self.sku:

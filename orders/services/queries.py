@@ -83,14 +83,15 @@ _NEWEST = Statement(
           order by tenant desc, id desc limit $3::int) a""",
     list[Place],
 )
-# The newest of each state come from the index, and the newest of those make the page.
+# The newest of each state come from the index, and the newest of those make the page. `between` keeps the status in
+# the sort order. With `= any` on any column but an index's first, PostgreSQL 15 would sort all orders in the state.
 _NEWEST_IN_STATES = Statement(
     "newest_orders_in_states",
     f"""select json_agg({_PLACE} order by a.id desc) from (
           select o.* from json_array_elements_text($4) wanted(state), lateral (
             select tenant, id, entry_count, version from orders_order
-            where tenant = any(array[$1]) and status = any(array[wanted.state]) and id < $2
-            order by tenant desc, status desc, id desc limit $3::int) o
+            where tenant = $1 and status between wanted.state and wanted.state and id < $2
+            order by status desc, id desc limit $3::int) o
           order by id desc limit $3::int) a""",
     list[Place],
 )

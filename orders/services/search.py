@@ -88,12 +88,12 @@ def matching(orders: QuerySet[Order], tenants: list[str], text: str) -> QuerySet
     return orders.filter(id__in=found.union(_order_ids(by_parcel), all=True) if by_parcel else found)
 
 
-def listed_if_few(rows: QuerySet[Any], condition: Q) -> Q:
+def listed_if_few(rows: QuerySet[Any], condition: Q, column: str = "id") -> Q:
     """The rows have the ids of the orders that meet the condition, from an index that is not in the order of ids.
 
     For a page of the newest, PostgreSQL would rather walk all orders, which pays only if it soon meets enough of them.
     """
-    ids = list(rows.values_list("id", flat=True)[: _FEW_ROWS + 1])
+    ids = list(rows.values_list(column, flat=True)[: _FEW_ROWS + 1])
     return Q(id__in=set(ids)) if len(ids) <= _FEW_ROWS else condition
 
 

@@ -130,7 +130,7 @@ def _read_ahead() -> dict[int, tuple[FeedEvent, Order | None]]:
 
 def _read(tenant: str, positions: list[int]) -> dict[int, tuple[FeedEvent, Order | None]]:
     """The first of these events and as many more as make a portion, each with its order as it stood then."""
-    found = _events(tenant, positions)
+    found = _events(tenant, positions, min(positions), max(positions))
     events = [event for event in found if _order_id(event)]
     if len(events) > 1:
         portion = {place.id for place in next(queries.portions(queries.places_of(e.actor_id for e in events)), [])}
@@ -146,8 +146,10 @@ def _order_id(event: FeedEvent) -> int | None:
 
 
 @Prepared
-def _events(tenant: str, positions: list[int]) -> QuerySet[FeedEvent]:
-    return FeedEvent.objects.filter(AnyOf(F("position"), positions), tenant=tenant)
+def _events(tenant: str, positions: list[int], first: int, last: int) -> QuerySet[FeedEvent]:
+    """Planning on an empty feed, PostgreSQL 15 leaves the list out of the index's condition. It does use the bounds."""
+    between = FeedEvent.objects.filter(tenant=tenant, position__gte=first, position__lte=last)
+    return between.filter(AnyOf(F("position"), positions))
 
 
 def webhook_id(event: FeedEvent) -> str:
