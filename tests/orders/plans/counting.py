@@ -3,7 +3,10 @@
 from django.db import transaction
 
 from actors import Command, execute
+from actors.models import OutboxJob
+from actors.testing import drain
 from tests.actors.cast import sql
+from tests.config.installation import wait_for
 
 GROWTH = 400
 _OURS = "select {} from pg_class where relname ~ '^(actors|orders)_' and relkind in ({})"
@@ -16,6 +19,18 @@ def all_tables():
 def to_each(model, make, targets):
     for outcome in execute([Command(model, make(target["key"]), **target) for target in targets]):
         outcome.check()
+
+
+def empty_the_queues():
+    """An index forgets a deleted row when it is next read, once no transaction on the server is older than the delete.
+
+    Tests that run beside this one may share the server, and their transactions would make every step count those rows.
+    """
+    drain(jobs=False)
+    OutboxJob.objects.all().delete()
+    [(now,)] = sql("select pg_current_xact_id()::text")
+    wait_for(lambda: sql("select pg_snapshot_xmin(pg_current_snapshot()) > %s::xid8", now) == [(True,)])
+    drain()
 
 
 def ok(answer):

@@ -7,7 +7,6 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from actors.models import OutboxJob
 from actors.testing import drain
 from orders import channel_registry
 from orders import messages as m
@@ -17,7 +16,7 @@ from orders.services.configuration import configure
 from tests.actors.cast import sql
 from tests.orders.cast import SHOP, Api, line, paid
 from tests.orders.channels import scripted
-from tests.orders.plans.counting import GROWTH, all_tables, ok, scans, to_each
+from tests.orders.plans.counting import GROWTH, all_tables, empty_the_queues, ok, scans, to_each
 
 _AUTOVACUUM_IS_DUE = """
     select relname from pg_class, current_setting('autovacuum_analyze_threshold') threshold,
@@ -40,8 +39,7 @@ def load(count, channel):
         ChannelOrder(channel=channel, store_id=key, order_id=id, **then)
         for key, id in Order.objects.filter(tenant=channel.shop_id).values_list("key", "id")
     )
-    drain(jobs=False)
-    OutboxJob.objects.all().delete()
+    empty_the_queues()
     sql("select pg_stat_force_next_flush()")
 
 

@@ -10,7 +10,6 @@ from uuid import uuid4
 import pytest
 from django.db import connection
 
-from actors.models import OutboxJob
 from actors.testing import drain
 from orders import facts
 from orders import messages as m
@@ -20,7 +19,7 @@ from orders.services.configuration import configure
 from tests.actors.cast import sql
 from tests.emptying import empty_tables
 from tests.orders.cast import ADDRESS, ORDER_BODY, SHOP, Api, line
-from tests.orders.plans.counting import GROWTH, all_tables, ok, scans, to_each
+from tests.orders.plans.counting import GROWTH, all_tables, empty_the_queues, ok, scans, to_each
 from tests.orders.providers.world import post
 from tests.orders.test_webhooks import subscribe  # noqa: F401
 
@@ -44,8 +43,7 @@ def grow(count, shops=(SHOP,)):
         IncomingMessage(shop_id=one["tenant"], message_id=one["key"], subject=one["key"], alias="ch_1", **heard)
         for one in targets
     )
-    drain(jobs=False)
-    OutboxJob.objects.all().delete()
+    empty_the_queues()
 
 
 def life(api, stripe):
