@@ -1,11 +1,12 @@
 """Requests to an address that a shop has typed, so they are limited in where they go and how long they take."""
 
+import os
 import socket
 import ssl
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
@@ -23,6 +24,11 @@ from actors import Refused, release_connection
 #: Seconds for the whole exchange.
 TIME_LIMIT = 15
 _LONGEST_PAUSE = timedelta(days=1)
+_TICK = 0.1
+
+#: For each exchange under way, the function that cuts its connection, and the monotonic time for that.
+_deadlines: dict[Callable[[], None], float] = {}
+os.register_at_fork(after_in_child=_deadlines.clear)  # A child shares its parent's sockets, and must not cut them.
 
 
 class PrivateAddress(Refused):
@@ -66,7 +72,7 @@ class Connection:
             request.url = request.url.copy_with(host=self._address)
         limits, ends = httpx.Timeout(TIME_LIMIT).as_dict(), time.monotonic() + TIME_LIMIT
         request.extensions = {"sni_hostname": host, "timeout": limits, "trace": self._note_socket}
-        with self._time_limit() as overdue:
+        with self._time_limit(ends) as overdue:
             try:
                 response = self._exchange(request)
             except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
@@ -97,28 +103,42 @@ class Connection:
             self._socket = details["return_value"].get_extra_info("socket")
 
     @contextmanager
-    def _time_limit(self) -> Iterator[threading.Event]:
+    def _time_limit(self, ends: float) -> Iterator[threading.Event]:
         """httpx limits each read, which would let a trickling answer go on for ever. This cuts the connection."""
 
         def cut() -> None:
             overdue.set()
-            # Again and again, since it may still be connecting.
-            while not alarm.finished.wait(0.05):
-                with suppress(OSError):
-                    if self._socket:
-                        # A TLS socket's own method first drops the encryption, under the thread that is writing.
-                        socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+            with suppress(OSError):
+                if self._socket:
+                    # A TLS socket's own method first drops the encryption, under the thread that is writing.
+                    socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
 
-        overdue, alarm = threading.Event(), threading.Timer(TIME_LIMIT, cut)
-        alarm.start()
+        overdue = threading.Event()
+        _start_cutting(os.getpid())
+        _deadlines[cut] = ends
         try:
             yield overdue
         except httpx.TimeoutException:
             overdue.set()
         finally:
-            alarm.cancel()
+            del _deadlines[cut]
             if overdue.is_set():
                 raise TimeoutError
+
+
+@cache
+def _start_cutting(process: int) -> None:
+    """One thread in each process times all exchanges, since a timer for each would slow quick ones by a third."""
+
+    def keep_cutting() -> None:
+        while True:
+            time.sleep(_TICK)
+            # On every tick until the exchange has ended, since it may still be connecting.
+            for cut, ends in _deadlines.copy().items():
+                if time.monotonic() > ends:
+                    cut()
+
+    threading.Thread(target=keep_cutting, name="time-limits", daemon=True).start()
 
 
 def _checked(host: str, port: int | None) -> str:
