@@ -109,9 +109,9 @@ class Connection:
         def cut() -> None:
             overdue.set()
             with suppress(OSError):
-                if self._socket:
+                if line := self._socket:  # Read once, since its own thread may be closing the connection.
                     # A TLS socket's own method first drops the encryption, under the thread that is writing.
-                    socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+                    socket.socket.shutdown(line, socket.SHUT_RDWR)
 
         overdue = threading.Event()
         _start_cutting(os.getpid())

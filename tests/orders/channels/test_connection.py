@@ -1,10 +1,12 @@
 """Reads share a connection, and a store may close it at any moment."""
 
+import multiprocessing
 import socket
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx
 import pytest
 
 from orders.channels.base import StoreUnavailable, connected
@@ -85,6 +87,28 @@ def test_a_read_on_a_kept_connection_is_cut_off_and_not_repeated(store, server, 
     with pytest.raises(StoreUnavailable, match="Timeout"):
         store.http("GET", f"{server.url}/trickle")
     assert server.calls[1:] == [("/trickle", server.calls[0][1])]
+
+
+def cut_off(server):
+    with pytest.raises(TimeoutError):
+        transport.send(httpx.Request("GET", f"{server.url}/trickle"), private=True)
+
+
+def test_a_read_that_has_ended_is_not_cut_off_with_a_later_one(store, server, monkeypatch):
+    monkeypatch.setattr(transport, "TIME_LIMIT", 1)
+    store.http("GET", server.url)
+    cut_off(server)
+    store.http("GET", server.url)
+    assert len({port for path, port in server.calls if path == "/"}) == 1
+
+
+def test_a_forked_process_has_the_time_limit_too(store, server, monkeypatch):
+    monkeypatch.setattr(transport, "TIME_LIMIT", 0.3)
+    child = multiprocessing.get_context("fork").Process(target=cut_off, args=[server])
+    child.start()
+    child.join(30)
+    child.kill()
+    assert child.exitcode == 0
 
 
 def test_a_kept_connection_spares_another_address_no_check(store, server, settings):
